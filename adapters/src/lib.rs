@@ -1,0 +1,24 @@
+//! One module and cargo feature per outside system. They translate, and decide nothing.
+
+#[cfg(feature = "claude")]
+pub mod claude;
+#[cfg(feature = "git")]
+pub mod git;
+#[cfg(feature = "github")]
+pub mod github;
+#[cfg(feature = "launcher")]
+pub mod launcher;
+#[cfg(feature = "linear")]
+pub mod linear;
+#[cfg(feature = "local")]
+pub mod local;
+#[cfg(feature = "redis")]
+pub mod redis;
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
+#[cfg(feature = "sqlite")]
+pub mod sqlite;
+#[cfg(feature = "telegram")]
+pub mod telegram;
+#[cfg(feature = "web")]
+mod web;

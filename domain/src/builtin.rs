@@ -1,0 +1,1 @@
+//! The agents that a repository gets when it has none of its own.

@@ -1,0 +1,16 @@
+//! CAF's decisions: tickets, specs, reports, gates, the run state machine, and every text that people read.
+//!
+//! This crate has no clock, file, socket, process or async runtime. Time and outcomes come in as values.
+
+pub mod builtin;
+mod machine;
+mod model;
+mod redact;
+pub mod reports;
+pub mod text;
+pub mod toolchain;
+pub mod triage;
+
+pub use machine::*;
+pub use model::*;
+pub use redact::Redactor;

@@ -1,0 +1,5 @@
+//! The state machine.
+
+mod ticket;
+
+pub use ticket::Ticket;

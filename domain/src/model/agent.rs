@@ -1,0 +1,125 @@
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cost, Invalid, Timestamp, UniqueId, Usd};
+
+/// The agents that CAF runs, in running order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Agent {
+    #[serde(rename = "caf-planner")]
+    Planner,
+    #[serde(rename = "caf-frontend")]
+    Frontend,
+    #[serde(rename = "caf-backend")]
+    Backend,
+    #[serde(rename = "caf-validator")]
+    Validator,
+    #[serde(rename = "caf-qa")]
+    Qa,
+    #[serde(rename = "caf-reviewer")]
+    Reviewer,
+    #[serde(rename = "caf-documentation")]
+    Documentation,
+}
+
+impl Agent {
+    pub const ALL: [Self; 7] =
+        [Self::Planner, Self::Frontend, Self::Backend, Self::Validator, Self::Qa, Self::Reviewer, Self::Documentation];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Planner => "caf-planner",
+            Self::Frontend => "caf-frontend",
+            Self::Backend => "caf-backend",
+            Self::Validator => "caf-validator",
+            Self::Qa => "caf-qa",
+            Self::Reviewer => "caf-reviewer",
+            Self::Documentation => "caf-documentation",
+        }
+    }
+
+    /// Where a repository keeps its own definition of this agent.
+    pub fn definition_path(self) -> String {
+        format!(".claude/agents/{self}.md")
+    }
+}
+
+impl fmt::Display for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Agent {
+    type Err = Invalid;
+
+    fn from_str(name: &str) -> Result<Self, Invalid> {
+        Self::ALL.into_iter().find(|agent| agent.name() == name).ok_or_else(|| Invalid::new(name, "a known agent"))
+    }
+}
+
+/// One start of an agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentCall {
+    pub agent: Agent,
+    pub prompt: String,
+    /// The same for every attempt at one task, so that a later attempt can go on where the last was cut off.
+    pub conversation: UniqueId,
+    pub model: Option<String>,
+    pub budget: Usd,
+    pub time_limit: Duration,
+    pub access: Access,
+}
+
+/// What the CLI itself lets an agent do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    Full,
+    /// Only these shell patterns, writes only under `.caf/tasks/`, and none of the repository's settings.
+    Restricted {
+        commands: Vec<String>,
+    },
+}
+
+/// How an agent's process went.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentExit {
+    pub end: AgentEnd,
+    /// As the CLI reports it: when `continued`, that includes the earlier attempts.
+    pub cost: Cost,
+    /// It went on with the conversation of an earlier attempt.
+    pub continued: bool,
+    pub took: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AgentEnd {
+    Succeeded,
+    /// CAF asked it to stop.
+    Interrupted,
+    TimedOut,
+    /// It spent [`AgentCall::budget`].
+    OutOfBudget,
+    /// HTTP 429.
+    UsageLimit {
+        resets_at: Option<Timestamp>,
+    },
+    /// HTTP 401 or 403, no credential, or a billing error.
+    AccountRefused {
+        message: String,
+    },
+    /// HTTP 404.
+    ModelNotFound {
+        message: String,
+    },
+    /// The model's API was overloaded, failing or out of reach.
+    ApiOutage {
+        message: String,
+    },
+    Crashed {
+        message: String,
+    },
+}

@@ -1,0 +1,115 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, AgentEnd, Cost, RepoName, Timestamp, UniqueId};
+
+/// Something that happened to a ticket. Events are only ever appended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Timestamp,
+    pub kind: EventKind,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EventKind {
+    RunStarted {
+        job: Job,
+        title: String,
+        repo: RepoName,
+    },
+    StageEntered {
+        stage: StageName,
+    },
+    /// `conversation` names the transcript.
+    AgentStarted {
+        agent: Agent,
+        conversation: UniqueId,
+    },
+    /// `cost` is this attempt's alone.
+    AgentEnded {
+        agent: Agent,
+        end: AgentEnd,
+        cost: Cost,
+        took: Duration,
+    },
+    AgentSkipped {
+        agent: Agent,
+        reason: String,
+    },
+    GateRetried {
+        gate: Gate,
+        count: u32,
+        limit: u32,
+    },
+    /// The ticket goes on by itself at `until`. `alert` asks for somebody to be told now.
+    Parked {
+        reason: String,
+        until: Timestamp,
+        alert: bool,
+    },
+    /// A comment was refused for good.
+    CommentLost {
+        reason: String,
+    },
+    /// A request was refused, and no run began.
+    TurnedAway {
+        reason: String,
+    },
+    RunEnded {
+        result: RunResult,
+        reason: String,
+        gate: Option<Gate>,
+        pull_url: Option<String>,
+    },
+}
+
+/// What a run is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Job {
+    /// From a ticket to a pull request.
+    Pipeline,
+    /// `/caf-review`
+    Review,
+    /// `/caf-fix-review`, or replies in inline threads.
+    Fix,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StageName {
+    Answers,
+    Plan,
+    Approve,
+    Implement,
+    Check,
+    Validate,
+    Review,
+    Document,
+    Gather,
+    Fix,
+    Assess,
+    Publish,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Gate {
+    Implementation,
+    #[serde(alias = "qa")]
+    Validate,
+    Reviewer,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunResult {
+    Succeeded,
+    NeedsAnswers,
+    NeedsApproval,
+    NeedsPerson,
+    Cancelled,
+    /// Something broke. `caf retry` goes on from there.
+    Failed,
+}

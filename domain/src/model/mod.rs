@@ -1,0 +1,33 @@
+//! The words that the state machine, the ports and the adapters share.
+
+mod agent;
+mod command;
+mod event;
+mod failure;
+mod ids;
+mod issue;
+mod money;
+mod project;
+mod pull;
+mod request;
+mod shared;
+mod summary;
+mod time;
+mod trigger;
+mod work;
+
+pub use agent::*;
+pub use command::*;
+pub use event::*;
+pub use failure::*;
+pub use ids::*;
+pub use issue::*;
+pub use money::*;
+pub use project::*;
+pub use pull::*;
+pub use request::*;
+pub use shared::*;
+pub use summary::*;
+pub use time::*;
+pub use trigger::*;
+pub use work::*;

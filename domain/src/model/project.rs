@@ -1,0 +1,121 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Agent, RepoName, TicketPrefix, TrackerName, Usd};
+
+/// A repository that takes tickets, with every rule that holds for it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Project {
+    /// Unique; names the project's folders.
+    pub name: String,
+    pub prefix: TicketPrefix,
+    pub repo: RepoName,
+    /// An HTTP(S) or SSH address, or a local path.
+    pub clone_url: String,
+    pub base_branch: String,
+    /// Run in each new checkout, before anything else.
+    pub setup: Option<String>,
+    /// Commands that every change must pass.
+    pub checks: Vec<String>,
+    /// Runs one test, given as `{file}` and `{name}`.
+    pub test_command: Option<String>,
+    /// An agent that is not listed uses the model of its definition.
+    pub models: BTreeMap<Agent, String>,
+    /// A tracker that is not listed uses [`Project::SPEC_GATE_LABEL`].
+    pub spec_gate_labels: BTreeMap<TrackerName, String>,
+    pub policy: Policy,
+}
+
+impl Project {
+    pub const SPEC_GATE_LABEL: &str = "spec-approval";
+
+    /// A project with default rules, named after its prefix.
+    pub fn new(prefix: TicketPrefix, repo: RepoName, clone_url: impl Into<String>, base: impl Into<String>) -> Self {
+        Self {
+            name: prefix.as_str().to_lowercase(),
+            prefix,
+            repo,
+            clone_url: clone_url.into(),
+            base_branch: base.into(),
+            setup: None,
+            checks: Vec::new(),
+            test_command: None,
+            models: BTreeMap::new(),
+            spec_gate_labels: BTreeMap::new(),
+            policy: Policy::default(),
+        }
+    }
+}
+
+/// Limits and switches. Each field names its config key.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Policy {
+    /// `agents.qa.maxRetries`
+    pub validation_retries: u32,
+    /// `agents.reviewer.maxRetries`
+    pub review_retries: u32,
+    /// `orchestration.maxOrchestrationRetries`
+    pub resumes: u32,
+    /// `queue.jobAttempts`: tries of one step that crashes, the first included.
+    pub attempts: u32,
+    /// `queue.backoffDelayMs`
+    pub backoff: Duration,
+    /// `claude.agentTimeoutMs`
+    pub agent_time_limit: Duration,
+    /// `verify.timeoutMs`, which also bounds `hooks.setup`.
+    pub command_time_limit: Duration,
+    /// `budget.perTicketUsd`
+    pub ticket_budget: Usd,
+    /// `budget.perDayUsd`
+    pub day_budget: Usd,
+    /// `followUp.maxRunsPerDay`
+    pub follow_ups_per_day: u32,
+    /// `AGENT_SKIP_ENABLED`
+    pub agents_may_be_skipped: bool,
+    /// `agents.validator.restrictBash`
+    pub restrict_validator: bool,
+    /// `agents.validator.allowedCommands`
+    pub allowed_commands: Vec<String>,
+    /// `sandbox.mode` is `enforce`. Otherwise a spec's commands run only if `allowed_commands` admits them.
+    pub sandboxed: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        let allowed_commands = [
+            "pnpm run *",
+            "pnpm test",
+            "pnpm test *",
+            "pnpm --filter * run *",
+            "pnpm --filter * test",
+            "pnpm --filter * test *",
+            "npm run *",
+            "npm test",
+            "npm test *",
+        ];
+        Self {
+            validation_retries: 1,
+            review_retries: 1,
+            resumes: 2,
+            attempts: 3,
+            backoff: Duration::from_secs(10),
+            agent_time_limit: Duration::from_mins(30),
+            command_time_limit: Duration::from_mins(15),
+            ticket_budget: Usd::from_dollars(50.0),
+            day_budget: Usd::from_dollars(200.0),
+            follow_ups_per_day: 10,
+            agents_may_be_skipped: false,
+            restrict_validator: true,
+            allowed_commands: allowed_commands.map(String::from).into(),
+            sandboxed: true,
+        }
+    }
+}
+
+impl Policy {
+    /// How long to wait after this many failures in a row: it doubles, up to five minutes.
+    pub fn backoff_after(&self, failures: u32) -> Duration {
+        let ceiling = self.backoff.max(Duration::from_mins(5));
+        self.backoff.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(ceiling)
+    }
+}

@@ -1,0 +1,87 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Comment, CommentId, CommitId, Issue, RepoName};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub number: u64,
+    /// The host's own handle, where it needs one besides the number.
+    pub node_id: String,
+    pub url: String,
+    pub title: String,
+    pub body: String,
+    pub open: bool,
+    pub draft: bool,
+    pub head_branch: String,
+    pub head_commit: CommitId,
+    /// `None` when the fork that held the head is gone.
+    pub head_repo: Option<RepoName>,
+}
+
+/// What CAF wants a pull request to say.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewPull {
+    pub head_branch: String,
+    pub base_branch: String,
+    pub title: String,
+    pub body: String,
+    pub draft: bool,
+}
+
+/// A pull request's conversation, or one of its inline threads.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PullThread {
+    pub repo: RepoName,
+    pub number: u64,
+    /// The first comment of an inline thread; `None` for the conversation.
+    pub root: Option<CommentId>,
+}
+
+/// Any place where CAF comments.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Thread {
+    Issue(Issue),
+    Pull(PullThread),
+}
+
+/// Inline comments on one place in the diff.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReviewThread {
+    pub root: CommentId,
+    pub path: String,
+    pub line: Option<u64>,
+    pub diff_hunk: String,
+    pub resolved: bool,
+    /// Oldest first, starting with the root.
+    pub comments: Vec<Comment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewReview {
+    pub commit: CommitId,
+    pub kind: ReviewKind,
+    pub body: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ReviewKind {
+    Approve,
+    RequestChanges,
+    Comment,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Submitted {
+    Posted,
+    /// The host takes only comments from the pull request's own author.
+    OwnPullRequest,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommitStatus {
+    pub commit: CommitId,
+    pub context: String,
+    pub passed: bool,
+    /// At most 140 characters.
+    pub description: String,
+}

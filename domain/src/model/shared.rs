@@ -1,0 +1,24 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Timestamp, Usd};
+
+/// State across tickets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Shared {
+    /// The latest hold that any ticket set. It may be over.
+    pub hold: Option<Hold>,
+    pub spent_today: Usd,
+}
+
+/// No agent starts before `until`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub until: Timestamp,
+    pub cause: HoldCause,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HoldCause {
+    UsageLimit,
+    AccountRefused,
+}

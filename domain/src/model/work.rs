@@ -1,0 +1,221 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, CodeId, CommitId, TicketKey};
+
+/// The files of a task folder that CAF reads or writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Artifact {
+    Requirements,
+    Tasks,
+    Design,
+    Breakdown,
+    VerifyReport,
+    Evidence,
+    ValidateReport,
+    QaReport,
+    ReviewNotes,
+    FixLog,
+    State,
+}
+
+impl Artifact {
+    pub const ALL: [Self; 11] = [
+        Self::Requirements,
+        Self::Tasks,
+        Self::Design,
+        Self::Breakdown,
+        Self::VerifyReport,
+        Self::Evidence,
+        Self::ValidateReport,
+        Self::QaReport,
+        Self::ReviewNotes,
+        Self::FixLog,
+        Self::State,
+    ];
+
+    /// A larger file is [`TaskFile::TooLarge`].
+    pub const MAX_BYTES: u64 = 1 << 20;
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Requirements => "requirements.md",
+            Self::Tasks => "tasks.md",
+            Self::Design => "design.md",
+            Self::Breakdown => "breakdown.md",
+            Self::VerifyReport => "verify-report.md",
+            Self::Evidence => "evidence.json",
+            Self::ValidateReport => "validate-report.md",
+            Self::QaReport => "qa-report.md",
+            Self::ReviewNotes => "review-notes.md",
+            Self::FixLog => "fix-review-log.md",
+            Self::State => "orchestration-state.json",
+        }
+    }
+
+    /// Its path from the repository's root.
+    pub fn path(self, key: &TicketKey) -> String {
+        key.task_dir() + self.file_name()
+    }
+}
+
+impl fmt::Display for Artifact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.file_name())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TaskFile {
+    Text(String),
+    TooLarge,
+    /// A link or a folder.
+    NotPlain,
+}
+
+impl TaskFile {
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self::Text(String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+/// What a task folder holds. A missing file has no entry.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskFiles(pub BTreeMap<Artifact, TaskFile>);
+
+impl TaskFiles {
+    /// The file's text, or a sentence that says why there is none.
+    pub fn text(&self, artifact: Artifact) -> Result<&str, String> {
+        match self.0.get(&artifact) {
+            Some(TaskFile::Text(text)) => Ok(text),
+            Some(TaskFile::TooLarge) => Err(format!("`{artifact}` is larger than 1 MiB.")),
+            Some(TaskFile::NotPlain) => Err(format!("`{artifact}` is a link or a folder, not a plain file.")),
+            None => Err(format!("`{artifact}` was not written.")),
+        }
+    }
+
+    pub fn has(&self, artifact: Artifact) -> bool {
+        self.0.contains_key(&artifact)
+    }
+}
+
+/// Where a run's work stands in git.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    /// The base branch's tip when the run began. Agents' definitions and the gate agents' settings come from here.
+    pub trusted: CommitId,
+    /// Where the work left the base branch: the change is the difference from here.
+    pub base: CommitId,
+    /// The last commit of the branch's real history, pushed or not. The next real commit goes on top of it.
+    pub parent: CommitId,
+    /// The work so far: `parent` itself, or a snapshot whose only parent is `parent` and which is never pushed.
+    pub head: CommitId,
+    /// The code of `head`.
+    pub code: CodeId,
+}
+
+/// [`Work`], and what the domain needs to know of its `head`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub work: Work,
+    pub files: TaskFiles,
+    /// Paths outside `.caf/` that differ from `work.base`: the first [`Snapshot::MAX_CHANGED`] of them.
+    pub changed: Vec<String>,
+}
+
+impl Snapshot {
+    pub const MAX_CHANGED: usize = 2000;
+}
+
+/// The remote repository, as it is now.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Survey {
+    /// The base branch's tip: all four commits of its `work` are that.
+    pub base: Snapshot,
+    /// The ticket's branch, if it exists: `parent` and `head` are its tip.
+    pub branch: Option<Snapshot>,
+    /// The agents that the base branch defines.
+    pub agents: Vec<Agent>,
+}
+
+/// What an agent's turn may change, and what it starts from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turf {
+    pub scope: Scope,
+    /// Made before a fresh start. They are not the agent's changes, so `scope` does not undo them.
+    pub prepare: Vec<Edit>,
+    /// `.claude/` and `.mcp.json` are those of [`Work::trusted`] while the agent runs.
+    pub trusted_settings: bool,
+}
+
+/// Paths from the repository's root. One that ends in a slash stands for all that is below it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    Only(Vec<String>),
+    AllBut(Vec<String>),
+}
+
+impl Scope {
+    pub fn allows(&self, path: &str) -> bool {
+        let covers = |entry: &String| if entry.ends_with('/') { path.starts_with(entry) } else { path == entry };
+        match self {
+            Self::Only(entries) => entries.iter().any(covers),
+            Self::AllBut(entries) => !entries.iter().any(covers),
+        }
+    }
+}
+
+/// A change that CAF itself makes to the task folder.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Edit {
+    Write(Artifact, String),
+    Remove(Artifact),
+}
+
+/// What an agent's turn left behind.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Harvest {
+    pub snapshot: Snapshot,
+    /// The task folder's files whose change was outside the scope and was undone, each with a diff of at most 4,000 bytes.
+    pub undone: Vec<(Artifact, String)>,
+    /// Changes inside the scope that the snapshot cannot hold faithfully, and leaves out.
+    pub left_out: Vec<LeftOut>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub path: String,
+    pub why: Unfaithful,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Unfaithful {
+    NestedRepository,
+    InsideSubmodule,
+    /// It belongs in Git LFS, and git-lfs is not installed.
+    NeedsLfs,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pushed {
+    /// The branch is at the commit or, if somebody has built on it since, past it.
+    Done,
+    /// The branch has commits that ours lacks.
+    Behind,
+    /// Nothing was pushed: these files, or `commit message`, hold one of CAF's credentials.
+    HoldsCredential(Vec<String>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Merged {
+    /// `parent` and `head` are the merge commit, and `theirs` is the branch's tip that went in.
+    Clean {
+        snapshot: Snapshot,
+        theirs: CommitId,
+    },
+    Conflict {
+        paths: Vec<String>,
+    },
+}

@@ -1,0 +1,1 @@
+//! Every text that people and agents read.

@@ -1,0 +1,1 @@
+//! Works out how a project is set up and tested.

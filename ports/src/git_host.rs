@@ -1,0 +1,32 @@
+use async_trait::async_trait;
+use caf_domain::{
+    CommitStatus, NewPull, NewReview, PullRequest, PullThread, RepoName, ReviewThread, Submitted, UniqueId,
+};
+
+use crate::{Comments, Result};
+
+/// Where pull requests live.
+#[async_trait]
+pub trait GitHost: Comments<PullThread> {
+    async fn pull(&self, repo: &RepoName, number: u64) -> Result<PullRequest>;
+
+    /// The open pull request whose head is this branch of `repo` itself.
+    async fn find_pull(&self, repo: &RepoName, branch: &str) -> Result<Option<PullRequest>>;
+
+    /// If the branch has one already, that is a transient failure: the next look finds it.
+    async fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest>;
+
+    async fn set_body(&self, repo: &RepoName, number: u64, body: &str) -> Result<()>;
+
+    async fn set_draft(&self, repo: &RepoName, pull: &PullRequest, draft: bool) -> Result<()>;
+
+    async fn set_status(&self, repo: &RepoName, status: &CommitStatus) -> Result<()>;
+
+    /// Every inline thread, each to its last comment.
+    async fn review_threads(&self, repo: &RepoName, number: u64) -> Result<Vec<ReviewThread>>;
+
+    /// Marked so that [`GitHost::has_review`] finds it by `id`.
+    async fn submit_review(&self, repo: &RepoName, number: u64, id: UniqueId, review: &NewReview) -> Result<Submitted>;
+
+    async fn has_review(&self, repo: &RepoName, number: u64, id: UniqueId) -> Result<bool>;
+}

@@ -1,0 +1,32 @@
+//! The traits through which CAF reaches the outside world, in the domain's terms.
+//!
+//! An implementation translates and decides nothing. It gives every call a time-out, retries none, and classes each
+//! [`Failure`](caf_domain::Failure) so that the domain can decide what follows.
+
+mod clock;
+mod comments;
+mod git_host;
+mod history;
+mod intake;
+mod observer;
+mod queue;
+mod runner;
+mod store;
+mod tracker;
+mod workspace;
+
+pub use async_trait::async_trait;
+pub use clock::*;
+pub use comments::*;
+pub use git_host::*;
+pub use history::*;
+pub use intake::*;
+pub use observer::*;
+pub use queue::*;
+pub use runner::*;
+pub use store::*;
+pub use tokio_util::sync::CancellationToken;
+pub use tracker::*;
+pub use workspace::*;
+
+pub type Result<T, E = caf_domain::Failure> = std::result::Result<T, E>;

@@ -1,0 +1,57 @@
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use caf_domain::{AgentCall, AgentExit, CommandRun, ShellCommand};
+use tokio_util::sync::CancellationToken;
+
+use crate::Result;
+
+/// The folders that an agent or command works in. All exist.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Site {
+    /// [`Project::name`](caf_domain::Project::name), which selects the project's variables.
+    pub project: String,
+    /// The checkout: the working directory.
+    pub root: PathBuf,
+    /// Lives as long as this run's use of the checkout, out of the agents' reach. Runners make homes and temporary
+    /// folders in it.
+    pub scratch: PathBuf,
+    /// The project's package caches, which outlive the run.
+    pub caches: PathBuf,
+    /// Further folders that must be readable, such as borrowed git objects.
+    pub readable: Vec<PathBuf>,
+    /// A runner holds a shared `flock` on this file until all that it started is dead, even if the worker dies first.
+    /// Whoever gets it exclusively knows that the checkout is quiet.
+    pub busy_lock: PathBuf,
+}
+
+/// Runs one agent to its end. Nothing that the agent started is alive on return, or once the future is dropped.
+#[async_trait]
+pub trait AgentRunner: Send + Sync {
+    /// Whether the conversation of an earlier attempt survives at `site`.
+    async fn can_continue(&self, site: &Site, call: &AgentCall) -> bool;
+
+    /// An agent that fails is `Ok`. `Err` means that it could not be started.
+    async fn run(&self, start: AgentStart<'_>) -> Result<AgentExit>;
+}
+
+pub struct AgentStart<'a> {
+    pub site: &'a Site,
+    pub call: &'a AgentCall,
+    /// The agent's Markdown file, front matter included.
+    pub definition: &'a str,
+    /// Go on with `call.conversation`. Otherwise it starts afresh, whatever is left of it.
+    pub continuing: bool,
+    /// Takes what the agent says and does as readable text, in whole lines.
+    pub transcript: &'a (dyn Fn(&str) + Send + Sync),
+    /// Ends the agent within three seconds, gently first so that its cost is reported.
+    pub stop: &'a CancellationToken,
+}
+
+/// Runs set-up hooks and checks. Nothing that the command started is alive on return, or once the future is dropped.
+#[cfg_attr(feature = "mocks", mockall::automock)]
+#[async_trait]
+pub trait CommandRunner: Send + Sync {
+    /// A command that fails is `Ok`. `Err` means that no shell could be started.
+    async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandRun>;
+}

@@ -1,0 +1,100 @@
+use async_trait::async_trait;
+use caf_domain::{CommitId, Event, Hold, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd};
+
+use crate::Result;
+
+/// The truth about every ticket. Each write is atomic and durable. The store has no clock: callers give the time.
+///
+/// A ticket is *due* when its due time has come and it has no live lease.
+#[cfg_attr(feature = "mocks", mockall::automock)]
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Adds to the ticket's inbox and makes it due by `now`. `false`, and no change, if the ticket has had this source
+    /// id before, consumed or not.
+    async fn append(&self, key: &TicketKey, entry: &InboxEntry, now: Timestamp) -> Result<bool>;
+
+    /// The entries that no save has consumed, oldest first.
+    async fn inbox(&self, key: &TicketKey) -> Result<Vec<InboxEntry>>;
+
+    /// Leases the ticket until `until`. `None` if it is not due.
+    async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>>;
+
+    /// A lease that ran out stays good until another is acquired.
+    async fn renew(&self, lease: &Lease, until: Timestamp) -> Result<(), LeaseError>;
+
+    /// Leaves the ticket due, so that it is taken over if the lease runs out. Repeating the lease's latest save, as
+    /// told by [`Save::number`], succeeds and changes nothing.
+    async fn save(&self, lease: &Lease, save: &Save) -> Result<(), LeaseError>;
+
+    /// Ends the lease. The ticket is next due at `due`; at `now` if its inbox holds anything; else never.
+    async fn release(&self, lease: &Lease, due: Option<Timestamp>, now: Timestamp) -> Result<(), LeaseError>;
+
+    /// At most `limit` due tickets, the longest due first. Tickets that are not due add nothing to its time.
+    async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<TicketKey>>;
+
+    /// The ticket as last saved.
+    async fn load(&self, key: &TicketKey) -> Result<Option<Ticket>>;
+
+    async fn checkpoint(&self, key: &TicketKey, head: &CommitId) -> Result<Option<Vec<u8>>>;
+
+    async fn shared(&self, now: Timestamp) -> Result<Shared>;
+
+    /// A small named value, such as a poll's cursor.
+    async fn note(&self, name: &str) -> Result<Option<String>>;
+
+    async fn set_note(&self, name: &str, value: &str) -> Result<()>;
+
+    /// Forgets what is older than `before`: consumed source ids, days' spend, and the checkpoints of tickets that were
+    /// last saved before then and have no due time.
+    async fn prune(&self, before: Timestamp) -> Result<()>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lease {
+    pub key: TicketKey,
+    /// Grows with each lease on this ticket.
+    pub token: u64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Acquired {
+    pub lease: Lease,
+    /// `None` before its first save.
+    pub ticket: Option<Ticket>,
+    /// The last lease ran out unreleased: its worker died or froze in the middle of a step.
+    pub taken_over: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Save {
+    /// Counts this lease's saves from 1.
+    pub number: u64,
+    pub at: Timestamp,
+    pub ticket: Ticket,
+    /// Source ids of the inbox entries that the ticket has taken in.
+    pub consumed: Vec<String>,
+    /// Appended to the history.
+    pub events: Vec<Event>,
+    /// Added to the spend of the day of `at`.
+    pub spent: Usd,
+    /// Replaces the shared hold, unless that lasts longer.
+    pub hold: Option<Hold>,
+    pub checkpoint: Option<Checkpoint>,
+    /// The ticket's checkpoints for any other head are deleted.
+    pub keep: Vec<CommitId>,
+}
+
+/// A git bundle from which any worker can restore the work at `head`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Checkpoint {
+    pub head: CommitId,
+    pub bundle: Vec<u8>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum LeaseError {
+    #[error("the lease was released, or another worker has taken the ticket over")]
+    Lost,
+    #[error(transparent)]
+    Store(#[from] caf_domain::Failure),
+}

@@ -1,0 +1,82 @@
+use async_trait::async_trait;
+use caf_domain::{
+    CommitId, Edit, Harvest, Merged, Project, Pushed, Snapshot, Survey, TicketKey, Timestamp, Turf, UniqueId, Work,
+};
+
+use crate::{Result, Site};
+
+/// Git: one mirror per repository, and the checkouts that borrow from it.
+#[async_trait]
+pub trait Workspace: Send + Sync {
+    /// Fetches the base branch and the ticket's branch. A missing base branch is a refusal.
+    async fn survey(&self, project: &Project, key: &TicketKey) -> Result<Survey>;
+
+    /// A checkout for this run alone. It is the one that the run last used on this machine, if that survives and
+    /// nothing runs in it any more; otherwise a new one. Dropping it leaves it on disk.
+    async fn checkout(&self, project: &Project, key: &TicketKey, run: UniqueId) -> Result<Box<dyn Checkout>>;
+
+    /// The run is over: deletes its checkouts, or hands a persistent one back.
+    async fn discard(&self, project: &Project, run: UniqueId) -> Result<()>;
+
+    /// Deletes the checkouts that are not in use and were last used before `before`.
+    async fn prune(&self, before: Timestamp) -> Result<()>;
+}
+
+/// A working tree for agents, and CAF's own git directory for it, which no agent can reach.
+///
+/// Every call is safe to repeat, and relies on nothing that an earlier call left in the working tree, except where it
+/// says so. Those that take a [`Work`] need [`Checkout::has`] to hold for it.
+#[async_trait]
+pub trait Checkout: Send + Sync {
+    fn site(&self) -> &Site;
+
+    /// Whether the commits of `work` are here.
+    async fn has(&self, work: &Work) -> Result<bool>;
+
+    /// Gets the commits of `work` from the remote and from `bundle`. A refusal if they are in neither.
+    async fn restore(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()>;
+
+    /// All that `work.head` has over `work.base`. `None` if that is nothing, or more than a checkpoint may hold.
+    async fn bundle(&self, work: &Work) -> Result<Option<Vec<u8>>>;
+
+    /// A plain file of a commit, as text.
+    async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>>;
+
+    /// Makes the working tree `work.head`, submodules and LFS files included. Ignored files stay.
+    async fn reset(&self, work: &Work) -> Result<()>;
+
+    /// Whether this run has called [`Checkout::mark_set_up`] here.
+    async fn is_set_up(&self) -> bool;
+
+    /// The set-up hook has run. The untracked files that it made are from now on treated as ignored.
+    async fn mark_set_up(&self) -> Result<()>;
+
+    /// Whether the working tree is as an earlier attempt of this conversation, from or up to `work`, left it.
+    async fn holds_turn(&self, work: &Work, conversation: UniqueId) -> bool;
+
+    /// Readies the working tree for an agent. When `continuing`, its unfinished changes stay and `turf.prepare` is not
+    /// applied again; otherwise this starts with a [`Checkout::reset`].
+    async fn begin_turn(&self, work: &Work, turf: &Turf, conversation: UniqueId, continuing: bool) -> Result<()>;
+
+    /// Snapshots the working tree after [`Checkout::begin_turn`], without the changes outside `turf.scope`. The task
+    /// folder is taken even if the repository ignores it.
+    async fn end_turn(&self, work: &Work, turf: &Turf) -> Result<Harvest>;
+
+    /// A second working tree that holds `work.base` and, as they are in `work.head`, the files `with`. Ignored files
+    /// stay from call to call. The flag says whether it is new, and so has not been set up.
+    async fn base_site(&self, work: &Work, with: &[String]) -> Result<(Site, bool)>;
+
+    /// A real commit on `work.parent`, with the files of `work.head` after `edits`. The same input gives the same
+    /// commit. If those files are the parent's, nothing is committed.
+    async fn commit(&self, work: &Work, edits: &[Edit], message: &str, at: Timestamp) -> Result<Snapshot>;
+
+    /// Pushes `work.parent`, never by force, unless an outgoing blob or message holds a credential.
+    async fn push(&self, work: &Work, branch: &str) -> Result<Pushed>;
+
+    /// Fetches the ticket's branch and merges it with `work.parent`.
+    async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged>;
+
+    /// A `git diff --stat` of what people committed on the branch after `since`, leaving out CAF's own commits, known
+    /// by `own_subject` at the start of their message, and those of the base branch. Empty if there is nothing.
+    async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String>;
+}
