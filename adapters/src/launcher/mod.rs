@@ -1,1 +1,35 @@
-//! launcher
+//! The one way CAF starts a process: with only the variables it is given, a time limit, and no way to outlive us.
+//!
+//! ```no_run
+//! # async fn example(git: &std::path::Path) -> std::io::Result<()> {
+//! use std::time::Duration;
+//! use caf_adapters::launcher::Launch;
+//!
+//! let output = Launch::new(git, Duration::from_secs(10)).arg("--version").output(4096).await?;
+//! assert!(output.end.is_success());
+//! # Ok(()) }
+//! ```
+
+mod launch;
+mod output;
+mod process;
+#[cfg(target_os = "linux")]
+mod reaper;
+mod watchdog;
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use launch::{Launch, Running};
+pub use output::{Output, Tail, drain};
+pub use process::{End, Process};
+
+/// The absolute path of an executable. A bare name is looked up in `search_path`, any other name from `dir`.
+pub fn locate(program: impl AsRef<OsStr>, search_path: impl AsRef<OsStr>, dir: &Path) -> io::Result<PathBuf> {
+    let found = which::which_in(&program, Some(search_path), dir).map_err(|_| {
+        let program = program.as_ref().display();
+        io::Error::new(io::ErrorKind::NotFound, format!("`{program}` is neither an executable file nor on PATH"))
+    })?;
+    std::path::absolute(found)
+}

@@ -1,0 +1,133 @@
+//! Describes a process, and starts it.
+
+use std::ffi::OsStr;
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+use super::Process;
+
+/// Whoever holds a busy lock exclusively is only looking whether the checkout is quiet.
+const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+
+/// A process that is yet to start. Its environment is empty, and so is its input.
+///
+/// It gets a process group of its own, which is killed when it ends, when it is dropped, and when we die. That is
+/// cheap, and enough for a program that we trust. [`Launch::hostile`] holds one that tries to get away.
+pub struct Launch {
+    command: Command,
+    time_limit: Duration,
+    input: Option<Vec<u8>>,
+    containment: Option<Containment>,
+}
+
+/// How a hostile program is held.
+pub(super) struct Containment {
+    busy_lock: PathBuf,
+    /// Runs in the new process just before the program does.
+    pub confine: Option<Confine>,
+    /// How many generations of wrapper processes stand between us and the real program.
+    pub wrappers: usize,
+}
+
+pub(super) type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
+
+/// A started process and its pipes. Read both outputs while waiting, or it may block on a full pipe.
+pub struct Running {
+    pub process: Process,
+    /// Only after [`Launch::stdin_pipe`].
+    pub stdin: Option<ChildStdin>,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+impl Launch {
+    /// Give `program` as an absolute path (see [`locate`](super::locate)): it starts fastest that way.
+    pub fn new(program: impl AsRef<OsStr>, time_limit: Duration) -> Self {
+        let mut command = Command::new(program);
+        command.env_clear().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self { command, time_limit, input: None, containment: None }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.envs([(name, value)])
+    }
+
+    pub fn envs(mut self, variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Self {
+        self.command.envs(variables);
+        self
+    }
+
+    /// The working directory.
+    pub fn dir(mut self, dir: impl AsRef<Path>) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
+    /// Its whole input. It need not read it.
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(bytes.into());
+        self.stdin_pipe()
+    }
+
+    /// Its input is written through [`Running::stdin`].
+    pub fn stdin_pipe(mut self) -> Self {
+        self.command.stdin(Stdio::piped());
+        self
+    }
+
+    /// Nothing that it starts survives it or us, even in another session (on Linux; elsewhere, in its group). A shared
+    /// `flock` is held on `busy_lock` until all of it is dead.
+    pub fn hostile(mut self, busy_lock: impl Into<PathBuf>) -> Self {
+        self.containment = Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0 });
+        self
+    }
+
+    /// Starts it. Its time limit counts from here.
+    pub async fn spawn(self) -> io::Result<Running> {
+        let mut process = match self.containment {
+            None => Process::in_group(self.command, self.time_limit, None)?,
+            Some(containment) => {
+                let lock = share(&containment.busy_lock).await?;
+                Process::contained(self.command, self.time_limit, lock, containment)?
+            }
+        };
+        let (mut stdin, stdout, stderr) = process.take_pipes();
+        if let Some(bytes) = self.input
+            && let Some(mut pipe) = stdin.take()
+        {
+            // The write fails, and the task ends, when the process does.
+            tokio::spawn(async move { pipe.write_all(&bytes).await });
+        }
+        Ok(Running { process, stdin, stdout, stderr })
+    }
+}
+
+async fn share(path: &Path) -> io::Result<File> {
+    let file = File::options().append(true).create(true).open(path)?;
+    let lock = async {
+        loop {
+            match file.try_lock_shared() {
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(10)).await,
+                result => return result,
+            }
+        }
+    };
+    let held = |_| io::Error::new(io::ErrorKind::TimedOut, format!("another process holds {}", path.display()));
+    tokio::time::timeout(LOCK_PATIENCE, lock).await.map_err(held)??;
+    Ok(file)
+}

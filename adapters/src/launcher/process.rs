@@ -1,0 +1,133 @@
+//! A running process: waiting for it, and ending it.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::launch::Containment;
+#[cfg(target_os = "linux")]
+use super::reaper::Reaper;
+use super::watchdog::Watched;
+
+/// How long a process has to end by itself after SIGINT.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long a drop waits for what it killed. That takes milliseconds, unless a process is stuck in the kernel.
+const DROP_PATIENCE: Duration = Duration::from_secs(1);
+
+/// How a process ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    /// Its exit code; as in a shell, 128 plus the number of a signal that killed it.
+    Exited(i32),
+    TimedOut,
+    /// The caller ended it.
+    Stopped,
+}
+
+impl End {
+    pub fn is_success(self) -> bool {
+        self == Self::Exited(0)
+    }
+}
+
+/// Dropping it kills the process and all that it started.
+pub struct Process {
+    child: Child,
+    deadline: Instant,
+    /// `None` once all has been killed.
+    leash: Option<Leash>,
+    _busy_lock: Option<File>,
+}
+
+/// Dropping either kind kills all that is on it.
+enum Leash {
+    Group(Watched),
+    #[cfg(target_os = "linux")]
+    Reaper(Reaper),
+}
+
+impl Process {
+    pub(super) fn in_group(mut command: Command, time_limit: Duration, busy_lock: Option<File>) -> io::Result<Self> {
+        let child = command.process_group(0).kill_on_drop(true).spawn()?;
+        let leash = Leash::Group(Watched::new(pid_of(&child))?);
+        Ok(Self::new(child, leash, time_limit, busy_lock))
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn contained(command: Command, time_limit: Duration, lock: File, how: Containment) -> io::Result<Self> {
+        let (child, reaper) = Reaper::spawn(command, &lock, how)?;
+        Ok(Self::new(child, Leash::Reaper(reaper), time_limit, Some(lock)))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(super) fn contained(command: Command, time_limit: Duration, lock: File, _: Containment) -> io::Result<Self> {
+        Self::in_group(command, time_limit, Some(lock))
+    }
+
+    fn new(child: Child, leash: Leash, time_limit: Duration, busy_lock: Option<File>) -> Self {
+        const FOREVER: Duration = Duration::from_secs(u32::MAX as u64);
+        Self { child, deadline: Instant::now() + time_limit.min(FOREVER), leash: Some(leash), _busy_lock: busy_lock }
+    }
+
+    pub(super) fn take_pipes(&mut self) -> (Option<ChildStdin>, ChildStdout, ChildStderr) {
+        let outputs = self.child.stdout.take().zip(self.child.stderr.take());
+        let (stdout, stderr) = outputs.expect("every launch pipes both outputs, and takes them once");
+        (self.child.stdin.take(), stdout, stderr)
+    }
+
+    /// Waits until it exits or its time is up. Nothing that it started is alive on return.
+    pub async fn wait(self) -> io::Result<End> {
+        self.wait_or(std::future::pending()).await
+    }
+
+    /// Like [`Process::wait`], but also ends it when `stop` resolves: with SIGINT, and two seconds later by force.
+    pub async fn wait_or(mut self, stop: impl Future<Output = ()>) -> io::Result<End> {
+        let end = tokio::select! {
+            biased;
+            status = self.child.wait() => {
+                let status = status?;
+                return Ok(End::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())));
+            }
+            () = stop => End::Stopped,
+            () = sleep_until(self.deadline) => End::TimedOut,
+        };
+        self.interrupt();
+        if timeout(GRACE, self.child.wait()).await.is_err() {
+            self.leash = None;
+            self.child.wait().await?;
+        }
+        Ok(end)
+    }
+
+    fn interrupt(&self) {
+        let group = match &self.leash {
+            Some(Leash::Group(watched)) => Some(watched.group()),
+            #[cfg(target_os = "linux")]
+            Some(Leash::Reaper(reaper)) => reaper.program_group(),
+            None => None,
+        };
+        if let Some(group) = group {
+            // It fails only if the group is gone already.
+            let _ = kill_process_group(group, Signal::INT);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.leash = None;
+        let give_up = std::time::Instant::now() + DROP_PATIENCE;
+        while matches!(self.child.try_wait(), Ok(None)) && std::time::Instant::now() < give_up {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+pub(super) fn pid_of(child: &Child) -> Pid {
+    child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a child that was not waited for has an id")
+}
