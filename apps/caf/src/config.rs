@@ -1,0 +1,225 @@
+//! All that CAF can be told, as plain values. Each field names the key or variable that sets it in a config file.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use caf_domain::Project;
+use caf_domain::triage::Projects;
+use secrecy::SecretString;
+use url::Url;
+
+const DAY: Duration = Duration::from_hours(24);
+
+/// Environment variables, by name.
+pub type Variables = BTreeMap<String, SecretString>;
+
+/// The whole of CAF's configuration. Start from [`Config::new`] and set what differs.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// `projects`
+    pub projects: Vec<ProjectConfig>,
+    /// `db.path`
+    pub database: PathBuf,
+    pub workspace: WorkspaceConfig,
+    pub claude: ClaudeConfig,
+    pub sandbox: SandboxConfig,
+    /// Without it, give a git host of your own.
+    pub github: Option<GitHubConfig>,
+    pub linear: Option<LinearConfig>,
+    pub telegram: Option<TelegramConfig>,
+    /// Without it, the queue is in `database` too.
+    pub redis: Option<RedisConfig>,
+    /// `queue.workerConcurrency`
+    pub concurrency: usize,
+    /// `queue.leaseMs`
+    pub lease: Duration,
+    /// `polling.intervalMs`; `None` never polls.
+    pub poll_interval: Option<Duration>,
+    /// `ENABLE_PIPELINE_TRIGGER`
+    pub triggers_enabled: bool,
+    /// `retention.days`
+    pub retention: Duration,
+    /// Further values that must never be logged, posted or pushed, such as the key of a tracker of your own.
+    pub other_credentials: Vec<SecretString>,
+}
+
+impl Config {
+    /// The defaults, with no project and no outside service. `database` must last; `workspace` can be rebuilt.
+    pub fn new(database: impl Into<PathBuf>, workspace: impl Into<PathBuf>) -> Self {
+        Self {
+            projects: Vec::new(),
+            database: database.into(),
+            workspace: WorkspaceConfig {
+                dir: workspace.into(),
+                persistent: false,
+                author_name: "CAF Orchestrator".into(),
+                author_email: "caf@noreply.invalid".into(),
+            },
+            claude: ClaudeConfig { command: "claude".into(), credential: None },
+            sandbox: SandboxConfig::default(),
+            github: None,
+            linear: None,
+            telegram: None,
+            redis: None,
+            concurrency: 1,
+            lease: Duration::from_secs(30),
+            poll_interval: Some(Duration::from_mins(1)),
+            triggers_enabled: true,
+            retention: 30 * DAY,
+            other_credentials: Vec::new(),
+        }
+    }
+
+    /// The projects as the domain sees them.
+    pub fn rules(&self) -> Projects {
+        Projects(self.projects.iter().map(|entry| entry.project.clone()).collect())
+    }
+}
+
+/// A project, and what this machine gives it.
+#[derive(Debug, Clone)]
+pub struct ProjectConfig {
+    pub project: Project,
+    /// `workspaceDir`: absolute, and this project's alone.
+    pub workspace: PathBuf,
+    /// `agents.passEnv` and `passEnv`: for agents, the set-up hook and checks.
+    pub pass_env: Variables,
+    /// `hooks.setupEnv`: for the set-up hook alone.
+    pub setup_env: Variables,
+}
+
+impl ProjectConfig {
+    /// A project that is given no variables.
+    pub fn new(project: Project, workspace: impl Into<PathBuf>) -> Self {
+        Self { project, workspace: workspace.into(), pass_env: Variables::new(), setup_env: Variables::new() }
+    }
+}
+
+/// Where CAF works, and as whom it commits.
+#[derive(Debug, Clone)]
+pub struct WorkspaceConfig {
+    /// `workspace.dir`
+    pub dir: PathBuf,
+    /// `workspace.mode`
+    pub persistent: bool,
+    /// `git.authorName`
+    pub author_name: String,
+    /// `git.authorEmail`
+    pub author_email: String,
+}
+
+/// The `claude` CLI.
+#[derive(Debug, Clone)]
+pub struct ClaudeConfig {
+    /// `claude.command`: a path, or a name on `PATH`.
+    pub command: PathBuf,
+    /// Without one, agents use the `claude` login of the user who runs CAF.
+    pub credential: Option<ModelCredential>,
+}
+
+/// The one credential that agents get.
+#[derive(Debug, Clone)]
+pub enum ModelCredential {
+    /// `CLAUDE_CODE_OAUTH_TOKEN`
+    OauthToken(SecretString),
+    /// `ANTHROPIC_API_KEY`
+    ApiKey(SecretString),
+    /// `openai.baseUrl` and `OPENAI_API_KEY`: any endpoint that speaks Anthropic's API.
+    Gateway { base_url: Url, key: SecretString },
+}
+
+/// Paths beyond the sandbox's defaults. Whether it is on is each project's
+/// [`Policy::sandboxed`](caf_domain::Policy::sandboxed).
+#[derive(Debug, Clone, Default)]
+pub struct SandboxConfig {
+    /// `sandbox.readPaths`
+    pub read_paths: Vec<PathBuf>,
+    /// `sandbox.writePaths`
+    pub write_paths: Vec<PathBuf>,
+    /// Files that agents must not read wherever they lie, such as `.env`. The database is always one of them.
+    pub private_paths: Vec<PathBuf>,
+}
+
+/// GitHub, as git host and tracker.
+#[derive(Debug, Clone)]
+pub struct GitHubConfig {
+    /// `github.apiUrl`
+    pub api_url: Url,
+    /// `GITHUB_TOKEN`
+    pub token: SecretString,
+    /// `GITHUB_WEBHOOK_SECRET`. Without it, every webhook is refused.
+    pub webhook_secret: Option<SecretString>,
+    /// `github.readyLabel`
+    pub ready_label: String,
+    /// `github.deliveryDedupeTtlSeconds`
+    pub dedupe_for: Duration,
+}
+
+impl GitHubConfig {
+    /// The defaults, for github.com.
+    pub fn new(token: SecretString) -> Self {
+        let api_url = known_url("https://api.github.com");
+        Self { api_url, token, webhook_secret: None, ready_label: "ready-for-ai".into(), dedupe_for: DAY }
+    }
+}
+
+/// Linear, as a tracker.
+#[derive(Debug, Clone)]
+pub struct LinearConfig {
+    /// `linear.apiUrl`
+    pub api_url: Url,
+    /// `LINEAR_API_KEY`
+    pub api_key: SecretString,
+    /// `LINEAR_WEBHOOK_SECRET`. Without it, every webhook is refused.
+    pub webhook_secret: Option<SecretString>,
+    /// `linear.readyStateId`
+    pub ready_state_id: String,
+    /// `linear.webhookTimestampToleranceMs`
+    pub tolerance: Duration,
+    /// `linear.deliveryDedupeTtlSeconds`
+    pub dedupe_for: Duration,
+}
+
+impl LinearConfig {
+    /// The defaults.
+    pub fn new(api_key: SecretString, ready_state_id: String) -> Self {
+        let (api_url, tolerance) = (known_url("https://api.linear.app/graphql"), Duration::from_mins(1));
+        Self { api_url, api_key, webhook_secret: None, ready_state_id, tolerance, dedupe_for: DAY }
+    }
+}
+
+/// Notices to a Telegram chat.
+#[derive(Debug, Clone)]
+pub struct TelegramConfig {
+    /// `telegram.apiUrl`
+    pub api_url: Url,
+    /// `TELEGRAM_BOT_TOKEN`
+    pub token: SecretString,
+    /// `TELEGRAM_CHAT_ID`
+    pub chat_id: String,
+}
+
+impl TelegramConfig {
+    /// The defaults.
+    pub fn new(token: SecretString, chat_id: String) -> Self {
+        Self { api_url: known_url("https://api.telegram.org"), token, chat_id }
+    }
+}
+
+/// Redis, for the queue and perhaps the store.
+#[derive(Debug, Clone)]
+pub struct RedisConfig {
+    /// `REDIS_URL`
+    pub url: SecretString,
+    /// `store.engine` is `redis`.
+    pub holds_store: bool,
+    /// Signs what is queued. The server and every worker must have the same one, and no agent may. A config file's is
+    /// `GITHUB_TOKEN`; only a hash of it is used.
+    pub shared_secret: SecretString,
+}
+
+pub(crate) fn known_url(text: &'static str) -> Url {
+    Url::parse(text).expect("the defaults' addresses are well formed")
+}

@@ -1,0 +1,204 @@
+//! Reads `caf.config.yaml`, `.env` and the environment into a [`Config`].
+
+mod dotenv;
+mod problem;
+mod projects;
+mod reader;
+mod rules;
+mod services;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use figment::Figment;
+use figment::providers::{Format, YamlExtended};
+pub use problem::{Problem, Problems};
+pub use reader::Key;
+use reader::{Findings, Reader};
+use rules::*;
+use serde_json::Value;
+use tracing::Level;
+
+use crate::config::Config;
+
+/// The config file's usual name.
+pub const FILE_NAME: &str = "caf.config.yaml";
+
+/// What the process is about to do. Only the credentials that this needs are required.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Runs agents, and perhaps takes webhooks too.
+    Worker,
+    /// Only takes webhooks.
+    Server,
+    /// Only reads the history, or leaves a request.
+    Operator,
+}
+
+/// A valid config, with the settings that are the program's business and not the library's.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    pub config: Config,
+    /// `server.host`
+    pub host: String,
+    /// `server.port`
+    pub port: u16,
+    /// `LOG_LEVEL`
+    pub log_level: Level,
+    /// `NODE_ENV` is `production`.
+    pub json_logs: bool,
+    /// Allowed, but probably not what was meant.
+    pub warnings: Vec<Problem>,
+    /// Every key and variable that was looked for.
+    pub keys: Vec<Key>,
+}
+
+/// Reads the config `file` and the `.env` beside it. `environment` beats `.env`; the process's own is neither read nor
+/// changed.
+pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> Result<Loaded, Problems> {
+    let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+    let dotenv_file = file.with_file_name(".env");
+    let (mut variables, mut problems) = match read_text(&dotenv_file) {
+        Ok(text) => dotenv::parse(&text),
+        // A folder of that name is usually Python's virtual environment.
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::IsADirectory) => {
+            Default::default()
+        }
+        Err(error) => return Err(Problems(vec![unreadable(&dotenv_file, &error)])),
+    };
+    variables.extend(environment.clone().into_iter().filter(|(_, value)| !value.trim().is_empty()));
+    let (tree, project_order) = match read_yaml(&file) {
+        Ok(read) => read,
+        Err(problem) => {
+            problems.insert(0, problem);
+            return Err(Problems(problems));
+        }
+    };
+
+    let findings = Findings { problems: problems.into(), ..Findings::default() };
+    let variables = Value::from_iter(variables);
+    let sources = Sources {
+        file: Reader::of_file(&tree, &findings),
+        env: Reader::of_environment(&variables, &findings),
+        folder: file.parent().unwrap_or(&file),
+        role,
+    };
+    let mut config = sources.config(&project_order);
+    config.sandbox.private_paths = vec![file.clone(), dotenv_file];
+    let host = sources.file.get("server.host", HOST).unwrap_or("0.0.0.0".into());
+    let port = sources.file.get("server.port", PORT).unwrap_or(3000);
+    let log_level = sources.env.get("LOG_LEVEL", LOG_LEVEL).unwrap_or(Level::INFO);
+    let json_logs = sources.env.get("NODE_ENV", IS_PRODUCTION).unwrap_or(false);
+    sources.check_keys_without_effect();
+    sources.file.refuse_unknown_keys();
+
+    let (problems, warnings, keys) = (findings.problems.take(), findings.warnings.take(), findings.keys.take());
+    if !problems.is_empty() {
+        return Err(Problems(problems));
+    }
+    Ok(Loaded { config, host, port, log_level, json_logs, warnings, keys })
+}
+
+struct Sources<'a> {
+    file: Reader<'a>,
+    env: Reader<'a>,
+    /// The config file's.
+    folder: &'a Path,
+    role: Role,
+}
+
+impl Sources<'_> {
+    fn config(&self, project_order: &[String]) -> Config {
+        let Self { file, env, .. } = self;
+        let path = |key, default| self.path(file.get(key, LINE).as_deref().unwrap_or(default));
+        let paths = |key| file.get(key, TEXTS).iter().flatten().map(|text| self.path(text)).collect();
+        let mut config = Config::new(
+            path("db.path", "data/caf-dashboard.sqlite"),
+            path("workspace.dir", "/tmp/caf-orchestrator/workspace"),
+        );
+        set(&mut config.workspace.persistent, file.get("workspace.mode", IS_PERSISTENT));
+        set(&mut config.workspace.author_name, file.get("git.authorName", LINE));
+        set(&mut config.workspace.author_email, file.get("git.authorEmail", LINE));
+        let program = |command: String| if command.contains('/') { self.path(&command) } else { command.into() };
+        set(&mut config.claude.command, file.get("claude.command", LINE).map(program));
+        config.sandbox.read_paths = paths("sandbox.readPaths");
+        config.sandbox.write_paths = paths("sandbox.writePaths");
+        set(&mut config.concurrency, file.get("queue.workerConcurrency", POSITIVE).map(|count| count as usize));
+        set(&mut config.lease, file.get("queue.leaseMs", LEASE));
+        let interval = file.get("polling.intervalMs", INTERVAL);
+        set(&mut config.poll_interval, interval.map(|every| Some(every).filter(|every| !every.is_zero())));
+        set(&mut config.retention, file.get("retention.days", DAYS));
+        set(&mut config.triggers_enabled, env.get("ENABLE_PIPELINE_TRIGGER", SWITCH));
+        self.read_services(&mut config);
+        config.projects = self.projects(project_order);
+        config
+    }
+
+    /// These are checked like any other, so that a file that passes today passes when they take effect.
+    fn check_keys_without_effect(&self) {
+        let Self { file, env, .. } = self;
+        file.get("queue.jobTtlSeconds", SECONDS);
+        file.get("queue.maxJobsRetained", POSITIVE);
+        file.get("followUp.maxCiFixes", COUNT);
+        file.get("followUp.resolveConflicts", BOOLEAN);
+
+        let dashboard = file.get("dashboard.enabled", BOOLEAN).unwrap_or(false);
+        if dashboard {
+            file.warn("dashboard.enabled", "has no effect, as the dashboard is not built yet", "use `caf runs`");
+        }
+        file.need("dashboard.basicAuthUser", dashboard, "give the login name, or set dashboard.enabled to false");
+        file.get("dashboard.basicAuthUser", LINE);
+        let hint = "put the dashboard's password in .env, or set dashboard.enabled to false";
+        env.need("DASHBOARD_BASIC_AUTH_PASSWORD", dashboard && self.role != Role::Operator, hint);
+        env.get("DASHBOARD_BASIC_AUTH_PASSWORD", SECRET);
+        env.get("DASHBOARD_DEFAULT_VIEW", VIEW);
+
+        env.get("TUNNEL_NAME", TUNNEL_NAME);
+        env.get("TUNNEL_URL", HTTPS_URL);
+        env.get("TUNNEL_TARGET_URL", HTTP_URL);
+        env.get("CLOUDFLARED_BIN", LINE);
+    }
+
+    /// `~/` is the user's home, and a relative path starts at the config file's folder.
+    fn path(&self, text: &str) -> PathBuf {
+        let in_home = text.strip_prefix("~/").zip(self.env.variable("HOME"));
+        let path = in_home.map_or_else(|| text.into(), |(rest, home)| Path::new(home).join(rest));
+        self.folder.join(path).components().collect()
+    }
+}
+
+/// Replaces a default with the value that was given, if one was.
+fn set<T>(default: &mut T, given: Option<T>) {
+    if let Some(value) = given {
+        *default = value;
+    }
+}
+
+fn read_text(file: &Path) -> io::Result<String> {
+    Ok(fs::read_to_string(file)?.trim_start_matches('\u{feff}').to_owned())
+}
+
+fn unreadable(file: &Path, error: &io::Error) -> Problem {
+    let hint = match error.kind() {
+        io::ErrorKind::NotFound => "start from a copy of caf.config.example.yaml, or name another file with --config",
+        io::ErrorKind::InvalidData => "save the file as UTF-8",
+        _ => "make it a file that this user can read",
+    };
+    Problem::new(file.display().to_string(), format!("cannot be read: {error}"), hint)
+}
+
+/// The file's tree, and its projects' names in the order written, which figment does not keep.
+fn read_yaml(file: &Path) -> Result<(Value, Vec<String>), Problem> {
+    let text = read_text(file).map_err(|error| unreadable(file, &error))?;
+    let malformed = |error: String| {
+        let hint = "write YAML: `key: value` lines indented with spaces, each key once, and quotes around numbers used as names";
+        Problem::new(file.display().to_string(), error, hint)
+    };
+    let tree =
+        Figment::from(YamlExtended::string(&text)).extract().map_err(|error| malformed(error.kind.to_string()))?;
+    let ordered: serde_yaml::Value = serde_yaml::from_str(&text).map_err(|error| malformed(error.to_string()))?;
+    let names = ordered["projects"].as_mapping().into_iter().flat_map(|projects| projects.keys());
+    Ok((tree, names.filter_map(|name| Some(name.as_str()?.to_owned())).collect()))
+}

@@ -1,0 +1,158 @@
+//! The projects, and the rules that they inherit from the top level.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use caf_domain::{Agent, Policy, Project, TrackerName};
+
+use super::reader::Reader;
+use super::rules::*;
+use super::services::CREDENTIALS;
+use super::{Role, Sources, set};
+use crate::config::{ProjectConfig, Variables};
+
+/// What a project has unless it says otherwise.
+struct Inherited {
+    policy: Policy,
+    allowed_models: Vec<String>,
+    models: BTreeMap<Agent, String>,
+    spec_gate_labels: BTreeMap<TrackerName, String>,
+    pass_env: Variables,
+}
+
+impl Sources<'_> {
+    pub(super) fn projects(&self, order: &[String]) -> Vec<ProjectConfig> {
+        let inherited = self.inherited();
+        let mut names = self.file.require("projects", PROJECTS).unwrap_or_default();
+        names.sort_by_cached_key(|name| order.iter().position(|written| written == name));
+        let (mut projects, mut claims) = (Vec::new(), Claims::default());
+        for name in names {
+            let entry = self.file.entry("projects", &name);
+            projects.extend(self.project(&entry, &inherited, &mut claims));
+            entry.refuse_unknown_keys();
+        }
+        projects
+    }
+
+    fn inherited(&self) -> Inherited {
+        let file = &self.file;
+        let allowed_models = file.get("openai.allowedModels", TEXTS).unwrap_or_default();
+        let fallback = model(file, "openai.defaultModel", &allowed_models).filter(|_| self.uses_gateway());
+        let mut models: BTreeMap<_, _> = Agent::ALL.into_iter().zip(fallback.into_iter().cycle()).collect();
+        models.extend(model_overrides(file, &allowed_models));
+        let (policy, pass_env) = (self.policy(), self.passed(file, "agents.passEnv"));
+        Inherited { policy, allowed_models, models, spec_gate_labels: spec_gate_labels(file), pass_env }
+    }
+
+    fn policy(&self) -> Policy {
+        let (file, mut policy) = (&self.file, Policy::default());
+        set(&mut policy.validation_retries, file.get("agents.qa.maxRetries", COUNT));
+        set(&mut policy.review_retries, file.get("agents.reviewer.maxRetries", COUNT));
+        set(&mut policy.restrict_validator, file.get("agents.validator.restrictBash", BOOLEAN));
+        set(&mut policy.allowed_commands, file.get("agents.validator.allowedCommands", BASH_PATTERNS));
+        set(&mut policy.resumes, file.get("orchestration.maxOrchestrationRetries", COUNT));
+        set(&mut policy.attempts, file.get("queue.jobAttempts", POSITIVE));
+        set(&mut policy.backoff, file.get("queue.backoffDelayMs", MILLISECONDS));
+        set(&mut policy.agent_time_limit, file.get("claude.agentTimeoutMs", MILLISECONDS));
+        set(&mut policy.ticket_budget, file.get("budget.perTicketUsd", DOLLARS));
+        set(&mut policy.day_budget, file.get("budget.perDayUsd", DOLLARS));
+        set(&mut policy.follow_ups_per_day, file.get("followUp.maxRunsPerDay", COUNT));
+        set(&mut policy.sandboxed, file.get("sandbox.mode", IS_ENFORCED));
+        set(&mut policy.agents_may_be_skipped, self.env.get("AGENT_SKIP_ENABLED", SWITCH));
+        policy
+    }
+
+    /// Reads every key before it gives up, so that all problems are found.
+    fn project(&self, entry: &Reader, inherited: &Inherited, claims: &mut Claims) -> Option<ProjectConfig> {
+        let prefix = entry.require("ticketPrefix", PREFIX).inspect(|prefix| claims.prefix(entry, prefix.as_str()));
+        let address = entry.require("repoCloneUrl", CLONE_URL);
+        let base_branch = entry.require("baseBranch", BRANCH);
+        let workspace = entry.require("workspaceDir", FOLDER).inspect(|dir| claims.folder(entry, dir.clone()));
+
+        let mut policy = inherited.policy.clone();
+        set(&mut policy.resumes, entry.get("orchestration.maxOrchestrationRetries", COUNT));
+        set(&mut policy.command_time_limit, entry.get("verify.timeoutMs", MILLISECONDS));
+        let models = overlay(&inherited.models, model_overrides(entry, &inherited.allowed_models));
+        let spec_gate_labels = overlay(&inherited.spec_gate_labels, spec_gate_labels(entry));
+        let pass_env = overlay(&inherited.pass_env, self.passed(entry, "passEnv"));
+        let (setup, setup_env) = (entry.get("hooks.setup", TEXT), self.passed(entry, "hooks.setupEnv"));
+        let checks = entry.get("verify.checks", TEXTS).unwrap_or_default();
+        let test_command = entry.get("verify.testCommand", TEST_COMMAND);
+
+        let (clone_url, repo) = address?;
+        let plain = Project::new(prefix?, repo, clone_url, base_branch?);
+        let project = Project { setup, checks, test_command, models, spec_gate_labels, policy, ..plain };
+        Some(ProjectConfig { project, workspace: workspace?, pass_env, setup_env })
+    }
+
+    /// The variables that the list at `key` names.
+    fn passed(&self, reader: &Reader, key: &str) -> Variables {
+        let (mut passed, mut own, mut unset) = (Variables::new(), Vec::new(), Vec::new());
+        for name in reader.get(key, VARIABLES).unwrap_or_default() {
+            let value = self.env.variable(&name).filter(|value| !value.is_empty());
+            let is_same = |own: &&str| *own == name || value.is_some() && self.env.variable(own) == value;
+            match (CREDENTIALS.into_iter().find(is_same), value) {
+                (Some(credential), _) if credential == name => own.push(name),
+                (Some(credential), _) => own.push(format!("{name}, which equals {credential}")),
+                (None, Some(value)) => drop(passed.insert(name, value.into())),
+                (None, None) => unset.push(name),
+            }
+        }
+        if !own.is_empty() {
+            let message = format!("would hand over CAF's own credentials: {}", own.join("; "));
+            reader.problem(key, message, "make a separate, narrower credential, and pass that under another name");
+        }
+        if !unset.is_empty() && self.role == Role::Worker {
+            reader.warn(key, format!("names variables that are not set: {}", unset.join(", ")), "set them in .env");
+        }
+        passed
+    }
+}
+
+/// What no two projects may share, each with the project that has it.
+#[derive(Default)]
+struct Claims {
+    prefixes: BTreeMap<String, String>,
+    folders: Vec<(PathBuf, String)>,
+}
+
+impl Claims {
+    fn prefix(&mut self, entry: &Reader, prefix: &str) {
+        if let Some(other) = self.prefixes.insert(prefix.to_owned(), entry.name("")) {
+            entry.problem("ticketPrefix", format!("{other} has {prefix} too"), "give each project its own prefix");
+        }
+    }
+
+    fn folder(&mut self, entry: &Reader, dir: PathBuf) {
+        if let Some((_, other)) =
+            self.folders.iter().find(|(taken, _)| taken.starts_with(&dir) || dir.starts_with(taken))
+        {
+            let hint = "give each project a folder that neither holds nor lies in another's";
+            entry.problem("workspaceDir", format!("overlaps that of {other}"), hint);
+        }
+        self.folders.push((dir, entry.name("")));
+    }
+}
+
+fn overlay<K: Ord + Clone, V: Clone>(inherited: &BTreeMap<K, V>, own: BTreeMap<K, V>) -> BTreeMap<K, V> {
+    inherited.clone().into_iter().chain(own).collect()
+}
+
+fn model(reader: &Reader, key: &str, allowed: &[String]) -> Option<String> {
+    let model = reader.get(key, LINE)?;
+    if !allowed.contains(&model) {
+        let hint = "add it to openai.allowedModels, spelt exactly alike";
+        reader.problem(key, format!("{model:?} is not an allowed model"), hint);
+    }
+    Some(model)
+}
+
+fn model_overrides(reader: &Reader, allowed: &[String]) -> BTreeMap<Agent, String> {
+    let of = |agent| Some((agent, model(reader, &format!("agents.modelOverrides.{agent}"), allowed)?));
+    Agent::ALL.into_iter().filter_map(of).collect()
+}
+
+fn spec_gate_labels(reader: &Reader) -> BTreeMap<TrackerName, String> {
+    let of = |tracker: TrackerName| reader.get(&format!("{tracker}.specGateLabel"), LINE).map(|label| (tracker, label));
+    [TrackerName::GITHUB, TrackerName::LINEAR].into_iter().filter_map(of).collect()
+}

@@ -1,0 +1,162 @@
+//! Reads values by key, and remembers what it was asked for. So the code that reads the config is also the one
+//! description of its keys: whatever nobody asked for is unknown.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::Problem;
+use super::rules::Rule;
+
+/// A key or variable that CAF reads.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Key {
+    /// Dotted.
+    pub name: String,
+    /// What its value must be.
+    pub wanted: &'static str,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub problems: RefCell<Vec<Problem>>,
+    pub warnings: RefCell<Vec<Problem>>,
+    pub keys: RefCell<Vec<Key>>,
+}
+
+/// The file's top level, one project, or the variables.
+pub(super) struct Reader<'a> {
+    tree: &'a Value,
+    /// Ends in a dot, unless it is empty.
+    prefix: String,
+    /// A variable's value may be a credential, so no problem shows it.
+    is_environment: bool,
+    asked: RefCell<BTreeSet<String>>,
+    findings: &'a Findings,
+}
+
+impl<'a> Reader<'a> {
+    pub fn of_file(tree: &'a Value, findings: &'a Findings) -> Self {
+        Self { tree, prefix: String::new(), is_environment: false, asked: RefCell::default(), findings }
+    }
+
+    pub fn of_environment(variables: &'a Value, findings: &'a Findings) -> Self {
+        Self { is_environment: true, ..Self::of_file(variables, findings) }
+    }
+
+    /// A reader for the entry `name` of the map at `key`, whose names are the user's own.
+    pub fn entry(&self, key: &str, name: &str) -> Self {
+        let prefix = format!("{}{key}.{name}.", self.prefix);
+        Self { prefix, ..Self::of_file(&self.tree[key][name], self.findings) }
+    }
+
+    /// `None` if it is unset, or breaks its rule.
+    pub fn get<T>(&self, key: &str, rule: Rule<T>) -> Option<T> {
+        if self.asked.borrow_mut().insert(key.to_owned()) {
+            self.findings.keys.borrow_mut().push(Key { name: self.name(key), wanted: rule.wanted });
+        }
+        let value = self.find(key)?;
+        let read = (rule.read)(value);
+        if read.is_none() {
+            let shown = if self.is_environment { "its value".to_owned() } else { shown(value) };
+            self.problem(key, format!("{shown} is not allowed"), format!("give {}", rule.wanted));
+        }
+        read
+    }
+
+    pub fn require<T>(&self, key: &str, rule: Rule<T>) -> Option<T> {
+        self.need(key, true, &format!("give {}", rule.wanted));
+        self.get(key, rule)
+    }
+
+    pub fn need(&self, key: &str, needed: bool, hint: &str) {
+        if needed && !self.has(key) {
+            self.problem(key, "is not set", hint);
+        }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.find(key).is_some()
+    }
+
+    /// A variable of the user's own choosing.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.tree[name].as_str()
+    }
+
+    /// Only a key's first problem is kept: the others follow from it.
+    pub fn problem(&self, key: &str, message: impl Into<String>, hint: impl Into<String>) {
+        let (name, mut problems) = (self.name(key), self.findings.problems.borrow_mut());
+        if !problems.iter().any(|problem| problem.key == name) {
+            problems.push(Problem::new(name, message, hint));
+        }
+    }
+
+    pub fn warn(&self, key: &str, message: impl Into<String>, hint: impl Into<String>) {
+        self.findings.warnings.borrow_mut().push(Problem::new(self.name(key), message, hint));
+    }
+
+    pub fn name(&self, key: &str) -> String {
+        format!("{}{key}", self.prefix).trim_end_matches('.').to_owned()
+    }
+
+    /// Call it once every key has been read.
+    pub fn refuse_unknown_keys(&self) {
+        self.check_section(self.tree, "");
+    }
+
+    fn find(&self, key: &str) -> Option<&'a Value> {
+        Some(key.split('.').fold(self.tree, |tree, step| &tree[step])).filter(|value| !is_unset(value))
+    }
+
+    fn check_section(&self, section: &Value, path: &str) {
+        let Value::Object(entries) = section else {
+            if !is_unset(section) {
+                self.problem(
+                    path,
+                    format!("{} is not a section", shown(section)),
+                    "indent its keys on the lines below it",
+                );
+            }
+            return;
+        };
+        let asked = self.asked.borrow();
+        for (name, value) in entries {
+            let (key, below) = (format!("{path}{name}"), format!("{path}{name}."));
+            let is_section = asked.iter().any(|known| known.starts_with(&below));
+            if name.contains('.') && (is_section || asked.contains(&key)) {
+                self.problem(
+                    &key,
+                    "is written with dots",
+                    "put each part on a line of its own, indented under the last",
+                );
+            } else if is_section {
+                self.check_section(value, &below);
+            } else if !asked.contains(&key) {
+                self.problem(&key, "is not a known key", format!("the nearest known key is {}", self.nearest(&key)));
+            }
+        }
+    }
+
+    /// Catches a misspelt name, and a right name at the wrong depth.
+    fn nearest(&self, unknown: &str) -> String {
+        let likeness = |a: &str, b: &str| strsim::normalized_damerau_levenshtein(&a.to_lowercase(), &b.to_lowercase());
+        let last = |key| str::rsplit(key, '.').next().unwrap_or_default();
+        let score = |known| likeness(known, unknown) + 2.0 * likeness(last(known), last(unknown));
+        let asked = self.asked.borrow();
+        let sections = asked.iter().flat_map(|key| key.match_indices('.').map(|(end, _)| &key[..end]));
+        let best = asked.iter().map(String::as_str).chain(sections).max_by(|a, b| score(a).total_cmp(&score(b)));
+        self.name(best.unwrap_or_default())
+    }
+}
+
+fn is_unset(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+fn shown(value: &Value) -> String {
+    let text = value.to_string();
+    // An address may carry a password before its @.
+    if text.len() > 80 || text.contains('@') { "its value".to_owned() } else { text }
+}

@@ -1,0 +1,130 @@
+//! The outside services, and their credentials.
+
+use secrecy::SecretString;
+
+use super::rules::*;
+use super::{Role, Sources, set};
+use crate::config::{Config, GitHubConfig, LinearConfig, ModelCredential, RedisConfig, TelegramConfig, known_url};
+use crate::credentials::is_credential;
+
+/// The variables that hold CAF's own credentials.
+pub(super) const CREDENTIALS: [&str; 10] = [
+    "ANTHROPIC_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "DASHBOARD_BASIC_AUTH_PASSWORD",
+    "GITHUB_TOKEN",
+    "GITHUB_WEBHOOK_SECRET",
+    "LINEAR_API_KEY",
+    "LINEAR_WEBHOOK_SECRET",
+    "OPENAI_API_KEY",
+    "REDIS_URL",
+    "TELEGRAM_BOT_TOKEN",
+];
+
+/// Stands for "no Linear" in files whose format once required the key.
+const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
+
+impl Sources<'_> {
+    pub(super) fn read_services(&self, config: &mut Config) {
+        config.claude.credential = self.model_credential();
+        let github = self.github();
+        config.linear = self.linear();
+        config.telegram = self.telegram();
+        config.redis = self.redis(&github.token);
+
+        let has_webhook = self.env.has("GITHUB_WEBHOOK_SECRET") || self.env.has("LINEAR_WEBHOOK_SECRET");
+        if !has_webhook && (config.poll_interval.is_none() || self.role == Role::Server) {
+            let hint = "set it or LINEAR_WEBHOOK_SECRET, or let a worker poll (polling.intervalMs)";
+            self.env.warn("GITHUB_WEBHOOK_SECRET", "is not set, so this process can learn of no ticket", hint);
+        }
+        config.github = Some(github);
+
+        // Even one that is set and not used must stay out of logs and commits.
+        let unused = |name| Some(self.env.variable(name)?.into()).filter(|value| is_credential(name, value));
+        config.other_credentials = CREDENTIALS.into_iter().filter_map(unused).collect();
+    }
+
+    fn model_credential(&self) -> Option<ModelCredential> {
+        let Self { file, env, role, .. } = self;
+        let base_url = file.get("openai.baseUrl", HTTP_URL).unwrap_or(known_url("https://openrouter.ai/api"));
+        let gateway = env.get("OPENAI_API_KEY", TOKEN).map(|key| ModelCredential::Gateway { base_url, key });
+        let token = env.get("CLAUDE_CODE_OAUTH_TOKEN", TOKEN).map(ModelCredential::OauthToken);
+        let key = env.get("ANTHROPIC_API_KEY", TOKEN).map(ModelCredential::ApiKey);
+        if self.uses_gateway() {
+            env.need(
+                "OPENAI_API_KEY",
+                *role == Role::Worker,
+                "openai.useOpenai is true, so put the endpoint's key in .env",
+            );
+            return gateway;
+        }
+        let hint = "put the token from `claude setup-token` in .env, or set ANTHROPIC_API_KEY";
+        env.need("CLAUDE_CODE_OAUTH_TOKEN", *role == Role::Worker && !env.has("ANTHROPIC_API_KEY"), hint);
+        token.or(key)
+    }
+
+    pub(super) fn uses_gateway(&self) -> bool {
+        self.file.get("openai.useOpenai", BOOLEAN).unwrap_or(false)
+    }
+
+    fn github(&self) -> GitHubConfig {
+        let Self { file, env, role, .. } = self;
+        let hint =
+            "put a token in .env that may write the projects' contents, issues, pull requests and commit statuses";
+        env.need("GITHUB_TOKEN", *role == Role::Worker, hint);
+        let hint = "it signs what goes through REDIS_URL, so give the server the same one as the workers";
+        env.need("GITHUB_TOKEN", *role == Role::Server && env.has("REDIS_URL"), hint);
+
+        let mut github = GitHubConfig::new(env.get("GITHUB_TOKEN", TOKEN).unwrap_or_default());
+        github.webhook_secret = env.get("GITHUB_WEBHOOK_SECRET", SECRET);
+        set(&mut github.api_url, file.get("github.apiUrl", HTTP_URL));
+        set(&mut github.ready_label, file.get("github.readyLabel", LINE));
+        set(&mut github.dedupe_for, file.get("github.deliveryDedupeTtlSeconds", SECONDS));
+        github
+    }
+
+    fn linear(&self) -> Option<LinearConfig> {
+        let Self { file, env, role, .. } = self;
+        let state = file.get("linear.readyStateId", UUID).filter(|state| state != NIL_UUID);
+        let is_used = state.is_some();
+        let hint = "put a Linear API key in .env, or remove linear.readyStateId if you do not use Linear";
+        env.need("LINEAR_API_KEY", is_used && *role == Role::Worker, hint);
+        if !is_used && (env.has("LINEAR_API_KEY") || env.has("LINEAR_WEBHOOK_SECRET")) {
+            let hint = "give the id of the workflow state that starts a ticket, or remove the LINEAR_ variables";
+            file.warn("linear.readyStateId", "is unset or all zeros, so Linear is off", hint);
+        }
+
+        let mut linear =
+            LinearConfig::new(env.get("LINEAR_API_KEY", TOKEN).unwrap_or_default(), state.unwrap_or_default());
+        linear.webhook_secret = env.get("LINEAR_WEBHOOK_SECRET", SECRET);
+        set(&mut linear.api_url, file.get("linear.apiUrl", HTTP_URL));
+        set(&mut linear.tolerance, file.get("linear.webhookTimestampToleranceMs", MILLISECONDS));
+        set(&mut linear.dedupe_for, file.get("linear.deliveryDedupeTtlSeconds", SECONDS));
+        is_used.then_some(linear)
+    }
+
+    fn telegram(&self) -> Option<TelegramConfig> {
+        let Self { file, env, .. } = self;
+        let hint = "set both TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID, or neither";
+        env.need("TELEGRAM_BOT_TOKEN", env.has("TELEGRAM_CHAT_ID"), hint);
+        env.need("TELEGRAM_CHAT_ID", env.has("TELEGRAM_BOT_TOKEN"), hint);
+        let (token, chat) = (env.get("TELEGRAM_BOT_TOKEN", TOKEN), env.get("TELEGRAM_CHAT_ID", LINE));
+        let api_url = file.get("telegram.apiUrl", HTTP_URL);
+
+        let mut telegram = TelegramConfig::new(token?, chat?);
+        set(&mut telegram.api_url, api_url);
+        Some(telegram)
+    }
+
+    fn redis(&self, shared_secret: &SecretString) -> Option<RedisConfig> {
+        let Self { file, env, .. } = self;
+        let holds_store = file.get("store.engine", IS_REDIS).unwrap_or(false);
+        env.need("REDIS_URL", holds_store, "store.engine is redis, so put redis://:password@host:6379 in .env");
+        let url = env.get("REDIS_URL", REDIS_URL)?;
+        if holds_store && url.password().is_none() {
+            let message = "has no password, so an agent could rewrite the store";
+            env.problem("REDIS_URL", message, "set requirepass in Redis, and write redis://:password@host:6379");
+        }
+        Some(RedisConfig { url: url.as_str().into(), holds_store, shared_secret: shared_secret.clone() })
+    }
+}

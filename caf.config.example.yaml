@@ -1,0 +1,129 @@
+# Copy this file to caf.config.yaml and fill in `projects`. Credentials go in .env.
+# Every other value shown is the default, and may be left out. Keys that have no default are commented out.
+# Relative paths start at this file's folder. docs/configuration.md explains each key.
+
+projects:
+  shop:
+    ticketPrefix: SHOP # Linear's SHOP-7 and this repository's issue #7 are both ticket SHOP-7
+    repoCloneUrl: https://github.com/acme/shop.git
+    baseBranch: main
+    workspaceDir: /tmp/caf-orchestrator/workspace/shop # absolute, and this project's alone
+    passEnv: [] # variables for this project's agents, hook and checks
+    hooks:
+      # setup: pnpm install --frozen-lockfile
+      setupEnv: [] # variables for the hook alone, such as a registry token
+    verify:
+      checks: [] # commands that every change must pass, such as [pnpm lint, pnpm test]
+      # testCommand: pnpm vitest run {file} -t {name}
+      timeoutMs: 900000
+    # These beat the top-level keys of the same name.
+    agents:
+      modelOverrides:
+        # caf-backend: claude-opus-5
+    orchestration:
+      # maxOrchestrationRetries: 4
+    github:
+      # specGateLabel: needs-spec
+    linear:
+      # specGateLabel: needs-spec
+
+server:
+  host: 0.0.0.0
+  port: 3000
+
+github:
+  apiUrl: https://api.github.com # Enterprise Server: https://HOST/api/v3
+  readyLabel: ready-for-ai
+  specGateLabel: spec-approval
+  deliveryDedupeTtlSeconds: 86400
+
+linear:
+  # Linear is off until this names the workflow state that starts a ticket.
+  # readyStateId: 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c
+  apiUrl: https://api.linear.app/graphql
+  specGateLabel: spec-approval
+  webhookTimestampToleranceMs: 60000
+  deliveryDedupeTtlSeconds: 86400
+
+polling:
+  intervalMs: 60000 # 0 leaves it to webhooks alone
+
+budget:
+  perTicketUsd: 50
+  perDayUsd: 200
+
+claude:
+  command: claude
+  agentTimeoutMs: 1800000
+
+agents:
+  passEnv: [] # variables for every project's agents, hooks and checks
+  qa:
+    maxRetries: 1
+  reviewer:
+    maxRetries: 1
+  validator:
+    restrictBash: true
+    allowedCommands:
+      - pnpm run *
+      - pnpm test
+      - pnpm test *
+      - pnpm --filter * run *
+      - pnpm --filter * test
+      - pnpm --filter * test *
+      - npm run *
+      - npm test
+      - npm test *
+  modelOverrides: # each model must be in openai.allowedModels
+    # caf-planner: claude-opus-5
+
+openai: # any endpoint that speaks Anthropic's API
+  useOpenai: false
+  baseUrl: https://openrouter.ai/api
+  # defaultModel: claude-opus-5
+  allowedModels: []
+
+orchestration:
+  maxOrchestrationRetries: 2
+
+sandbox:
+  mode: enforce # or off
+  readPaths: []
+  writePaths: []
+
+git:
+  authorName: CAF Orchestrator
+  authorEmail: caf@noreply.invalid
+
+workspace:
+  dir: /tmp/caf-orchestrator/workspace
+  mode: ephemeral # persistent keeps ignored files, such as node_modules, between runs
+
+db:
+  path: ./data/caf-dashboard.sqlite
+
+store:
+  engine: sqlite # or redis, for workers on several machines
+
+retention:
+  days: 30
+
+queue:
+  workerConcurrency: 1
+  jobAttempts: 3
+  backoffDelayMs: 10000
+  leaseMs: 30000
+  jobTtlSeconds: 86400 # no effect: see retention.days
+  maxJobsRetained: 100 # no effect: see retention.days
+
+telegram:
+  apiUrl: https://api.telegram.org
+
+followUp:
+  maxRunsPerDay: 10
+  maxCiFixes: 2 # no effect yet
+  resolveConflicts: false # no effect yet
+
+dashboard: # no effect yet
+  enabled: false
+  # basicAuthUser: admin
