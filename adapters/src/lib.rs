@@ -21,4 +21,4 @@ pub mod sqlite;
 #[cfg(feature = "telegram")]
 pub mod telegram;
 #[cfg(feature = "web")]
-mod web;
+pub mod web;

@@ -1,1 +1,85 @@
-//! local
+//! A tracker and git host in memory, for runs that have no service behind them.
+
+mod comments;
+mod pulls;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use caf_domain::{Comment, CommitId, CommitStatus, Issue, PullRequest, Thread, TicketKey, TrackerName, Voice};
+use caf_ports::Tracker;
+
+type HeadOf = dyn Fn(&str) -> Option<CommitId> + Send + Sync;
+
+/// A [`Tracker`] and a [`GitHost`](caf_ports::GitHost) whose one person is whoever runs the program.
+///
+/// A pull request's `url` is the name of its branch.
+pub struct Local {
+    head_of: Box<HeadOf>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    comments: Vec<comments::Entry>,
+    comments_made: u64,
+    pulls: Vec<PullRequest>,
+    status: Option<CommitStatus>,
+}
+
+impl Local {
+    /// The [`Comment::author`] of the person, who is a writer.
+    pub const PERSON: &str = "you";
+
+    /// `head_of` gives the commit that a branch points at, if it exists.
+    pub fn new(head_of: impl Fn(&str) -> Option<CommitId> + Send + Sync + 'static) -> Self {
+        Self { head_of: Box::new(head_of), state: Mutex::default() }
+    }
+
+    /// The place of a ticket in this tracker.
+    pub fn issue(key: &TicketKey) -> Issue {
+        Issue { tracker: TrackerName::LOCAL, id: key.to_string() }
+    }
+
+    /// Adds a comment of the person's.
+    pub fn say(&self, thread: Thread, body: &str) -> Comment {
+        self.state().add_comment(thread, None, body)
+    }
+
+    /// CAF's comments in every place, as they now read, oldest first.
+    pub fn said(&self) -> Vec<Comment> {
+        let state = self.state();
+        state
+            .comments
+            .iter()
+            .map(|entry| &entry.comment)
+            .filter(|comment| comment.voice == Voice::Caf)
+            .cloned()
+            .collect()
+    }
+
+    /// The pull request that was opened last.
+    pub fn pull_request(&self) -> Option<PullRequest> {
+        let last = self.state().pulls.last().cloned();
+        last.map(|pull| self.at_head(pull))
+    }
+
+    /// The commit status that was set last.
+    pub fn status(&self) -> Option<CommitStatus> {
+        self.state().status.clone()
+    }
+
+    /// As on a real host, a pull request whose branch is gone keeps a head.
+    fn at_head(&self, pull: PullRequest) -> PullRequest {
+        PullRequest { head_commit: (self.head_of)(&pull.head_branch).unwrap_or(pull.head_commit), ..pull }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Tracker for Local {
+    fn name(&self) -> TrackerName {
+        TrackerName::LOCAL
+    }
+}

@@ -1,1 +1,10 @@
-//! web
+//! What the adapters for web services share: the HTTP client, rate-limit holds, and webhook signatures.
+
+mod client;
+#[cfg(any(feature = "github", feature = "linear"))]
+pub(crate) mod delivery;
+#[cfg(any(feature = "github", feature = "linear"))]
+pub(crate) mod service;
+
+pub use client::Http;
+pub(crate) use client::{Reply, checked_token, checked_url};

@@ -1,0 +1,152 @@
+//! Sends requests to GitHub's REST API, and reads lists to their end.
+
+use caf_domain::{Failure, RepoName};
+use caf_ports::Result;
+use http::header::{ACCEPT, CONTENT_TYPE, IF_NONE_MATCH};
+use http::{Method, StatusCode};
+use octocrab::Octocrab;
+use secrecy::SecretString;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use super::refusal;
+use crate::web::service::{MOST_PAGES, Service};
+use crate::web::{Http, Reply, checked_token, checked_url};
+
+const TOKEN_VARIABLE: &str = "GITHUB_TOKEN";
+
+pub(super) struct Api {
+    pub service: Service,
+    /// The login that the token acts as.
+    pub viewer: OnceCell<String>,
+    http: Http,
+    base: Url,
+    token: SecretString,
+    octocrab: OnceCell<Octocrab>,
+}
+
+/// Any reply but a rate limit. Callers pick out the refusals that mean something to them, and check the rest.
+pub(super) struct Answer<'a> {
+    api: &'a Api,
+    action: &'a str,
+    pub reply: Reply,
+}
+
+impl Api {
+    pub fn new(http: &Http, api_url: &str, token: &SecretString) -> Result<Self> {
+        Ok(Self {
+            service: Service::new("GitHub", TOKEN_VARIABLE),
+            viewer: OnceCell::new(),
+            http: http.clone(),
+            base: checked_url(api_url, "github.apiUrl")?,
+            token: checked_token(token, TOKEN_VARIABLE)?,
+            octocrab: OnceCell::new(),
+        })
+    }
+
+    /// A resource of `repo`. Each part of `path` stays one segment, whatever it holds.
+    pub fn url(&self, repo: &RepoName, path: &[&str]) -> Url {
+        extended(self.base.clone(), &[&["repos", repo.owner(), repo.name()], path].concat())
+    }
+
+    pub fn graphql_url(&self) -> Url {
+        let mut url = self.base.clone();
+        if let Some(root) = self.base.path().trim_end_matches('/').strip_suffix("/api/v3") {
+            url.set_path(&format!("{root}/api"));
+        }
+        extended(url, &["graphql"])
+    }
+
+    /// `action` completes "GitHub refused to".
+    pub async fn get<'a>(&'a self, action: &'a str, url: &Url, etag: Option<&str>) -> Result<Answer<'a>> {
+        let request = http::Request::get(url.as_str());
+        let request = etag.into_iter().fold(request, |request, etag| request.header(IF_NONE_MATCH, etag));
+        self.send(action, request, String::new()).await
+    }
+
+    pub async fn write<'a>(&'a self, action: &'a str, method: Method, url: &Url, body: Value) -> Result<Answer<'a>> {
+        let request = http::Request::builder().method(method).uri(url.as_str());
+        self.send(action, request.header(CONTENT_TYPE, "application/json"), body.to_string()).await
+    }
+
+    pub async fn delete<'a>(&'a self, action: &'a str, url: &Url) -> Result<Answer<'a>> {
+        self.send(action, http::Request::delete(url.as_str()), String::new()).await
+    }
+
+    /// Every item of a list.
+    pub async fn list<T: DeserializeOwned>(&self, action: &str, mut url: Url) -> Result<Vec<T>> {
+        url.query_pairs_mut().append_pair("per_page", "100");
+        let mut items = Vec::new();
+        for _ in 0..MOST_PAGES {
+            let page = self.get(action, &url, None).await?;
+            items.extend(page.json::<Vec<T>>()?);
+            match page.next_page()? {
+                Some(next) => url = next,
+                None => return Ok(items),
+            }
+        }
+        Err(self.service.endless(action))
+    }
+
+    async fn send<'a>(&'a self, action: &'a str, request: http::request::Builder, body: String) -> Result<Answer<'a>> {
+        self.service.ready()?;
+        let request = request.header(ACCEPT, "application/vnd.github+json").body(body).map_err(Failure::crashed)?;
+        let octocrab = self.octocrab.get_or_try_init(async || self.connect()).await?;
+        let reply = Reply::read(self.service.name, octocrab.execute(request).await).await?;
+        if refusal::is_rate_limit(&reply) {
+            return Err(self.service.hold(refusal::reset(&reply)));
+        }
+        Ok(Answer { api: self, action, reply })
+    }
+
+    /// Based at the bare origin, since Enterprise Server's GraphQL is not under the path of its REST API.
+    fn connect(&self) -> Result<Octocrab> {
+        let builder =
+            Octocrab::builder().base_uri(self.base.origin().ascii_serialization()).map_err(Failure::crashed)?;
+        let client = self.http.client(&self.base)?;
+        builder.personal_token(self.token.clone()).build_with_reqwest(client).map_err(Failure::crashed)
+    }
+}
+
+fn extended(mut url: Url, segments: &[&str]) -> Url {
+    url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(segments);
+    url
+}
+
+impl Answer<'_> {
+    pub fn status(&self) -> StatusCode {
+        self.reply.head.status
+    }
+
+    /// Whether GitHub found the request invalid, in these lower-case words.
+    pub fn objects(&self, words: &str) -> bool {
+        self.status() == StatusCode::UNPROCESSABLE_ENTITY && refusal::reason(&self.reply).to_lowercase().contains(words)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.status().is_success() {
+            return Ok(());
+        }
+        Err(refusal::failure(&self.api.service, self.action, self.status(), &refusal::reason(&self.reply)))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        self.check()?;
+        self.api.service.parse(self.action, &self.reply)
+    }
+
+    pub fn next_page(&self) -> Result<Option<Url>> {
+        let mut links =
+            self.reply.header("link").unwrap_or_default().split('<').filter_map(|link| link.split_once('>'));
+        let Some((next, _)) = links.find(|(_, relation)| relation.contains(r#"rel="next""#)) else { return Ok(None) };
+        match Url::parse(next) {
+            Ok(next) if next.origin() == self.api.base.origin() => Ok(Some(next)),
+            _ => Err(Failure::refused(format!(
+                "CAF could not {}: GitHub's next page is on another host. Set github.apiUrl to GitHub's own address.",
+                self.action
+            ))),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Reads what is new in one of a repository's newest-first lists. An unchanged list costs no quota.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use caf_domain::Timestamp;
+use caf_ports::Result;
+use http::StatusCode;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::api::Api;
+use crate::web::service::MOST_PAGES;
+
+/// An entry can show up in a list later than one that came after it.
+const OVERLAP: Duration = Duration::from_secs(120);
+
+/// How far a list has been read.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Feed {
+    etag: Option<String>,
+    newest: Timestamp,
+    /// The ids of the entries within [`OVERLAP`] of the newest.
+    recent: BTreeSet<u64>,
+}
+
+impl Feed {
+    /// The entries from `since` on that no earlier call returned, newest first. `stamp` gives the time by which the
+    /// list is sorted, and the id.
+    pub async fn advance<T: DeserializeOwned>(
+        &mut self,
+        api: &Api,
+        action: &str,
+        mut url: Url,
+        since: Timestamp,
+        stamp: fn(&T) -> (Timestamp, u64),
+    ) -> Result<Vec<T>> {
+        url.query_pairs_mut().append_pair("per_page", "50");
+        let mut page = api.get(action, &url, self.etag.as_deref()).await?;
+        // A repository whose issues are turned off answers 410.
+        if matches!(page.status(), StatusCode::NOT_MODIFIED | StatusCode::GONE) {
+            return Ok(Vec::new());
+        }
+        let etag = page.reply.header("etag").map(str::to_owned);
+        let floor = since.max(self.newest.earlier_by(OVERLAP));
+
+        let mut entries = Vec::new();
+        for pages_read in 1.. {
+            let listed: Vec<T> = page.json()?;
+            let reached_floor = listed.last().is_none_or(|last| stamp(last).0 < floor);
+            entries.extend(listed.into_iter().filter(|entry| stamp(entry).0 >= floor));
+            match page.next_page()?.filter(|_| !reached_floor) {
+                Some(next) if pages_read < MOST_PAGES => page = api.get(action, &next, None).await?,
+                Some(_) => {
+                    tracing::warn!(%url, "more than {MOST_PAGES} pages are new since the last poll; older ones are left out");
+                    break;
+                }
+                None => break,
+            }
+        }
+
+        let newest = entries.iter().map(|entry| stamp(entry).0).fold(self.newest, Timestamp::max);
+        let recent = entries.iter().map(stamp).filter(|(at, _)| *at >= newest.earlier_by(OVERLAP)).map(|(_, id)| id);
+        let mut known = std::mem::replace(self, Self { etag, newest, recent: recent.collect() }).recent;
+        // An entry that arrives between two pages pushes another onto both.
+        entries.retain(|entry| known.insert(stamp(entry).1));
+        Ok(entries)
+    }
+}

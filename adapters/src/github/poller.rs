@@ -1,0 +1,171 @@
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use caf_domain::{RepoName, Timestamp, Trigger};
+use caf_ports::{Polled, Poller, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::Url;
+
+use super::api::Api;
+use super::feed::Feed;
+use super::graphql::PastBody;
+use super::wire;
+use crate::web::service::{DateTime, whole_seconds};
+
+/// A reply that is written as part of a review shows up only when that is submitted, which updates it. An update that
+/// comes later than this after the writing is taken for an edit.
+const LONGEST_PENDING: Duration = Duration::from_secs(24 * 3600);
+
+/// Finds one repository's triggers in its issue events, comments and inline comments.
+pub struct GitHubPoller {
+    api: Arc<Api>,
+    repo: RepoName,
+    ready_label: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    events: Feed,
+    comments: Feed,
+    replies: Feed,
+}
+
+#[derive(Deserialize)]
+struct IssueEvent {
+    id: u64,
+    event: String,
+    created_at: DateTime,
+    actor: Option<wire::User>,
+    /// As it stands now, not as it stood at the event.
+    issue: Option<wire::Issue>,
+    label: Option<wire::Label>,
+    rename: Option<Rename>,
+}
+
+#[derive(Deserialize)]
+struct Rename {
+    from: String,
+}
+
+impl GitHubPoller {
+    pub(super) fn new(api: Arc<Api>, repo: RepoName, ready_label: &str) -> Self {
+        Self { api, repo, ready_label: ready_label.to_owned() }
+    }
+
+    /// Goes back in time, so what happened to an issue after its labeling is known on reaching that.
+    async fn ticket_changes(&self, feed: &mut Feed, since: Timestamp) -> Result<Vec<Trigger>> {
+        let url = self.api.url(&self.repo, &["issues", "events"]);
+        let stamp = |event: &IssueEvent| (event.created_at.0, event.id);
+        let (mut triggers, mut withdrawn, mut old_titles) = (Vec::new(), HashSet::new(), HashMap::new());
+        for event in feed.advance(&self.api, "list the issue events", url, since, stamp).await? {
+            let Some(mut issue) = event.issue.filter(|issue| !issue.is_pull()) else { continue };
+            let of_ready_label = event.label.is_some_and(|label| label.is(&self.ready_label));
+            match (event.event.as_str(), event.rename) {
+                ("renamed", Some(rename)) => drop(old_titles.insert(issue.number, rename.from)),
+                ("unlabeled", _) if of_ready_label => drop(withdrawn.insert(issue.number)),
+                ("closed", _) => {
+                    withdrawn.insert(issue.number);
+                    triggers.extend(issue.is_closed().then(|| issue.into_closed(&self.repo)));
+                }
+                ("labeled", _) if of_ready_label && self.is_ready(&issue) && !withdrawn.contains(&issue.number) => {
+                    issue.title = old_titles.remove(&issue.number).unwrap_or(issue.title);
+                    let at = event.created_at.0;
+                    let issue = self.as_it_stood(issue, at).await?;
+                    triggers.extend(issue.map(|issue| issue.into_ready(&self.repo, event.actor, at)));
+                }
+                _ => {}
+            }
+        }
+        Ok(triggers)
+    }
+
+    fn is_ready(&self, issue: &wire::Issue) -> bool {
+        !issue.is_closed() && issue.labels.iter().any(|label| label.is(&self.ready_label))
+    }
+
+    /// The label vouches for the text that it was put on, and the issue's author may have edited that since.
+    async fn as_it_stood(&self, mut issue: wire::Issue, at: Timestamp) -> Result<Option<wire::Issue>> {
+        if issue.updated_at.0 > at {
+            match self.api.body_at(&self.repo, issue.number, at).await? {
+                PastBody::Current => {}
+                PastBody::Was(body) => issue.body = Some(body),
+                PastBody::Lost => {
+                    let (repo, number) = (&self.repo, issue.number);
+                    tracing::warn!("{repo}#{number} no longer has the text that was labelled ready: label it again");
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(issue))
+    }
+
+    async fn comments(&self, feed: &mut Feed, since: Timestamp) -> Result<Vec<Trigger>> {
+        let stamp = |comment: &wire::Comment| (comment.created_at.0, comment.id);
+        let url = self.newest_comments("issues", "created");
+        let comments = feed.advance(&self.api, "list the repository's comments", url, since, stamp).await?;
+        let trigger = |comment: wire::Comment| match parent(&comment)? {
+            ("pull", number) => Some(comment.into_pull_comment(&self.repo, number)),
+            (_, number) => Some(comment.into_issue_comment(&self.repo, number)),
+        };
+        Ok(comments.into_iter().filter_map(trigger).collect())
+    }
+
+    async fn replies(&self, feed: &mut Feed, since: Timestamp) -> Result<Vec<Trigger>> {
+        let stamp = |comment: &wire::Comment| (comment.updated_at.unwrap_or(comment.created_at).0, comment.id);
+        let url = self.newest_comments("pulls", "updated");
+        let comments = feed.advance(&self.api, "list the repository's review comments", url, since, stamp).await?;
+        let is_new =
+            |comment: &wire::Comment| comment.created_at.0 >= since.max(stamp(comment).0.earlier_by(LONGEST_PENDING));
+        let trigger = |comment: wire::Comment| {
+            let (_, number) = parent(&comment)?;
+            comment.into_reply(&self.repo, number)
+        };
+        Ok(comments.into_iter().filter(is_new).filter_map(trigger).collect())
+    }
+
+    /// With no `since` parameter, which would change the URL and so spoil its ETag.
+    fn newest_comments(&self, family: &str, sort: &str) -> Url {
+        let mut url = self.api.url(&self.repo, &[family, "comments"]);
+        url.query_pairs_mut().append_pair("sort", sort).append_pair("direction", "desc");
+        url
+    }
+}
+
+/// Only a comment's link, such as `…/pull/7#issuecomment-1`, tells a pull request from an issue.
+fn parent(comment: &wire::Comment) -> Option<(&str, u64)> {
+    let mut segments = comment.html_url.as_ref()?.split('#').next()?.rsplit('/');
+    let number = segments.next()?.parse().ok()?;
+    Some((segments.next()?, number))
+}
+
+fn happened_at(trigger: &Trigger) -> Timestamp {
+    match trigger {
+        Trigger::Ready { at, .. } | Trigger::Closed { at, .. } => *at,
+        Trigger::IssueComment { comment, .. }
+        | Trigger::PullComment { comment, .. }
+        | Trigger::Reply { comment, .. } => comment.at,
+    }
+}
+
+#[async_trait]
+impl Poller for GitHubPoller {
+    fn name(&self) -> String {
+        format!("github:{}", self.repo).to_ascii_lowercase()
+    }
+
+    async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {
+        let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
+        // GitHub's times have no fractions.
+        let since = whole_seconds(since);
+        let mut triggers = self.replies(&mut cursor.replies, since).await?;
+        triggers.extend(self.comments(&mut cursor.comments, since).await?);
+        triggers.extend(self.ticket_changes(&mut cursor.events, since).await?);
+        // Within one second, a label then comes before a command.
+        triggers.reverse();
+        triggers.sort_by_key(happened_at);
+        Ok(Polled { triggers, cursor: json!(cursor).to_string() })
+    }
+}

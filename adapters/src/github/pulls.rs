@@ -1,0 +1,109 @@
+//! Pull requests, their reviews and their statuses.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use caf_domain::{
+    Comment, CommitStatus, Failure, NewPull, NewReview, PullRequest, RepoName, ReviewKind, ReviewThread, Submitted,
+    UniqueId,
+};
+use caf_ports::{GitHost, Result};
+use http::Method;
+use serde_json::json;
+
+use super::{GitHub, mark, wire};
+
+#[async_trait]
+impl GitHost for GitHub {
+    async fn pull(&self, repo: &RepoName, number: u64) -> Result<PullRequest> {
+        let url = self.api.url(repo, &["pulls", &number.to_string()]);
+        Ok(self.api.get("show the pull request", &url, None).await?.json::<wire::Pull>()?.into_domain(repo))
+    }
+
+    async fn find_pull(&self, repo: &RepoName, branch: &str) -> Result<Option<PullRequest>> {
+        let mut url = self.api.url(repo, &["pulls"]);
+        url.query_pairs_mut().append_pair("state", "open").append_pair("head", &format!("{}:{branch}", repo.owner()));
+        let pulls = self.api.list::<wire::Pull>("list the pull requests", url).await?;
+        let mut pulls = pulls.into_iter().map(|pull| pull.into_domain(repo));
+        Ok(pulls.find(|pull| pull.head_branch == branch && pull.head_repo.as_ref() == Some(repo)))
+    }
+
+    async fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest> {
+        let NewPull { head_branch, base_branch, title, body, draft } = pull;
+        let fields = json!({"head": head_branch, "base": base_branch, "title": title, "body": body, "draft": draft});
+        let answer =
+            self.api.write("open a pull request", Method::POST, &self.api.url(repo, &["pulls"]), fields).await?;
+        if answer.objects("pull request already exists") {
+            return Err(Failure::transient(format!("GitHub already has a pull request for {head_branch}")));
+        }
+        Ok(answer.json::<wire::Pull>()?.into_domain(repo))
+    }
+
+    async fn set_body(&self, repo: &RepoName, number: u64, body: &str) -> Result<()> {
+        let url = self.api.url(repo, &["pulls", &number.to_string()]);
+        self.api.write("edit the pull request", Method::PATCH, &url, json!({"body": body})).await?.check()
+    }
+
+    async fn set_draft(&self, _repo: &RepoName, pull: &PullRequest, draft: bool) -> Result<()> {
+        self.api.set_draft(&pull.node_id, draft).await
+    }
+
+    async fn set_status(&self, repo: &RepoName, status: &CommitStatus) -> Result<()> {
+        let url = self.api.url(repo, &["statuses", status.commit.as_str()]);
+        let state = if status.passed { "success" } else { "failure" };
+        let fields = json!({"state": state, "context": status.context, "description": status.description});
+        self.api.write("set a commit status", Method::POST, &url, fields).await?.check()
+    }
+
+    async fn review_threads(&self, repo: &RepoName, number: u64) -> Result<Vec<ReviewThread>> {
+        let url = self.api.url(repo, &["pulls", &number.to_string(), "comments"]);
+        let mut comments: Vec<wire::Comment> = self.api.list("list the review comments", url).await?;
+        if comments.is_empty() {
+            return Ok(Vec::new());
+        }
+        comments.sort_by_key(|comment| (comment.in_reply_to_id.is_some(), comment.created_at, comment.id));
+        let resolved = self.api.resolved_roots(repo, number).await?;
+
+        let (mut threads, mut positions) = (Vec::new(), HashMap::new());
+        for mut comment in comments {
+            let position = *positions.entry(comment.root()).or_insert_with(|| {
+                threads.push(ReviewThread {
+                    root: comment.root(),
+                    path: comment.path.take().unwrap_or_default(),
+                    line: comment.line.or(comment.original_line),
+                    diff_hunk: comment.diff_hunk.take().unwrap_or_default(),
+                    resolved: resolved.contains(&comment.id.to_string()),
+                    comments: Vec::new(),
+                });
+                threads.len() - 1
+            });
+            threads[position].comments.push(Comment::from(comment));
+        }
+        Ok(threads)
+    }
+
+    async fn submit_review(&self, repo: &RepoName, number: u64, id: UniqueId, review: &NewReview) -> Result<Submitted> {
+        let event = match review.kind {
+            ReviewKind::Approve => "APPROVE",
+            ReviewKind::RequestChanges => "REQUEST_CHANGES",
+            ReviewKind::Comment => "COMMENT",
+        };
+        let url = self.api.url(repo, &["pulls", &number.to_string(), "reviews"]);
+        let fields = json!({"commit_id": review.commit, "event": event, "body": mark::add(&review.body, id)});
+        let answer = self.api.write("post a review", Method::POST, &url, fields).await?;
+        if answer.objects("your own pull request") {
+            return Ok(Submitted::OwnPullRequest);
+        }
+        answer.check().map(|()| Submitted::Posted)
+    }
+
+    async fn has_review(&self, repo: &RepoName, number: u64, id: UniqueId) -> Result<bool> {
+        let url = self.api.url(repo, &["pulls", &number.to_string(), "reviews"]);
+        for review in self.api.list::<wire::Review>("list the reviews", url).await? {
+            if self.posted(id, review.user.as_ref(), review.body.as_deref()).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

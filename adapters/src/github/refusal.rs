@@ -1,0 +1,63 @@
+//! Reads why GitHub said no, and names the cure.
+
+use caf_domain::{Failure, FailureKind, Timestamp};
+use http::StatusCode;
+use serde_json::Value;
+
+use crate::web::Reply;
+use crate::web::service::Service;
+
+const PERMISSIONS: &str =
+    "Give GITHUB_TOKEN write access to the repository's Contents, Issues, Pull requests and Commit statuses.";
+
+/// By lower-case words of the reason.
+const CURES: [(&str, &str); 6] = [
+    (
+        "draft pull requests are not supported",
+        "Open the pull request from its branch by hand, or move the repository to a plan that has drafts.",
+    ),
+    ("not accessible by", PERMISSIONS),
+    ("must have push access", "Give the account behind GITHUB_TOKEN write access to the repository."),
+    ("saml", "Authorise GITHUB_TOKEN for the organisation's single sign-on."),
+    ("head is invalid", "Check that the branch still exists."),
+    ("not found", "Check that it exists, and that GITHUB_TOKEN may see the repository."),
+];
+
+pub(super) fn failure(service: &Service, action: &str, status: StatusCode, reason: &str) -> Failure {
+    let mut failure = service.failure(action, status, reason);
+    let reason = reason.to_lowercase();
+    let cure = CURES.iter().find(|(words, _)| reason.contains(words));
+    if let (FailureKind::Refused, Some((_, cure))) = (failure.kind, cure) {
+        failure.message = format!("{} {cure}", failure.message);
+    }
+    failure
+}
+
+/// The reply's `message` and `errors`, of which each is a string, has a message, or names a field.
+pub(super) fn reason(reply: &Reply) -> String {
+    let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let describe = |error: &Value| match error.as_str().or(error["message"].as_str()) {
+        Some(message) => Some(message.to_owned()),
+        None => Some(format!("{} is {}", error["field"].as_str()?, error["code"].as_str()?)),
+    };
+    let errors = body["errors"].as_array().into_iter().flatten();
+    [&body].into_iter().chain(errors).filter_map(describe).collect::<Vec<_>>().join(": ")
+}
+
+pub(super) fn is_rate_limit(reply: &Reply) -> bool {
+    match reply.head.status {
+        StatusCode::TOO_MANY_REQUESTS => true,
+        StatusCode::FORBIDDEN => {
+            let reason = reason(reply).to_lowercase();
+            reset(reply).is_some() || reason.contains("rate limit") || reason.contains("secondary rate")
+        }
+        _ => false,
+    }
+}
+
+/// Every reply names the quota's reset, but a secondary limit has nothing to do with that.
+pub(super) fn reset(reply: &Reply) -> Option<Timestamp> {
+    let used_up = reply.number("x-ratelimit-remaining") == Some(0);
+    let quota_reset = reply.number("x-ratelimit-reset").filter(|_| used_up);
+    reply.retry_after().or(quota_reset.map(|seconds| Timestamp(seconds.saturating_mul(1000))))
+}

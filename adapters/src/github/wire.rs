@@ -1,0 +1,199 @@
+//! The fields of GitHub's objects that CAF reads, alike in the REST API and in webhooks.
+
+use caf_domain::{Brief, CommentId, CommitId, PullRequest, RepoName, Target, Timestamp, TrackerName, Trigger, Voice};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::mark;
+use crate::web::service::DateTime;
+
+#[derive(Deserialize)]
+pub(super) struct User {
+    pub login: String,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+}
+
+/// A deleted account is `null` in the API, and "ghost" on the site.
+pub(super) fn login(user: Option<User>) -> String {
+    user.map_or_else(|| "ghost".into(), |user| user.login)
+}
+
+#[derive(Deserialize)]
+pub(super) struct Label {
+    name: String,
+}
+
+impl Label {
+    pub fn is(&self, name: &str) -> bool {
+        self.name.to_lowercase() == name.to_lowercase()
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Repository {
+    pub full_name: RepoName,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Issue {
+    pub number: u64,
+    pub title: String,
+    pub body: Option<String>,
+    #[serde(default)]
+    pub labels: Vec<Label>,
+    pub updated_at: DateTime,
+    pub closed_at: Option<DateTime>,
+    state: Option<String>,
+    user: Option<User>,
+    html_url: Option<String>,
+    pull_request: Option<IgnoredAny>,
+}
+
+impl Issue {
+    pub fn is_pull(&self) -> bool {
+        self.pull_request.is_some()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.as_deref() == Some("closed")
+    }
+
+    pub fn into_ready(self, repo: &RepoName, by: Option<User>, at: Timestamp) -> Trigger {
+        let (target, issue) = ticket(repo, self.number);
+        let brief = Brief {
+            issue,
+            title: self.title,
+            description: self.body.unwrap_or_default(),
+            labels: self.labels.into_iter().map(|label| label.name).collect(),
+            author: self.user.map(|user| user.login),
+            url: self.html_url,
+        };
+        Trigger::Ready { target, brief, by: login(by), at }
+    }
+
+    pub fn into_closed(self, repo: &RepoName) -> Trigger {
+        let (target, issue) = ticket(repo, self.number);
+        Trigger::Closed { target, issue, at: self.closed_at.unwrap_or(self.updated_at).0 }
+    }
+}
+
+fn ticket(repo: &RepoName, number: u64) -> (Target, caf_domain::Issue) {
+    let issue = caf_domain::Issue { tracker: TrackerName::GITHUB, id: format!("{repo}#{number}").to_ascii_lowercase() };
+    (Target::Numbered { repo: repo.clone(), number }, issue)
+}
+
+/// The repository and number in an [`Issue::id`](caf_domain::Issue::id).
+pub(super) fn parse_issue_id(id: &str) -> Option<(RepoName, u64)> {
+    let (repo, number) = id.split_once('#')?;
+    Some((repo.parse().ok()?, number.parse().ok()?))
+}
+
+/// A comment in a conversation, or an inline one, which alone has the fields from `in_reply_to_id` on.
+#[derive(Deserialize)]
+pub(super) struct Comment {
+    pub id: u64,
+    pub user: Option<User>,
+    pub body: Option<String>,
+    pub created_at: DateTime,
+    pub updated_at: Option<DateTime>,
+    pub html_url: Option<String>,
+    pub in_reply_to_id: Option<u64>,
+    pub path: Option<String>,
+    pub line: Option<u64>,
+    pub original_line: Option<u64>,
+    pub diff_hunk: Option<String>,
+}
+
+impl Comment {
+    /// The first comment of its inline thread.
+    pub fn root(&self) -> CommentId {
+        CommentId(self.in_reply_to_id.unwrap_or(self.id).to_string())
+    }
+
+    pub fn into_issue_comment(self, repo: &RepoName, number: u64) -> Trigger {
+        let (target, issue) = ticket(repo, number);
+        Trigger::IssueComment { target, issue, comment: self.into() }
+    }
+
+    pub fn into_pull_comment(self, repo: &RepoName, number: u64) -> Trigger {
+        Trigger::PullComment { repo: repo.clone(), number, comment: self.into() }
+    }
+
+    /// `None` for the comment that starts a thread.
+    pub fn into_reply(self, repo: &RepoName, number: u64) -> Option<Trigger> {
+        self.in_reply_to_id?;
+        Some(Trigger::Reply { repo: repo.clone(), number, root: self.root(), comment: self.into() })
+    }
+}
+
+impl From<Comment> for caf_domain::Comment {
+    fn from(comment: Comment) -> Self {
+        let body = comment.body.unwrap_or_default();
+        let by_bot = comment.user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot"));
+        let (voice, body) = match mark::split(&body) {
+            Some((text, _)) => (Voice::Caf, text.to_owned()),
+            None if by_bot => (Voice::Bot, body),
+            None => (Voice::Person, body),
+        };
+        Self {
+            id: CommentId(comment.id.to_string()),
+            author: login(comment.user),
+            voice,
+            body,
+            at: comment.created_at.0,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Review {
+    pub user: Option<User>,
+    pub body: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Pull {
+    number: u64,
+    node_id: String,
+    html_url: String,
+    title: String,
+    body: Option<String>,
+    state: String,
+    #[serde(default)]
+    draft: bool,
+    head: Head,
+    base: Base,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    #[serde(rename = "ref")]
+    branch: String,
+    sha: CommitId,
+    repo: Option<Repository>,
+}
+
+#[derive(Deserialize)]
+struct Base {
+    repo: Repository,
+}
+
+impl Pull {
+    /// A renamed repository still answers to its old name, so its own branches are said to be in `asked`.
+    pub fn into_domain(self, asked: &RepoName) -> PullRequest {
+        let head_repo = self.head.repo.map(|repo| repo.full_name);
+        PullRequest {
+            number: self.number,
+            node_id: self.node_id,
+            url: self.html_url,
+            title: self.title,
+            body: self.body.unwrap_or_default(),
+            open: self.state == "open",
+            draft: self.draft,
+            head_branch: self.head.branch,
+            head_commit: self.head.sha,
+            head_repo: head_repo.map(|name| if name.is(&self.base.repo.full_name) { asked.clone() } else { name }),
+        }
+    }
+}

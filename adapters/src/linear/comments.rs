@@ -1,0 +1,95 @@
+//! Comments on tickets. CAF chooses its comments' ids, so they need no mark in their text and cannot be doubled.
+
+use async_trait::async_trait;
+use caf_domain::{Comment, CommentId, Failure, FailureKind, Issue, UniqueId, Voice};
+use caf_ports::{Comments, Result};
+use sha2::{Digest, Sha256};
+
+use super::api::{
+    DeleteComment, EditComment, FindComment, ListComments, PostComment, delete_comment, edit_comment, find_comment,
+    list_comments, post_comment,
+};
+use super::{Linear, people};
+use crate::web::service::MOST_PAGES;
+
+/// The UUID with its last eight digits replaced by a checksum of the rest, which is how CAF knows its own.
+fn sealed(uuid: &str) -> Option<String> {
+    let stem = uuid.get(..28)?;
+    Some(format!("{stem}{}", hex::encode(&Sha256::digest(stem)[..4])))
+}
+
+fn comment_id(id: UniqueId) -> String {
+    sealed(&id.to_string()).expect("a UUID has 36 ASCII characters")
+}
+
+fn comment(node: list_comments::ListCommentsIssueCommentsNodes) -> Comment {
+    let member = node.user.filter(|user| !user.app && node.bot_actor.is_none()).map(|user| user.id);
+    let voice = match member {
+        _ if sealed(&node.id).as_ref() == Some(&node.id) => Voice::Caf,
+        Some(_) => Voice::Person,
+        None => Voice::Bot,
+    };
+    Comment { id: CommentId(node.id), author: people::name(member), voice, body: node.body, at: node.created_at.0 }
+}
+
+/// Whether the mutation took effect, or was refused in these lower-case words because it already had.
+fn done(action: &str, success: Result<bool>, already: &[&str]) -> Result<()> {
+    let says = |failure: &Failure| already.iter().any(|words| failure.message.to_lowercase().contains(words));
+    match success {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Failure::refused(format!("Linear refused to {action}, and gave no reason."))),
+        Err(failure) if failure.kind == FailureKind::Refused && says(&failure) => Ok(()),
+        Err(failure) => Err(failure),
+    }
+}
+
+#[async_trait]
+impl Comments<Issue> for Linear {
+    async fn list(&self, issue: &Issue) -> Result<Vec<Comment>> {
+        const ACTION: &str = "list the comments";
+        let (mut comments, mut after) = (Vec::new(), None);
+        for _ in 0..MOST_PAGES {
+            let variables = list_comments::Variables { issue: issue.id.clone(), after };
+            let page = self.api.call::<ListComments>(ACTION, variables).await?.issue.comments;
+            comments.extend(page.nodes.into_iter().map(comment));
+            if !page.page_info.has_next_page {
+                comments.sort_by_key(|comment| comment.at);
+                return Ok(comments);
+            }
+            after = page.page_info.end_cursor;
+        }
+        Err(self.api.service.endless(ACTION))
+    }
+
+    async fn post(&self, issue: &Issue, id: UniqueId, body: &str) -> Result<CommentId> {
+        const ACTION: &str = "post a comment";
+        let id = comment_id(id);
+        let variables = post_comment::Variables { issue: issue.id.clone(), id: id.clone(), body: body.into() };
+        let success = self.api.call::<PostComment>(ACTION, variables).await.map(|data| data.comment_create.success);
+        done(ACTION, success, &["conflict on insert", "already exists"]).map(|()| CommentId(id))
+    }
+
+    async fn find(&self, issue: &Issue, id: UniqueId) -> Result<Vec<CommentId>> {
+        let variables = find_comment::Variables { issue: issue.id.clone(), id: comment_id(id) };
+        let found = self.api.call::<FindComment>("look for a comment", variables).await?.issue.comments.nodes;
+        Ok(found.into_iter().map(|node| CommentId(node.id)).collect())
+    }
+
+    async fn edit(&self, _issue: &Issue, comment: &CommentId, _id: UniqueId, body: &str) -> Result<()> {
+        const ACTION: &str = "edit a comment";
+        let variables = edit_comment::Variables { id: comment.0.clone(), body: body.into() };
+        let success = self.api.call::<EditComment>(ACTION, variables).await.map(|data| data.comment_update.success);
+        done(ACTION, success, &[])
+    }
+
+    async fn delete(&self, _issue: &Issue, comment: &CommentId) -> Result<()> {
+        const ACTION: &str = "delete a comment";
+        let variables = delete_comment::Variables { id: comment.0.clone() };
+        let success = self.api.call::<DeleteComment>(ACTION, variables).await.map(|data| data.comment_delete.success);
+        done(ACTION, success, &["entity not found"])
+    }
+
+    async fn is_writer(&self, _issue: &Issue, person: &str) -> Result<bool> {
+        Ok(people::is_member(person))
+    }
+}

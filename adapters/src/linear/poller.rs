@@ -1,0 +1,143 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use caf_domain::{Brief, TicketPrefix, Timestamp, Trigger};
+use caf_ports::{Polled, Poller, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::api::tickets::{Account, TicketsIssuesNodes as Ticket, TicketsIssuesNodesHistoryNodes as Change};
+use super::api::{Api, Tickets, Touched, tickets, touched};
+use super::states::{CLOSED_TYPES, Move};
+use crate::web::service::MOST_PAGES;
+
+/// Linear folds a change into a history entry of some minutes before, or into the ticket's creation.
+const OVERLAP: Duration = Duration::from_secs(600);
+/// Half of what one query's complexity limit allows.
+const TICKETS_PER_QUERY: usize = 20;
+
+/// Finds the triggers of every project in its tickets' histories. When nothing has changed, that is one small request.
+pub struct LinearPoller {
+    api: Arc<Api>,
+    ready_state_id: String,
+    teams: Vec<String>,
+}
+
+/// What happened within [`OVERLAP`] of the latest update.
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    /// The update time of each ticket, by id, when its history was read.
+    read: BTreeMap<String, Timestamp>,
+    /// The time of each trigger, by source id.
+    reported: BTreeMap<String, Timestamp>,
+    floor: Timestamp,
+}
+
+impl LinearPoller {
+    pub(super) fn new(api: Arc<Api>, ready_state_id: &str, prefixes: impl IntoIterator<Item = TicketPrefix>) -> Self {
+        let teams = prefixes.into_iter().map(|prefix| prefix.to_string()).collect();
+        Self { api, ready_state_id: ready_state_id.to_ascii_lowercase(), teams }
+    }
+
+    /// The update times, by id, of the ready and closed tickets that were updated from `since` on.
+    async fn touched(&self, since: Timestamp) -> Result<BTreeMap<String, Timestamp>> {
+        let (mut touched, mut after) = (BTreeMap::new(), None);
+        for _ in 0..MOST_PAGES {
+            let variables = touched::Variables {
+                teams: self.teams.clone(),
+                ready: self.ready_state_id.clone(),
+                closed: CLOSED_TYPES.map(String::from).into(),
+                since: since.to_string(),
+                after,
+            };
+            let page = self.api.call::<Touched>("list the updated tickets", variables).await?.issues;
+            touched.extend(page.nodes.into_iter().map(|ticket| (ticket.id, ticket.updated_at.0)));
+            if !page.page_info.has_next_page {
+                return Ok(touched);
+            }
+            after = page.page_info.end_cursor;
+        }
+        tracing::warn!("more than {MOST_PAGES} pages of tickets are new since the last poll; older ones are left out");
+        Ok(touched)
+    }
+
+    /// The move that brought the ticket to the state it is in, if that came at or after `since` and is a trigger.
+    fn last_move(&self, ticket: Ticket, since: Timestamp) -> Option<(Timestamp, Trigger)> {
+        let history = &ticket.history.nodes;
+        let moves = history.iter().filter(|change| change.to_state_id.is_some());
+        let (at, member) = match moves.max_by_key(|change| change.created_at) {
+            Some(change) if change.to_state_id.as_ref() == Some(&ticket.state.id) => {
+                (change.created_at, author(change))
+            }
+            None if !ticket.history.page_info.has_next_page => {
+                (ticket.created_at, member(ticket.creator.as_ref(), ticket.bot_actor.is_some()))
+            }
+            _ => return None,
+        };
+        if at.0 < since {
+            return None;
+        }
+        // The history keeps no old descriptions. A member's later text is as trusted as the move; an integration's is not.
+        let rewrites = |change: &&Change| change.updated_description == Some(true) || change.to_title.is_some();
+        let unvouched =
+            history.iter().filter(rewrites).any(|change| change.created_at > at && author(change).is_none());
+        if unvouched && ticket.state.id == self.ready_state_id {
+            tracing::warn!("an integration rewrote {} after it was made ready: move it there again", ticket.identifier);
+            return None;
+        }
+        let brief = Brief {
+            issue: super::issue(ticket.id),
+            title: ticket.title,
+            description: ticket.description.unwrap_or_default(),
+            labels: ticket.labels.nodes.into_iter().map(|label| label.name).collect(),
+            author: ticket.creator.map(|creator| creator.id),
+            url: Some(ticket.url),
+        };
+        let (key, state) = (ticket.identifier.parse().ok()?, ticket.state);
+        let moved = Move { key, brief, state_id: &state.id, state_type: &state.type_, member, at: at.0 };
+        Some((at.0, moved.into_trigger(&self.ready_state_id).ok()?))
+    }
+}
+
+fn member(user: Option<&Account>, through_bot: bool) -> Option<String> {
+    user.filter(|user| !user.app && !through_bot).map(|user| user.id.clone())
+}
+
+fn author(change: &Change) -> Option<String> {
+    member(change.actor.as_ref(), change.bot_actor.is_some())
+}
+
+#[async_trait]
+impl Poller for LinearPoller {
+    fn name(&self) -> String {
+        "linear".into()
+    }
+
+    async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {
+        let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
+        let since = since.max(cursor.floor);
+        let touched = self.touched(since).await?;
+        let changed = touched.iter().filter(|(id, updated)| cursor.read.get(*id) != Some(updated));
+        let changed: Vec<String> = changed.map(|(id, _)| id.clone()).collect();
+
+        let mut moves = Vec::new();
+        for ids in changed.chunks(TICKETS_PER_QUERY) {
+            let variables = tickets::Variables { ids: ids.into(), count: ids.len() as i64 };
+            let tickets = self.api.call::<Tickets>("show the tickets' histories", variables).await?.issues.nodes;
+            moves.extend(tickets.into_iter().filter_map(|ticket| self.last_move(ticket, since)));
+        }
+        moves.retain(|(at, trigger)| cursor.reported.insert(trigger.source_id(), *at).is_none());
+        moves.sort_by_key(|(at, _)| *at);
+
+        cursor.floor = touched.values().map(|updated| updated.earlier_by(OVERLAP)).fold(cursor.floor, Timestamp::max);
+        cursor.read = touched;
+        cursor.read.retain(|_, updated| *updated >= cursor.floor);
+        cursor.reported.retain(|_, at| *at >= cursor.floor);
+        Ok(Polled {
+            triggers: moves.into_iter().map(|(_, trigger)| trigger).collect(),
+            cursor: json!(cursor).to_string(),
+        })
+    }
+}

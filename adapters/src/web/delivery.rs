@@ -1,0 +1,68 @@
+//! The steps that every webhook delivery goes through.
+
+use std::borrow::Cow;
+
+use caf_domain::Trigger;
+use caf_ports::{Decoded, Headers, Rejection};
+use hmac::{Hmac, KeyInit, Mac};
+use secrecy::{ExposeSecret, SecretString};
+use sha2::Sha256;
+
+const LONGEST_ID: usize = 128;
+
+/// Checks HMAC-SHA256 signatures. Without a secret it passes none.
+pub(crate) struct Signatures(Option<Hmac<Sha256>>);
+
+impl Signatures {
+    pub fn new(secret: Option<SecretString>) -> Self {
+        let key = secret.as_ref().map(|secret| secret.expose_secret().as_bytes()).filter(|key| !key.is_empty());
+        Self(key.map(|key| Hmac::new_from_slice(key).expect("HMAC takes a key of any length")))
+    }
+
+    pub fn verify(&self, hex_signature: Option<&str>, body: &[u8]) -> Result<(), Rejection> {
+        let keyed = self.0.as_ref().ok_or(Rejection::Unauthorized("No webhook secret is configured"))?;
+        let given = hex_signature.ok_or(Rejection::Unauthorized("The signature is missing"))?;
+        let mut signature = [0; 32];
+        let genuine = hex::decode_to_slice(given, &mut signature).is_ok()
+            && keyed.clone().chain_update(body).verify_slice(&signature).is_ok();
+        if genuine { Ok(()) } else { Err(Rejection::Unauthorized("The signature does not match the webhook secret")) }
+    }
+}
+
+pub(crate) fn id<'a>(headers: &'a dyn Headers, header: &str) -> Result<&'a str, Rejection> {
+    let id = headers.get(header).filter(|id| (1..=LONGEST_ID).contains(&id.len()));
+    id.ok_or_else(|| {
+        Rejection::Malformed(format!("The {header} header must hold an id of 1 to {LONGEST_ID} characters"))
+    })
+}
+
+/// The body itself, or a form's `payload` field.
+pub(crate) fn json<'a>(headers: &dyn Headers, body: &'a [u8]) -> Result<Cow<'a, str>, Rejection> {
+    let media_type = headers.get("content-type").and_then(|value| value.split(';').next()).unwrap_or_default();
+    if !media_type.trim().eq_ignore_ascii_case("application/x-www-form-urlencoded") {
+        return str::from_utf8(body).map(Cow::Borrowed).map_err(not_json);
+    }
+    let payload = form_urlencoded::parse(body).find_map(|(name, value)| (name == "payload").then_some(value));
+    payload.ok_or_else(|| Rejection::Malformed("The form has no payload field".into()))
+}
+
+/// JSON of another shape is some event that CAF does not know. Anything else is a fault.
+pub(crate) fn unparsed(error: serde_json::Error) -> Result<Decoded, Rejection> {
+    if error.is_data() {
+        Ok(Decoded::Ignored("The payload is not of a known shape".into()))
+    } else {
+        Err(not_json(error))
+    }
+}
+
+fn not_json(error: impl std::fmt::Display) -> Rejection {
+    Rejection::Malformed(format!("The body is not JSON: {error}"))
+}
+
+/// `Err` is why the delivery is no trigger.
+pub(crate) fn decoded(id: &str, trigger: Result<Trigger, &str>) -> Decoded {
+    match trigger {
+        Ok(trigger) => Decoded::Trigger { delivery_id: id.to_owned(), trigger: Box::new(trigger) },
+        Err(reason) => Decoded::Ignored(reason.to_owned()),
+    }
+}
