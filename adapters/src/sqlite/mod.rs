@@ -1,1 +1,96 @@
-//! sqlite
+//! The default engine: queue, store, history and transcripts in one SQLite file, which several processes may share.
+//!
+//! Each process has one writer thread, which commits whatever is waiting as one transaction, and a small pool of
+//! readers. A write is on disk when its call returns.
+
+pub(crate) mod codec;
+mod file;
+mod history;
+mod queue;
+mod readers;
+mod store;
+mod transcripts;
+mod writer;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+use std::time::Duration;
+
+use caf_domain::Failure;
+use caf_ports::Result;
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+
+use self::file::DatabaseFile;
+use self::readers::Readers;
+use self::writer::Writer;
+
+/// An open database. It is a [`Store`](caf_ports::Store), a [`Queue`](caf_ports::Queue), a
+/// [`History`](caf_ports::History) and [`Transcripts`](caf_ports::Transcripts). Clones share their connections.
+#[derive(Clone)]
+pub struct Sqlite {
+    writer: Writer,
+    readers: Readers,
+    lease: Duration,
+    /// When the index of unfinished deliveries was last tidied.
+    tidied_at: Arc<AtomicI64>,
+}
+
+impl Sqlite {
+    /// Opens the file, private to this user, creating it and its folder if need be, and brings its tables up to date.
+    /// Tables that are not CAF's are left alone. A taken delivery comes back after `lease`.
+    pub async fn open(path: &Path, lease: Duration) -> Result<Self> {
+        let file = DatabaseFile::new(path);
+        let readers = Readers::new(file.clone());
+        let writer = blocking(move || Writer::start(file)).await?;
+        Ok(Self { writer, readers, lease, tidied_at: Arc::default() })
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| Failure::crashed(format!("SQLite's task ended: {error}")))?
+}
+
+type SqlResult<T> = rusqlite::Result<T>;
+
+/// Runs statements, each of which is compiled once per connection.
+trait Sql {
+    /// Gives the number of changed rows.
+    fn run(&self, sql: &str, params: impl Params) -> SqlResult<usize>;
+
+    fn first<T>(&self, sql: &str, params: impl Params, read: impl FnOnce(&Row) -> SqlResult<T>)
+    -> SqlResult<Option<T>>;
+
+    fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> SqlResult<T>) -> SqlResult<Vec<T>>;
+}
+
+impl Sql for Connection {
+    fn run(&self, sql: &str, params: impl Params) -> SqlResult<usize> {
+        self.prepare_cached(sql)?.execute(params)
+    }
+
+    fn first<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> SqlResult<T>,
+    ) -> SqlResult<Option<T>> {
+        self.prepare_cached(sql)?.query_row(params, read).optional()
+    }
+
+    fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> SqlResult<T>) -> SqlResult<Vec<T>> {
+        self.prepare_cached(sql)?.query_map(params, read)?.collect()
+    }
+}
+
+/// A count as SQLite takes it.
+fn integer(count: impl TryInto<i64>) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}
+
+/// A value's saved form, as a statement's parameter.
+fn json(value: &impl serde::Serialize) -> SqlResult<String> {
+    codec::encode(value).map_err(|failure| rusqlite::Error::ToSqlConversionFailure(failure.into()))
+}

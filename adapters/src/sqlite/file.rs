@@ -1,0 +1,141 @@
+//! The file on disk: making it, connecting to it, migrating it, and saying what is wrong with it.
+
+use std::fs::{self, DirBuilder, OpenOptions, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use caf_domain::Failure;
+use caf_ports::Result;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+
+use super::SqlResult;
+
+/// `PRAGMA user_version` counts those that have run. Only ever add to the end.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+/// How long another process may keep the file locked.
+pub(super) const LOCK_TIME_LIMIT: Duration = Duration::from_secs(10);
+
+const PRIVATE: u32 = 0o600;
+
+#[derive(Clone)]
+pub(super) struct DatabaseFile(Arc<Path>);
+
+impl DatabaseFile {
+    pub fn new(path: &Path) -> Self {
+        // In a whole path, SQLite gives no special meaning to a name such as `:memory:` or `file:x`.
+        Self(std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).into())
+    }
+
+    pub fn open_for_writing(&self) -> Result<Connection> {
+        self.make_private().map_err(|error| {
+            Failure::transient(format!(
+                "Cannot set up the database {}: {error}. Set db.path to a file that this user can own and write",
+                self.0.display()
+            ))
+        })?;
+        let prepare = || {
+            let mut db = self.connect()?;
+            switch_to_wal(&db)?;
+            db.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216")?;
+            let found = migrate(&mut db)?;
+            Ok((db, found))
+        };
+        let (db, found) = prepare().map_err(|error| self.failure(&error))?;
+        if found > MIGRATIONS.len() {
+            return Err(Failure::refused(format!(
+                "The database {} was written by a newer CAF (schema {found}, and this one knows up to {}). Upgrade CAF",
+                self.0.display(),
+                MIGRATIONS.len()
+            )));
+        }
+        Ok(db)
+    }
+
+    pub fn open_for_reading(&self) -> Result<Connection> {
+        self.connect()
+            .and_then(|db| db.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -512").map(|()| db))
+            .map_err(|error| self.failure(&error))
+    }
+
+    pub fn failure(&self, error: &rusqlite::Error) -> Failure {
+        let say = |cure| format!("The database {} failed: {error}. {cure}", self.0.display());
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Failure::transient(say("Free some space on its disk; nothing saved is lost")),
+            Some(ErrorCode::DatabaseBusy) => Failure::transient(say("Look for a stopped process that holds it open")),
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
+                Failure::transient(say("Check that its disk has space, and that this user may write to its folder"))
+            }
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                Failure::crashed(say("Restore it from a backup, or set db.path to another file"))
+            }
+            _ => Failure::crashed(say("Check that db.path names CAF's own database")),
+        }
+    }
+
+    fn connect(&self) -> SqlResult<Connection> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let db = Connection::open_with_flags(&self.0, flags)?;
+        db.busy_timeout(LOCK_TIME_LIMIT)?;
+        db.set_prepared_statement_cache_capacity(64);
+        db.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = ON")?;
+        Ok(db)
+    }
+
+    /// Never opens a file that exists: closing it again would drop the locks of this process's other connections.
+    fn make_private(&self) -> io::Result<()> {
+        if let Some(folder) = self.0.parent() {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
+        match OpenOptions::new().write(true).create_new(true).mode(PRIVATE).open(&self.0) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            created => return created.map(drop),
+        }
+        if !fs::metadata(&self.0)?.is_file() {
+            return Err(io::Error::other("it is not a file"));
+        }
+        ["", "-wal", "-shm"].into_iter().try_for_each(|suffix| {
+            let mut name = self.0.as_os_str().to_owned();
+            name.push(suffix);
+            match fs::set_permissions(name, Permissions::from_mode(PRIVATE)) {
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+                result => result,
+            }
+        })
+    }
+}
+
+/// The busy time-out does not cover this switch, so two processes that start together wait for each other here.
+fn switch_to_wal(db: &Connection) -> SqlResult<()> {
+    let deadline = Instant::now() + LOCK_TIME_LIMIT;
+    loop {
+        match db.pragma_update(None, "journal_mode", "WAL") {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result,
+        }
+    }
+}
+
+/// Gives the version that it found.
+fn migrate(db: &mut Connection) -> SqlResult<usize> {
+    let version =
+        |db: &Connection| db.pragma_query_value(None, "user_version", |row| Ok(row.get::<_, u32>(0)? as usize));
+    let found = version(db)?;
+    if found >= MIGRATIONS.len() {
+        return Ok(found);
+    }
+    // Asked again under the lock, as another process may have migrated meanwhile.
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let found = version(&transaction)?;
+    for (migration, number) in MIGRATIONS.iter().zip(1..).skip(found) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", number)?;
+    }
+    transaction.commit()?;
+    Ok(found)
+}

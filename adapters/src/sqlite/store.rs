@@ -1,0 +1,186 @@
+use async_trait::async_trait;
+use caf_domain::{CommitId, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd};
+use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
+use rusqlite::Connection;
+
+use super::codec::{self, MOST_SPEND, SavedTicket};
+use super::{Sql, SqlResult, Sqlite, history, integer, json};
+
+#[async_trait]
+impl Store for Sqlite {
+    async fn append(&self, key: &TicketKey, entry: &InboxEntry, now: Timestamp) -> Result<bool> {
+        let (key, entry) = (key.to_string(), entry.clone());
+        let append = move |db: &Connection| {
+            let insert = "INSERT OR IGNORE INTO inbox (key, source_id, json) VALUES (?, ?, ?)";
+            let is_new = db.run(insert, (&key, &entry.source_id, json(&entry)?))? == 1;
+            if is_new {
+                let make_due = "INSERT INTO schedule (key, due) VALUES (?1, ?2)
+                                ON CONFLICT DO UPDATE SET due = min(ifnull(due, ?2), ?2)";
+                db.run(make_due, (&key, now.0))?;
+            }
+            Ok(is_new)
+        };
+        self.writer.write(append).await
+    }
+
+    async fn inbox(&self, key: &TicketKey) -> Result<Vec<InboxEntry>> {
+        let (what, key) = (format!("inbox of {key}"), key.to_string());
+        let waiting = "SELECT json FROM inbox WHERE key = ? AND consumed_at IS NULL ORDER BY seq";
+        codec::decode_all(&what, self.readers.read(move |db| db.all(waiting, [key], |row| row.get(0))).await?)
+    }
+
+    /// A ticket that cannot be read stays leased, which moves it behind the others that are due.
+    async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>> {
+        let name = key.to_string();
+        let acquire = move |db: &Connection| {
+            let due = "SELECT token + 1, leased_until IS NOT NULL FROM schedule WHERE key = ? AND free_at <= ?";
+            let Some((token, taken_over)) = db.first(due, (&name, now.0), |row| <(i64, bool)>::try_from(row))? else {
+                return Ok(None);
+            };
+            let lease = "UPDATE schedule SET token = ?, leased_until = ?, last_save = 0 WHERE key = ?";
+            db.run(lease, (token, until.0, &name))?;
+            Ok(Some((token, taken_over, saved_ticket(db, &name)?)))
+        };
+        let Some((token, taken_over, saved)) = self.writer.write(acquire).await? else { return Ok(None) };
+        let ticket = saved.map(|saved| saved.decode(key)).transpose()?;
+        Ok(Some(Acquired { lease: Lease { key: key.clone(), token: token.unsigned_abs() }, ticket, taken_over }))
+    }
+
+    async fn renew(&self, lease: &Lease, until: Timestamp) -> Result<(), LeaseError> {
+        let renew = "UPDATE schedule SET leased_until = ? WHERE key = ?";
+        self.while_held(lease, move |db, key| db.run(renew, (until.0, key.as_str())).map(drop)).await
+    }
+
+    async fn save(&self, lease: &Lease, save: &Save) -> Result<(), LeaseError> {
+        let save = save.clone();
+        self.while_held(lease, move |db, key| write_save(db, key, &save)).await
+    }
+
+    async fn release(&self, lease: &Lease, due: Option<Timestamp>, now: Timestamp) -> Result<(), LeaseError> {
+        let release = "UPDATE schedule SET leased_until = NULL,
+                           due = iif(EXISTS (SELECT 1 FROM inbox WHERE key = ?1 AND consumed_at IS NULL), ?2, ?3)
+                       WHERE key = ?1";
+        let due = due.map(|due| due.0);
+        self.while_held(lease, move |db, key| db.run(release, (key.as_str(), now.0, due)).map(drop)).await
+    }
+
+    async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<TicketKey>> {
+        let keys = self.readers.read(move |db| db.all(DUE, (now.0, integer(limit)), |row| row.get(0))).await?;
+        Ok(codec::ticket_keys(keys).collect())
+    }
+
+    async fn load(&self, key: &TicketKey) -> Result<Option<Ticket>> {
+        let name = key.to_string();
+        self.readers.read(move |db| saved_ticket(db, &name)).await?.map(|saved| saved.decode(key)).transpose()
+    }
+
+    async fn checkpoint(&self, key: &TicketKey, head: &CommitId) -> Result<Option<Vec<u8>>> {
+        let (find, params) =
+            ("SELECT bundle FROM checkpoints WHERE key = ? AND head = ?", (key.to_string(), head.to_string()));
+        self.readers.read(move |db| db.first(find, params, |row| row.get(0))).await
+    }
+
+    async fn shared(&self, now: Timestamp) -> Result<Shared> {
+        let both = "SELECT (SELECT json FROM hold), ifnull((SELECT micro_usd FROM spend WHERE day = ?), 0)";
+        let read = move |db: &Connection| db.first(both, [now.day()], |row| <(Option<String>, i64)>::try_from(row));
+        let (hold, spent) = self.readers.read(read).await?.unwrap_or_default();
+        let hold = hold.map(|json| codec::decode("hold", json)).transpose()?;
+        Ok(Shared { hold, spent_today: Usd(spent.unsigned_abs()) })
+    }
+
+    async fn note(&self, name: &str) -> Result<Option<String>> {
+        let name = name.to_owned();
+        self.readers.read(move |db| db.first("SELECT value FROM notes WHERE name = ?", [name], |row| row.get(0))).await
+    }
+
+    async fn set_note(&self, name: &str, value: &str) -> Result<()> {
+        let (name, value) = (name.to_owned(), value.to_owned());
+        self.writer.write(move |db| db.run("REPLACE INTO notes VALUES (?, ?)", (&name, &value)).map(drop)).await
+    }
+
+    async fn prune(&self, before: Timestamp) -> Result<()> {
+        let idle_checkpoints = "DELETE FROM checkpoints WHERE EXISTS (
+                                    SELECT 1 FROM tickets JOIN schedule USING (key)
+                                    WHERE key = checkpoints.key AND saved_at < ? AND due IS NULL)";
+        let prune = move |db: &Connection| {
+            db.run("DELETE FROM inbox WHERE consumed_at < ?", [before.0])?;
+            db.run("DELETE FROM spend WHERE day < ?", [before.day()])?;
+            db.run(idle_checkpoints, [before.0]).map(drop)
+        };
+        self.writer.write(prune).await
+    }
+}
+
+const DUE: &str = "SELECT key FROM schedule WHERE free_at <= ? ORDER BY free_at LIMIT ?";
+
+impl Sqlite {
+    /// Makes `change` if `lease` is the ticket's latest, and has not been released.
+    async fn while_held(
+        &self,
+        lease: &Lease,
+        change: impl Fn(&Connection, &TicketKey) -> SqlResult<()> + Send + 'static,
+    ) -> Result<(), LeaseError> {
+        let Lease { key, token } = lease.clone();
+        let guarded = move |db: &Connection| {
+            let held = "SELECT 1 FROM schedule WHERE key = ? AND token = ? AND leased_until IS NOT NULL";
+            db.first(held, (key.as_str(), integer(token)), |_| Ok(()))?.map(|()| change(db, &key)).transpose()
+        };
+        self.writer.write(guarded).await?.ok_or(LeaseError::Lost)
+    }
+}
+
+fn saved_ticket(db: &Connection, key: &str) -> SqlResult<Option<SavedTicket>> {
+    let find = "SELECT version, json FROM tickets WHERE key = ?";
+    db.first(find, [key], |row| Ok(SavedTicket { version: row.get(0)?, json: row.get(1)? }))
+}
+
+/// The due time needs no change: it had come when the lease was acquired, and only a release moves it on.
+fn write_save(db: &Connection, key: &TicketKey, save: &Save) -> SqlResult<()> {
+    let name = key.as_str();
+    let count = "UPDATE schedule SET last_save = ?1 WHERE key = ?2 AND last_save < ?1";
+    if db.run(count, (integer(save.number), name))? == 0 {
+        return Ok(());
+    }
+    db.run("REPLACE INTO tickets VALUES (?, ?, ?, ?)", (name, save.at.0, Ticket::VERSION, json(&save.ticket)?))?;
+    for source_id in &save.consumed {
+        let consume = "UPDATE inbox SET consumed_at = ?, json = NULL WHERE key = ? AND source_id = ?";
+        db.run(consume, (save.at.0, name, source_id))?;
+    }
+    if save.spent > Usd::ZERO {
+        let add = "INSERT INTO spend VALUES (?1, ?2) ON CONFLICT DO UPDATE SET micro_usd = min(micro_usd + ?2, ?3)";
+        db.run(add, (save.at.day(), integer(save.spent.0.min(MOST_SPEND)), integer(MOST_SPEND)))?;
+    }
+    if let Some(hold) = &save.hold {
+        let extend =
+            "INSERT INTO hold VALUES (1, ?1, ?2) ON CONFLICT DO UPDATE SET until = ?1, json = ?2 WHERE until <= ?1";
+        db.run(extend, (hold.until.0, json(hold)?))?;
+    }
+    let drop_others = "DELETE FROM checkpoints WHERE key = ? AND head NOT IN (SELECT value FROM json_each(?))";
+    db.run(drop_others, (name, json(&save.keep)?))?;
+    if let Some(checkpoint) = &save.checkpoint {
+        db.run("REPLACE INTO checkpoints VALUES (?, ?, ?)", (name, checkpoint.head.as_str(), &checkpoint.bundle))?;
+    }
+    history::record(db, key, &save.events)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn listing_due_tickets_visits_no_others() {
+        let db = Connection::open_in_memory().unwrap();
+        db.execute_batch(include_str!("schema.sql")).unwrap();
+        let park = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
+                    INSERT INTO schedule (key, due, leased_until)
+                    SELECT 'ABC-' || i, iif(i % 2, 1000 + i, 1), iif(i % 2, NULL, 1000) FROM n";
+        db.execute(park, []).unwrap();
+        db.execute("INSERT INTO schedule (key, due) VALUES ('DUE-1', 5)", []).unwrap();
+
+        let mut due = db.prepare(DUE).unwrap();
+        let keys: SqlResult<Vec<String>> = due.query_map((10, 100), |row| row.get(0)).unwrap().collect();
+
+        assert_eq!(keys.unwrap(), ["DUE-1"]);
+        assert!(due.get_status(rusqlite::StatementStatus::VmStep) < 100);
+    }
+}
