@@ -1,9 +1,11 @@
 use async_trait::async_trait;
 use caf_domain::{Comment, CommentId, Failure, Issue, PullThread, Thread, Timestamp, UniqueId, Voice};
 use caf_ports::{Clock, Comments, Result, SystemClock};
+use serde::{Deserialize, Serialize};
 
 use super::{Local, State};
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     thread: Thread,
     /// `None` for the person's.

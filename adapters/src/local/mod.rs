@@ -1,12 +1,15 @@
 //! A tracker and git host in memory, for runs that have no service behind them.
 
 mod comments;
+mod file;
 mod pulls;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use caf_domain::{Comment, CommitId, CommitStatus, Issue, PullRequest, Thread, TicketKey, TrackerName, Voice};
 use caf_ports::Tracker;
+use serde::{Deserialize, Serialize};
 
 type HeadOf = dyn Fn(&str) -> Option<CommitId> + Send + Sync;
 
@@ -16,9 +19,10 @@ type HeadOf = dyn Fn(&str) -> Option<CommitId> + Send + Sync;
 pub struct Local {
     head_of: Box<HeadOf>,
     state: Mutex<State>,
+    file: Option<PathBuf>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct State {
     comments: Vec<comments::Entry>,
     comments_made: u64,
@@ -32,7 +36,7 @@ impl Local {
 
     /// `head_of` gives the commit that a branch points at, if it exists.
     pub fn new(head_of: impl Fn(&str) -> Option<CommitId> + Send + Sync + 'static) -> Self {
-        Self { head_of: Box::new(head_of), state: Mutex::default() }
+        Self { head_of: Box::new(head_of), state: Mutex::default(), file: None }
     }
 
     /// The place of a ticket in this tracker.
@@ -73,8 +77,8 @@ impl Local {
         PullRequest { head_commit: (self.head_of)(&pull.head_branch).unwrap_or(pull.head_commit), ..pull }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> file::Held<'_> {
+        file::Held::new(self.state.lock().unwrap_or_else(PoisonError::into_inner), self.file.as_deref())
     }
 }
 
