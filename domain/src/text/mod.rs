@@ -1,1 +1,3 @@
 //! Every text that people and agents read.
+
+pub mod markdown;
