@@ -1,1 +1,71 @@
-//! git
+//! Git: a mirror per repository, and checkouts that borrow its objects.
+//!
+//! A project's folder holds:
+//!
+//! ```text
+//! mirrors/<hash>/          bare; its refs pin what tickets fetched
+//! submodules/<hash>/       the same, for each submodule
+//! checkouts/<id>/repo/     the working tree, with a throw-away `.git`
+//! checkouts/<id>/run/git/  CAF's own git directory
+//! runs/<run>/<id>          says whose a checkout is; `free/<id>` that it is nobody's
+//! caches/, trash/
+//! ```
+//!
+//! Whatever is in a working tree is an agent's, so it is never trusted: git is never run with its `.git`, and no link
+//! in it is followed.
+
+mod agent_git;
+mod checkout;
+mod checkpoint;
+mod commits;
+mod credentials;
+mod error;
+mod files;
+mod lfs;
+mod lock;
+mod mirror;
+mod overlay;
+mod program;
+mod publish;
+mod remote;
+mod repository;
+mod slots;
+mod snapshot;
+mod spare;
+mod submodules;
+mod turn;
+mod work_tree;
+mod workspace;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use caf_domain::Redactor;
+use secrecy::SecretString;
+use url::Url;
+
+pub use workspace::Git;
+
+/// What [`Git`] is built from.
+#[derive(Debug, Clone)]
+pub struct GitSettings {
+    /// Each project's `workspaceDir`, by its name. Its mirror, checkouts and caches live there.
+    pub dirs: BTreeMap<String, PathBuf>,
+    /// A checkout passes from run to run, with its ignored files.
+    pub persistent: bool,
+    /// Keep a checkout ready for each project's next run. It is wasted on a process that does one run.
+    pub spare: bool,
+    pub author_name: String,
+    pub author_email: String,
+    pub token: Option<GitToken>,
+    /// Hides credentials in failures, and finds them in outgoing work.
+    pub redactor: Redactor,
+}
+
+/// A token, and the one server that may see it.
+#[derive(Debug, Clone)]
+pub struct GitToken {
+    /// Such as `https://github.com`. Only its scheme, host and port count.
+    pub host: Url,
+    pub value: SecretString,
+}

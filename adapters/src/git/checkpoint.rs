@@ -1,0 +1,82 @@
+//! Carries a run's commits to another checkout, perhaps on another machine.
+//!
+//! A checkpoint is a git bundle over the run's base. New LFS files travel in it as blobs, each under a ref of its own.
+
+use caf_domain::{Failure, Work};
+
+use super::checkout::RunCheckout;
+use super::error::Result;
+
+const MAX_BYTES: usize = 64 << 20;
+const SIGNATURE: &str = "# v2 git bundle\n";
+const LARGE_FILES: &str = " refs/lfs/";
+
+impl RunCheckout {
+    pub async fn has_commits(&self, work: &Work) -> Result<bool> {
+        let all = [&work.trusted, &work.base, &work.parent, &work.head];
+        let has = self.repository.missing(&all).await?.is_empty();
+        if has {
+            self.mirror.repository.lend_to(&self.repository.dir)?;
+            // They may be here only because another ticket fetched them.
+            [&work.trusted, &work.base].into_iter().try_for_each(|commit| self.mirror.pin(&self.key, commit))?;
+        }
+        Ok(has)
+    }
+
+    pub async fn pack(&self, work: &Work) -> Result<Option<Vec<u8>>> {
+        if work.head == work.base {
+            return Ok(None);
+        }
+        let mut wanted = vec![work.head.to_string(), format!("^{}", work.base)];
+        let mut header = format!("{SIGNATURE}-{}\n{} refs/heads/work\n", work.base, work.head);
+        let large_files = self.mirror.large_files(&self.repository, &wanted).await?;
+        if large_files.iter().map(|file| file.size).sum::<u64>() > MAX_BYTES as u64 {
+            return Ok(None);
+        }
+        for file in large_files {
+            let blob = self.repository.git("hash-object -w --no-filters").arg(&file.stored_at).text().await?;
+            header += &format!("{blob}{LARGE_FILES}{}\n", file.hash);
+            wanted.push(blob);
+        }
+        header.push('\n');
+        let pack = self.repository.git("pack-objects --revs --thin --delta-base-offset --stdout --quiet").lines(wanted);
+        let pack = pack.within(MAX_BYTES.saturating_sub(header.len())).await?;
+        Ok(pack.map(|pack| [header.into_bytes(), pack].concat()))
+    }
+
+    pub async fn get_commits(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()> {
+        if self.has_commits(work).await? {
+            return Ok(());
+        }
+        if !self.repository.missing(&[&work.trusted, &work.base]).await?.is_empty() || bundle.is_none() {
+            self.fetch_tips(&self.key.branch()).await?;
+        }
+        // After a force-push they are on no branch, but a server may still hand them out.
+        let pushed = [&work.trusted, &work.base].into_iter().chain(bundle.is_none().then_some(&work.parent));
+        for commit in pushed.collect::<Vec<_>>() {
+            if !self.repository.missing(&[commit]).await?.is_empty() {
+                let context = format!("The run's commit {} could not be fetched.", commit.short());
+                self.mirror.fetch_commit(&self.key, commit).await.map_err(|error| error.after(&context))?;
+            }
+        }
+        if let Some(bundle) = bundle {
+            self.unpack(bundle).await?;
+        }
+        if self.has_commits(work).await? { Ok(()) } else { Err(lost("no checkpoint holds it").into()) }
+    }
+
+    async fn unpack(&self, mut bundle: Vec<u8>) -> Result<()> {
+        let end =
+            bundle.windows(2).position(|pair| pair == b"\n\n").filter(|_| bundle.starts_with(SIGNATURE.as_bytes()));
+        let header: Vec<_> = bundle.drain(..end.ok_or_else(|| lost("its checkpoint is damaged"))? + 2).collect();
+        self.repository.git("index-pack --stdin --fix-thin").input(bundle).run().await?;
+
+        let header = String::from_utf8_lossy(&header);
+        let blobs: Vec<_> = header.lines().filter_map(|line| Some(line.split_once(LARGE_FILES)?.0)).collect();
+        self.repository.blobs(&blobs).await?.iter().try_for_each(|content| self.mirror.store_large_file(content))
+    }
+}
+
+fn lost(why: &str) -> Failure {
+    Failure::refused(format!("The run's work is not on this machine or the remote, and {why}. Start the ticket again."))
+}

@@ -1,0 +1,154 @@
+//! Classes what went wrong, and says how to cure it.
+
+use std::io::{self, ErrorKind};
+
+use caf_domain::{Failure, FailureKind, Redactor};
+
+use super::remote::Remote;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A [`Failure`] that may still hold a credential. [`Error::redacted`] is the only way to its message.
+pub struct Error(Failure);
+
+const DISK_FULL: &str = "The disk that holds the workspace is full. Free some space, and CAF goes on.";
+const QUOTED_CHARS: usize = 1500;
+
+/// Words of a server or of git in lower case, and what they mean. The first match counts.
+type Meanings = &'static [(&'static [&'static str], &'static str)];
+
+const OUTAGES: &[&str] = &[
+    "returned error: 5",
+    "returned error: 408",
+    "returned error: 429",
+    "internal server error",
+    "server error",
+    "could not resolve",
+    "failed to connect",
+    "couldn't connect",
+    "connection refused",
+    "connection reset",
+    "connection closed",
+    "network is unreachable",
+    "no route to host",
+    "no such host",
+    "timed out",
+    "timeout",
+    "too slow",
+    "rpc failed",
+    "early eof",
+    "unexpected disconnect",
+    "hung up unexpectedly",
+    "unable to access",
+    "cannot lock ref",
+    "remote failure",
+];
+
+const UNAUTHENTICATED: &[&str] =
+    &["authentication failed", "could not read username", "could not read password", "error: 401", "credentials for"];
+
+const REFUSALS: Meanings = &[
+    (
+        &["without `workflow` scope", "without `workflows` permission"],
+        "The change edits a GitHub Actions workflow, which this token may not do. Give it the `workflow` scope.",
+    ),
+    (
+        &["push cannot contain secrets"],
+        "Push protection found what looks like a secret. Remove it, or allow it through the link below.",
+    ),
+    (&["gh001:"], "A file is larger than the server takes. Remove it, or track it with Git LFS."),
+    (&["gh006:"], "The branch is protected. Leave `ai-agent/*` out of the protection rule."),
+    (&["gh013:"], "A ruleset forbids this push. Leave `ai-agent/*` out of it, or let CAF's account bypass it."),
+    (&["checked out branch"], "The branch is checked out in that repository. Switch to another branch there."),
+    (
+        &["returned error: 403", "http 403", "permission to ", "write access to repository not granted"],
+        "The token has no access. Give it read and write permission for this repository's contents.",
+    ),
+    (
+        &["permission denied (publickey", "host key verification failed"],
+        "SSH would have had to ask. Give CAF's user a key and a known_hosts entry, or use an HTTPS address.",
+    ),
+    (
+        &["repository not found", "' not found", "returned error: 404", "does not appear to be a git repository"],
+        "There is no such repository, or the token cannot see it. Check `repoCloneUrl` and the token's access.",
+    ),
+    (&["returned error: 30"], "The repository has moved. Put its new address in `repoCloneUrl`."),
+    (
+        &["couldn't find remote ref", "invalid refspec"],
+        "The base branch does not exist. Push it, or correct `baseBranch`.",
+    ),
+    (
+        &["not our ref", "unadvertised object"],
+        "The repository no longer has a commit that is needed. A force-push may have removed it.",
+    ),
+    (
+        &["object does not exist on the server", "remote missing object"],
+        "The server lacks a Git LFS file. Upload it with `git lfs push --all`.",
+    ),
+    (&["dubious ownership"], "The repository belongs to another user. Run CAF as that user."),
+    (&["hook declined"], "A rule of the server forbids this push. Its words below say which."),
+];
+
+impl Error {
+    /// Git failed with these `words`, perhaps in talking to `remote`.
+    pub fn from_git(doing: &str, words: &str, remote: Option<&Remote>) -> Self {
+        let lower = words.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let (kind, meaning) = match remote {
+            _ if says(&["no space left on device", "disk quota exceeded", "out of diskspace"]) => {
+                (FailureKind::Transient, if lower.contains("remote: ") { "A disk is full." } else { DISK_FULL })
+            }
+            None => (FailureKind::Crashed, ""),
+            Some(remote) => match REFUSALS.iter().find(|(phrases, _)| says(phrases)) {
+                Some((_, meaning)) => (FailureKind::Refused, *meaning),
+                None if says(UNAUTHENTICATED) && remote.has_token() => {
+                    (FailureKind::Transient, "The server rejected the token. Check that it has not expired.")
+                }
+                None if says(UNAUTHENTICATED) => (
+                    FailureKind::Refused,
+                    "The server wants a login. CAF sends its token only to the host of `github.apiUrl`, over HTTPS.",
+                ),
+                None if says(OUTAGES) => (FailureKind::Transient, "The server is out of reach or out of order."),
+                None => (FailureKind::Crashed, ""),
+            },
+        };
+        let opening = format!("{doing} failed. {meaning}");
+        Self(Failure { kind, message: format!("{}\n{}", opening.trim_end(), words.trim()) })
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.0.kind == FailureKind::Refused
+    }
+
+    /// Puts a sentence in front.
+    pub fn after(self, sentence: &str) -> Self {
+        Self(Failure { message: format!("{sentence} {}", self.0.message), ..self.0 })
+    }
+
+    pub fn redacted(self, redactor: &Redactor) -> Failure {
+        // Cut afterwards, or half a credential could remain.
+        let message = redactor.text(&self.0.message).chars().take(QUOTED_CHARS).collect();
+        Failure { message, ..self.0 }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self(failure)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self(match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Failure::transient(format!("{DISK_FULL}\n{error}")),
+            _ => Failure::crashed(format!("The workspace could not be used: {error}")),
+        })
+    }
+}
+
+impl From<caf_domain::Invalid> for Error {
+    fn from(invalid: caf_domain::Invalid) -> Self {
+        Self(Failure::crashed(format!("Git's answer makes no sense: {invalid}")))
+    }
+}

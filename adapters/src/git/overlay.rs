@@ -1,0 +1,91 @@
+//! Gives a gate agent the base branch's `.claude/` and `.mcp.json`, so that the change it judges cannot weaken it.
+//!
+//! We write the bytes ourselves: git would convert them as the change's `.gitattributes` says.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use caf_domain::CommitId;
+
+use super::error::Result;
+use super::files::{self, at};
+use super::repository::{Entry, Repository};
+use super::work_tree::WorkTree;
+
+const SETTINGS: [&str; 2] = [".claude", ".mcp.json"];
+/// Also ends a link to a folder above it.
+const MAX_LINKED_FOLDERS: usize = 2;
+
+pub fn covers(path: &Path) -> bool {
+    SETTINGS.iter().any(|setting| path.starts_with(setting))
+}
+
+/// Makes the settings those of `trusted`, and nothing else. The next reset brings back the change's own.
+pub async fn lay(tree: &WorkTree, trusted: &CommitId) -> Result<()> {
+    let entries = settings_of(&tree.repository, trusted).await?;
+    let (submodules, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(Entry::is_submodule);
+    let contents = tree.repository.blobs(&entries.iter().map(|it| it.id.as_str()).collect::<Vec<_>>()).await?;
+    let mut wanted: BTreeMap<_, _> = entries.iter().zip(contents).map(|(it, bytes)| (&*it.path, (it, bytes))).collect();
+    let folders: BTreeSet<_> = entries.iter().chain(&submodules).flat_map(|it| it.path.ancestors().skip(1)).collect();
+
+    let mut changed = false;
+    let mut waiting = Vec::from(SETTINGS.map(PathBuf::from));
+    while let Some(path) = waiting.pop() {
+        let place = tree.root.join(&path);
+        let Ok(found) = place.symlink_metadata() else { continue };
+        let is_right = |(entry, bytes): &(&Entry, Vec<u8>)| {
+            let alike = found.is_file() && found.len() == bytes.len() as u64;
+            alike
+                && found.permissions().mode() & 0o700 == mode(entry) & 0o700
+                && fs::read(&place).is_ok_and(|it| it == *bytes)
+        };
+        if found.is_dir() && folders.contains(&*path) {
+            files::real_dirs(&tree.root, &path)?;
+            waiting.extend(files::children(&place).iter().filter_map(|it| Some(path.join(it.file_name()?))));
+        } else if wanted.get(&*path).is_some_and(is_right) {
+            wanted.remove(&*path);
+        } else if !submodules.iter().any(|submodule| submodule.path == path) {
+            changed |= files::remove(&tree.root, &path)?;
+        }
+    }
+    for (path, (entry, bytes)) in &wanted {
+        files::put(&tree.root, path, bytes)?;
+        fs::set_permissions(tree.root.join(path), Permissions::from_mode(mode(entry))).map_err(at(path))?;
+    }
+    if changed || !wanted.is_empty() {
+        // The agent's `git diff` must still show what the change does to these files.
+        let given = tree.as_given();
+        let tracked = given.git("ls-files -z --").args(SETTINGS).bytes().await?;
+        given.git("update-index --assume-unchanged -z --stdin").input(tracked).run().await?;
+    }
+    Ok(())
+}
+
+fn mode(entry: &Entry) -> u32 {
+    if entry.mode == "100755" { 0o755 } else { 0o644 }
+}
+
+/// A link gives way to what it leads to in `trusted`. In the working tree it would lead to a file of the change.
+async fn settings_of(repository: &Repository, trusted: &CommitId) -> Result<Vec<Entry>> {
+    let listed = repository.list("ls-tree -z -r", trusted.as_str(), &SETTINGS).await?;
+    let (mut waiting, mut settings) = (listed.into_iter().map(|entry| (entry, 0)).collect::<Vec<_>>(), Vec::new());
+    while let Some((entry, depth)) = waiting.pop() {
+        if !entry.is_link() {
+            settings.push(entry);
+            continue;
+        }
+        let follow = repository.git("cat-file --batch-check --follow-symlinks");
+        let target = follow.lines([format!("{trusted}:{}", entry.path.display())]).text().await?;
+        match target.split(' ').collect::<Vec<_>>()[..] {
+            [id, "blob", _] => settings.push(Entry { mode: "100755".into(), id: id.into(), ..entry }),
+            [id, "tree", _] if depth < MAX_LINKED_FOLDERS => {
+                let inner = repository.list("ls-tree -z -r", id, &[]).await?.into_iter();
+                waiting.extend(inner.map(|it| (Entry { path: entry.path.join(&it.path), ..it }, depth + 1)));
+            }
+            _ => {}
+        }
+    }
+    Ok(settings)
+}

@@ -1,0 +1,204 @@
+//! Runs git, with no configuration but ours.
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use caf_domain::Failure;
+use tokio::io::BufReader;
+use tokio::process::ChildStdout;
+
+use super::error::{Error, Result};
+use super::files::bytes_of;
+use super::remote::Remote;
+use crate::launcher::{self, End, Launch, Output, Running, Tail, drain};
+
+/// The first that merges without a working tree.
+const OLDEST: (u32, u32) = (2, 38);
+/// Enough for the first fetch of a large repository. A stalled transfer is ended much sooner.
+pub const TIME_LIMIT: Duration = Duration::from_mins(30);
+const MAX_OUTPUT: usize = 256 << 20;
+
+const CONFIG: [(&str, &str); 5] = [
+    ("core.hooksPath", "/dev/null"),
+    ("core.quotePath", "false"),
+    ("maintenance.auto", "false"),
+    // A pack arrives whole or not at all, so a commit that is here has all its files.
+    ("fetch.unpackLimit", "1"),
+    ("fastimport.unpackLimit", "0"),
+];
+
+const VARIABLES: [(&str, &str); 7] = [
+    ("LC_ALL", "C"),
+    // Also keeps `.netrc` and a global ignore file out.
+    ("HOME", "/dev/null"),
+    ("GIT_CONFIG_NOSYSTEM", "1"),
+    ("GIT_ATTR_NOSYSTEM", "1"),
+    ("GIT_LITERAL_PATHSPECS", "1"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // A ref that a power cut left empty is skipped, instead of failing every fetch.
+    ("GIT_REF_PARANOIA", "0"),
+];
+
+/// The installed git, and who it commits as.
+pub struct Program {
+    path: PathBuf,
+    search_path: OsString,
+    pub has_lfs: bool,
+    pub author_name: String,
+    pub author_email: String,
+}
+
+impl Program {
+    pub async fn find(author_name: &str, author_email: &str) -> Result<Self> {
+        // A relative entry would find programs in the working tree.
+        let folders = env::var_os("PATH").unwrap_or_default();
+        let search_path = env::join_paths(env::split_paths(&folders).filter(|dir| dir.is_absolute()));
+        let search_path = search_path.unwrap_or_default();
+        let locate = |name| launcher::locate(name, &search_path, Path::new("/"));
+        let (major, minor) = OLDEST;
+        let unusable = |why: &str| Failure::crashed(format!("{why}. Install git {major}.{minor} or later."));
+
+        let path = locate("git").map_err(|_| unusable("`git` is not on PATH"))?;
+        let answer = Launch::new(&path, Duration::from_mins(1)).arg("--version").output(4096).await?;
+        let answer = String::from_utf8_lossy(&answer.stdout);
+        let mut numbers = answer.split([' ', '.', '\n']).filter_map(|word| word.parse().ok());
+        if numbers.next().zip(numbers.next()).is_none_or(|version| version < OLDEST) {
+            return Err(unusable(&format!("{} is too old ({})", path.display(), answer.trim())).into());
+        }
+        let plain = |text: &str| text.replace(|c: char| c.is_control() || "<>\"\\".contains(c), "");
+        let has_lfs = locate("git-lfs").is_ok();
+        Ok(Self { path, search_path, has_lfs, author_name: plain(author_name), author_email: plain(author_email) })
+    }
+
+    /// A call of `git` with these space-separated `words`, in the bare repository `git_dir`.
+    pub fn call(&self, git_dir: &Path, words: &'static str) -> Call {
+        let launch = Launch::new(&self.path, TIME_LIMIT).args(words.split(' ')).dir(git_dir);
+        let launch = launch.envs(VARIABLES).env("PATH", &self.search_path).env("GIT_DIR", git_dir);
+        let name = words.split(' ').next().unwrap_or_default();
+        Call { launch, name, settings: 0, remote: None }.configs(CONFIG)
+    }
+}
+
+/// One run of git.
+pub struct Call {
+    launch: Launch,
+    name: &'static str,
+    settings: usize,
+    remote: Option<Remote>,
+}
+
+impl Call {
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        Self { launch: self.launch.args(args), ..self }
+    }
+
+    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        Self { launch: self.launch.env(name, value), ..self }
+    }
+
+    /// Settings travel in the environment, where other users cannot read them.
+    pub fn config(self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        let number = self.settings;
+        let call = self.env(format!("GIT_CONFIG_KEY_{number}"), key).env(format!("GIT_CONFIG_VALUE_{number}"), value);
+        Self { settings: number + 1, ..call.env("GIT_CONFIG_COUNT", (number + 1).to_string()) }
+    }
+
+    pub fn configs(self, settings: impl IntoIterator<Item = (&'static str, &'static str)>) -> Self {
+        settings.into_iter().fold(self, |call, (key, value)| call.config(key, value))
+    }
+
+    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { launch: self.launch.stdin(bytes), ..self }
+    }
+
+    /// Its input is these paths, for `-z --stdin`.
+    pub fn paths(self, paths: &[PathBuf]) -> Self {
+        self.input(paths.iter().flat_map(|path| [bytes_of(path), b"\0"]).collect::<Vec<_>>().concat())
+    }
+
+    /// Its input is these lines.
+    pub fn lines(self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.input(lines.into_iter().flat_map(|line| [line.as_ref().as_bytes(), b"\n"].concat()).collect::<Vec<_>>())
+    }
+
+    pub fn work_tree(self, root: &Path, index: &Path) -> Self {
+        // We alone use this index, so a lock on it is that of a git that was killed.
+        let _ = fs::remove_file(index.with_added_extension("lock"));
+        let launch = self.launch.dir(root).env("GIT_WORK_TREE", root).env("GIT_INDEX_FILE", index);
+        Self { launch, ..self }
+    }
+
+    /// It may talk to `remote`, which it knows as `origin`.
+    pub fn online(self, remote: &Remote) -> Self {
+        Self { remote: Some(remote.clone()), ..remote.equip(self) }
+    }
+
+    /// What it printed, if it succeeded.
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.answer(|_| false).await?.stdout)
+    }
+
+    pub async fn run(self) -> Result<()> {
+        self.bytes().await.map(drop)
+    }
+
+    pub async fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes().await?).trim_end().to_owned())
+    }
+
+    /// For a question to which exit code 1 says no.
+    pub async fn optional(self) -> Result<Option<String>> {
+        let output = self.answer(|output| output.end == End::Exited(1)).await?;
+        Ok(output.end.is_success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+    }
+
+    /// `None` if it prints more than `limit` bytes.
+    pub async fn within(self, limit: usize) -> Result<Option<Vec<u8>>> {
+        match self.launch.output(limit).await {
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => Ok(None),
+            output => Ok(Some(judge(self.name, self.remote, output?, |_| false)?.stdout)),
+        }
+    }
+
+    /// Its output, if it succeeded or failed in an `expected` way.
+    pub async fn answer(self, expected: impl FnOnce(&Output) -> bool) -> Result<Output> {
+        judge(self.name, self.remote, self.launch.output(MAX_OUTPUT).await?, expected)
+    }
+
+    /// Lets `read` take what it prints, which may be more than fits in memory.
+    pub async fn stream<T, F>(self, read: impl FnOnce(BufReader<ChildStdout>) -> F) -> Result<T>
+    where
+        F: Future<Output = std::io::Result<T>>,
+    {
+        let Running { process, stdout, stderr: errors, .. } = self.launch.spawn().await?;
+        let mut stderr = Tail::new(4096);
+        let complaints = drain(errors, |bytes| stderr.push(bytes));
+        let (end, found, _) = tokio::join!(process.wait(), read(BufReader::new(stdout)), complaints);
+        let output = Output { end: end?, stdout: Vec::new(), stderr: String::from_utf8_lossy(stderr.bytes()).into() };
+        judge(self.name, self.remote, output, |_| false)?;
+        Ok(found?)
+    }
+}
+
+fn judge(name: &str, remote: Option<Remote>, output: Output, expected: impl FnOnce(&Output) -> bool) -> Result<Output> {
+    if output.end.is_success() || expected(&output) {
+        return Ok(output);
+    }
+    let doing = remote.as_ref().map_or(format!("`git {name}`"), |remote| format!("`git {name}` for {remote}"));
+    Err(match output.end {
+        End::TimedOut => Failure::transient(format!("{doing} timed out after {TIME_LIMIT:?}.")).into(),
+        _ => Error::from_git(&doing, &output.stderr, remote.as_ref()),
+    })
+}
+
+/// The records that `-z` prints.
+pub fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}

@@ -1,0 +1,103 @@
+//! The ticket's branch on the remote: pushing to it, and taking in what people put there.
+
+use caf_domain::{CommitId, Failure, Merged, Pushed, Timestamp, Work};
+
+use super::checkout::RunCheckout;
+use super::commits::Draft;
+use super::credentials;
+use super::error::{Error, Result};
+use super::mirror::Tips;
+use super::program::records;
+use super::snapshot::Position;
+use crate::launcher::{End, Output};
+
+/// For a person's own repository: its files stay as they are, and no clean-up starts that we would cut off.
+const LOCAL_RECEIVER: &str =
+    "--receive-pack=git -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack";
+const MAX_STAT: usize = 16 * 1024;
+
+impl RunCheckout {
+    pub async fn fetch_tips(&self, branch: &str) -> Result<Tips> {
+        let tips = self.mirror.fetch_branches(&self.key, &self.base_branch, branch).await?;
+        self.mirror.repository.lend_to(&self.repository.dir)?;
+        Ok(tips)
+    }
+
+    pub async fn publish(&self, work: &Work, branch: &str) -> Result<Pushed> {
+        // Git leaves out of a push only what the remote's tips hold, and only if it has those tips.
+        let tips = match self.fetch_tips(branch).await {
+            Ok(tips) => Some(tips),
+            // The work is worth saving even if the base branch is gone. Any other refusal, the push meets too.
+            Err(error) if error.is_refusal() => None,
+            Err(error) => return Err(error),
+        };
+        let theirs = tips.as_ref().and_then(|tips| tips.branch.as_ref());
+        if let Some(theirs) = theirs {
+            match self.repository.merge_base(theirs, &[&work.parent]).await? {
+                Some(shared) if shared == work.parent => return Ok(Pushed::Done),
+                Some(shared) if shared == *theirs => {}
+                _ => return Ok(Pushed::Behind),
+            }
+        }
+
+        let published = [Some(&work.base), Some(&work.trusted), tips.as_ref().map(|tips| &tips.base), theirs];
+        let mut range = vec![work.parent.to_string()];
+        range.extend(published.iter().flatten().map(|commit| format!("^{commit}")));
+        let large_files = self.mirror.large_files(&self.repository, &range).await?;
+        let leaks = credentials::find(&self.repository, &range, &large_files, &self.redactor).await?;
+        if !leaks.is_empty() {
+            return Ok(Pushed::HoldsCredential(leaks));
+        }
+        self.mirror.upload(&large_files).await?;
+
+        let remote = &self.mirror.remote;
+        let push =
+            self.repository.git("push --quiet --no-recurse-submodules").args(remote.folder().map(|_| LOCAL_RECEIVER));
+        let push = push.args(["origin", &format!("{}:refs/heads/{branch}", work.parent)]).online(remote);
+        // Somebody pushed since we looked.
+        let lost_race = |output: &Output| output.stderr.contains("! [rejected]");
+        Ok(if push.answer(lost_race).await?.end.is_success() { Pushed::Done } else { Pushed::Behind })
+    }
+
+    pub async fn merge(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {
+        let tips = self.fetch_tips(&self.key.branch()).await?;
+        let (ours, theirs) = (&work.parent, tips.branch.as_ref().unwrap_or(&work.parent));
+        let merged = match self.repository.merge_base(ours, &[theirs]).await? {
+            Some(shared) if shared == *theirs => ours.clone(),
+            Some(shared) if shared == *ours => theirs.clone(),
+            _ => {
+                let merge = self.repository.git("merge-tree --write-tree -z --name-only --no-messages");
+                let merge = merge.args(["--allow-unrelated-histories", ours.as_str(), theirs.as_str()]);
+                let output = merge.answer(|output| output.end == End::Exited(1) && !output.stdout.is_empty()).await?;
+                let mut lines = records(&output.stdout).map(|line| String::from_utf8_lossy(line).into_owned());
+                let tree =
+                    lines.next().ok_or_else(|| Error::from(Failure::crashed("`git merge-tree` gave no tree.")))?;
+                if !output.end.is_success() {
+                    return Ok(Merged::Conflict { paths: lines.collect() });
+                }
+                Draft::new(ours, message, at).merging(theirs).tree(&tree).commit(&self.repository).await?
+            }
+        };
+        // If a person merged the base branch in, its commits are no part of the change.
+        let base = self.repository.merge_base(&merged, &[&tips.base, &work.base]).await?;
+        let position = Position { base: base.as_ref().unwrap_or(&work.base), ..Position::of(work).committed(&merged) };
+        Ok(Merged::Clean { snapshot: position.describe(&self.repository, &self.key).await?, theirs: theirs.clone() })
+    }
+
+    pub async fn changes_by_people(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String> {
+        // `since` may come from a state file, and name a commit that a force-push removed.
+        let log = self.repository.git("log --ignore-missing --no-merges --reverse").arg("--format=%H %s");
+        let log = log.args([work.parent.as_str(), "--not", since.as_str(), work.base.as_str(), work.trusted.as_str()]);
+        let log = log.text().await?;
+        let commits = log.lines().filter_map(|line| line.split_once(' '));
+        let theirs: Vec<_> =
+            commits.filter(|(_, subject)| !subject.starts_with(own_subject)).map(|(id, _)| id).collect();
+        if theirs.is_empty() {
+            return Ok(String::new());
+        }
+        // Commit by commit: one diff over all would count CAF's changes to the same files.
+        let stat =
+            self.repository.git("diff-tree --stdin -r --root --no-commit-id --stat=160").lines(theirs).text().await?;
+        Ok(stat[..stat.floor_char_boundary(MAX_STAT)].to_owned())
+    }
+}

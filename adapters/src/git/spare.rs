@@ -1,0 +1,42 @@
+//! A checkout made ahead, so that a run need not wait for its files.
+
+use std::fs;
+use std::time::Duration;
+
+use caf_domain::CommitId;
+
+use super::error::Result;
+use super::files;
+use super::lock::Lock;
+use super::mirror::Mirror;
+use super::slots::{Folder, Slot};
+use super::work_tree::WorkTree;
+
+/// Git rereads every file whose time is in the same second as the index's, each time it looks at it.
+const NEXT_SECOND: Duration = Duration::from_millis(1050);
+
+/// Makes one from the base branch as last fetched, unless one is there or under way.
+pub async fn make(folder: &Folder, mirror: &Mirror) -> Result<()> {
+    let Some(_making) = Lock::exclusive(&mirror.repository.dir.join("caf-spare"))? else { return Ok(()) };
+    let Some(commit) = mirror.base().filter(|_| !folder.has_spare()) else { return Ok(()) };
+    let held = folder.create()?;
+    let tree = WorkTree::of_slot(&held.slot, mirror.repository.clone(), mirror.clone());
+    let fill = async {
+        tree.reset(&commit).await?;
+        tokio::time::sleep(NEXT_SECOND).await;
+        tree.git("update-index -q --ignore-submodules --refresh --force-write-index").run().await
+    };
+    if let Err(error) = fill.await {
+        folder.destroy(&held.slot)?;
+        return Err(error);
+    }
+    files::publish(&held.slot.spare_mark(), commit.as_str())?;
+    Ok(folder.offer(&held.slot)?)
+}
+
+/// The commit that the working tree holds, if this was a spare. From now on it is not.
+pub fn take(slot: &Slot) -> Result<Option<CommitId>> {
+    let commit = fs::read_to_string(slot.spare_mark()).ok().and_then(|text| text.parse().ok());
+    files::delete(&slot.spare_mark())?;
+    Ok(commit)
+}

@@ -1,0 +1,163 @@
+//! Moves files between a working tree and git's objects.
+//!
+//! `git add` and `git status` are never used: they run the filters and monitor that a nested repository configures.
+
+use std::ffi::OsString;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+
+use caf_domain::CommitId;
+
+use super::error::Result;
+use super::files::{self, bytes_of, path_of};
+use super::mirror::Mirror;
+use super::program::{Call, records};
+use super::repository::Repository;
+use super::slots::Slot;
+
+/// Each round of a reset uncovers what one layer of untracked `.gitignore` files hid.
+const RESET_ROUNDS: usize = 8;
+
+#[derive(Clone)]
+pub struct WorkTree {
+    pub repository: Repository,
+    pub mirror: Mirror,
+    pub root: PathBuf,
+    pub index: PathBuf,
+    /// Patterns that count as ignored, whatever `.gitignore` says.
+    pub ignored: Vec<OsString>,
+}
+
+/// How a working tree differs from its index.
+#[derive(Default)]
+pub struct Changes {
+    /// Added, changed or deleted.
+    pub files: Vec<PathBuf>,
+    pub nested_repositories: Vec<PathBuf>,
+}
+
+impl WorkTree {
+    /// The main working tree of a checkout.
+    pub fn of_slot(slot: &Slot, repository: Repository, mirror: Mirror) -> Self {
+        Self { repository, mirror, root: slot.path("repo"), index: slot.path("index"), ignored: Vec::new() }
+    }
+
+    pub fn git(&self, words: &'static str) -> Call {
+        self.mirror.with_lfs(self.repository.git(words).work_tree(&self.root, &self.index))
+    }
+
+    /// The same files, seen through another index.
+    pub fn with_index(&self, index: PathBuf) -> Self {
+        Self { index, ..self.clone() }
+    }
+
+    /// Makes files and index those of `commit`. Ignored files stay, and submodules are not entered.
+    pub async fn reset(&self, commit: &CommitId) -> Result<()> {
+        if files::children(&self.root).is_empty() {
+            files::make_dirs(&self.root)?;
+            return self.check_out(commit).await.map(drop);
+        }
+        let mut opened_up = false;
+        for _ in 0..RESET_ROUNDS {
+            match self.reset_once(commit).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                // Git cannot change a folder that an agent or a tool made read-only.
+                Err(_) if !opened_up => {
+                    files::open_up_all(&self.root);
+                    opened_up = true;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let root = self.root.display();
+        Err(caf_domain::Failure::crashed(format!("{root} holds files that cannot be removed. Delete it.")).into())
+    }
+
+    /// Whether that was enough. What `clean` removed may have been hiding files, or standing in for a folder.
+    async fn reset_once(&self, commit: &CommitId) -> Result<bool> {
+        if !self.check_out(commit).await? {
+            files::open_up_all(&self.root);
+        }
+        Ok(self.excluding(self.git("clean -ffd")).bytes().await?.is_empty())
+    }
+
+    /// Whether git could delete all that it wanted to. It only warns if not.
+    async fn check_out(&self, commit: &CommitId) -> Result<bool> {
+        let call = self.git("read-tree -u --reset --no-recurse-submodules").arg(commit.as_str());
+        let output = call.config("checkout.workers", "0").online(&self.mirror.remote).answer(|_| false).await?;
+        Ok(!output.stderr.contains("Permission denied"))
+    }
+
+    /// Files in the folder `despite_ignores` count even if they are ignored.
+    pub async fn changes(&self, despite_ignores: Option<&str>) -> Result<Changes> {
+        let tracked = self.git("diff -z --name-only --no-renames --no-ext-diff --ignore-submodules=all").bytes();
+        let new = self.excluding(self.git("ls-files -z --others --exclude-standard")).bytes();
+        let forced = async {
+            match despite_ignores.filter(|folder| files::look(&self.root, Path::new(folder)).is_some()) {
+                Some(folder) => self.git("ls-files -z --others --").arg(folder).bytes().await,
+                None => Ok(Vec::new()),
+            }
+        };
+        let (tracked, new, forced) = tokio::try_join!(tracked, new, forced)?;
+        let mut paths: Vec<_> = records(&tracked).chain(records(&new)).chain(records(&forced)).collect();
+        paths.sort_unstable();
+        paths.dedup();
+
+        let mut changes = Changes::default();
+        for path in paths {
+            match path.strip_suffix(b"/") {
+                Some(folder) => changes.nested_repositories.push(path_of(folder)),
+                None => changes.files.push(path_of(path)),
+            }
+        }
+        // Git does not list a repository that took the place of a tracked file.
+        let usurpers = changes.files.iter().filter(|path| files::look(&self.root, &path.join(".git")).is_some());
+        changes.nested_repositories.extend(usurpers.cloned());
+        Ok(changes)
+    }
+
+    /// Untracked files and folders, as patterns that match each alone.
+    pub async fn untracked_patterns(&self) -> Result<Vec<OsString>> {
+        let listing =
+            self.git("ls-files -z --others --exclude-standard --directory --no-empty-directory").bytes().await?;
+        let escaped = |&byte: &u8| b"\\*?[ ".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+        let pattern = |path: &[u8]| [b'/'].into_iter().chain(path.iter().flat_map(escaped)).collect::<Vec<_>>();
+        Ok(records(&listing).map(|path| path_of(&pattern(path)).into()).collect())
+    }
+
+    /// Makes the index hold `paths` as they are. What is neither a file nor a link, or lies behind a link, is gone.
+    pub async fn stage(&self, paths: &[PathBuf]) -> Result<()> {
+        let (present, gone): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| self.holds_file(path));
+        if !gone.is_empty() {
+            self.git("update-index --force-remove -z --stdin").paths(&gone).run().await?;
+        }
+        if !present.is_empty() {
+            self.git("update-index --add --replace -z --stdin").paths(&present).run().await?;
+        }
+        Ok(())
+    }
+
+    /// Those of `paths` that cannot be staged faithfully, because they belong in Git LFS and it is not installed.
+    pub async fn needing_lfs(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        if self.repository.program.has_lfs || paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let answer = self.git("check-attr -z --stdin filter").paths(paths).bytes().await?;
+        let fields: Vec<_> = answer.split(|&byte| byte == 0).collect();
+        let large = fields.chunks_exact(3).filter(|record| record[2] == b"lfs").map(|record| path_of(record[0]));
+        Ok(large.filter(|path| self.holds_file(path)).collect())
+    }
+
+    fn holds_file(&self, path: &Path) -> bool {
+        files::look(&self.root, path)
+            .as_ref()
+            .map(Metadata::file_type)
+            .is_some_and(|it| it.is_file() || it.is_symlink())
+    }
+
+    fn excluding(&self, call: Call) -> Call {
+        let option = |pattern: &OsString| path_of(&[b"--exclude=", bytes_of(pattern.as_ref())].concat());
+        call.args(self.ignored.iter().map(option))
+    }
+}

@@ -1,0 +1,141 @@
+//! The [`Workspace`] port.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use caf_domain::{Failure, Project, Survey, TicketKey, Timestamp, UniqueId};
+use caf_ports::{Checkout, Workspace};
+use tokio::sync::OnceCell;
+
+use super::checkout::RunCheckout;
+use super::error::Result;
+use super::mirror::{self, Mirror};
+use super::program::Program;
+use super::remote::Remote;
+use super::repository::Repository;
+use super::slots::Folder;
+use super::snapshot::Position;
+use super::{GitSettings, spare};
+
+/// Lets the run that took the last spare checkout get going before the next is made.
+const HEAD_START: Duration = Duration::from_secs(5);
+
+/// Mirrors and checkouts, made with the installed `git`.
+pub struct Git {
+    settings: GitSettings,
+    program: OnceCell<Arc<Program>>,
+}
+
+impl Git {
+    /// Nothing is looked at or made until it is needed.
+    pub fn new(settings: GitSettings) -> Self {
+        Self { settings, program: OnceCell::new() }
+    }
+
+    /// Fails, and says what to install, if `git` is missing or too old.
+    pub async fn check(&self) -> caf_ports::Result<()> {
+        self.redacted(async { self.program().await.map(drop) }).await
+    }
+
+    async fn program(&self) -> Result<Arc<Program>> {
+        let find = async || Program::find(&self.settings.author_name, &self.settings.author_email).await.map(Arc::new);
+        self.program.get_or_try_init(find).await.cloned()
+    }
+
+    fn folder(&self, project: &Project) -> Result<Folder> {
+        let unknown = || Failure::crashed(format!("The project `{}` has no `workspaceDir`.", project.name));
+        Ok(Folder::open(self.settings.dirs.get(&project.name).ok_or_else(unknown)?)?)
+    }
+
+    async fn open(&self, project: &Project) -> Result<(Folder, Mirror)> {
+        let folder = self.folder(project)?;
+        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref());
+        let mirror = Mirror::open(self.program().await?, &folder.mirrors(), remote)?;
+        Ok((folder, mirror))
+    }
+
+    fn make_spare(&self, folder: Folder, mirror: Mirror, delay: Duration) {
+        // A persistent checkout is its own spare, and a better one.
+        if !self.settings.spare || self.settings.persistent {
+            return;
+        }
+        let redactor = self.settings.redactor.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(delay).await;
+            if let Err(error) = spare::make(&folder, &mirror).await {
+                tracing::warn!(error = %error.redacted(&redactor), "could not make a checkout ahead");
+            }
+        });
+    }
+
+    async fn redacted<T>(&self, job: impl Future<Output = Result<T>>) -> caf_ports::Result<T> {
+        job.await.map_err(|error| error.redacted(&self.settings.redactor))
+    }
+}
+
+#[async_trait]
+impl Workspace for Git {
+    async fn survey(&self, project: &Project, key: &TicketKey) -> caf_ports::Result<Survey> {
+        self.redacted(async {
+            let (_, mirror) = self.open(project).await?;
+            let tips = mirror.fetch_branches(key, &project.base_branch, &key.branch()).await?;
+            let (repository, start) = (&mirror.repository, Position::start(&tips.base));
+            let branch = async {
+                let Some(tip) = &tips.branch else { return Ok(None) };
+                let fork = repository.merge_base(tip, &[&tips.base]).await?;
+                let position = Position { base: fork.as_ref().unwrap_or(&tips.base), ..start.committed(tip) };
+                position.describe(repository, key).await.map(Some)
+            };
+            let ((base, agents), branch) = tokio::try_join!(start.describe_with_agents(repository, key), branch)?;
+            Ok(Survey { base, branch, agents })
+        })
+        .await
+    }
+
+    async fn checkout(
+        &self,
+        project: &Project,
+        key: &TicketKey,
+        run: UniqueId,
+    ) -> caf_ports::Result<Box<dyn Checkout>> {
+        self.redacted(async {
+            let (folder, mirror) = self.open(project).await?;
+            let held = folder.claim(key, run, self.settings.persistent).await?;
+            let checkout = RunCheckout::open(held, &folder, &mirror, project, key, &self.settings.redactor)?;
+            self.make_spare(folder, mirror, HEAD_START);
+            Ok(Box::new(checkout) as Box<dyn Checkout>)
+        })
+        .await
+    }
+
+    async fn discard(&self, project: &Project, run: UniqueId) -> caf_ports::Result<()> {
+        self.redacted(async {
+            let (folder, mirror) = self.open(project).await?;
+            folder.release(run, self.settings.persistent)?;
+            self.make_spare(folder, mirror, Duration::ZERO);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn prune(&self, before: Timestamp) -> caf_ports::Result<()> {
+        let before = SystemTime::UNIX_EPOCH + before.since(Timestamp(0));
+        let mut outcome = Ok(());
+        for dir in self.settings.dirs.values().filter(|dir| dir.exists()) {
+            let prune = async {
+                let folder = Folder::open(dir)?;
+                let mirrors = folder.all_mirrors();
+                let live =
+                    tokio::task::spawn_blocking(move || folder.prune(before)).await.map_err(Failure::crashed)??;
+                for dir in mirrors {
+                    mirror::maintain(&Repository { program: self.program().await?, dir }, before, &live).await?;
+                }
+                Ok(())
+            };
+            // One project's trouble must not let the others fill the disk.
+            outcome = outcome.and(self.redacted(prune).await);
+        }
+        outcome
+    }
+}

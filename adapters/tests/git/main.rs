@@ -1,0 +1,5 @@
+//! The git adapter, against real git.
+
+mod history;
+mod support;
+mod turns;

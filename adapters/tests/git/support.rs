@@ -1,0 +1,164 @@
+//! A remote, a machine that works on it, and a run on that machine.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use caf_adapters::git::{Git, GitSettings};
+use caf_domain::{Harvest, Project, Pushed, Redactor, Scope, Snapshot, TicketKey, Timestamp, Turf, UniqueId, Work};
+use caf_fixtures::repo::{Repo, as_person};
+use caf_ports::{Checkout, Workspace};
+use tempfile::TempDir;
+
+pub const SECRET: &str = "made-up/credential-0123456789";
+pub const BRANCH: &str = "ai-agent/SHOP-7";
+pub const NOW: Timestamp = Timestamp(1_900_000_000_000);
+
+pub fn key() -> TicketKey {
+    "SHOP-7".parse().unwrap()
+}
+
+pub fn id(name: &str) -> UniqueId {
+    UniqueId::derive(name)
+}
+
+pub fn anywhere() -> Turf {
+    Turf { scope: Scope::AllBut(Vec::new()), prepare: Vec::new(), trusted_settings: false }
+}
+
+/// What a gate agent gets.
+pub fn only_reports() -> Turf {
+    let scope = Scope::Only(vec![".caf/tasks/SHOP-7/validate-report.md".into()]);
+    Turf { scope, prepare: Vec::new(), trusted_settings: true }
+}
+
+/// Runs a script in `folder`, with `$DIR` for the task folder, and gives what it printed.
+pub fn sh(folder: &Path, script: &str) -> String {
+    let output = as_person("sh", folder).env("DIR", ".caf/tasks/SHOP-7").args(["-ec", script]).output().unwrap();
+    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+}
+
+pub struct Machine {
+    pub git: Git,
+    pub project: Project,
+    folder: TempDir,
+}
+
+impl Machine {
+    pub fn new(repo: &Repo) -> Self {
+        Self::with(repo.project(), |_| {})
+    }
+
+    pub fn with(project: Project, adjust: impl FnOnce(&mut GitSettings)) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut settings = GitSettings {
+            dirs: [(project.name.clone(), folder.path().join("work space"))].into(),
+            persistent: false,
+            spare: false,
+            author_name: "CAF".into(),
+            author_email: "caf@example.com".into(),
+            token: None,
+            redactor: Redactor::new([SECRET.to_owned()]),
+        };
+        adjust(&mut settings);
+        Self { git: Git::new(settings), project, folder }
+    }
+
+    /// The project's folder.
+    pub fn dir(&self) -> PathBuf {
+        self.folder.path().join("work space")
+    }
+
+    /// A folder that is none of CAF's business.
+    pub fn outside(&self) -> PathBuf {
+        let outside = self.folder.path().join("outside");
+        fs::create_dir_all(&outside).unwrap();
+        outside
+    }
+
+    pub async fn checkout(&self, run: &str) -> Box<dyn Checkout> {
+        self.git.checkout(&self.project, &key(), id(run)).await.unwrap()
+    }
+
+    pub async fn start(&self) -> Run {
+        self.start_run("run").await
+    }
+
+    /// Starts from the ticket's branch if there is one.
+    pub async fn start_run(&self, run: &str) -> Run {
+        let survey = self.git.survey(&self.project, &key()).await.unwrap();
+        let (checkout, work) = (self.checkout(run).await, survey.branch.unwrap_or(survey.base).work);
+        assert!(checkout.has(&work).await.unwrap());
+        Run { checkout, work }
+    }
+
+    /// Goes on with another machine's run.
+    pub async fn take_over(&self, run: &Run) -> Run {
+        let (checkout, work) = (self.checkout("run").await, run.work.clone());
+        assert!(!checkout.has(&work).await.unwrap());
+        checkout.restore(&work, run.checkout.bundle(&work).await.unwrap()).await.unwrap();
+        Run { checkout, work }
+    }
+}
+
+pub struct Run {
+    pub checkout: Box<dyn Checkout>,
+    pub work: Work,
+}
+
+impl Run {
+    pub fn root(&self) -> &Path {
+        &self.checkout.site().root
+    }
+
+    pub fn sh(&self, script: &str) -> String {
+        sh(self.root(), script)
+    }
+
+    pub fn file(&self, path: &str) -> Option<String> {
+        fs::read_to_string(self.root().join(path)).ok()
+    }
+
+    pub async fn saved(&self, path: &str) -> Option<String> {
+        self.checkout.read(&self.work.head, path).await.unwrap()
+    }
+
+    pub async fn reset(&self) {
+        self.checkout.reset(&self.work).await.unwrap();
+    }
+
+    pub async fn begin(&self, turf: &Turf) {
+        self.checkout.begin_turn(&self.work, turf, id("talk"), false).await.unwrap();
+    }
+
+    pub async fn end(&mut self, turf: &Turf) -> Harvest {
+        let harvest = self.checkout.end_turn(&self.work, turf).await.unwrap();
+        self.work = harvest.snapshot.work.clone();
+        harvest
+    }
+
+    pub async fn turn_in(&mut self, turf: &Turf, script: &str) -> Harvest {
+        self.begin(turf).await;
+        self.sh(script);
+        self.end(turf).await
+    }
+
+    pub async fn turn(&mut self, script: &str) -> Harvest {
+        self.turn_in(&anywhere(), script).await
+    }
+
+    pub async fn commit(&mut self) -> Snapshot {
+        let snapshot = self.checkout.commit(&self.work, &[], "AI agent pipeline: SHOP-7", NOW).await.unwrap();
+        self.work = snapshot.work.clone();
+        snapshot
+    }
+
+    pub async fn try_ship(&mut self) -> caf_ports::Result<Pushed> {
+        self.commit().await;
+        self.checkout.push(&self.work, BRANCH).await
+    }
+
+    pub async fn ship(&mut self) -> Pushed {
+        self.try_ship().await.unwrap()
+    }
+}

@@ -1,0 +1,227 @@
+//! What an agent sees, and what is taken from it.
+
+use caf_domain::{Artifact, Edit, Scope, TaskFile, Turf};
+use caf_fixtures::repo::Repo;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn an_agent_sees_the_whole_change_through_its_own_git() {
+    let repo = Repo::new();
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    run.turn("echo row > export.txt; echo more >> README.md").await;
+    run.begin(&anywhere()).await;
+
+    assert_eq!(run.sh("git branch --show-current"), BRANCH);
+    assert_eq!(run.sh("git rev-parse HEAD"), run.work.parent.as_str());
+    assert_eq!(run.sh("git status --porcelain"), "M  README.md\nA  export.txt");
+    for base in [run.work.base.as_str(), "main", "origin/main"] {
+        assert_eq!(run.sh(&format!("git diff --name-only {base}")), "README.md\nexport.txt");
+    }
+    assert_eq!(run.sh("git log --format=%s"), "Change by hand");
+}
+
+#[tokio::test]
+async fn only_the_working_tree_counts_whatever_an_agent_commits() {
+    let repo = Repo::new();
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let start = run.work.clone();
+    let script = "echo a > committed; git add .; git commit -qm mine; rm committed; echo b > loose; rm -rf .git";
+    let harvest = run.turn(script).await;
+
+    assert_eq!(harvest.snapshot.changed, ["loose"]);
+    assert_eq!(run.work.parent, start.parent);
+    run.begin(&anywhere()).await;
+    assert_eq!(run.sh("git log --all --format=%s"), "Change by hand");
+}
+
+#[tokio::test]
+async fn every_kind_of_change_is_taken() {
+    let repo = Repo::new();
+    let files = ["same-size", "gone", "script", "to-folder", "to-file/a", "to-link/a", "to-pipe"].map(|it| (it, "one"));
+    repo.push("main", &files);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let script = r#"printf two > same-size; rm -r gone to-*; chmod +x script; mkdir to-folder; touch to-folder/a to-file
+        ln -s to-folder to-link; mkfifo to-pipe; touch -- '-a "b"*' "$(printf 'new\nline')" "$(printf 'not\377utf8')""#;
+    let changed = run.turn(script).await.snapshot.changed;
+
+    let expected = "-a \"b\"*|gone|new\nline|not\u{fffd}utf8|same-size|script|to-file|to-file/a|to-folder|to-folder/a|\
+                    to-link|to-link/a|to-pipe";
+    assert_eq!(changed.join("|"), expected);
+    assert_eq!(run.saved("same-size").await.as_deref(), Some("two"));
+}
+
+#[tokio::test]
+async fn the_code_is_the_same_until_a_file_outside_the_task_folder_changes() {
+    let repo = Repo::new();
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let start = run.work.clone();
+    assert_eq!(run.turn("touch README.md").await.snapshot.work, start);
+
+    let snapshot = run.turn("mkdir -p $DIR; echo plan > $DIR/tasks.md").await.snapshot;
+    assert_eq!(snapshot.files.text(Artifact::Tasks), Ok("plan\n"));
+    assert_eq!((&snapshot.work.code, snapshot.changed.len()), (&start.code, 0));
+    assert_ne!(snapshot.work.head, start.head);
+    assert_ne!(run.turn("mkdir src; echo a > src/a").await.snapshot.work.code, start.code);
+}
+
+#[tokio::test]
+async fn a_report_that_is_a_link_a_folder_or_huge_is_not_read() {
+    let repo = Repo::new();
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let script = "mkdir -p $DIR/design.md; touch $DIR/design.md/a; ln -s ../../../README.md $DIR/tasks.md
+        head -c 1048577 /dev/zero > $DIR/qa-report.md";
+    let files = run.turn(script).await.snapshot.files.0;
+
+    let expected = [
+        (Artifact::Tasks, TaskFile::NotPlain),
+        (Artifact::Design, TaskFile::NotPlain),
+        (Artifact::QaReport, TaskFile::TooLarge),
+    ];
+    assert_eq!(files, expected.into());
+    for path in [".caf/tasks/SHOP-7/tasks.md", ".caf", "../README.md", "/README.md", "*.md", ""] {
+        assert_eq!(run.saved(path).await, None, "{path}");
+    }
+
+    let turf = Turf { prepare: vec![Edit::Remove(Artifact::Design)], ..only_reports() };
+    assert!(!run.turn_in(&turf, "true").await.snapshot.files.has(Artifact::Design));
+}
+
+#[tokio::test]
+async fn an_ignored_task_folder_is_taken_and_holds_no_stale_report() {
+    let repo = Repo::new();
+    repo.push("main", &[(".gitignore", ".caf/\n")]);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    run.begin(&anywhere()).await;
+    run.sh("mkdir -p $DIR; echo stale > $DIR/qa-report.md");
+
+    let files = run.turn("mkdir -p $DIR; echo plan > $DIR/tasks.md; touch .caf/cache").await.snapshot.files;
+    assert_eq!(files.0.into_keys().collect::<Vec<_>>(), [Artifact::Tasks]);
+    assert_eq!(run.saved(".caf/cache").await, None);
+}
+
+#[tokio::test]
+async fn changes_outside_the_scope_are_undone_and_spec_edits_reported() {
+    let repo = Repo::new();
+    repo.push("main", &[(".gitignore", "node_modules\n"), (".caf/tasks/SHOP-7/tasks.md", "plan\n")]);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let start = run.work.clone();
+    let script = "mkdir node_modules; touch node_modules/kept; echo hidden > .gitignore; touch hidden new; rm README.md
+        git init -q inner; echo easier > $DIR/tasks.md; seq 9000 > $DIR/design.md; echo PASS > $DIR/validate-report.md";
+    let harvest = run.turn_in(&only_reports(), script).await;
+
+    assert_eq!(harvest.snapshot.work.code, start.code);
+    assert_eq!(harvest.snapshot.files.text(Artifact::Tasks), Ok("plan\n"));
+    assert_eq!(harvest.snapshot.files.text(Artifact::ValidateReport), Ok("PASS\n"));
+    assert_eq!(harvest.left_out, []);
+    let [(Artifact::Tasks, edit), (Artifact::Design, long)] = &harvest.undone[..] else { panic!("{harvest:?}") };
+    assert!(edit.ends_with("-plan\n+easier\n"), "{edit}");
+    assert_eq!(long.len(), 4000);
+    assert_eq!(
+        run.sh("ls . node_modules $DIR | xargs"),
+        format!(".: README.md node_modules {}: tasks.md validate-report.md node_modules: kept", ".caf/tasks/SHOP-7")
+    );
+    assert_eq!(run.checkout.end_turn(&start, &only_reports()).await.unwrap(), harvest, "a repeat says the same");
+}
+
+#[tokio::test]
+async fn prepared_edits_stay_though_they_are_outside_the_scope() {
+    let repo = Repo::new();
+    repo.push("main", &[(".caf/tasks/SHOP-7/validate-report.md", "old"), (".caf/tasks/SHOP-7/qa-report.md", "old")]);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let evidence = Edit::Write(Artifact::Evidence, "{}".into());
+    let prepare = vec![evidence, Edit::Remove(Artifact::ValidateReport), Edit::Remove(Artifact::QaReport)];
+    let script = "test $(cat $DIR/*) = {}; echo forged > $DIR/evidence.json";
+    let harvest = run.turn_in(&Turf { prepare, ..only_reports() }, script).await;
+
+    assert_eq!(harvest.snapshot.files.0, [(Artifact::Evidence, TaskFile::Text("{}".into()))].into());
+    assert_eq!(run.file(".caf/tasks/SHOP-7/evidence.json").as_deref(), Some("{}"));
+}
+
+#[tokio::test]
+async fn a_turn_that_was_cut_off_continues_with_its_changes() {
+    let repo = Repo::new();
+    let machine = Machine::new(&repo);
+    let run = machine.start().await;
+    let turf = Turf {
+        scope: Scope::AllBut(vec![".caf/tasks/SHOP-7/tasks.md".into()]),
+        prepare: vec![Edit::Write(Artifact::FixLog, "empty\n".into())],
+        trusted_settings: false,
+    };
+    run.begin(&turf).await;
+    run.sh("echo half > export.txt; echo filled > $DIR/fix-review-log.md; echo x > $DIR/tasks.md");
+    let start = run.work.clone();
+    drop(run);
+
+    let mut run = Run { checkout: machine.checkout("run").await, work: start.clone() };
+    assert!(!run.checkout.holds_turn(&start, id("another talk")).await);
+    for _ in ["from its start", "from its snapshot"] {
+        assert!(run.checkout.holds_turn(&run.work, id("talk")).await);
+        run.checkout.begin_turn(&run.work, &turf, id("talk"), true).await.unwrap();
+        assert_eq!(run.sh(&format!("git diff --cached --name-only {}", run.work.head)), "");
+        let snapshot = run.end(&turf).await.snapshot;
+        assert_eq!(snapshot.changed, ["export.txt"]);
+        assert_eq!(snapshot.files.0, [(Artifact::FixLog, TaskFile::Text("filled\n".into()))].into());
+    }
+    run.reset().await;
+    assert!(!run.checkout.holds_turn(&run.work, id("talk")).await);
+}
+
+#[tokio::test]
+async fn what_checks_write_is_discarded_but_ignored_files_stay() {
+    let repo = Repo::new();
+    repo.push("main", &[(".gitignore", "target\n"), ("src/lib", "code")]);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    run.turn("echo row > export.txt").await;
+    run.reset().await;
+    run.sh("mkdir target out; touch target/built out/log; echo log > out/.gitignore; echo x > export.txt
+        mv src target/src; ln -s target/src src");
+
+    assert_eq!(run.turn("true").await.snapshot.changed, ["export.txt"]);
+    assert_eq!(run.sh("cat export.txt src/lib; echo; ls . | xargs"), "row\ncode\nREADME.md export.txt src target");
+    assert!(run.file("target/built").is_some());
+}
+
+#[tokio::test]
+async fn what_the_set_up_hook_made_is_kept_and_never_committed() {
+    let repo = Repo::new();
+    repo.push("main", &[(".gitignore", "!*.js\n")]);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    run.reset().await;
+    assert!(!run.checkout.is_set_up().await);
+    run.sh("mkdir vendor; touch vendor/a.js '[a] *.js'");
+    run.checkout.mark_set_up().await.unwrap();
+    run.reset().await;
+
+    assert!(run.checkout.is_set_up().await);
+    assert_eq!(run.turn("ls vendor/a.js '[a] *.js'; touch vendor/b.js 'a b.js'").await.snapshot.changed, ["a b.js"]);
+}
+
+#[tokio::test]
+async fn the_base_site_holds_the_base_and_the_named_new_files() {
+    let repo = Repo::new();
+    repo.push("main", &[(".gitignore", "target\n"), ("lib", "old")]);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    run.turn("printf new > lib; mkdir tests; touch tests/a 'tests/b \"c\"'").await;
+
+    let with = ["./tests/b \"c\"", "missing", "../lib", "/lib"].map(String::from);
+    let (site, is_new) = run.checkout.base_site(&run.work, &with).await.unwrap();
+    assert!(is_new);
+    assert_eq!(sh(&site.root, "cat lib; ls tests; git diff --name-only HEAD -- lib; touch target junk"), "oldb \"c\"");
+
+    let (site, is_new) = run.checkout.base_site(&run.work, &[]).await.unwrap();
+    assert!(!is_new);
+    assert_eq!(sh(&site.root, "ls | xargs"), "README.md lib target");
+    assert_eq!(run.file("lib").as_deref(), Some("new"));
+}
