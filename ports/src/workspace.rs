@@ -43,6 +43,9 @@ pub trait Checkout: Send + Sync {
     async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>>;
 
     /// Makes the working tree `work.head`, submodules and LFS files included. Ignored files stay.
+    ///
+    /// Call it before any command runs at the site: [`Checkout::begin_turn`] straight after [`Checkout::end_turn`]
+    /// takes the working tree to be unchanged.
     async fn reset(&self, work: &Work) -> Result<()>;
 
     /// Whether this run has called [`Checkout::mark_set_up`] here.
