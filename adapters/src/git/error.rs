@@ -59,6 +59,11 @@ const REFUSALS: Meanings = &[
     (&["gh001:"], "A file is larger than the server takes. Remove it, or track it with Git LFS."),
     (&["gh006:"], "The branch is protected. Leave `ai-agent/*` out of the protection rule."),
     (&["gh013:"], "A ruleset forbids this push. Leave `ai-agent/*` out of it, or let CAF's account bypass it."),
+    (&["http 413"], "The push is larger than the server takes. Remove large files from the change."),
+    (
+        &["exists; cannot create", "directory file conflict"],
+        "Another branch's name, such as `ai-agent`, is in the way of this one's. Rename that branch.",
+    ),
     (&["checked out branch"], "The branch is checked out in that repository. Switch to another branch there."),
     (
         &["returned error: 403", "http 403", "permission to ", "write access to repository not granted"],

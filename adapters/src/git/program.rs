@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use caf_domain::Failure;
+use caf_domain::{Failure, FailureKind};
 use tokio::io::BufReader;
 use tokio::process::ChildStdout;
 
@@ -191,9 +191,15 @@ fn judge(name: &str, remote: Option<Remote>, output: Output, expected: impl FnOn
     if output.end.is_success() || expected(&output) {
         return Ok(output);
     }
+    // Only git-lfs takes a checkout to the network. Its other failures quote file names, which could say anything.
+    let remote = remote.filter(|_| name != "read-tree" || output.stderr.contains("smudge filter lfs failed"));
     let doing = remote.as_ref().map_or(format!("`git {name}`"), |remote| format!("`git {name}` for {remote}"));
     Err(match output.end {
-        End::TimedOut => Failure::transient(format!("{doing} timed out after {TIME_LIMIT:?}.")).into(),
+        End::TimedOut => {
+            // Waiting does not cure a hang on this machine, such as on a named pipe that an agent made.
+            let kind = if remote.is_some() { FailureKind::Transient } else { FailureKind::Crashed };
+            Failure { kind, message: format!("{doing} timed out after {TIME_LIMIT:?}.") }.into()
+        }
         _ => Error::from_git(&doing, &output.stderr, remote.as_ref()),
     })
 }

@@ -12,6 +12,7 @@ use super::program::{Call, Program, records};
 
 /// The most that [`Repository::read`] takes into memory.
 const MAX_READ: u64 = 16 << 20;
+const ALTERNATES: &str = "objects/info/alternates";
 
 #[derive(Clone)]
 pub struct Repository {
@@ -71,7 +72,9 @@ impl Repository {
 
     /// Lets the git directory `borrower` use these objects.
     pub fn lend_to(&self, borrower: &Path) -> Result<()> {
-        files::publish(&borrower.join("objects/info/alternates"), bytes_of(&self.objects()))?;
+        // Git would find by itself what we borrow in turn, but git-lfs would not.
+        let borrowed = fs::read(self.dir.join(ALTERNATES)).unwrap_or_default();
+        files::publish(&borrower.join(ALTERNATES), [bytes_of(&self.objects()), b"\n", &borrowed].concat())?;
         // A person's own clone may be shallow, and git must know where its history ends.
         if let Ok(ends) = fs::read(self.dir.join("shallow")) {
             files::publish(&borrower.join("shallow"), ends)?;

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use caf_domain::CommitId;
+use caf_domain::{CommitId, Failure};
 
 use super::error::Result;
 use super::files::{self, bytes_of, path_of};
@@ -14,6 +14,7 @@ use super::mirror::Mirror;
 use super::program::{Call, records};
 use super::repository::Repository;
 use super::slots::Slot;
+use crate::launcher::Output;
 
 /// Each round of a reset uncovers what one layer of untracked `.gitignore` files hid.
 const RESET_ROUNDS: usize = 8;
@@ -53,40 +54,32 @@ impl WorkTree {
 
     /// Makes files and index those of `commit`. Ignored files stay, and submodules are not entered.
     pub async fn reset(&self, commit: &CommitId) -> Result<()> {
-        if files::children(&self.root).is_empty() {
-            files::make_dirs(&self.root)?;
-            return self.check_out(commit).await.map(drop);
-        }
-        let mut opened_up = false;
+        files::make_dirs(&self.root)?;
+        let was_empty = files::children(&self.root).is_empty();
         for _ in 0..RESET_ROUNDS {
-            match self.reset_once(commit).await {
-                Ok(true) => return Ok(()),
-                Ok(false) => {}
-                // Git cannot change a folder that an agent or a tool made read-only.
-                Err(_) if !opened_up => {
-                    files::open_up_all(&self.root);
-                    opened_up = true;
-                }
-                Err(error) => return Err(error),
+            let check_out = self.git("read-tree -u --reset --no-recurse-submodules").arg(commit.as_str());
+            let check_out = check_out.config("checkout.workers", "0").online(&self.mirror.remote);
+            let Some(_) = self.unless_read_only(check_out).await? else { continue };
+            // What `clean` removes may have been hiding files, or standing in for a folder.
+            let clean = self.excluding(self.git("clean -ffd"));
+            if was_empty || self.unless_read_only(clean).await?.is_some_and(|removed| removed.is_empty()) {
+                return Ok(());
             }
         }
         let root = self.root.display();
-        Err(caf_domain::Failure::crashed(format!("{root} holds files that cannot be removed. Delete it.")).into())
+        Err(Failure::crashed(format!("{root} holds files that cannot be removed. Delete it.")).into())
     }
 
-    /// Whether that was enough. What `clean` removed may have been hiding files, or standing in for a folder.
-    async fn reset_once(&self, commit: &CommitId) -> Result<bool> {
-        if !self.check_out(commit).await? {
+    /// What `call` printed. `None` if it met a folder that an agent or a tool had made read-only, which is now open.
+    async fn unless_read_only(&self, call: Call) -> Result<Option<Vec<u8>>> {
+        // Git only warns of a file that it could not delete.
+        let was_denied = |output: &Output| output.stderr.contains(": Permission denied\n");
+        let output = call.answer(was_denied).await?;
+        if was_denied(&output) {
             files::open_up_all(&self.root);
+            return Ok(None);
         }
-        Ok(self.excluding(self.git("clean -ffd")).bytes().await?.is_empty())
-    }
-
-    /// Whether git could delete all that it wanted to. It only warns if not.
-    async fn check_out(&self, commit: &CommitId) -> Result<bool> {
-        let call = self.git("read-tree -u --reset --no-recurse-submodules").arg(commit.as_str());
-        let output = call.config("checkout.workers", "0").online(&self.mirror.remote).answer(|_| false).await?;
-        Ok(!output.stderr.contains("Permission denied"))
+        Ok(Some(output.stdout))
     }
 
     /// Files in the folder `despite_ignores` count even if they are ignored.

@@ -168,8 +168,7 @@ async fn work_that_is_nowhere_is_refused() {
     }
     rewrite_main(&repo);
     git(&repo.remote(), &["gc", "--prune=now"]);
-    let failure = third.checkout("run").await.restore(&run.work, bundle).await.unwrap_err();
-    assert!(failure.kind == FailureKind::Refused && failure.message.contains("force-push"), "{failure:?}");
+    assert_fails(third.checkout("run").await.restore(&run.work, bundle).await, FailureKind::Refused, "force-push");
 }
 
 #[tokio::test]
@@ -223,7 +222,6 @@ async fn a_persons_own_shallow_clone_gets_the_branch_and_is_otherwise_untouched(
 
     git(own.path(), &["checkout", "-f", BRANCH]);
     run.turn("touch more").await;
-    let failure = run.try_ship().await.unwrap_err();
-    assert!(failure.kind == FailureKind::Refused && failure.message.contains("Switch to"), "{failure:?}");
+    assert_fails(run.try_ship().await, FailureKind::Refused, "Switch to");
     assert!(!own.path().join("more").exists());
 }

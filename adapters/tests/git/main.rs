@@ -1,5 +1,11 @@
 //! The git adapter, against real git.
 
+mod checkouts;
+mod credentials;
+mod guards;
 mod history;
+mod hosts;
+mod large_files;
+mod submodules;
 mod support;
 mod turns;

@@ -2,9 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use caf_adapters::git::{Git, GitSettings};
-use caf_domain::{Harvest, Project, Pushed, Redactor, Scope, Snapshot, TicketKey, Timestamp, Turf, UniqueId, Work};
+use caf_domain::{
+    FailureKind, Harvest, Project, Pushed, Redactor, Scope, Snapshot, TicketKey, Timestamp, Turf, UniqueId, Work,
+};
 use caf_fixtures::repo::{Repo, as_person};
 use caf_ports::{Checkout, Workspace};
 use tempfile::TempDir;
@@ -160,5 +163,20 @@ impl Run {
 
     pub async fn ship(&mut self) -> Pushed {
         self.try_ship().await.unwrap()
+    }
+}
+
+/// Asserts how a call failed, and that its message holds `words`.
+#[track_caller]
+pub fn assert_fails<T>(result: caf_ports::Result<T>, kind: FailureKind, words: &str) {
+    let Err(failure) = result else { panic!("it succeeded, and should have said: {words}") };
+    assert!(failure.kind == kind && failure.message.contains(words), "wanted {kind:?} with {words:?}: {failure:?}");
+}
+
+pub async fn until(what: &str, holds: impl Fn() -> bool) {
+    let give_up = Instant::now() + Duration::from_secs(120);
+    while !holds() {
+        assert!(Instant::now() < give_up, "waited in vain for {what}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
