@@ -20,12 +20,17 @@ pub struct Redactor {
 impl Redactor {
     /// Give each credential in every form in which it travels, such as git's Base64 header.
     pub fn new(credentials: impl IntoIterator<Item = String>) -> Self {
+        Self::default().with(credentials)
+    }
+
+    /// Knows these credentials too.
+    pub fn with(&self, credentials: impl IntoIterator<Item = String>) -> Self {
         let with_json_form = |value: String| {
             let quoted = Value::from(value.as_str()).to_string();
             [quoted[1..quoted.len() - 1].to_owned(), value]
         };
         let long_enough = credentials.into_iter().filter(|value| value.len() >= SHORTEST);
-        let mut values: Vec<_> = long_enough.flat_map(with_json_form).collect();
+        let mut values: Vec<_> = long_enough.flat_map(with_json_form).chain(self.values.iter().cloned()).collect();
         values.sort_by_key(|value| (Reverse(value.len()), value.clone()));
         values.dedup();
         Self { values }
