@@ -27,6 +27,7 @@ pub struct Launch {
 }
 
 /// How a hostile program is held.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(super) struct Containment {
     busy_lock: PathBuf,
     /// Runs in the new process just before the program does.
@@ -35,7 +36,7 @@ pub(super) struct Containment {
     pub wrappers: usize,
 }
 
-pub(super) type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
+pub(crate) type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
 
 /// A started process and its pipes. Read both outputs while waiting, or it may block on a full pipe.
 pub struct Running {
@@ -94,6 +95,25 @@ impl Launch {
     /// `flock` is held on `busy_lock` until all of it is dead.
     pub fn hostile(mut self, busy_lock: impl Into<PathBuf>) -> Self {
         self.containment = Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0 });
+        self
+    }
+
+    /// The program is a wrapper, and the real one runs this many generations below it. Call it after
+    /// [`Launch::hostile`].
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn wrapped(mut self, generations: usize) -> Self {
+        self.containment.as_mut().expect("only a hostile program is wrapped").wrappers = generations;
+        self
+    }
+
+    /// Runs `confine` in the new process, just before the program. Call it after [`Launch::hostile`].
+    ///
+    /// # Safety
+    /// `confine` runs between fork and exec, so it may only make system calls.
+    #[cfg(all(feature = "sandbox", target_os = "linux"))]
+    #[allow(unsafe_code)]
+    pub(crate) unsafe fn confined(mut self, confine: Confine) -> Self {
+        self.containment.as_mut().expect("only a hostile program is confined").confine = Some(confine);
         self
     }
 

@@ -1,12 +1,19 @@
 //! Reading what a process prints, in bounded memory.
 
 use std::io;
+use std::pin::pin;
+use std::time::Duration;
 
+use caf_domain::Redactor;
+use futures_util::future::try_join;
 use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::time::timeout;
 
 use super::{End, Launch, Running};
 
 const STDERR_TAIL: usize = 16 * 1024;
+/// The pipes close with the last process, unless one got away where the kernel cannot prevent that.
+const LAST_WORDS: Duration = Duration::from_secs(5);
 
 /// All that a finished process printed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,6 +42,31 @@ impl Launch {
     }
 }
 
+impl Running {
+    /// Hands each piece of its output to `take` until it ends, its time is up, or `stop` resolves. Gives how it ended,
+    /// and the last of its standard error in `stderr`.
+    pub async fn follow(
+        self,
+        stop: impl Future<Output = ()>,
+        take: impl FnMut(&[u8]),
+        stderr: &mut Tail,
+    ) -> io::Result<End> {
+        drop(self.stdin);
+        let mut ended = pin!(self.process.wait_or(stop));
+        let mut read = pin!(try_join(drain(self.stdout, take), drain(self.stderr, |bytes| stderr.push(bytes))));
+        tokio::select! {
+            end = &mut ended => {
+                timeout(LAST_WORDS, read).await.ok().transpose()?;
+                end
+            }
+            read = &mut read => {
+                read?;
+                ended.await
+            }
+        }
+    }
+}
+
 /// Hands `take` each piece of a stream, to its end.
 pub async fn drain(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8])) -> io::Result<()> {
     let mut piece = Vec::with_capacity(64 * 1024);
@@ -50,18 +82,39 @@ pub async fn drain(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8
 pub struct Tail {
     bytes: Vec<u8>,
     keep: usize,
+    total: u64,
 }
 
 impl Tail {
     pub fn new(keep: usize) -> Self {
-        Self { bytes: Vec::new(), keep }
+        Self { bytes: Vec::new(), keep, total: 0 }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
         self.bytes.extend_from_slice(bytes);
         if self.bytes.len() / 2 > self.keep {
             self.bytes.drain(..self.bytes.len() - self.keep);
         }
+    }
+
+    /// A tail that can give `keep` bytes of [`Tail::redacted`] text.
+    pub fn for_redaction(keep: usize, redactor: &Redactor) -> Self {
+        Self::new(keep + redactor.longest())
+    }
+
+    /// The text without credentials, even one of which the tail's edge has left only the end.
+    pub fn redacted(&self, redactor: &Redactor) -> String {
+        let text = String::from_utf8_lossy(self.bytes());
+        let text = redactor.text(&text);
+        let edge = if self.total > self.keep as u64 { redactor.longest() } else { 0 };
+        let excess = text.len().saturating_sub(self.keep.saturating_sub(redactor.longest()));
+        text[text.ceil_char_boundary(edge.max(excess))..].to_owned()
+    }
+
+    /// The length of the whole stream.
+    pub fn total(&self) -> u64 {
+        self.total
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,1 +1,200 @@
-//! sandbox
+//! Confines agents, set-up hooks and checks: one policy, which bubblewrap or Landlock enforces.
+//!
+//! A [`Sandbox`] is also the [`CommandRunner`](caf_ports::CommandRunner). `docs/security.md` says what it stops.
+
+mod bubblewrap;
+mod cell;
+mod command;
+mod enforcer;
+mod host;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod policy;
+#[cfg(target_os = "linux")]
+mod seccomp;
+mod system;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use caf_domain::{Failure, Purpose, Redactor};
+use caf_ports::Site;
+use secrecy::{ExposeSecret, SecretString};
+
+pub(crate) use cell::Cell;
+pub use enforcer::Enforcer;
+pub use host::Host;
+use policy::{Permit, Policy};
+
+use crate::launcher::Launch;
+
+/// `sandbox.mode`
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SandboxMode {
+    #[default]
+    Enforce,
+    /// No path is closed. The environment is still an allow-list, and nothing outlives its stage.
+    Off,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct SandboxSettings {
+    pub mode: SandboxMode,
+    /// `sandbox.readPaths`. One in the person's home also appears at the same place in each process's own home.
+    pub read_paths: Vec<PathBuf>,
+    /// `sandbox.writePaths`, which appear in homes likewise.
+    pub write_paths: Vec<PathBuf>,
+    /// `.env`, the config and the database. Nothing runs if one of them would be readable.
+    pub private_paths: Vec<PathBuf>,
+    pub host: Host,
+    /// By [`Site::project`].
+    pub projects: BTreeMap<String, ProjectEnv>,
+    /// Applied to output before that is cut short, since half a credential could not be found later.
+    pub redactor: Redactor,
+}
+
+/// The variables that a project's processes get beyond the allow-list, by name.
+#[derive(Debug, Clone, Default)]
+pub struct ProjectEnv {
+    /// `agents.passEnv` and the project's `passEnv`: for agents, hooks and checks.
+    pub pass: BTreeMap<String, SecretString>,
+    /// `hooks.setupEnv`: for the set-up hook alone.
+    pub setup: BTreeMap<String, SecretString>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    #[error(
+        "agents cannot be confined here: {bubblewrap}, and {landlock}. Install bubblewrap and allow user namespaces, \
+         or use Linux 5.19 or later with Landlock enabled. As a last resort, set `sandbox.mode: off`"
+    )]
+    NoEnforcer { bubblewrap: String, landlock: String },
+    #[error(
+        "agents could read {}, because {} is open to them. Move it elsewhere, or narrow `sandbox.readPaths` and \
+         `sandbox.writePaths`",
+        private.display(),
+        open.display()
+    )]
+    Exposed { private: PathBuf, open: PathBuf },
+    #[error(
+        "cannot open {} to agents: {source}. Create it, or take it out of `sandbox.readPaths` and `sandbox.writePaths`",
+        path.display()
+    )]
+    Missing { path: PathBuf, source: io::Error },
+    #[error("cannot prepare the sandbox: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl From<SandboxError> for Failure {
+    fn from(error: SandboxError) -> Self {
+        match error {
+            SandboxError::Io(_) => Self::crashed(error),
+            _ => Self::refused(error),
+        }
+    }
+}
+
+/// Starts untrusted programs.
+#[derive(Debug, Clone)]
+pub struct Sandbox {
+    settings: SandboxSettings,
+    enforcer: Enforcer,
+    /// What is open at every site. Links were followed once, at start-up, so no agent can redirect them.
+    policy: Policy,
+}
+
+/// One program to start in a [`Cell`].
+pub(crate) struct Job<'a> {
+    pub site: &'a Site,
+    pub cell: &'a Cell,
+    pub program: &'a Path,
+    pub purpose: Purpose,
+    pub time_limit: Duration,
+}
+
+impl Sandbox {
+    /// Uses the best enforcer that works here.
+    pub async fn new(settings: SandboxSettings) -> Result<Self, SandboxError> {
+        let enforcer = match settings.mode {
+            SandboxMode::Enforce => Enforcer::detect(&settings.host).await?,
+            SandboxMode::Off => Enforcer::Off,
+        };
+        Self::with_enforcer(settings, enforcer)
+    }
+
+    /// Uses `enforcer`, whatever the settings' mode.
+    pub fn with_enforcer(settings: SandboxSettings, enforcer: Enforcer) -> Result<Self, SandboxError> {
+        let mut policy = system::policy();
+        for path in settings.host.toolchain_paths() {
+            // These are guesses, so one that is absent or holds a secret is left out.
+            if settings.private_paths.iter().all(|private| !policy::holds(&path, private)) {
+                policy.allow_if_present(&path, Permit::Read);
+            }
+        }
+        for (paths, permit) in [(&settings.read_paths, Permit::Read), (&settings.write_paths, Permit::Write)] {
+            for path in paths {
+                policy.allow(path, permit).map_err(|source| SandboxError::Missing { path: path.clone(), source })?;
+            }
+        }
+        let sandbox = Self { settings, enforcer, policy };
+        sandbox.keeps_secrets(&sandbox.policy)?;
+        Ok(sandbox)
+    }
+
+    /// One line: the enforcer in use, and what it leaves open.
+    pub fn describe(&self) -> String {
+        self.enforcer.to_string()
+    }
+
+    pub fn enforcer(&self) -> &Enforcer {
+        &self.enforcer
+    }
+
+    pub(crate) fn settings(&self) -> &SandboxSettings {
+        &self.settings
+    }
+
+    /// Lets `program` run wherever it lives: its file opens, or the npm packages that it is part of, but not its folder.
+    #[cfg(feature = "claude")]
+    pub(crate) fn admit(&mut self, program: &Path) -> Result<(), SandboxError> {
+        self.policy.allow(program, Permit::Read)?;
+        if let Some(packages) = program.canonicalize()?.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
+            self.policy.allow(packages, Permit::Read)?;
+        }
+        self.keeps_secrets(&self.policy)
+    }
+
+    /// The job's program, confined and with its environment, ready for its arguments.
+    pub(crate) fn launch(&self, job: &Job) -> Result<Launch, SandboxError> {
+        let mut policy = self.policy.clone();
+        policy.allow(&job.site.root, Permit::Write)?;
+        job.site.readable.iter().for_each(|path| policy.allow_if_present(path, Permit::Read));
+        job.cell.open_in(&mut policy)?;
+        self.keeps_secrets(&policy)?;
+
+        let project = self.settings.projects.get(&job.site.project);
+        let for_setup = project.filter(|_| job.purpose == Purpose::Setup).into_iter().flat_map(|env| &env.setup);
+        let passed = project.into_iter().flat_map(|env| &env.pass).chain(for_setup);
+        Ok(self
+            .enforcer
+            .launch(job, &policy)?
+            .dir(&job.site.root)
+            .envs(self.settings.host.passed_on())
+            .env("CAF_HEADLESS", "1")
+            .envs(job.cell.variables())
+            .envs(passed.map(|(name, value)| (name, value.expose_secret()))))
+    }
+
+    fn keeps_secrets(&self, policy: &Policy) -> Result<(), SandboxError> {
+        let exposed = |private: &PathBuf| {
+            let open = policy.opening(private)?.to_owned();
+            Some(SandboxError::Exposed { private: private.clone(), open })
+        };
+        match self.enforcer {
+            Enforcer::Off => Ok(()),
+            _ => self.settings.private_paths.iter().find_map(exposed).map_or(Ok(()), Err),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Turns an agent's Markdown file into what `--agents` takes.
+//!
+//! The CLI refuses the whole definition over one field of the wrong shape, so what cannot be understood is left out.
+
+use caf_domain::{Access, AgentCall};
+use serde_json::{Map, Value, json};
+
+type Fields = Map<String, Value>;
+
+pub(super) fn as_agents_json(call: &AgentCall, markdown: &str) -> String {
+    let markdown = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let (front_matter, body) = split(&markdown);
+    let description = format!("The {} agent", call.agent);
+    let mut agent = Fields::from_iter([("description".into(), description.as_str().into())]);
+    agent.extend(fields(front_matter).into_iter().filter_map(|(key, value)| convert(&key, value, &call.access)));
+    agent.insert("prompt".into(), Some(body.trim()).filter(|body| !body.is_empty()).unwrap_or(&description).into());
+    json!({ call.agent.name(): agent }).to_string()
+}
+
+/// The front matter, which may be empty, and the body.
+fn split(markdown: &str) -> (&str, &str) {
+    let is_fence = |line: &str| line.trim_end() == "---";
+    let Some((_, rest)) = markdown.trim_start().split_once('\n').filter(|(first, _)| is_fence(first)) else {
+        return ("", markdown);
+    };
+    let length = rest.split_inclusive('\n').take_while(|line| !is_fence(line)).map(str::len).sum();
+    let (front_matter, fence_and_body) = rest.split_at(length);
+    fence_and_body.strip_prefix("---").map_or(("", markdown), |body| (front_matter, body))
+}
+
+/// Each top-level entry is read by itself, since descriptions are often not valid YAML.
+fn fields(front_matter: &str) -> Vec<(String, Value)> {
+    let mut entries: Vec<String> = Vec::new();
+    for line in front_matter.split_inclusive('\n') {
+        match entries.last_mut() {
+            Some(entry) if !line.starts_with(char::is_alphabetic) => entry.push_str(line),
+            _ => entries.push(line.into()),
+        }
+    }
+    let as_yaml = |entry: &str| serde_yaml::from_str::<Fields>(entry).ok()?.into_iter().next();
+    let as_text = |entry: &str| entry.split_once(':').map(|(key, text)| (key.into(), text.trim().into()));
+    entries.iter().filter_map(|entry| as_yaml(entry).or_else(|| as_text(entry))).collect()
+}
+
+/// `permissionMode` is never kept: CAF sets it. A restricted agent also loses all that could run or load something.
+fn convert(key: &str, value: Value, access: &Access) -> Option<(String, Value)> {
+    let text = || value.as_str().map(str::trim).filter(|text| !text.is_empty());
+    let full = *access == Access::Full;
+    let (key, value) = match key.trim().to_lowercase().replace(['-', '_'], "").as_str() {
+        "description" => ("description", text()?.into()),
+        "model" => ("model", text()?.into()),
+        "effort" => ("effort", text().filter(|text| ["low", "medium", "high", "xhigh", "max"].contains(text))?.into()),
+        "maxturns" => ("maxTurns", value.as_u64().filter(|turns| *turns > 0)?.into()),
+        "tools" => ("tools", list(&value)?),
+        "disallowedtools" => ("disallowedTools", list(&value)?),
+        "skills" if full => ("skills", list(&value)?),
+        "mcpservers" if full && value.is_array() => ("mcpServers", value),
+        "hooks" if full && value.is_object() => ("hooks", value),
+        _ => return None,
+    };
+    Some((key.into(), value))
+}
+
+/// A YAML list, or names between commas or spaces. What is in brackets stays with its name: `Bash(npm test, *)`.
+fn list(value: &Value) -> Option<Value> {
+    let mut depth = 0_usize;
+    let is_gap = |character: char| {
+        depth = (depth + usize::from(character == '(')).saturating_sub(usize::from(character == ')'));
+        depth == 0 && (character == ',' || character.is_whitespace())
+    };
+    match value {
+        Value::Array(items) => Some(items.iter().filter_map(Value::as_str).collect()),
+        Value::String(text) if !text.trim().is_empty() => {
+            Some(text.split(is_gap).filter(|name| !name.is_empty()).collect())
+        }
+        _ => None,
+    }
+}

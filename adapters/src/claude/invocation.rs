@@ -1,0 +1,69 @@
+//! The arguments, variables and prompt of one start of the CLI.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use caf_domain::{Access, AgentCall, Usd};
+
+use super::conversation::Conversation;
+
+const SWITCHES: [&str; 5] = [
+    // `@path` in a ticket would inline that file.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS",
+    // A background task would keep the CLI alive after its result.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+    // No updates or telemetry from a home that is about to be thrown away.
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK",
+    // Root may bypass the CLI's permission prompts only with this.
+    "IS_SANDBOX",
+];
+
+/// A subagent that asks for an alias would otherwise leave the chosen model.
+const ALIASES: [&str; 3] =
+    ["ANTHROPIC_DEFAULT_OPUS_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_HAIKU_MODEL"];
+
+const GO_ON: &str = "You were cut off. Check how far your last step got, then finish the same task.";
+
+/// `root` is the checkout's real path.
+pub(super) fn arguments(call: &AgentCall, conversation: &Conversation, agents: &Path, root: &Path) -> Vec<OsString> {
+    let mut arguments = vec!["--agents".into(), agents.into()];
+    let mut add = |words: &[&str]| arguments.extend(words.iter().map(OsString::from));
+    add(&["--agent", call.agent.name(), "--print", "--output-format", "stream-json", "--verbose"]);
+    add(&[if conversation.resumed { "--resume" } else { "--session-id" }, &conversation.session]);
+    // The CLI refuses a budget of zero.
+    add(&["--max-budget-usd", &call.budget.max(Usd(1)).dollars().to_string()]);
+    if let Some(model) = &call.model {
+        add(&["--model", model]);
+    }
+    match &call.access {
+        Access::Full => add(&["--permission-mode", "bypassPermissions"]),
+        Access::Restricted { commands } => {
+            // With any settings of the repository's, a hook, server or second agent could lift these limits.
+            add(&["--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config"]);
+            add(&["--tools", "Bash,Read,Write,Edit,Glob,Grep", "--allowedTools"]);
+            commands.iter().for_each(|pattern| add(&[&format!("Bash({pattern})")]));
+            // Two slashes make it absolute. A relative rule would follow the shell from folder to folder.
+            add(&[&format!("Edit(/{}/.caf/tasks/**)", as_pattern(root))]);
+        }
+    }
+    arguments
+}
+
+pub(super) fn variables(call: &AgentCall) -> impl Iterator<Item = (&str, &str)> {
+    let aliases = call.model.iter().flat_map(|model| ALIASES.map(|alias| (alias, model.as_str())));
+    SWITCHES.map(|switch| (switch, "1")).into_iter().chain(aliases)
+}
+
+/// A resumed conversation has the task already. The first line, which says that nobody can answer, is said again.
+pub(super) fn prompt(call: &AgentCall, conversation: &Conversation) -> String {
+    match conversation.resumed {
+        true => format!("{}\n\n{GO_ON}\n", call.prompt.lines().next().unwrap_or_default()),
+        false => call.prompt.clone(),
+    }
+}
+
+/// Rules are gitignore patterns in brackets, so a character that means something there is matched by `?`.
+fn as_pattern(path: &Path) -> String {
+    path.to_string_lossy().replace(['*', '[', ']', '(', ')', '\\'], "?")
+}

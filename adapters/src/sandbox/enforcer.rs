@@ -1,0 +1,62 @@
+//! Chooses what enforces the policy.
+
+use std::path::PathBuf;
+use std::{fmt, io};
+
+use super::policy::Policy;
+use super::{Host, Job, SandboxError, bubblewrap};
+use crate::launcher::Launch;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Enforcer {
+    /// The path of `bwrap`.
+    Bubblewrap(PathBuf),
+    /// Uses what this version of Landlock can stop, and seccomp for what came later.
+    #[cfg(target_os = "linux")]
+    Landlock {
+        abi: i32,
+    },
+    Off,
+}
+
+impl Enforcer {
+    /// Bubblewrap where it is installed and works, else Landlock.
+    pub async fn detect(host: &Host) -> Result<Self, SandboxError> {
+        match bubblewrap::probe(host).await {
+            Ok(program) => Ok(Self::Bubblewrap(program)),
+            Err(bubblewrap) => Self::landlock().map_err(|landlock| SandboxError::NoEnforcer { bubblewrap, landlock }),
+        }
+    }
+
+    /// This kernel's Landlock, or why it will not do.
+    pub fn landlock() -> Result<Self, String> {
+        #[cfg(target_os = "linux")]
+        return super::landlock::probe().map(|abi| Self::Landlock { abi });
+        #[cfg(not(target_os = "linux"))]
+        Err("only Linux has Landlock".into())
+    }
+
+    pub(super) fn launch(&self, job: &Job, policy: &Policy) -> io::Result<Launch> {
+        let start = |program| Launch::new(program, job.time_limit).hostile(&job.site.busy_lock);
+        Ok(match self {
+            Self::Bubblewrap(bwrap) => start(bwrap.as_path())
+                .wrapped(bubblewrap::GENERATIONS)
+                .args(bubblewrap::arguments(policy, &job.site.root))
+                .arg(job.program),
+            #[cfg(target_os = "linux")]
+            Self::Landlock { abi } => super::landlock::confine(start(job.program), policy, *abi)?,
+            Self::Off => start(job.program),
+        })
+    }
+}
+
+impl fmt::Display for Enforcer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bubblewrap(_) => f.write_str("bubblewrap; leaves open the network and abstract Unix sockets"),
+            #[cfg(target_os = "linux")]
+            Self::Landlock { abi } => write!(f, "Landlock ABI {abi}; leaves open {}", super::landlock::gaps(*abi)),
+            Self::Off => f.write_str("off; agents can read and change all that this user can, credentials included"),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What confined processes get of the machine's own environment: its toolchains, locale, proxy and certificates.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs};
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// Passed on as they are, and so is each `LC_` variable.
+const PLAIN: &str = "
+    LANG LANGUAGE TZ USER LOGNAME RUSTUP_TOOLCHAIN PYENV_VERSION
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
+
+/// Passed on, and what they name becomes readable.
+const LOCATIONS: &str = "
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO CARGO_HTTP_CAINFO
+    PIP_CERT JAVA_HOME GOROOT DOTNET_ROOT VIRTUAL_ENV CONDA_PREFIX HOMEBREW_PREFIX";
+
+/// Locations with a usual place in the home. Their tools would look for them in the wrong home.
+const IN_HOME: [(&str, &str); 9] = [
+    ("RUSTUP_HOME", ".rustup"),
+    ("PYENV_ROOT", ".pyenv"),
+    ("RBENV_ROOT", ".rbenv"),
+    ("NVM_DIR", ".nvm"),
+    ("VOLTA_HOME", ".volta"),
+    ("ASDF_DATA_DIR", ".asdf"),
+    ("SDKMAN_DIR", ".sdkman"),
+    ("MISE_DATA_DIR", ".local/share/mise"),
+    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
+];
+
+/// Where the links in `~/.local/bin` lead.
+const LINKED_TOOLS: [&str; 3] = [".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/uv/tools"];
+
+/// What the programs in a `bin` folder need from beside it.
+const BESIDE_BIN: [&str; 5] = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
+
+/// The allow-listed part of an environment.
+#[derive(Clone, Default)]
+pub struct Host {
+    home: Option<PathBuf>,
+    search_path: Option<OsString>,
+    cargo_config: Option<PathBuf>,
+    plain: BTreeMap<String, OsString>,
+    locations: BTreeMap<&'static str, PathBuf>,
+}
+
+impl Host {
+    /// Keeps what is on the allow-list, such as of [`std::env::vars_os`]. An empty value is an unset one.
+    pub fn from_env(variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
+        let mut all: BTreeMap<String, OsString> = variables
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into().into_string().ok()?, value.into())))
+            .filter(|(_, value)| !value.is_empty())
+            .collect();
+        let path_in = |name: &str| all.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let home = path_in("HOME");
+        let usual = |place: &str| Some(home.as_ref()?.join(place)).filter(|path| path.exists());
+
+        let given = LOCATIONS.split_whitespace().filter_map(|name| Some((name, path_in(name)?)));
+        let found = IN_HOME.iter().filter_map(|(name, place)| Some((*name, path_in(name).or_else(|| usual(place))?)));
+        let locations = given.chain(found).collect();
+
+        let cargo_config = path_in("CARGO_HOME").or_else(|| usual(".cargo")).map(|dir| dir.join("config.toml"));
+        let holds_no_login = |text: String| !text.contains("token") && !text.contains('@');
+        let cargo_config = cargo_config.filter(|file| fs::read_to_string(file).is_ok_and(holds_no_login));
+
+        // A relative entry would find programs in the checkout.
+        let absolute = |path: OsString| env::join_paths(env::split_paths(&path).filter(|dir| dir.is_absolute())).ok();
+        let search_path = all.remove("PATH").and_then(absolute).filter(|path| !path.is_empty());
+        all.retain(|name, _| name.starts_with("LC_") || PLAIN.split_whitespace().any(|plain| plain == name));
+        Self { home, search_path, cargo_config, plain: all, locations }
+    }
+
+    /// The person's real home.
+    pub fn home(&self) -> Option<&Path> {
+        self.home.as_deref()
+    }
+
+    /// `PATH`
+    pub fn search_path(&self) -> &OsStr {
+        self.search_path.as_deref().unwrap_or(DEFAULT_PATH.as_ref())
+    }
+
+    /// The person's cargo settings, such as a mirror, unless they may hold a credential.
+    pub(super) fn cargo_config(&self) -> Option<&Path> {
+        self.cargo_config.as_deref()
+    }
+
+    pub(crate) fn passed_on(&self) -> impl Iterator<Item = (&str, &OsStr)> {
+        let plain = self.plain.iter().map(|(name, value)| (name.as_str(), value.as_os_str()));
+        let locations = self.locations.iter().map(|(name, path)| (*name, path.as_os_str()));
+        plain.chain(locations).chain([("PATH", self.search_path())])
+    }
+
+    /// What must be readable for the installed toolchains to work. The home itself is never among it.
+    pub(super) fn toolchain_paths(&self) -> Vec<PathBuf> {
+        let holds_home = |path: &Path| self.home().is_some_and(|home| super::policy::holds(path, home));
+        let mut paths: Vec<_> = self.locations.values().chain(&self.cargo_config).cloned().collect();
+        paths.extend(self.home.iter().flat_map(|home| LINKED_TOOLS.map(|place| home.join(place))));
+        for dir in env::split_paths(self.search_path()) {
+            if let Some(prefix) = dir.parent().filter(|prefix| dir.ends_with("bin") && !holds_home(prefix)) {
+                paths.extend(BESIDE_BIN.map(|name| prefix.join(name)));
+            }
+            paths.push(dir);
+        }
+        paths.retain(|path| !holds_home(path));
+        paths
+    }
+}
+
+/// Names only: a proxy's address may hold a password.
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.passed_on().map(|(name, _)| name)).finish()
+    }
+}

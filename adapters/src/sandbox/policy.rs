@@ -1,0 +1,79 @@
+//! The paths that are open to a confined process. All others are closed.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Writing includes reading, and reading includes running.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Permit {
+    Read,
+    Write,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Policy {
+    /// By real path, each with all that is below it.
+    permits: BTreeMap<PathBuf, Permit>,
+    /// The symbolic links on the way to those paths, with their targets.
+    links: BTreeMap<PathBuf, PathBuf>,
+}
+
+impl Policy {
+    pub fn allow(&mut self, path: &Path, permit: Permit) -> io::Result<()> {
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+        let real = path.canonicalize().map_err(named)?;
+        if real != path {
+            self.note_links(&std::path::absolute(path)?)?;
+        }
+        let held = self.permits.entry(real).or_insert(permit);
+        *held = permit.max(*held);
+        Ok(())
+    }
+
+    pub fn allow_if_present(&mut self, path: &Path, permit: Permit) {
+        let _ = self.allow(path, permit);
+    }
+
+    /// Each folder before what is in it, and none that an outer one already covers.
+    pub fn permits(&self) -> impl Iterator<Item = (&Path, Permit)> {
+        let covered = |path: &Path, permit| path.ancestors().skip(1).any(|dir| self.permits.get(dir) >= Some(&permit));
+        let all = self.permits.iter().map(|(path, permit)| (path.as_path(), *permit));
+        all.filter(move |(path, permit)| !covered(path, *permit))
+    }
+
+    /// The links that lie outside every open folder, with their targets.
+    pub fn outer_links(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
+        self.links.iter().filter(|(link, _)| !link.ancestors().any(|dir| self.permits.contains_key(dir)))
+    }
+
+    /// The open path through which `path` can be read.
+    pub fn opening(&self, path: &Path) -> Option<&Path> {
+        real(path).ancestors().find_map(|dir| self.permits.get_key_value(dir)).map(|(open, _)| open.as_path())
+    }
+
+    /// `path` is known to resolve, so its links form no loop.
+    fn note_links(&mut self, path: &Path) -> io::Result<()> {
+        for step in path.ancestors() {
+            if let (Ok(target), Some(parent), Some(name)) = (step.read_link(), step.parent(), step.file_name()) {
+                let parent = parent.canonicalize()?;
+                if self.links.insert(parent.join(name), target.clone()).is_none() {
+                    self.note_links(&parent.join(target))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether opening `outer` would open `inner`.
+pub(super) fn holds(outer: &Path, inner: &Path) -> bool {
+    real(inner).starts_with(real(outer))
+}
+
+/// `path` without links, even if its last parts do not exist yet.
+fn real(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolved = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(resolved).unwrap_or(path)
+}

@@ -1,0 +1,55 @@
+//! Refuses the system calls with which a process could get round its version of Landlock.
+
+use std::collections::BTreeMap;
+
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+use super::landlock::{STOPS_TRUNCATE, STOPS_UNIX_SOCKETS};
+
+/// Set in the numbers of x86-64's second, 32-bit set of calls. Calls of any other foreign ABI kill the process.
+const X32: i64 = 0x4000_0000;
+const SOCKET_TYPE_MASK: u64 = 0xf;
+
+pub(super) fn filter(abi: i32) -> Result<BpfProgram, BackendError> {
+    let argument = |index, test, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
+    let when = |condition| SeccompRule::new(vec![condition]);
+    let always = Vec::new;
+
+    let mut refused = BTreeMap::from([
+        // io_uring makes calls that no filter sees.
+        (libc::SYS_io_uring_setup, always()),
+        // The user's keyrings may hold credentials.
+        (libc::SYS_keyctl, always()),
+        (libc::SYS_add_key, always()),
+        (libc::SYS_request_key, always()),
+        // Another process's limits, such as CAF's.
+        (libc::SYS_prlimit64, vec![when(argument(0, SeccompCmpOp::Ne, 0)?)?]),
+    ]);
+    if abi < STOPS_TRUNCATE {
+        refused.insert(libc::SYS_truncate, always());
+        // Opening for reading truncates too, with `O_TRUNC`. The flags of `openat2` are out of a filter's sight.
+        let truncating_read = SeccompCmpOp::MaskedEq((libc::O_ACCMODE | libc::O_TRUNC) as u64);
+        let with_flags_at = |index| {
+            let modes = [libc::O_RDONLY, libc::O_ACCMODE].into_iter();
+            modes.map(|mode| when(argument(index, truncating_read.clone(), mode | libc::O_TRUNC)?)).collect()
+        };
+        let with_flags_at: &dyn Fn(u8) -> Result<_, _> = &with_flags_at;
+        refused.extend([(libc::SYS_openat, with_flags_at(2)?), (libc::SYS_openat2, always())]);
+        #[cfg(target_arch = "x86_64")]
+        refused.insert(libc::SYS_open, with_flags_at(1)?);
+    }
+    if abi < STOPS_UNIX_SOCKETS {
+        refused.insert(libc::SYS_socket, vec![when(argument(0, SeccompCmpOp::Eq, libc::AF_UNIX)?)?]);
+        // Either end of a datagram pair can send to any address.
+        let of_type = |kind| when(argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK), kind)?);
+        refused.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
+    }
+    if cfg!(target_arch = "x86_64") {
+        refused.extend(refused.clone().into_iter().map(|(call, rules)| (call | X32, rules)));
+    }
+    let refusal = SeccompAction::Errno(libc::EPERM as u32);
+    SeccompFilter::new(refused, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()
+}
