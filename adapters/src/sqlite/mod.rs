@@ -8,6 +8,8 @@ mod file;
 mod history;
 mod queue;
 mod readers;
+#[cfg(feature = "redis")]
+mod remote;
 mod store;
 mod transcripts;
 mod writer;
@@ -23,6 +25,8 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 use self::file::DatabaseFile;
 use self::readers::Readers;
+#[cfg(feature = "redis")]
+pub(crate) use self::remote::News;
 use self::writer::Writer;
 
 /// An open database. It is a [`Store`](caf_ports::Store), a [`Queue`](caf_ports::Queue), a

@@ -76,4 +76,4 @@ CREATE TABLE transcript_chunks (
 ) STRICT;
 
 -- How far the history of a store that lives elsewhere has been copied.
-CREATE TABLE followed (source TEXT PRIMARY KEY, position INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE followed (source TEXT PRIMARY KEY, position TEXT NOT NULL) STRICT, WITHOUT ROWID;

@@ -1,0 +1,180 @@
+//! One BullMQ queue of signed jobs, which are fetched only when somebody asks. BullMQ's own loop fetches ahead, and a
+//! busy machine would then sit on a job that an idle one could take.
+
+use std::time::Duration;
+
+use bullmq::options::{RedisConnectionOptions, TlsCerts};
+use bullmq::{DeduplicationOptions, Job, QueueOptions, Worker, WorkerOptions};
+use caf_domain::Timestamp;
+use caf_ports::Result;
+use deadpool_redis::redis::cmd;
+use futures_util::FutureExt;
+use secrecy::ExposeSecret;
+use tokio::sync::OnceCell;
+
+use super::RedisSettings;
+use super::connection::Redis;
+use super::signing::{Envelope, Signer};
+
+const PREFIX: &str = "caf";
+
+/// Short enough for a webhook's sender to see a 503.
+const TIME_LIMIT: Duration = Duration::from_secs(8);
+
+/// Nothing announces that a postponed job's time has come, so no wait lasts longer.
+const LOOK_EVERY_SECONDS: u32 = 1;
+
+pub(super) struct Lane {
+    jobs: bullmq::Queue,
+    signer: Signer,
+    redis: Redis,
+    options: WorkerOptions,
+    /// Started by the first take, which a server never makes.
+    takers: OnceCell<Takers>,
+}
+
+struct Takers {
+    fetcher: Worker,
+    /// Runs paused, as only a running worker brings back the jobs whose lock has run out.
+    rescuer: Worker,
+    waiting: Redis,
+}
+
+impl Lane {
+    pub async fn connect(name: &str, redis: &Redis, settings: &RedisSettings, lease: Duration) -> Result<Self> {
+        let trusting = |pem| TlsCerts { root_cert: Some(pem), ..Default::default() };
+        let connection = RedisConnectionOptions {
+            url: settings.url.expose_secret().into(),
+            tls_certs: settings.root_certificate.clone().map(trusting),
+            ..Default::default()
+        };
+        let producing = QueueOptions { connection: connection.clone(), prefix: PREFIX.into(), ..Default::default() };
+        let jobs = call(redis, bullmq::Queue::with_options(name, producing)).await?;
+        let lease_ms = millis(lease);
+        let options = WorkerOptions {
+            connection,
+            prefix: PREFIX.into(),
+            autorun: false,
+            lock_duration: lease_ms,
+            skip_lock_renewal: true,
+            stalled_interval: lease_ms.div_ceil(4),
+            max_stalled_count: u32::MAX,
+            ..Default::default()
+        };
+        let signer = Signer::new(&settings.signing_key, name);
+        Ok(Self { jobs, signer, redis: redis.clone(), options, takers: OnceCell::new() })
+    }
+
+    /// `false` if `name` is in use: by a job that is not yet removed, or by [`Lane::reserve`].
+    pub async fn add(&self, name: &str, body: String) -> Result<bool> {
+        // BullMQ answers with the id of the job that has the name. A fresh id tells whether that is this one.
+        let id = format!("j{:032x}", fastrand::u128(..));
+        let envelope = self.signer.seal(body);
+        let add = || {
+            let once = DeduplicationOptions { id: name.into(), ..Default::default() };
+            self.jobs.add("job", &envelope).job_id(&id).deduplication(once)
+        };
+        let added = async {
+            match add().await {
+                // BullMQ learns that its connection is dead only by using it, maybe hours after a restart.
+                Err(bullmq::Error::Redis(error)) if error.is_connection_dropped() => add().await,
+                result => result,
+            }
+        };
+        Ok(call(&self.redis, added).await?.id() == id)
+    }
+
+    /// Keeps `name` in use for `span` from now, whatever becomes of its job.
+    pub async fn reserve(&self, name: &str, span: Duration) -> Result<()> {
+        // BullMQ deletes a deduplication key along with its job only while the key holds that job's id.
+        let key = self.jobs.keys().get(&format!("de:{name}"));
+        self.redis.query(cmd("SET").arg(key).arg("reserved").arg("PX").arg(millis(span))).await
+    }
+
+    /// Waits for the oldest genuine job, and locks it for the lease.
+    pub async fn take(&self) -> Result<(Job, Envelope)> {
+        let takers = self.takers.get_or_try_init(|| self.start_takers()).await?;
+        loop {
+            takers.drain_events();
+            let token = format!("{:032x}", fastrand::u128(..));
+            let Some(job) = call(&self.redis, takers.fetcher.get_next_job_nonblocking(&token)).await? else {
+                let marker = self.jobs.keys().marker();
+                takers.waiting.query::<()>(cmd("BZPOPMIN").arg(marker).arg(LOOK_EVERY_SECONDS)).await?;
+                continue;
+            };
+            if let Some(envelope) = self.signer.open(job.data()) {
+                return Ok((job, envelope));
+            }
+            tracing::warn!(
+                lane = self.jobs.name(),
+                job = ?job.id(),
+                "dropped a job with a wrong signature: it is forged, or its sender has another signing key"
+            );
+            self.remove(job).await?;
+        }
+    }
+
+    /// If the job's lock ran out and another worker has it, it is left to that one.
+    pub async fn remove(&self, mut job: Job) -> Result<()> {
+        let remove = async {
+            if still_ours(job.move_to_completed("").await)? {
+                // Also takes what a worker left behind by dying between these two calls.
+                self.jobs.clean(0, 100, "completed").await.map(drop)
+            } else {
+                self.jobs.remove(job.id()).await.map(drop)
+            }
+        };
+        call(&self.redis, remove).await
+    }
+
+    /// If the job's lock ran out, it comes back without the delay.
+    pub async fn delay(&self, mut job: Job, envelope: &Envelope, until: Timestamp) -> Result<()> {
+        let delay = async {
+            let data = serde_json::to_value(envelope)?;
+            let delayed = async {
+                job.update_data(data).await?;
+                job.move_to_delayed(until.0.unsigned_abs()).await
+            };
+            still_ours(delayed.await).map(drop)
+        };
+        call(&self.redis, delay).await
+    }
+
+    async fn start_takers(&self) -> Result<Takers> {
+        let worker = || {
+            let never_called = |_, _| std::future::pending();
+            call(&self.redis, Worker::with_options(self.jobs.name(), never_called, self.options.clone()))
+        };
+        let takers = Takers { fetcher: worker().await?, rescuer: worker().await?, waiting: self.redis.apart()? };
+        takers.rescuer.pause();
+        call(&self.redis, takers.rescuer.run()).await?;
+        Ok(takers)
+    }
+}
+
+impl Takers {
+    /// A worker's channel of events has no bound.
+    fn drain_events(&self) {
+        for worker in [&self.fetcher, &self.rescuer] {
+            while worker.next_event().now_or_never().flatten().is_some() {}
+        }
+    }
+}
+
+/// Tells a refusal by one of BullMQ's scripts, such as for a lost lock, from a failure of Redis.
+fn still_ours(result: bullmq::Result<()>) -> bullmq::Result<bool> {
+    match result {
+        Err(error @ bullmq::Error::Redis(_)) => Err(error),
+        other => Ok(other.is_ok()),
+    }
+}
+
+async fn call<T>(redis: &Redis, work: impl Future<Output = bullmq::Result<T>>) -> Result<T> {
+    let result = tokio::time::timeout(TIME_LIMIT, work).await.map_err(|_| redis.failure("no answer in time"))?;
+    result.map_err(|error| redis.failure(error))
+}
+
+/// Within what Redis takes as a time to live.
+fn millis(span: Duration) -> u64 {
+    span.as_millis().clamp(1, 1 << 52) as u64
+}

@@ -1,0 +1,122 @@
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use bullmq::Job;
+use caf_domain::{TicketKey, Timestamp, Trigger};
+use caf_ports::{Clock, Delivered, Delivery, Queue, Result, SystemClock};
+use serde::{Deserialize, Serialize};
+
+use super::RedisSettings;
+use super::connection::Redis;
+use super::lane::Lane;
+use super::signing::Envelope;
+use crate::sqlite::codec;
+
+/// How long after its lease a delivery that was neither finished nor postponed is still held in mind.
+const PATIENCE: Duration = Duration::from_hours(1);
+
+pub(super) struct BullQueue {
+    deliveries: Lane,
+    wake_ups: Lane,
+    lease: Duration,
+    /// By delivery id.
+    taken: Mutex<HashMap<String, Taken>>,
+}
+
+/// The signed body of a delivery's job.
+#[derive(Serialize, Deserialize)]
+struct Arrival<T> {
+    id: String,
+    forget_at: Timestamp,
+    trigger: T,
+}
+
+#[derive(Clone)]
+struct Taken {
+    job: Job,
+    envelope: Envelope,
+    forget_at: Timestamp,
+    since: Instant,
+}
+
+impl BullQueue {
+    pub async fn connect(redis: &Redis, settings: &RedisSettings, lease: Duration) -> Result<Self> {
+        Ok(Self {
+            deliveries: Lane::connect("deliveries", redis, settings, lease).await?,
+            wake_ups: Lane::connect("wake-ups", redis, settings, lease).await?,
+            lease,
+            taken: Mutex::default(),
+        })
+    }
+
+    fn taken(&self) -> MutexGuard<'_, HashMap<String, Taken>> {
+        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Does nothing for a delivery that is settled already. One whose settling fails can be settled again.
+    async fn settle<F: Future<Output = Result<()>>>(&self, id: &str, how: impl FnOnce(Taken) -> F) -> Result<()> {
+        let Some(taken) = self.taken().get(id).cloned() else { return Ok(()) };
+        let since = taken.since;
+        how(taken).await?;
+        // Another task may have taken it again meanwhile.
+        self.taken().retain(|other, taken| other != id || taken.since != since);
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Queue for BullQueue {
+    async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered> {
+        let body = codec::encode(&Arrival { id: id.into(), forget_at: SystemClock.now() + dedupe_for, trigger })?;
+        Ok(if self.deliveries.add(id, body).await? { Delivered::Queued } else { Delivered::Duplicate })
+    }
+
+    async fn next_delivery(&self) -> Result<Delivery> {
+        loop {
+            let (job, envelope) = self.deliveries.take().await?;
+            match codec::decode("trigger", &envelope.body) {
+                Ok(Arrival { id, forget_at, trigger }) => {
+                    let postponed = envelope.postponed;
+                    let mut taken = self.taken();
+                    taken.retain(|_, taken| taken.since.elapsed().saturating_sub(self.lease) < PATIENCE);
+                    taken.insert(id.clone(), Taken { job, envelope, forget_at, since: Instant::now() });
+                    return Ok(Delivery { id, trigger, postponed });
+                }
+                // It stays locked, and comes back for a worker that can read it.
+                Err(error) => tracing::error!(job = job.id(), %error, "a delivery was passed over"),
+            }
+        }
+    }
+
+    async fn finish(&self, delivery: &Delivery) -> Result<()> {
+        let finish = async |taken: Taken| {
+            self.deliveries.reserve(&delivery.id, taken.forget_at.since(SystemClock.now())).await?;
+            self.deliveries.remove(taken.job).await
+        };
+        self.settle(&delivery.id, finish).await
+    }
+
+    async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()> {
+        let postpone = async |mut taken: Taken| {
+            taken.envelope.postponed = delivery.postponed.saturating_add(1);
+            self.deliveries.delay(taken.job, &taken.envelope, SystemClock.now() + delay).await
+        };
+        self.settle(&delivery.id, postpone).await
+    }
+
+    async fn wake(&self, key: &TicketKey) -> Result<()> {
+        self.wake_ups.add(key.as_str(), key.to_string()).await.map(drop)
+    }
+
+    async fn next_wake(&self) -> Result<TicketKey> {
+        loop {
+            let (job, envelope) = self.wake_ups.take().await?;
+            self.wake_ups.remove(job).await?;
+            if let Some(key) = codec::ticket_keys([envelope.body]).next() {
+                return Ok(key);
+            }
+        }
+    }
+}

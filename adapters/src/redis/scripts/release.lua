@@ -1,0 +1,15 @@
+local key, token, now, due = unpack(ARGV)
+local ticket = named('ticket', key)
+
+if not holds_lease(key, token) then
+  return 0
+end
+if call('EXISTS', named('inbox', key)) == 1 then
+  due = now
+end
+call('HDEL', ticket, 'leased_until', 'due')
+if due then
+  call('HSET', ticket, 'due', due)
+end
+reschedule(key)
+return 1

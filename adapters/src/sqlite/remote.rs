@@ -1,0 +1,55 @@
+//! What the Redis engine needs of SQLite: its identity as a store, and a place to copy history to.
+
+use caf_domain::{Event, TicketKey, Timestamp, UniqueId};
+use caf_ports::Result;
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use super::{Sql, SqlResult, Sqlite, history, transcripts};
+
+/// A piece of history on its way from a worker to the readers.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum News {
+    Events { key: TicketKey, events: Vec<Event> },
+    Chunk { conversation: UniqueId, text: String, at: Timestamp },
+}
+
+impl Sqlite {
+    pub(crate) async fn identity(&self) -> Result<String> {
+        self.readers.read(|db| db.query_one("SELECT id FROM identity", [], |row| row.get(0))).await
+    }
+
+    /// The position of the last news that was copied from `source`.
+    pub(crate) async fn followed_to(&self, source: &str) -> Result<Option<String>> {
+        let source = source.to_owned();
+        self.readers.read(move |db| position(db, &source)).await
+    }
+
+    /// Records the news between two positions, and the later position, in one write. `false`, and no change, if
+    /// another follower of this file has moved on from `from` meanwhile.
+    pub(crate) async fn copy_news(
+        &self,
+        source: &str,
+        from: Option<String>,
+        to: &str,
+        news: Vec<News>,
+    ) -> Result<bool> {
+        let (source, to) = (source.to_owned(), to.to_owned());
+        let copy = move |db: &Connection| {
+            if position(db, &source)? != from {
+                return Ok(false);
+            }
+            news.iter().try_for_each(|news| match news {
+                News::Events { key, events } => history::record(db, key, events),
+                News::Chunk { conversation, text, at } => transcripts::record(db, *conversation, text, *at),
+            })?;
+            db.run("REPLACE INTO followed VALUES (?, ?)", (&source, &to))?;
+            Ok(true)
+        };
+        self.writer.write(copy).await
+    }
+}
+
+fn position(db: &Connection, source: &str) -> SqlResult<Option<String>> {
+    db.first("SELECT position FROM followed WHERE source = ?", [source], |row| row.get(0))
+}
