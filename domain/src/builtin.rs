@@ -1,1 +1,16 @@
 //! The agents that a repository gets when it has none of its own.
+
+use crate::Agent;
+
+/// The text of the agent's `.claude/agents/` file. There is no built-in QA agent: the validator holds that gate.
+pub fn definition(agent: Agent) -> Option<&'static str> {
+    match agent {
+        Agent::Planner => Some(include_str!("../agents/caf-planner.md")),
+        Agent::Frontend => Some(include_str!("../agents/caf-frontend.md")),
+        Agent::Backend => Some(include_str!("../agents/caf-backend.md")),
+        Agent::Validator => Some(include_str!("../agents/caf-validator.md")),
+        Agent::Qa => None,
+        Agent::Reviewer => Some(include_str!("../agents/caf-reviewer.md")),
+        Agent::Documentation => Some(include_str!("../agents/caf-documentation.md")),
+    }
+}
