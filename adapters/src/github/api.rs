@@ -3,7 +3,7 @@
 use caf_domain::{Failure, RepoName};
 use caf_ports::Result;
 use http::header::{ACCEPT, CONTENT_TYPE, IF_NONE_MATCH};
-use http::{Method, StatusCode};
+use http::{HeaderName, Method, StatusCode};
 use octocrab::Octocrab;
 use secrecy::SecretString;
 use serde::de::DeserializeOwned;
@@ -16,6 +16,7 @@ use crate::web::service::{MOST_PAGES, Service};
 use crate::web::{Http, Reply, checked_token, checked_url};
 
 const TOKEN_VARIABLE: &str = "GITHUB_TOKEN";
+const MOST_REDIRECTS: usize = 3;
 
 pub(super) struct Api {
     pub service: Service,
@@ -61,18 +62,15 @@ impl Api {
 
     /// `action` completes "GitHub refused to".
     pub async fn get<'a>(&'a self, action: &'a str, url: &Url, etag: Option<&str>) -> Result<Answer<'a>> {
-        let request = http::Request::get(url.as_str());
-        let request = etag.into_iter().fold(request, |request, etag| request.header(IF_NONE_MATCH, etag));
-        self.send(action, request, String::new()).await
+        self.send(action, Method::GET, url, etag.map(|etag| (IF_NONE_MATCH, etag)), "").await
     }
 
     pub async fn write<'a>(&'a self, action: &'a str, method: Method, url: &Url, body: Value) -> Result<Answer<'a>> {
-        let request = http::Request::builder().method(method).uri(url.as_str());
-        self.send(action, request.header(CONTENT_TYPE, "application/json"), body.to_string()).await
+        self.send(action, method, url, Some((CONTENT_TYPE, "application/json")), &body.to_string()).await
     }
 
     pub async fn delete<'a>(&'a self, action: &'a str, url: &Url) -> Result<Answer<'a>> {
-        self.send(action, http::Request::delete(url.as_str()), String::new()).await
+        self.send(action, Method::DELETE, url, None, "").await
     }
 
     /// Every item of a list.
@@ -90,15 +88,40 @@ impl Api {
         Err(self.service.endless(action))
     }
 
-    async fn send<'a>(&'a self, action: &'a str, request: http::request::Builder, body: String) -> Result<Answer<'a>> {
+    /// Follows the redirects of a renamed repository with the same method and body, which an HTTP client would not.
+    async fn send<'a>(
+        &'a self,
+        action: &'a str,
+        method: Method,
+        url: &Url,
+        header: Option<(HeaderName, &str)>,
+        body: &str,
+    ) -> Result<Answer<'a>> {
         self.service.ready()?;
-        let request = request.header(ACCEPT, "application/vnd.github+json").body(body).map_err(Failure::crashed)?;
         let octocrab = self.octocrab.get_or_try_init(async || self.connect()).await?;
-        let reply = Reply::read(self.service.name, octocrab.execute(request).await).await?;
-        if refusal::is_rate_limit(&reply) {
-            return Err(self.service.hold(refusal::reset(&reply)));
+        let (mut url, mut redirects) = (url.clone(), 0);
+        loop {
+            let mut request = http::Request::builder().method(&method).uri(url.as_str());
+            if let Some((name, value)) = &header {
+                request = request.header(name, *value);
+            }
+            let request = request.header(ACCEPT, "application/vnd.github+json").body(body.to_owned());
+            let reply =
+                Reply::read(self.service.name, octocrab.execute(request.map_err(Failure::crashed)?).await).await?;
+            if refusal::is_rate_limit(&reply) {
+                return Err(self.service.hold(refusal::reset(&reply)));
+            }
+            let moved = reply.head.status.is_redirection() && redirects < MOST_REDIRECTS;
+            match reply.header("location").filter(|_| moved).and_then(|location| self.own(location)) {
+                Some(location) => (url, redirects) = (location, redirects + 1),
+                None => return Ok(Answer { api: self, action, reply }),
+            }
         }
-        Ok(Answer { api: self, action, reply })
+    }
+
+    /// A link that GitHub gave, if the token may go there.
+    fn own(&self, link: &str) -> Option<Url> {
+        self.base.join(link).ok().filter(|url| url.origin() == self.base.origin())
     }
 
     /// Based at the bare origin, since Enterprise Server's GraphQL is not under the path of its REST API.
@@ -141,9 +164,9 @@ impl Answer<'_> {
         let mut links =
             self.reply.header("link").unwrap_or_default().split('<').filter_map(|link| link.split_once('>'));
         let Some((next, _)) = links.find(|(_, relation)| relation.contains(r#"rel="next""#)) else { return Ok(None) };
-        match Url::parse(next) {
-            Ok(next) if next.origin() == self.api.base.origin() => Ok(Some(next)),
-            _ => Err(Failure::refused(format!(
+        match self.api.own(next) {
+            Some(next) => Ok(Some(next)),
+            None => Err(Failure::refused(format!(
                 "CAF could not {}: GitHub's next page is on another host. Set github.apiUrl to GitHub's own address.",
                 self.action
             ))),

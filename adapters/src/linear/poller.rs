@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,8 +28,10 @@ pub struct LinearPoller {
 /// What happened within [`OVERLAP`] of the latest update.
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
-    /// The update time of each ticket, by id, when its history was read.
-    read: BTreeMap<String, Timestamp>,
+    /// The update time of each ticket, by id, as the last poll saw it.
+    seen: BTreeMap<String, Timestamp>,
+    /// The tickets that were new to the last poll. A history can lag behind its ticket, so theirs are read once more.
+    fresh: BTreeSet<String>,
     /// The time of each trigger, by source id.
     reported: BTreeMap<String, Timestamp>,
     floor: Timestamp,
@@ -119,11 +121,12 @@ impl Poller for LinearPoller {
         let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
         let since = since.max(cursor.floor);
         let touched = self.touched(since).await?;
-        let changed = touched.iter().filter(|(id, updated)| cursor.read.get(*id) != Some(updated));
-        let changed: Vec<String> = changed.map(|(id, _)| id.clone()).collect();
+        let changed = touched.iter().filter(|(id, updated)| cursor.seen.get(*id) != Some(updated));
+        let fresh: BTreeSet<String> = changed.map(|(id, _)| id.clone()).collect();
+        let unread: Vec<String> = fresh.union(&cursor.fresh).cloned().collect();
 
         let mut moves = Vec::new();
-        for ids in changed.chunks(TICKETS_PER_QUERY) {
+        for ids in unread.chunks(TICKETS_PER_QUERY) {
             let variables = tickets::Variables { ids: ids.into(), count: ids.len() as i64 };
             let tickets = self.api.call::<Tickets>("show the tickets' histories", variables).await?.issues.nodes;
             moves.extend(tickets.into_iter().filter_map(|ticket| self.last_move(ticket, since)));
@@ -132,8 +135,8 @@ impl Poller for LinearPoller {
         moves.sort_by_key(|(at, _)| *at);
 
         cursor.floor = touched.values().map(|updated| updated.earlier_by(OVERLAP)).fold(cursor.floor, Timestamp::max);
-        cursor.read = touched;
-        cursor.read.retain(|_, updated| *updated >= cursor.floor);
+        (cursor.seen, cursor.fresh) = (touched, fresh);
+        cursor.seen.retain(|_, updated| *updated >= cursor.floor);
         cursor.reported.retain(|_, at| *at >= cursor.floor);
         Ok(Polled {
             triggers: moves.into_iter().map(|(_, trigger)| trigger).collect(),

@@ -6,13 +6,12 @@ use caf_domain::Failure;
 use caf_ports::Result;
 use http::response::Parts;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use reqwest::redirect::{Attempt, Policy};
+use reqwest::redirect::Policy;
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
 /// A full page of the longest comments that GitHub takes fits.
 const LARGEST_REPLY_MIB: usize = 32;
-const MOST_REDIRECTS: usize = 5;
 
 /// The HTTP client. Clones share it, so make one and give it to every adapter.
 ///
@@ -36,7 +35,7 @@ impl Http {
         Self { time_limit, secure: Arc::default(), loopback: Arc::default() }
     }
 
-    /// The client for a URL that passed [`checked_url`].
+    /// The client for a URL that passed [`checked_url`]. It follows no redirect.
     pub(crate) fn client(&self, url: &Url) -> Result<reqwest::Client> {
         let secure = url.scheme() == "https";
         let slot = if secure { &self.secure } else { &self.loopback };
@@ -46,7 +45,7 @@ impl Http {
         let builder = reqwest::Client::builder()
             .user_agent(concat!("caf-orchestrator/", env!("CARGO_PKG_VERSION")))
             .timeout(self.time_limit)
-            .redirect(Policy::custom(stay_on_origin));
+            .redirect(Policy::none());
         // Through a proxy, plain HTTP would carry the token off this machine.
         let builder = if secure { builder } else { builder.no_proxy().tls_certs_only([]) };
         let client = builder.build().map_err(|error| {
@@ -54,11 +53,6 @@ impl Http {
         })?;
         Ok(slot.get_or_init(|| client).clone())
     }
-}
-
-fn stay_on_origin(attempt: Attempt) -> reqwest::redirect::Action {
-    let same_origin = attempt.previous().first().is_some_and(|first| first.origin() == attempt.url().origin());
-    if same_origin && attempt.previous().len() <= MOST_REDIRECTS { attempt.follow() } else { attempt.stop() }
 }
 
 /// A URL to which a credential may be sent. `setting` names it in the refusal.
