@@ -22,11 +22,7 @@ const TIDY_EVERY: Duration = Duration::from_mins(1);
 impl Queue for Sqlite {
     async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered> {
         let (id, json, now) = (id.to_owned(), codec::encode(trigger)?, SystemClock.now());
-        let tidy = self.is_time_to_tidy(now);
         let add = move |db: &Connection| {
-            if tidy {
-                forget_what_is_over(db, now)?;
-            }
             let finished = "SELECT 1 FROM finished_deliveries WHERE id = ? AND forget_at > ?";
             if find_unfinished(db, &id)?.is_some() || db.first(finished, (&id, now.0), |_| Ok(()))?.is_some() {
                 return Ok(Delivered::Duplicate);
@@ -35,7 +31,7 @@ impl Queue for Sqlite {
             db.run(insert, (now.0, (now + dedupe_for).0, &id, &json))?;
             Ok(Delivered::Queued)
         };
-        self.writer.write(add).await
+        self.write_and_tidy(now, add).await
     }
 
     async fn next_delivery(&self) -> Result<Delivery> {
@@ -64,7 +60,7 @@ impl Queue for Sqlite {
             db.run("DELETE FROM deliveries WHERE seq = ?", [seq])?;
             db.run("DELETE FROM unfinished WHERE seq = ?", [seq]).map(drop)
         };
-        self.writer.write(finish).await
+        self.write_and_tidy(SystemClock.now(), finish).await
     }
 
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()> {
@@ -95,9 +91,21 @@ impl Queue for Sqlite {
 }
 
 impl Sqlite {
-    fn is_time_to_tidy(&self, now: Timestamp) -> bool {
+    /// Tidying rides on the writes that leave something to tidy, so that an idle process does nothing.
+    async fn write_and_tidy<T: Send + 'static>(
+        &self,
+        now: Timestamp,
+        change: impl Fn(&Connection) -> SqlResult<T> + Send + 'static,
+    ) -> Result<T> {
         let renewed = |last| (now.since(Timestamp(last)) >= TIDY_EVERY).then_some(now.0);
-        self.tidied_at.fetch_update(Ordering::Relaxed, Ordering::Relaxed, renewed).is_ok()
+        let is_time = self.tidied_at.fetch_update(Ordering::Relaxed, Ordering::Relaxed, renewed).is_ok();
+        let both = move |db: &Connection| {
+            if is_time {
+                forget_what_is_over(db, now)?;
+            }
+            change(db)
+        };
+        self.writer.write(both).await
     }
 }
 
