@@ -1,0 +1,69 @@
+use caf_adapters::sandbox::{Enforcer, Sandbox};
+use caf_domain::{CommandEnd, CommandRun, Redactor, ShellCommand};
+use caf_fixtures::agents::install;
+use caf_ports::CommandRunner;
+
+use crate::world::{Kind, World, check};
+
+for_each_enforcer!(and off: the_end_and_both_outputs_are_reported, a_stop_is_gentle_first);
+
+async fn the_end_and_both_outputs_are_reported(kind: Kind) {
+    let world = World::new(kind);
+    let run = world.run(&check("echo one; echo two >&2; cat; echo three; exit 4")).await;
+    assert_eq!((run.end, run.tail.as_str()), (CommandEnd::Exited(4), "one\ntwo\nthree\n"));
+    for (script, code) in [("no-such-program", 127), ("--help", 127), ("if (", 2), ("false", 1), ("kill -9 $$", 137)] {
+        assert_eq!(world.run(&check(script)).await.end, CommandEnd::Exited(code), "{script}");
+    }
+}
+
+async fn a_stop_is_gentle_first(kind: Kind) {
+    let world = World::new(kind);
+    let command = check("trap 'echo tidied; exit' INT; touch started; while :; do sleep 0.05; done");
+    let (run, ()) = tokio::join!(world.run(&command), async {
+        world.until_exists("checkout/started").await;
+        world.stop.cancel();
+    });
+    assert_eq!((run.end, run.tail.as_str()), (CommandEnd::Interrupted, "tidied\n"));
+}
+
+#[tokio::test]
+async fn the_whole_output_is_searched_and_only_its_tail_kept() {
+    let world = World::new(Kind::Landlock);
+    let looking_for = |texts: [&str; 2]| ShellCommand {
+        look_for: texts.map(String::from).into(),
+        ..check("echo first; yes é | head -n 200000; echo last")
+    };
+    let run = world.run(&looking_for(["first", "last"])).await;
+    assert!(run.found_all && run.tail.ends_with("é\nlast\n") && !run.tail.contains('\u{fffd}'));
+    assert!((CommandRun::TAIL_BYTES - 3..=CommandRun::TAIL_BYTES).contains(&run.tail.len()));
+    assert!(!world.run(&looking_for(["first", "absent"])).await.found_all);
+}
+
+#[tokio::test]
+async fn a_flood_is_ended_and_explained() {
+    let run = World::new(Kind::Landlock).run(&check("yes")).await;
+    assert_eq!(run.end, CommandEnd::TimedOut);
+    assert!(run.tail.ends_with("printed more than 256 MiB]\n") && run.tail.len() <= CommandRun::TAIL_BYTES);
+}
+
+#[tokio::test]
+async fn no_part_of_a_credential_survives_at_the_tails_edge() {
+    let mut world = World::new(Kind::Off);
+    let secret = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    world.settings.redactor = Redactor::new([secret.into()]);
+    for padding in (0..80).step_by(7) {
+        // The second copy shrinks when it is masked, which draws the edge's leftovers into the tail.
+        let dots = CommandRun::TAIL_BYTES - padding;
+        let tail = world.passes(&format!("printf {secret}{secret}; head -c {dots} /dev/zero | tr '\\0' .")).await;
+        assert!(!tail.contains(char::is_uppercase), "{}", tail.trim_end_matches('.'));
+    }
+}
+
+#[tokio::test]
+async fn an_enforcer_that_fails_is_no_verdict_on_the_command() {
+    let world = World::new(Kind::Off);
+    install(&world.path("bwrap"), "#!/bin/sh\necho 'bwrap: no more namespaces' >&2; exit 1");
+    let sandbox = Sandbox::with_enforcer(world.settings.clone(), Enforcer::Bubblewrap(world.path("bwrap"))).unwrap();
+    let failure = sandbox.run(&world.site, &check("true"), &world.stop).await.unwrap_err();
+    assert_eq!(failure.message, "cannot start a shell: bwrap: no more namespaces");
+}

@@ -1,0 +1,26 @@
+//! The launcher, the sandbox and the claude runner, against real processes and the real kernel.
+#![cfg(target_os = "linux")]
+
+/// Runs each named `async fn(Kind)` as one test per enforcer. `and off` adds one with no enforcer.
+macro_rules! for_each_enforcer {
+    ($($test:ident),+ $(,)?) => { $(for_each_enforcer!(@ $test: bubblewrap Bubblewrap, landlock Landlock, oldest_landlock OldestLandlock);)+ };
+    (and off: $($test:ident),+ $(,)?) => { $(for_each_enforcer!(@ $test: bubblewrap Bubblewrap, landlock Landlock, off Off);)+ };
+    (@ $test:ident: $($name:ident $kind:ident),+) => {
+        mod $test {
+            $(#[tokio::test]
+            async fn $name() {
+                super::$test(crate::world::Kind::$kind).await;
+            })+
+        }
+    };
+}
+
+mod agents;
+mod commands;
+mod confinement;
+mod launcher;
+mod lifetime;
+mod login;
+mod real_cli;
+mod toolchains;
+mod world;

@@ -1,0 +1,192 @@
+//! A made-up machine in a temporary folder: a service with secrets, a person's home, and a checkout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
+use caf_adapters::sandbox::{Enforcer, Host, ProjectEnv, Sandbox, SandboxError, SandboxSettings};
+use caf_domain::{Access, Agent, AgentCall, AgentExit, CommandEnd, CommandRun, Purpose, ShellCommand, UniqueId, Usd};
+use caf_ports::{AgentRunner, AgentStart, CancellationToken, CommandRunner, Site};
+use tempfile::TempDir;
+
+pub const PATIENCE: Duration = Duration::from_mins(3);
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+pub const SERVICE_SECRET: &str = "made-up-service-secret";
+pub const MODEL_KEY: &str = "made-up-model-key";
+pub const HEADLESS: &str = "[SYSTEM CONTEXT: Environment = headless]";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Bubblewrap,
+    Landlock,
+    /// As on Linux 5.19, where seccomp has the most to make up for.
+    OldestLandlock,
+    Off,
+}
+
+pub struct World {
+    pub settings: SandboxSettings,
+    pub site: Site,
+    pub stop: CancellationToken,
+    kind: Kind,
+    dir: TempDir,
+}
+
+impl World {
+    pub fn new(kind: Kind) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let at = |name: &str| dir.path().join(name);
+        let site = Site {
+            project: "shop".into(),
+            root: at("checkout"),
+            scratch: at("scratch"),
+            caches: at("caches"),
+            readable: Vec::new(),
+            busy_lock: at("busy"),
+        };
+        for folder in [&site.root, &site.scratch, &site.caches, &at("home")] {
+            fs::create_dir(folder).unwrap();
+        }
+        let settings = SandboxSettings { private_paths: vec![at("service/.env")], ..Default::default() };
+        let mut world = Self { settings, site, stop: CancellationToken::new(), kind, dir };
+        world.write("service/.env", SERVICE_SECRET);
+        world.host(&[]);
+        world
+    }
+
+    /// CAF's own environment: a usual `PATH` and `HOME`, and then these.
+    pub fn host(&mut self, variables: &[(&str, &str)]) {
+        let home = self.shown("home");
+        let usual = [("PATH", SYSTEM_PATH), ("HOME", &home)];
+        self.settings.host = Host::from_env(usual.iter().chain(variables).copied());
+    }
+
+    pub fn project(&mut self) -> &mut ProjectEnv {
+        self.settings.projects.entry("shop".into()).or_default()
+    }
+
+    pub fn pass(&mut self, name: &str, value: &str) {
+        self.project().pass.insert(name.into(), value.into());
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub fn shown(&self, name: &str) -> String {
+        self.path(name).display().to_string()
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    pub async fn try_sandbox(&self) -> Result<Sandbox, SandboxError> {
+        let enforcer = match self.kind {
+            Kind::Bubblewrap => {
+                let best = Enforcer::detect(&Host::default()).await?;
+                assert!(matches!(best, Enforcer::Bubblewrap(_)), "these tests need a working bubblewrap");
+                best
+            }
+            Kind::Landlock => Enforcer::landlock().expect("these tests need Landlock"),
+            Kind::OldestLandlock => Enforcer::Landlock { abi: 2 },
+            Kind::Off => Enforcer::Off,
+        };
+        Sandbox::with_enforcer(self.settings.clone(), enforcer)
+    }
+
+    pub async fn run(&self, command: &ShellCommand) -> CommandRun {
+        self.try_sandbox().await.unwrap().run(&self.site, command, &self.stop).await.unwrap()
+    }
+
+    /// The output of a check that must pass. `$W` is the world's folder.
+    pub async fn passes(&self, script: &str) -> String {
+        let run = self.run(&check(&format!("W={}; set -e; {script}", self.dir.path().display()))).await;
+        assert_eq!(run.end, CommandEnd::Exited(0), "{script}\n{}", run.tail);
+        run.tail
+    }
+
+    /// The script fails when confined, and passes with the sandbox off: so it is the sandbox that stops it.
+    pub async fn denies(&mut self, script: &str) {
+        let run = self.run(&check(&format!("W={}; set -e; {script}", self.dir.path().display()))).await;
+        assert!(matches!(run.end, CommandEnd::Exited(1..)), "{script} was allowed\n{}", run.tail);
+        let kind = std::mem::replace(&mut self.kind, Kind::Off);
+        self.passes(script).await;
+        self.kind = kind;
+    }
+
+    pub async fn runner(&self, command: &Path, credential: Credential) -> ClaudeRunner {
+        let settings = ClaudeSettings { command: command.into(), credential };
+        ClaudeRunner::new(settings, &self.try_sandbox().await.unwrap()).unwrap()
+    }
+
+    /// How the agent went, and its transcript.
+    pub async fn agent(&self, runner: &ClaudeRunner, call: &AgentCall, definition: &str) -> (AgentExit, String) {
+        let heard = Mutex::new(String::new());
+        let transcript = |text: &str| heard.lock().unwrap().push_str(text);
+        let continuing = runner.can_continue(&self.site, call).await;
+        let start =
+            AgentStart { site: &self.site, call, definition, continuing, transcript: &transcript, stop: &self.stop };
+        let exit = runner.run(start).await.unwrap();
+        (exit, heard.into_inner().unwrap())
+    }
+
+    pub async fn until_exists(&self, name: &str) {
+        until(name, || self.path(name).exists()).await;
+    }
+}
+
+pub fn check(script: &str) -> ShellCommand {
+    ShellCommand { script: script.into(), purpose: Purpose::Check, time_limit: PATIENCE, look_for: Vec::new() }
+}
+
+/// Each call is a new conversation.
+pub fn call(agent: Agent) -> AgentCall {
+    AgentCall {
+        agent,
+        prompt: format!("{HEADLESS}\nWork on SHOP-1."),
+        conversation: UniqueId::derive(&fastrand::u64(..).to_string()),
+        model: None,
+        budget: Usd::from_dollars(5.0),
+        time_limit: PATIENCE,
+        access: Access::Full,
+    }
+}
+
+pub fn api_key() -> Credential {
+    Credential::ApiKey(MODEL_KEY.into())
+}
+
+pub async fn until(what: &str, holds: impl Fn() -> bool) {
+    let give_up = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < give_up, "waited in vain for {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+/// A `sleep` that can be told from all others by its argument.
+pub struct Sleeper(pub String);
+
+impl Sleeper {
+    pub fn new() -> Self {
+        Self(format!("600.{}", fastrand::u64(..)))
+    }
+
+    pub fn count(&self) -> usize {
+        let wanted = format!("sleep\0{}\0", self.0);
+        let processes = fs::read_dir("/proc").unwrap().flatten();
+        processes
+            .filter(|entry| fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
+            .count()
+    }
+}
