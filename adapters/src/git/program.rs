@@ -21,13 +21,17 @@ const OLDEST: (u32, u32) = (2, 38);
 pub const TIME_LIMIT: Duration = Duration::from_mins(30);
 const MAX_OUTPUT: usize = 256 << 20;
 
-const CONFIG: [(&str, &str); 5] = [
+const CONFIG: [(&str, &str); 8] = [
     ("core.hooksPath", "/dev/null"),
     ("core.quotePath", "false"),
     ("maintenance.auto", "false"),
     // A pack arrives whole or not at all, so a commit that is here has all its files.
     ("fetch.unpackLimit", "1"),
     ("fastimport.unpackLimit", "0"),
+    // Nor may a power cut leave a snapshot without its files.
+    ("core.fsync", "loose-object"),
+    ("core.fsyncMethod", "batch"),
+    ("index.skipHash", "true"),
 ];
 
 const VARIABLES: [(&str, &str); 7] = [

@@ -72,18 +72,13 @@ fn find<'a>(entries: &'a [Entry], path: &str) -> Option<&'a Entry> {
 }
 
 async fn code_id(repository: &Repository, entries: &[Entry]) -> Result<CodeId> {
-    let mut listing = Vec::new();
-    for entry in entries.iter().filter(|it| it.path.iter().count() == 1 && it.path != Path::new(CAF_FOLDER)) {
-        let kind = match entry.mode.as_str() {
-            "040000" => "tree",
-            _ if entry.is_submodule() => "commit",
-            _ => "blob",
-        };
-        listing.extend(
-            [format!("{} {kind} {}\t", entry.mode, entry.id).as_bytes(), bytes_of(&entry.path), b"\0"].concat(),
-        );
-    }
-    Ok(repository.git("mktree -z").input(listing).text().await?.parse()?)
+    let code = entries.iter().filter(|it| it.path.iter().count() == 1 && it.path != Path::new(CAF_FOLDER));
+    let as_stored = |entry: &Entry| {
+        let id = hex::decode(&entry.id).unwrap_or_default();
+        [entry.mode.trim_start_matches('0').as_bytes(), b" ", bytes_of(&entry.path), b"\0", &id].concat()
+    };
+    let tree: Vec<_> = code.flat_map(as_stored).collect();
+    Ok(repository.git("hash-object -t tree --literally --stdin").input(tree).text().await?.parse()?)
 }
 
 async fn task_files(repository: &Repository, key: &TicketKey, entries: &[Entry]) -> Result<TaskFiles> {

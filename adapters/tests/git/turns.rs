@@ -66,7 +66,10 @@ async fn the_code_is_the_same_until_a_file_outside_the_task_folder_changes() {
     assert_eq!(snapshot.files.text(Artifact::Tasks), Ok("plan\n"));
     assert_eq!((&snapshot.work.code, snapshot.changed.len()), (&start.code, 0));
     assert_ne!(snapshot.work.head, start.head);
-    assert_ne!(run.turn("mkdir src; echo a > src/a").await.snapshot.work.code, start.code);
+
+    run.turn("mkdir src; touch src/a src.rs src0").await;
+    run.reset().await;
+    assert_eq!(run.work.code.as_str(), run.sh("git rm -rq --cached .caf; git write-tree"));
 }
 
 #[tokio::test]
