@@ -91,6 +91,7 @@ const REFUSALS: Meanings = &[
         "The server lacks a Git LFS file. Upload it with `git lfs push --all`.",
     ),
     (&["dubious ownership"], "The repository belongs to another user. Run CAF as that user."),
+    (&["mismatched algorithms"], "The repository names its objects by SHA-256. CAF needs one that uses SHA-1."),
     (&["hook declined"], "A rule of the server forbids this push. Its words below say which."),
 ];
 

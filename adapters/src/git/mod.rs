@@ -58,7 +58,7 @@ pub struct GitSettings {
     pub author_name: String,
     pub author_email: String,
     pub token: Option<GitToken>,
-    /// Hides credentials in failures, and finds them in outgoing work.
+    /// Hides credentials in failures, and finds them in outgoing work. It need not know `token`.
     pub redactor: Redactor,
 }
 

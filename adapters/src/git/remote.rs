@@ -28,6 +28,14 @@ const INHERITED: [&str; 13] = [
     "SSH_AUTH_SOCK",
 ];
 
+impl GitToken {
+    /// As it is, and as git's header carries it.
+    pub(super) fn forms(&self) -> [String; 2] {
+        let value = self.value.expose_secret();
+        [value.to_owned(), BASE64_STANDARD.encode(format!("x-access-token:{value}"))]
+    }
+}
+
 #[derive(Clone)]
 pub struct Remote {
     address: String,
@@ -107,7 +115,7 @@ impl Remote {
             .configs([("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "120")])
             .config("remote.origin.url", &self.address);
         let Some(token) = self.own_token() else { return call };
-        let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.value.expose_secret()));
+        let [_, login] = token.forms();
         let header = format!("http.{}/.extraHeader", token.host.origin().ascii_serialization());
         // After a redirect, git would send the header to the new host.
         call.config(&header, format!("Authorization: Basic {login}")).config("http.followRedirects", "false")

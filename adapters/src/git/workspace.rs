@@ -16,7 +16,7 @@ use super::remote::Remote;
 use super::repository::Repository;
 use super::slots::Folder;
 use super::snapshot::Position;
-use super::{GitSettings, spare};
+use super::{GitSettings, GitToken, spare};
 
 /// Lets the run that took the last spare checkout get going before the next is made.
 const HEAD_START: Duration = Duration::from_secs(5);
@@ -29,7 +29,8 @@ pub struct Git {
 
 impl Git {
     /// Nothing is looked at or made until it is needed.
-    pub fn new(settings: GitSettings) -> Self {
+    pub fn new(mut settings: GitSettings) -> Self {
+        settings.redactor = settings.redactor.with(settings.token.iter().flat_map(GitToken::forms));
         Self { settings, program: OnceCell::new() }
     }
 

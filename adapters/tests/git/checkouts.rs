@@ -1,7 +1,7 @@
 //! Which checkout a run gets, and what becomes of it.
 
 use std::fs::{self, File};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use caf_domain::Timestamp;
 use caf_fixtures::repo::{Repo, write};
@@ -160,5 +160,27 @@ async fn the_next_run_gets_a_checkout_that_was_made_ahead() {
         assert_eq!(run.sh("cat *"), "# Shop");
         assert_eq!(run.turn("test -z \"$(git status --porcelain)\"; touch ours").await.snapshot.changed, ["ours"]);
         assert_eq!(run.file("README.md"), repo.file("main", "README.md"));
+    }
+}
+
+#[tokio::test]
+async fn a_run_cut_off_at_any_moment_can_be_done_again() {
+    let repo = Repo::new();
+    repo.push_with("main", |clone| drop(sh(clone, "mkdir src; seq 300 | split -l 1 - src/")));
+    let ticket = async |machine: &Machine| {
+        let mut run = machine.start().await;
+        run.begin(&anywhere()).await;
+        write(run.root(), "ours", "row");
+        assert_eq!(run.end(&anywhere()).await.snapshot.changed, ["ours"]);
+        run.commit().await
+    };
+    let started = Instant::now();
+    let expected = ticket(&Machine::new(&repo)).await;
+    let whole = started.elapsed();
+    for step in 0..30 {
+        let machine = Machine::new(&repo);
+        // Dropping a call kills its git with SIGKILL.
+        let _ = tokio::time::timeout(whole * step / 30, ticket(&machine)).await;
+        assert_eq!(ticket(&machine).await, expected);
     }
 }

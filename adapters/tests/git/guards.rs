@@ -155,3 +155,27 @@ async fn cafs_git_directory_is_outside_all_that_an_agent_is_given() {
         assert!(given.is_dir() && !heads.contains(&format!("{}/", given.display())), "{given:?}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_confined_command_can_use_its_git_and_cannot_write_to_ours() {
+    use caf_adapters::sandbox::{Sandbox, SandboxSettings};
+    use caf_domain::{CommandEnd, Purpose, ShellCommand};
+    use caf_ports::{CancellationToken, CommandRunner};
+
+    let (repo, library) = (Repo::new(), Repo::new());
+    crate::submodules::add_submodule(&repo, "lib", &library.remote().to_string_lossy(), &library.head("main").unwrap());
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    run.turn(&format!("{}; echo large > a.bin; echo row > export.txt", crate::large_files::TRACK)).await;
+    run.reset().await;
+
+    let script = r#"set -e; git status >/dev/null; git -C lib log >/dev/null; rm a.bin; git checkout -q a.bin 2>/dev/null
+        git commit -qm mine; git diff --name-only main | xargs; cat a.bin
+        while read objects; do ! touch "$objects/planted" 2>/dev/null || exit 9; done < .git/objects/info/alternates"#;
+    let time_limit = std::time::Duration::from_secs(120);
+    let command = ShellCommand { script: script.into(), purpose: Purpose::Check, time_limit, look_for: Vec::new() };
+    let sandbox = Sandbox::new(SandboxSettings::default()).await.unwrap();
+    let ran = sandbox.run(run.checkout.site(), &command, &CancellationToken::new()).await.unwrap();
+    assert_eq!((ran.tail.trim(), ran.end), (".gitattributes a.bin export.txt\nlarge", CommandEnd::Exited(0)));
+}

@@ -1,6 +1,6 @@
 //! Git LFS.
 
-use caf_domain::Pushed;
+use caf_domain::{Project, Pushed};
 use caf_fixtures::repo::Repo;
 
 use crate::support::*;
@@ -38,4 +38,17 @@ async fn an_agents_lfsconfig_is_never_read() {
     let run = second.start().await;
     run.reset().await;
     assert_eq!(run.file("a.bin").as_deref(), Some("large\n"));
+}
+
+#[tokio::test]
+async fn a_persons_own_repository_serves_and_takes_them() {
+    let repo = Repo::new();
+    let own = repo.person();
+    sh(&own, &format!("git lfs install --local; {TRACK}; echo old > a.bin; git add .; git commit -qm large"));
+    let machine = Machine::with(Project { clone_url: own.display().to_string(), ..repo.project() }, |_| {});
+    let mut run = machine.start().await;
+    run.turn("test $(cat a.bin) = old; echo new > b.bin").await;
+
+    assert_eq!(run.ship().await, Pushed::Done);
+    assert_eq!(sh(&own, &format!("git checkout -q {BRANCH}; cat b.bin")), "new");
 }

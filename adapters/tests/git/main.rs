@@ -6,6 +6,7 @@ mod guards;
 mod history;
 mod hosts;
 mod large_files;
+mod remotes;
 mod submodules;
 mod support;
 mod turns;
