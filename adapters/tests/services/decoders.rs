@@ -1,0 +1,89 @@
+//! Whatever a signed body holds, decoding it ends in a verdict.
+
+use caf_fixtures::services::Delivery;
+use caf_fixtures::services::github::WRITER;
+use caf_fixtures::services::linear::{Actor, Column};
+use caf_ports::{Decoded, Headers, Rejection};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use serde_json::{Value, json};
+
+use crate::{BRANCH, World, decode, github_webhook, linear_webhook};
+
+fn samples() -> Vec<Delivery> {
+    let world = World::new();
+    let (github, linear) = (&world.fakes.github, &world.fakes.linear);
+    let root = github.comment_inline(github.open_pull(BRANCH, None, WRITER), "a.txt", "Why?", WRITER);
+    vec![
+        github.make_ready(7),
+        github.comment(7, "Hi", WRITER),
+        github.reply(root, "Fix it", WRITER),
+        github.close(7, WRITER),
+        linear.make_ready(7),
+        linear.move_to(7, Column::Canceled, Actor::Member),
+    ]
+}
+
+/// Signs `body` as the sender of `sample` would.
+fn decode_like(sample: &Delivery, body: Vec<u8>) -> Result<Decoded, Rejection> {
+    match sample.get("x-github-event") {
+        Some(event) => decode(&github_webhook(), &Delivery::from_github(event, body)),
+        None => decode(&linear_webhook(), &Delivery::from_linear(body)),
+    }
+}
+
+fn runner() -> TestRunner {
+    TestRunner::new(Config { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })
+}
+
+fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
+    for (key, field) in value.as_object().into_iter().flatten() {
+        pointers(field, format!("{here}/{key}"), all);
+    }
+    all.push(here);
+}
+
+#[test]
+fn json_with_any_value_in_any_field_is_never_malformed() {
+    let samples = samples();
+    let value = prop_oneof![
+        prop::sample::select(vec![
+            json!(null),
+            json!([]),
+            json!({}),
+            json!(true),
+            json!(i64::MIN),
+            json!(u64::MAX),
+            json!(0.5)
+        ]),
+        "\\PC{0,40}".prop_map(Value::from),
+        "(\r?\n|é|<!-- caf:| -->|>){0,8}".prop_map(Value::from),
+        "-?[0-9]{4,6}-[01][0-9]-[0-3][0-9]T23:59:[56][09]Z".prop_map(Value::from),
+    ];
+    let check = |(sample, field, value): (Index, Index, Value)| {
+        let sample = sample.get(&samples);
+        let (mut payload, mut fields) = (serde_json::from_slice(&sample.body).unwrap(), Vec::new());
+        pointers(&payload, String::new(), &mut fields);
+        *payload.pointer_mut(field.get::<String>(&fields)).unwrap() = value;
+        let decoded = decode_like(sample, payload.to_string().into());
+        prop_assert!(!matches!(decoded, Err(Rejection::Malformed(_))), "{decoded:?}");
+        Ok(())
+    };
+    runner().run(&(any::<Index>(), any::<Index>(), value), check).unwrap();
+}
+
+#[test]
+fn what_is_no_longer_json_triggers_nothing() {
+    let samples = samples();
+    let check = |(sample, position, junk): (Index, Index, Vec<u8>)| {
+        let sample = sample.get(&samples);
+        let (mut body, position) = (sample.body.clone(), position.index(sample.body.len()));
+        body.splice(position..=position, junk);
+        let is_json = serde_json::from_slice::<Value>(&body).is_ok();
+        let triggers = matches!(decode_like(sample, body.clone()), Ok(Decoded::Trigger { .. }));
+        prop_assert!(is_json || !triggers, "{}", String::from_utf8_lossy(&body));
+        Ok(())
+    };
+    runner().run(&(any::<Index>(), any::<Index>(), prop::collection::vec(any::<u8>(), 0..4)), check).unwrap();
+}
