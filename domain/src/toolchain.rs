@@ -12,7 +12,7 @@ pub struct Toolchain {
     pub checks: Vec<String>,
     /// Runs the test `{name}` in `{file}`, or the whole file for an empty name. Both are put in shell-quoted.
     ///
-    /// Most runners succeed when their filter matches nothing. This exits 127 instead, like a missing program.
+    /// Most runners succeed when their filter matches nothing. This then exits 127, like a missing program.
     pub test_command: Option<String>,
     /// Patterns of the commands that the validator may run.
     pub allowed_commands: Vec<String>,
@@ -81,7 +81,7 @@ const CARGO_TEST: &str = r#"d=$(dirname "./$f"); until [ -f "$d/Cargo.toml" ] ||
   *) p=${p#src}; p=${p#/bin/*}; set -- --bins; [ ! -f "$d/src/lib.rs" ] || set -- --lib --bins ;;
   esac
   p=${p%/main}; p=${p%/lib}; p=${p%/mod}; case $p in /*) p=$(echo "${p#/}/" | sed 's,/,::,g') ;; *) p= ;; esac
-  cargo test --manifest-path "$d/Cargo.toml" "$@" -- "${n:-$p}""#;
+  cargo test --manifest-path "$d/Cargo.toml" "$@" -- "${n:-$p}" ${n:+--skip "${n}_"}"#;
 
 fn cargo(read: &impl Fn(&str) -> Option<String>) -> Option<Stack> {
     read("Cargo.toml")?;
@@ -125,7 +125,11 @@ fn python(read: &impl Fn(&str) -> Option<String>) -> Option<Stack> {
         checks: strings(&[pytest]),
         runner: Some(Runner {
             files: "*.py",
-            script: format!(r#"{pytest} "$f" -k "$(printf %s "$n" | sed 's/::/ and /g')""#),
+            // A keyword also matches longer names and the file's own, so it is only for a method named without its class.
+            script: format!(
+                r#"if grep -Eq "^(async def|def|class) ${{n%%[[:]*}}[(:]" "$f"; then set -- "$f::$n"; else set -- "$f" -k "$n"; fi
+  {pytest} "$@""#
+            ),
             passed: "/[0-9] passed/",
         }),
         tools: strings(&[".venv/bin/python -m pytest", ".venv/bin/pytest", pytest]),

@@ -127,6 +127,7 @@ fn command(text: &str) -> Option<Verify> {
             return None;
         }
         Some((inside, _)) if written.starts_with("```") && inside.contains('\n') => fenced(inside),
+        _ if written.contains("\n\n") => return None,
         Some((inside, _)) => unwrapped(inside),
         None if written.starts_with('`') => return None,
         // Unquoted, a further line may be more of the command or a remark, unless `expect:` closes it.

@@ -108,15 +108,15 @@ impl Outline {
 
 /// The visible lines of `source`. Blank lines, rules and comments are left out.
 pub fn lines(source: &str) -> Vec<Line<'_>> {
-    // Each stand-in is as long as what it replaces, so offsets hold for the source.
+    // Each stand-in is as long as what it replaces, so that offsets hold for the source.
     let body = source.trim_start_matches('\u{feff}');
     let mark = source.len() - body.len();
     let text = "\n".repeat(mark) + &body.replace("\r\n", " \n").replace('\r', "\n");
     let outline = Outline::of(&text);
 
     let mut lines: Vec<Line> = Vec::new();
-    let (mut next, mut after_blank, mut in_table) = (0, true, false);
-    for raw in text.split('\n') {
+    let (mut next, mut after_blank, mut in_table) = (mark, true, false);
+    for raw in text[mark..].split('\n') {
         let start = next;
         next += raw.len() + 1;
         let end = start + source[start..start + raw.len()].trim_end_matches('\r').len();
@@ -231,7 +231,8 @@ pub fn item<'l, 'a>(lines: &'l [Line<'a>], starts_another: impl Fn(&Line) -> boo
     &lines[..=rest.iter().take_while(belongs).count()]
 }
 
-/// The texts of `lines`, one to a line.
+/// The texts of `lines`, one to a line. A blank line stands where there was one, or where a mark was left out.
 pub fn joined(lines: &[Line]) -> String {
-    lines.iter().map(|line| line.text).collect::<Vec<_>>().join("\n")
+    let gap = |line: &Line| if line.after_blank || line.quoted || line.kind == Kind::Bullet { "\n" } else { "" };
+    lines.iter().flat_map(|line| [gap(line), line.text, "\n"]).collect()
 }

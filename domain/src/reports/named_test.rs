@@ -27,7 +27,8 @@ pub fn all(text: &str) -> Vec<NamedTest> {
         while !rest.is_empty() {
             let test;
             (test, rest) = next(rest);
-            tests.extend(test);
+            // Past the first, a bare file is usually the code under test.
+            tests.extend(test.filter(|test| tests.is_empty() || test.name.is_some() || is_test_file(&test.file)));
             rest = rest.trim_start();
         }
     }
@@ -45,8 +46,8 @@ fn next(text: &str) -> (Option<NamedTest>, &str) {
             (None, None) => (named(inside, None), rest),
         };
     }
-    let word = opened.split(char::is_whitespace).next().unwrap_or_default();
-    let (file, rest) = opened.split_at(word.find("::").unwrap_or(word.len()));
+    let end = opened.char_indices().find(|&(at, c)| c.is_whitespace() || opened[at..].starts_with("::"));
+    let (file, rest) = opened.split_at(end.map_or(opened.len(), |(at, _)| at));
     match rest.trim_start().strip_prefix("::") {
         Some(rest) => with_name(file, rest),
         None => (named(file.trim_end_matches([')', ',', ';', '.', ':', '*', '"']), None), rest),
@@ -81,11 +82,15 @@ fn name_length(text: &str) -> usize {
 
 fn named(file: &str, name: Option<&str>) -> Option<NamedTest> {
     let file = path(file.trim())?;
-    // Without a name, a word such as "Node.js" or a source file mentioned in passing is no test.
-    let lower = file.to_ascii_lowercase();
-    let is_test = name.is_some() || file.contains('/') || lower.contains("test") || lower.contains("spec");
+    // A word such as "Node.js" is no file.
+    let is_test = name.is_some() || file.contains('/') || is_test_file(file);
     let name = name.filter(|name| !name.is_empty() && !name.contains(char::is_control)).map(str::to_owned);
     is_test.then(|| NamedTest { file: file.to_owned(), name })
+}
+
+fn is_test_file(file: &str) -> bool {
+    let file = file.to_ascii_lowercase();
+    file.contains("test") || file.contains("spec")
 }
 
 fn path(text: &str) -> Option<&str> {

@@ -1,6 +1,6 @@
 //! Changes to the spec that an agent asks a person to make.
 
-use super::document::{self, Line};
+use super::document::{self, Kind, Line};
 use super::scan;
 
 const TITLES: [&str; 2] = ["proposed spec changes", "proposed spec change"];
@@ -24,7 +24,10 @@ pub fn read(source: &str, lines: &[Line]) -> Option<String> {
 
         let opening = labelled.unwrap_or_default();
         let rest = body.first().zip(body.last()).map_or("", |(first, last)| &source[first.span.start..last.span.end]);
-        let is_empty = scan::says_nothing(opening) && body.iter().all(|line| scan::says_nothing(line.text));
+        // After "none", prose only explains.
+        let first = body.first().filter(|_| opening.is_empty()).map_or(opening, |line| line.text);
+        let is_empty = scan::says_nothing(first)
+            && body.iter().all(|line| line.kind == Kind::Prose || scan::says_nothing(line.text));
         if !is_empty {
             proposals.push(format!("{opening}\n{}", rest.replace("\r\n", "\n")).trim().to_owned());
         }

@@ -50,8 +50,7 @@ pub fn read(lines: &[Line]) -> Vec<Question> {
         let another = |line: &Line| opening_id(line).is_some() && (!line.is_wrapped() || self::opening(line).is_some());
         let item = document::item(&lines[index..], another);
         let whole = format!("{opening}\n{}", document::joined(&item[1..]));
-        let text =
-            scan::labels(&whole, &["answer"]).first().map_or(whole.as_str(), |(text, _)| scan::before_label(text));
+        let text = answers(&whole).next().map_or(whole.as_str(), |(text, _)| scan::before_label(text));
         let answered = answered(item);
 
         let place = *places.entry(id.clone()).or_insert(questions.len());
@@ -99,15 +98,18 @@ fn bare_tag(text: &str) -> Option<(bool, &str)> {
 /// Whether text follows the last `Answer:`. `None` if there is no such label.
 fn answered(item: &[Line]) -> Option<bool> {
     item.iter().enumerate().rev().filter(|(_, line)| line.is_statement()).find_map(|(index, line)| {
-        // A "suggested answer:" is the planner's, not a person's.
-        let is_own = |before: &str| {
-            let word = before.trim_end_matches(['*', '_', ' ']).rsplit(|c: char| !c.is_alphabetic()).next();
-            let guesses = ["suggested", "proposed", "recommended", "default", "assumed", "likely", "no"];
-            word.is_none_or(|word| scan::any_phrase(word, &guesses).is_none())
-        };
-        let (_, answer) = scan::labels(line.text, &["answer"]).into_iter().rfind(|(before, _)| is_own(before))?;
+        let (_, answer) = answers(line.text).last()?;
         let below = item.get(index + 1).filter(|below| below.is_wrapped() && !has_own_label(below.text));
         Some(is_answer(if answer.is_empty() { below.map_or("", |below| below.text) } else { answer }))
+    })
+}
+
+/// Each `Answer:` in `text`, with what is before and after it. A "suggested answer:" is the planner's, not a person's.
+fn answers(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    scan::labels(text, &["answer"]).into_iter().filter(|(before, _)| {
+        let word = before.trim_end_matches(['*', '_', ' ']).rsplit(|c: char| !c.is_alphabetic()).next();
+        let guesses = ["suggested", "proposed", "recommended", "default", "assumed", "likely", "no"];
+        word.is_none_or(|word| scan::any_phrase(word, &guesses).is_none())
     })
 }
 

@@ -6,8 +6,8 @@ use super::{Runner, Stack, ignore};
 
 const FILES: &str = "*.js|*.jsx|*.mjs|*.cjs|*.ts|*.tsx|*.mts|*.cts";
 
-/// The test's name as a regular expression.
-const PATTERN: &str = r#""$(printf %s "$n" | sed 's/[][\\.*+?^$(){}|/]/\\&/g')""#;
+/// A regular expression for the test's whole name, behind any suites. Without a name, it matches every test.
+const PATTERN: &str = r#""$(printf '%s\n' "$n" | sed 's/[][\\.*+?^$(){}|/]/\\&/g; s/..*/(^| )&$/; s/^$/./')""#;
 
 /// Options of a test script that say how to load the code, and so are needed for one test too.
 const LOADERS: [&str; 9] =
