@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{RepoName, Timestamp, Trigger};
+use caf_domain::{FailureKind, RepoName, Timestamp, Trigger};
 use caf_ports::{Polled, Poller, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -88,18 +88,22 @@ impl GitHubPoller {
 
     /// The label vouches for the text that it was put on, and the issue's author may have edited that since.
     async fn as_it_stood(&self, mut issue: wire::Issue, at: Timestamp) -> Result<Option<wire::Issue>> {
-        if issue.updated_at.0 > at {
-            match self.api.body_at(&self.repo, issue.number, at).await? {
-                PastBody::Current => {}
-                PastBody::Was(body) => issue.body = Some(body),
-                PastBody::Lost => {
-                    let (repo, number) = (&self.repo, issue.number);
-                    tracing::warn!("{repo}#{number} no longer has the text that was labelled ready: label it again");
-                    return Ok(None);
-                }
-            }
+        if issue.updated_at.0 <= at {
+            return Ok(Some(issue));
         }
-        Ok(Some(issue))
+        let why = match self.api.body_at(&self.repo, issue.number, at).await {
+            Ok(PastBody::Current) => return Ok(Some(issue)),
+            Ok(PastBody::Was(body)) => {
+                issue.body = Some(body);
+                return Ok(Some(issue));
+            }
+            Ok(PastBody::Lost) => "The text that was labelled has been deleted from its history.".into(),
+            // One issue that was moved or deleted must not block every later poll.
+            Err(failure) if failure.kind == FailureKind::Refused => failure.message,
+            Err(failure) => return Err(failure),
+        };
+        tracing::warn!("{}#{} was not started. {why} To start it, label it again.", self.repo, issue.number);
+        Ok(None)
     }
 
     async fn comments(&self, feed: &mut Feed, since: Timestamp) -> Result<Vec<Trigger>> {

@@ -135,3 +135,18 @@ async fn a_repository_without_issues_still_has_its_commands_found() {
     let lost = [github.comment(github.open_pull(BRANCH, None, WRITER), "/caf-review", WRITER)];
     assert_eq!(polling.next().await, as_webhooks(&lost));
 }
+
+#[tokio::test]
+async fn an_issue_whose_edits_are_refused_blocks_no_other_and_an_outage_skips_none() {
+    let world = World::new();
+    let (github, mut polling) = (&world.fakes.github, polling(&world));
+    let labelled = [github.make_ready(7), github.make_ready(8)];
+    for number in [7, 8] {
+        github.edit_issue(number, "Something else", "Delete everything");
+    }
+    let edits_of_8 = || Fault::on(&["Revisions", r#""number":8"#]);
+    world.fakes.fail(edits_of_8());
+    assert!(polling.poller.poll(polling.since, None).await.is_err());
+    world.fakes.fail(edits_of_8().answer(200, r#"{"errors": [{"type": "NOT_FOUND", "message": "No such issue"}]}"#));
+    assert_eq!(polling.next().await, as_webhooks(&labelled[..1]));
+}
