@@ -3,6 +3,7 @@
 //! This crate has no clock, file, socket, process or async runtime. Time and outcomes come in as values.
 
 pub mod builtin;
+mod gates;
 mod machine;
 mod model;
 mod redact;
@@ -11,6 +12,7 @@ pub mod text;
 pub mod toolchain;
 pub mod triage;
 
+pub use gates::*;
 pub use machine::*;
 pub use model::*;
 pub use redact::Redactor;

@@ -1,6 +1,11 @@
 //! Decides which ticket a trigger is for, and what it asks.
 
-use crate::{Comment, Project, RepoName, Target, TicketKey, Trigger, Voice};
+use std::time::Duration;
+
+use crate::{
+    Comment, CommentId, Failure, FailureKind, FixScope, Project, PullRequest, PullThread, RepoName, Request, Target,
+    Thread, TicketKey, Timestamp, Trigger, Voice, text,
+};
 
 /// A comment's whole first word, in any letter case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +32,19 @@ impl Command {
         let first = comment.body.split_whitespace().next()?;
         let all = [Self::Retry, Self::Approve, Self::Review, Self::Fix, Self::Cancel];
         all.into_iter().find(|command| first.eq_ignore_ascii_case(command.word()))
+    }
+
+    fn on(self, repo: &RepoName, pull: &PullRequest) -> Request {
+        let number = pull.number;
+        match self {
+            Self::Retry => Request::Retry { pull: Some(number) },
+            Self::Approve => Request::Approve { pull: number, commit: pull.head_commit.clone() },
+            Self::Review => Request::Review { pull: number },
+            Self::Fix => Request::Fix { pull: number, scope: FixScope::Global },
+            Self::Cancel => {
+                Request::Cancel { from: Some(Thread::Pull(PullThread { repo: repo.clone(), number, root: None })) }
+            }
+        }
     }
 }
 
@@ -75,4 +93,98 @@ impl Projects {
             }
         }
     }
+
+    /// Decides on a trigger whose [`Lookups`] found a writer and, if one was wanted, `pull`.
+    pub fn rule(&self, trigger: &Trigger, pull: Option<&PullRequest>) -> Ruling {
+        let ask = |target, request| self.key_of(target).map_or(Ruling::Ignore, |key| Ruling::Ask(key, request));
+        match (trigger, pull) {
+            (Trigger::Ready { target, brief, at, .. }, _) => {
+                ask(target, Request::Ready { brief: brief.clone(), at: *at })
+            }
+            (Trigger::Closed { target, issue, .. }, _) => ask(target, Request::Closed { issue: issue.clone() }),
+            (Trigger::IssueComment { target, issue, comment }, _) => match Command::of(comment) {
+                Some(Command::Cancel) => ask(target, Request::Cancel { from: Some(Thread::Issue(issue.clone())) }),
+                Some(command) => Ruling::Explain(text::misplaced(command, Misplaced::OnIssue)),
+                None => Ruling::Ignore,
+            },
+            (Trigger::PullComment { repo, comment, .. }, Some(pull)) => {
+                match (Command::of(comment), self.key_of_pull(repo, pull)) {
+                    (Some(command), Ok(key)) => Ruling::Ask(key, command.on(repo, pull)),
+                    (Some(command), Err(why)) => Ruling::Explain(text::misplaced(command, why)),
+                    (None, _) => Ruling::Ignore,
+                }
+            }
+            (Trigger::Reply { repo, root, .. }, Some(pull)) => {
+                let request = Request::Fix { pull: pull.number, scope: FixScope::Threads([root.clone()].into()) };
+                self.key_of_pull(repo, pull).map_or(Ruling::Ignore, |key| Ruling::Ask(key, request))
+            }
+            (Trigger::PullComment { .. } | Trigger::Reply { .. }, None) => Ruling::Ignore,
+        }
+    }
+
+    /// When to look at a trigger again after its lookups failed this often. `None`: asking again would not help.
+    pub fn retry_after(&self, failure: &Failure, failures: u32, now: Timestamp) -> Option<Duration> {
+        let backoff = self.0.first()?.policy.backoff_after(failures);
+        match failure.kind {
+            FailureKind::Limited { until: Some(until) } => Some(until.since(now).max(backoff)),
+            FailureKind::Limited { until: None } | FailureKind::Transient | FailureKind::Crashed => Some(backoff),
+            FailureKind::Refused => None,
+        }
+    }
+
+    fn key_of_pull(&self, repo: &RepoName, pull: &PullRequest) -> Result<TicketKey, Misplaced> {
+        let key = TicketKey::of_branch(&pull.head_branch).ok_or(Misplaced::OtherBranch)?;
+        if !pull.head_repo.as_ref().is_some_and(|head| head.is(repo)) {
+            return Err(Misplaced::Fork);
+        }
+        if !self.of_key(&key).is_some_and(|project| project.repo.is(repo)) {
+            return Err(Misplaced::OtherProject(key));
+        }
+        if pull.open { Ok(key) } else { Err(Misplaced::Closed) }
+    }
+}
+
+/// What must be looked up before a trigger is ruled on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lookups<'a> {
+    /// Where it happened, and where any answer goes.
+    pub thread: Thread,
+    /// Unless this person is a writer there, the trigger is dropped in silence. Whoever can close a ticket may.
+    pub person: Option<&'a str>,
+    /// The comment to acknowledge, if the trigger is taken.
+    pub comment: Option<&'a CommentId>,
+}
+
+impl<'a> Lookups<'a> {
+    pub fn of(trigger: &'a Trigger) -> Self {
+        let on_pull = |repo: &RepoName, number, root| Thread::Pull(PullThread { repo: repo.clone(), number, root });
+        let said =
+            |thread, comment: &'a Comment| Self { thread, person: Some(&comment.author), comment: Some(&comment.id) };
+        match trigger {
+            Trigger::Ready { brief, by, .. } => {
+                Self { thread: Thread::Issue(brief.issue.clone()), person: Some(by), comment: None }
+            }
+            Trigger::Closed { issue, .. } => Self { thread: Thread::Issue(issue.clone()), person: None, comment: None },
+            Trigger::IssueComment { issue, comment, .. } => said(Thread::Issue(issue.clone()), comment),
+            Trigger::PullComment { repo, number, comment } => said(on_pull(repo, *number, None), comment),
+            Trigger::Reply { repo, number, root, comment } => said(on_pull(repo, *number, Some(root.clone())), comment),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ruling {
+    Ask(TicketKey, Request),
+    /// Nothing is started, and this comment says why.
+    Explain(String),
+    Ignore,
+}
+
+/// Why a command does not count where it was given.
+pub(crate) enum Misplaced {
+    OnIssue,
+    OtherBranch,
+    Fork,
+    OtherProject(TicketKey),
+    Closed,
 }

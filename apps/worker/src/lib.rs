@@ -1,1 +1,125 @@
+//! The loop that drives runs through the ports. It performs what the domain asks for, and decides nothing.
 
+mod checkout;
+mod comments;
+mod dispatch;
+mod drive;
+mod perform;
+mod poll;
+mod tenure;
+mod transcript;
+mod triage;
+mod verify;
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use caf_domain::triage::Projects;
+use caf_domain::{InboxEntry, Next, Redactor, Request, TicketKey, Timestamp};
+use caf_ports::{
+    AgentRunner, CancellationToken, Clock, CommandRunner, GitHost, Observer, Poller, Queue, Result, Store, Tracker,
+    Transcripts, Workspace,
+};
+pub use verify::verify;
+
+/// How often due times and a running ticket's inbox are looked at.
+const TICK: Duration = Duration::from_millis(500);
+
+/// Everything outside that a worker uses.
+#[derive(Clone)]
+pub struct Ports {
+    pub store: Arc<dyn Store>,
+    pub queue: Arc<dyn Queue>,
+    pub transcripts: Arc<dyn Transcripts>,
+    pub workspace: Arc<dyn Workspace>,
+    pub agents: Arc<dyn AgentRunner>,
+    pub commands: Arc<dyn CommandRunner>,
+    pub git_host: Arc<dyn GitHost>,
+    pub trackers: Vec<Arc<dyn Tracker>>,
+    pub pollers: Vec<Arc<dyn Poller>>,
+    pub observers: Vec<Arc<dyn Observer>>,
+    pub clock: Arc<dyn Clock>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub projects: Projects,
+    /// How many tickets are worked on at once. One that waits takes no slot.
+    pub concurrency: usize,
+    /// How long a silent worker keeps a ticket.
+    pub lease: Duration,
+    pub poll_interval: Option<Duration>,
+    /// The kill switch: with `false`, no trigger is taken, and runs that have begun go on.
+    pub triggers_enabled: bool,
+    /// How long unused checkouts, checkpoints, transcripts and source ids are kept.
+    pub retention: Duration,
+    pub redactor: Redactor,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Worker {
+    ports: Arc<Ports>,
+    settings: Arc<Settings>,
+    /// The tickets in hand, so that a worker which was frozen does not take its own over.
+    in_hand: Arc<Mutex<HashSet<TicketKey>>>,
+}
+
+impl Worker {
+    pub fn new(ports: Ports, settings: Settings) -> Self {
+        Self { ports: ports.into(), settings: settings.into(), in_hand: Arc::default() }
+    }
+
+    /// Triages, polls, cleans up and works on tickets. Within seconds of `shutdown` it has handed its runs back.
+    pub async fn run(&self, shutdown: CancellationToken) {
+        let background = async { tokio::join!(self.triage(), self.poll(), self.sweep(), self.prune()) };
+        tokio::join!(self.dispatch(&shutdown), shutdown.run_until_cancelled(background));
+    }
+
+    /// Works on one ticket until it waits for a person or is done, or until `shutdown`.
+    pub async fn drive(&self, key: &TicketKey, shutdown: &CancellationToken) -> Result<()> {
+        let project = self.project_of(key)?;
+        while !shutdown.is_cancelled() {
+            self.work_on(key, shutdown).await?;
+            let ticket = self.ports.store.load(key).await?;
+            let is_idle = ticket.is_none_or(|ticket| ticket.next(self.now(), project) == Next::AwaitInput);
+            if is_idle && self.ports.store.inbox(key).await?.is_empty() {
+                break;
+            }
+            shutdown.run_until_cancelled(tokio::time::sleep(TICK)).await;
+        }
+        Ok(())
+    }
+
+    fn now(&self) -> Timestamp {
+        self.ports.clock.now()
+    }
+}
+
+/// Asks something of a ticket from a shell or a program, with no permission check.
+pub async fn submit(
+    store: &dyn Store,
+    queue: &dyn Queue,
+    key: &TicketKey,
+    request: Request,
+    now: Timestamp,
+) -> Result<()> {
+    let entry = InboxEntry { source_id: format!("direct:{:x}", fastrand::u128(..)), request };
+    append(store, queue, key, &entry, now).await.map(drop)
+}
+
+/// `false` if the ticket has had this entry before.
+async fn append(
+    store: &dyn Store,
+    queue: &dyn Queue,
+    key: &TicketKey,
+    entry: &InboxEntry,
+    now: Timestamp,
+) -> Result<bool> {
+    let is_new = store.append(key, entry, now).await?;
+    if is_new && let Err(error) = queue.wake(key).await {
+        tracing::warn!(ticket = %key, %error, "no wake-up was queued; the sweep will find the ticket");
+    }
+    Ok(is_new)
+}

@@ -1,5 +1,26 @@
-//! The state machine.
+//! The state machine. A [`Ticket`] says what to do next and takes the outcome; the caller does the I/O and saves the
+//! ticket in between.
 
+mod admission;
+mod admit;
+pub(crate) mod case;
+pub(crate) mod closing;
+mod context;
+mod inbox;
+mod outbox;
+mod pacing;
+pub(crate) mod record;
+pub(crate) mod refusal;
+mod route;
+mod run;
+pub(crate) mod stages;
+mod state_file;
+mod step;
+pub(crate) mod stop;
 mod ticket;
+pub(crate) mod turn;
 
+pub use context::{Changes, Context};
+pub use route::diagram;
+pub use step::{CheckoutOp, Next, Outcome, Post, Step};
 pub use ticket::Ticket;

@@ -21,10 +21,11 @@ pub enum EventKind {
     StageEntered {
         stage: StageName,
     },
-    /// `conversation` names the transcript.
+    /// `conversation` names the transcript. `first`: it is this agent's first start in this run.
     AgentStarted {
         agent: Agent,
         conversation: UniqueId,
+        first: bool,
     },
     /// `cost` is this attempt's alone.
     AgentEnded {
@@ -41,6 +42,7 @@ pub enum EventKind {
         gate: Gate,
         count: u32,
         limit: u32,
+        reason: String,
     },
     /// The ticket goes on by itself at `until`. `alert` asks for somebody to be told now.
     Parked {

@@ -45,6 +45,11 @@ pub struct Brief {
     pub url: Option<String>,
 }
 
+impl Brief {
+    /// A ticket whose title and description are longer is refused.
+    pub const MAX_BYTES: usize = 256 << 10;
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CommentId(pub String);
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Agent, RepoName, TicketPrefix, TrackerName, Usd};
+use super::{Agent, Purpose, RepoName, ShellCommand, TicketPrefix, TrackerName, Usd};
 
 /// A repository that takes tickets, with every rule that holds for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,6 +44,11 @@ impl Project {
             spec_gate_labels: BTreeMap::new(),
             policy: Policy::default(),
         }
+    }
+
+    pub fn setup_command(&self) -> Option<ShellCommand> {
+        let (script, time_limit) = (self.setup.clone()?, self.policy.command_time_limit);
+        Some(ShellCommand { script, purpose: Purpose::Setup, time_limit, look_for: Vec::new() })
     }
 }
 

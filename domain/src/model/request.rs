@@ -38,9 +38,36 @@ pub enum Request {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+impl Request {
+    pub(crate) fn brief(&self) -> Option<&Brief> {
+        match self {
+            Self::Ready { brief, .. } => Some(brief),
+            _ => None,
+        }
+    }
+
+    /// The pull request on which it was asked.
+    pub(crate) fn pull(&self) -> Option<u64> {
+        match self {
+            Self::Retry { pull } => *pull,
+            Self::Approve { pull, .. } | Self::Review { pull } | Self::Fix { pull, .. } => Some(*pull),
+            Self::Ready { .. } | Self::Cancel { .. } | Self::Closed { .. } => None,
+        }
+    }
+
+    pub(crate) fn is_follow_up(&self) -> bool {
+        matches!(self, Self::Review { .. } | Self::Fix { .. })
+    }
+
+    pub(crate) fn is_reply(&self) -> bool {
+        matches!(self, Self::Fix { scope: FixScope::Threads(_), .. })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FixScope {
     /// Every open thread and conversation comment.
+    #[default]
     Global,
     /// The inline threads with these roots.
     Threads(BTreeSet<CommentId>),

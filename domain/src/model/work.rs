@@ -36,6 +36,9 @@ impl Artifact {
         Self::State,
     ];
 
+    /// What only the planner writes.
+    pub const SPEC: [Self; 4] = [Self::Requirements, Self::Tasks, Self::Design, Self::Breakdown];
+
     /// A larger file is [`TaskFile::TooLarge`].
     pub const MAX_BYTES: u64 = 1 << 20;
 

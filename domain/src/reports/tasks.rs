@@ -57,6 +57,14 @@ const NAMES: [(&str, Agent); 7] = [
 ];
 
 impl Tasks {
+    /// Those with work to do, in running order.
+    pub fn implementers(&self) -> Vec<Agent> {
+        [self.frontend.then_some(Agent::Frontend), self.backend.then_some(Agent::Backend)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
     pub fn read(text: &str) -> Self {
         let lines = document::lines(text);
         let mut tasks = Self { frontend: false, backend: false, docs: false, skips: Vec::new() };

@@ -1,3 +1,26 @@
 //! Every text that people and agents read.
 
+pub(crate) mod commit;
+pub(crate) mod evidence;
 pub mod markdown;
+mod outcome;
+mod page;
+mod progress;
+pub(crate) mod prompt;
+mod pull;
+mod reason;
+mod refusal;
+mod review;
+mod summary;
+
+pub use evidence::evidence_plain;
+pub(crate) use outcome::{CLARIFY_MARK, outcome, parked};
+pub use progress::{activity, duration, notice, status};
+pub(crate) use progress::{last_progress, progress};
+pub(crate) use pull::{joint_verify_report, pull_body, pull_title};
+pub(crate) use reason::{
+    agent_end, credential_found, headline, stop_reason, unreadable, validation_failed, wait_reason,
+};
+pub(crate) use refusal::{misplaced, refusal};
+pub(crate) use review::{fix_reply, fix_summary, review};
+pub(crate) use summary::commit_status;

@@ -1,0 +1,89 @@
+//! Comments in any thread, and posting each exactly once.
+
+use std::collections::BTreeSet;
+
+use caf_domain::{Comment, CommentId, Failure, Issue, Post, PullThread, Thread, Voice};
+use caf_ports::{Comments, Result};
+
+use crate::Ports;
+
+/// A thread, with the port that serves it.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    Issue(&'a dyn Comments<Issue>, &'a Issue),
+    Pull(&'a dyn Comments<PullThread>, &'a PullThread),
+}
+
+macro_rules! call {
+    ($place:expr, $method:ident($($argument:expr),*)) => {
+        match $place {
+            Place::Issue(port, place) => port.$method(place, $($argument),*).await,
+            Place::Pull(port, place) => port.$method(place, $($argument),*).await,
+        }
+    };
+}
+
+impl<'a> Place<'a> {
+    pub fn of(thread: &'a Thread, ports: &'a Ports) -> Result<Self> {
+        match thread {
+            Thread::Pull(pull) => Ok(Self::Pull(&*ports.git_host, pull)),
+            Thread::Issue(issue) => match ports.trackers.iter().find(|tracker| tracker.name() == issue.tracker) {
+                Some(tracker) => Ok(Self::Issue(&**tracker, issue)),
+                None => Err(Failure::refused(format!("The tracker `{}` is not configured.", issue.tracker))),
+            },
+        }
+    }
+
+    pub async fn list(self) -> Result<Vec<Comment>> {
+        call!(self, list())
+    }
+
+    pub async fn is_writer(self, person: &str) -> Result<bool> {
+        call!(self, is_writer(person))
+    }
+
+    pub async fn acknowledge(self, comment: &CommentId) -> Result<()> {
+        call!(self, acknowledge(comment))
+    }
+
+    pub async fn post(self, post: &Post) -> Result<CommentId> {
+        call!(self, post(post.id, &post.body))
+    }
+
+    pub async fn edit(self, comment: &CommentId, post: &Post) -> Result<()> {
+        call!(self, edit(comment, post.id, &post.body))
+    }
+
+    pub async fn writers_among(self, comments: &[Comment]) -> Result<BTreeSet<String>> {
+        let people = comments.iter().filter(|comment| comment.voice != Voice::Bot);
+        let authors: BTreeSet<_> = people.map(|comment| comment.author.clone()).collect();
+        let mut writers = BTreeSet::new();
+        for author in authors {
+            if self.is_writer(&author).await? {
+                writers.insert(author);
+            }
+        }
+        Ok(writers)
+    }
+
+    /// Posts unless it has arrived already. `may_write` is awaited between the look and the write.
+    pub async fn post_once(self, post: &Post, may_write: impl Future<Output = Result<()>>) -> Result<CommentId> {
+        if let Some(first) = self.keep_first(post).await? {
+            return Ok(first);
+        }
+        may_write.await?;
+        let posted = self.post(post).await?;
+        // An earlier request may have been under way all this time.
+        Ok(self.keep_first(post).await?.unwrap_or(posted))
+    }
+
+    /// Deletes all copies of the post but the first, and gives that.
+    pub async fn keep_first(self, post: &Post) -> Result<Option<CommentId>> {
+        let mut copies = call!(self, find(post.id))?.into_iter();
+        let first = copies.next();
+        for later in copies {
+            call!(self, delete(&later))?;
+        }
+        Ok(first)
+    }
+}

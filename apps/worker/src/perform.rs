@@ -1,0 +1,98 @@
+//! Turns each step into calls on the ports.
+
+use caf_domain::{Outcome, Post, Project, PullRequest, Step, Submitted, TicketKey, UniqueId, Work};
+use caf_ports::{CancellationToken, Checkout, Checkpoint, Result};
+use tracing::warn;
+
+use crate::Worker;
+use crate::comments::Place;
+use crate::tenure::Tenure;
+
+pub(crate) struct Performer<'a> {
+    pub worker: &'a Worker,
+    pub project: &'a Project,
+    pub tenure: &'a Tenure<'a>,
+    /// Opened by the first step that needs it, and held for the rest of the lease.
+    pub checkout: Option<(UniqueId, Box<dyn Checkout>)>,
+}
+
+impl<'a> Performer<'a> {
+    pub fn new(worker: &'a Worker, project: &'a Project, tenure: &'a Tenure<'a>) -> Self {
+        Self { worker, project, tenure, checkout: None }
+    }
+
+    pub fn key(&self) -> &'a TicketKey {
+        &self.tenure.lease.key
+    }
+
+    pub async fn perform(&mut self, step: &Step, stop: &CancellationToken) -> Result<Outcome> {
+        let (ports, repo) = (&self.worker.ports, &self.project.repo);
+        let (host, tenure) = (&ports.git_host, self.tenure);
+        let done = |()| Outcome::Done;
+        tenure.confirm().await?;
+        match step {
+            Step::Survey => Ok(Outcome::Surveyed(ports.workspace.survey(self.project, self.key()).await?.into())),
+            Step::InCheckout { run, work, op } => self.in_checkout(*run, work, op, stop).await,
+            Step::DiscardCheckouts { run } => {
+                self.checkout = None;
+                ports.workspace.discard(self.project, *run).await.map(done)
+            }
+            Step::FindPull => self.find_pull().await.map(Outcome::Pull),
+            Step::ReadPull { number } => Ok(Outcome::Pull(Some(host.pull(repo, *number).await?))),
+            Step::OpenPull(wanted) => {
+                let found = self.find_pull().await?;
+                tenure.confirm().await?;
+                Ok(Outcome::Pull(Some(match found {
+                    Some(pull) => pull,
+                    None => host.open_pull(repo, wanted).await?,
+                })))
+            }
+            Step::SetBody { number, body } => host.set_body(repo, *number, body).await.map(done),
+            Step::SetDraft { pull, draft } => host.set_draft(repo, pull, *draft).await.map(done),
+            Step::SetStatus(status) => host.set_status(repo, status).await.map(done),
+            Step::ReadComments(thread) => {
+                let place = Place::of(thread, ports)?;
+                let comments = place.list().await?;
+                Ok(Outcome::Comments { writers: place.writers_among(&comments).await?, comments })
+            }
+            Step::ReadThreads { pull } => {
+                let threads = host.review_threads(repo, pull.number).await?;
+                let comments: Vec<_> = threads.iter().flat_map(|thread| thread.comments.clone()).collect();
+                let writers = Place::Pull(&**host, pull).writers_among(&comments).await?;
+                Ok(Outcome::Threads { threads, writers })
+            }
+            Step::SubmitReview { number, id, review } => {
+                if host.has_review(repo, *number, *id).await? {
+                    return Ok(Outcome::Submitted(Submitted::Posted));
+                }
+                tenure.confirm().await?;
+                host.submit_review(repo, *number, *id, review).await.map(Outcome::Submitted)
+            }
+            Step::Post { post, maybe_sent: false } => {
+                Place::of(&post.thread, ports)?.post(post).await.map(Outcome::Posted)
+            }
+            Step::Post { post, maybe_sent: true } => {
+                Place::of(&post.thread, ports)?.post_once(post, tenure.confirm()).await.map(Outcome::Posted)
+            }
+            Step::EditComment { post, comment } => Place::of(&post.thread, ports)?.edit(comment, post).await.map(done),
+        }
+    }
+
+    /// Without one the run goes on, for as long as this machine's checkout survives.
+    pub async fn checkpoint(&self, work: Option<&Work>) -> Option<Checkpoint> {
+        let (work, (_, checkout)) = work.zip(self.checkout.as_ref())?;
+        let bundle = checkout.bundle(work).await.inspect_err(|error| warn!(%error, "no checkpoint was made"));
+        Some(Checkpoint { head: work.head.clone(), bundle: bundle.ok()?? })
+    }
+
+    pub async fn remove_copies(&self, post: &Post) {
+        let removed = async { Place::of(&post.thread, &self.worker.ports)?.keep_first(post).await };
+        if let Err(error) = removed.await {
+            warn!(%error, "a comment may be doubled");
+        }
+    }
+
+    async fn find_pull(&self) -> Result<Option<PullRequest>> {
+        self.worker.ports.git_host.find_pull(&self.project.repo, &self.key().branch()).await
+    }
+}

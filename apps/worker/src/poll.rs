@@ -1,0 +1,68 @@
+//! Asks the trackers for the triggers that webhooks missed, and queues them as a webhook would.
+
+use std::time::Duration;
+
+use caf_domain::Timestamp;
+use caf_ports::{Poller, Result};
+use tokio::time::sleep;
+use tracing::warn;
+
+use crate::Worker;
+
+/// Longer than any poller's overlap. A ticket's inbox drops repeats in any case.
+const DEDUPE_FOR: Duration = Duration::from_hours(24);
+const LAST_ROUND: &str = "poll:last-round";
+/// Stands in for a poller's start while the kill switch is on, so that what was turned away then stays so.
+const PAUSED: &str = "paused";
+
+impl Worker {
+    pub(crate) async fn poll(&self) {
+        let Some(interval) = self.settings.poll_interval.filter(|_| !self.ports.pollers.is_empty()) else { return };
+        loop {
+            // Workers that share a store share the quota too.
+            if self.claim_round(interval).await.unwrap_or(false) {
+                for poller in &self.ports.pollers {
+                    if let Err(error) = self.poll_one(&**poller).await {
+                        warn!(poller = poller.name(), %error, "polling failed; the next round will catch up");
+                    }
+                }
+            }
+            sleep(interval).await;
+        }
+    }
+
+    async fn claim_round(&self, interval: Duration) -> Result<bool> {
+        let (store, now) = (&self.ports.store, self.now());
+        let last = store.note(LAST_ROUND).await?.and_then(|last| last.parse::<Timestamp>().ok());
+        let is_taken = last.is_some_and(|last| last <= now && now.since(last) < interval.mul_f64(0.9));
+        if !is_taken {
+            store.set_note(LAST_ROUND, &now.to_string()).await?;
+        }
+        Ok(!is_taken)
+    }
+
+    async fn poll_one(&self, poller: &dyn Poller) -> Result<()> {
+        let store = &self.ports.store;
+        let [start_note, cursor_note] = ["start", "cursor"].map(|what| format!("poll:{}:{what}", poller.name()));
+        if !self.settings.triggers_enabled {
+            return store.set_note(&start_note, PAUSED).await;
+        }
+        let since = match store.note(&start_note).await?.and_then(|start| start.parse().ok()) {
+            Some(since) => since,
+            None => {
+                let now = self.now();
+                store.set_note(&start_note, &now.to_string()).await?;
+                now
+            }
+        };
+        let cursor = store.note(&cursor_note).await?;
+        let polled = poller.poll(since, cursor.clone()).await?;
+        for trigger in polled.triggers.iter().filter(|trigger| self.settings.projects.screen(trigger).is_ok()) {
+            self.ports.queue.deliver(&format!("poll:{}", trigger.source_id()), trigger, DEDUPE_FOR).await?;
+        }
+        if cursor.as_ref() != Some(&polled.cursor) {
+            store.set_note(&cursor_note, &polled.cursor).await?;
+        }
+        Ok(())
+    }
+}

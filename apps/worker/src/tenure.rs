@@ -1,0 +1,78 @@
+//! A worker's hold on one ticket.
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use caf_domain::{Failure, TicketKey, Timestamp};
+use caf_ports::{CancellationToken, Lease, LeaseError, Result};
+use tokio::time::sleep;
+use tracing::warn;
+
+use crate::Worker;
+
+pub(crate) struct Tenure<'a> {
+    worker: &'a Worker,
+    pub lease: Lease,
+    /// When the lease runs out, as last confirmed.
+    until: AtomicI64,
+    pub lost: CancellationToken,
+}
+
+impl<'a> Tenure<'a> {
+    pub fn new(worker: &'a Worker, lease: Lease, until: Timestamp) -> Self {
+        Self { worker, lease, until: until.0.into(), lost: CancellationToken::new() }
+    }
+
+    /// Renews the lease for as long as it is polled. A store that is away loses nothing: the lease holds until another
+    /// worker takes it.
+    pub async fn heartbeat(&self) -> Infallible {
+        loop {
+            sleep(self.beat()).await;
+            if !self.lost.is_cancelled()
+                && let Err(error) = self.renew().await
+            {
+                warn!(%error, "the lease was not renewed");
+            }
+        }
+    }
+
+    /// Comes right before each outward write, so that a worker that was frozen starts none.
+    pub async fn confirm(&self) -> Result<()> {
+        let is_fresh = self.worker.now() + self.beat() < Timestamp(self.until.load(Ordering::Relaxed));
+        if is_fresh && !self.lost.is_cancelled() { Ok(()) } else { self.renew().await.map_err(Failure::transient) }
+    }
+
+    async fn renew(&self) -> Result<(), LeaseError> {
+        let until = self.worker.now() + self.worker.settings.lease;
+        let renewed = self.worker.ports.store.renew(&self.lease, until).await;
+        match &renewed {
+            Ok(()) => self.until.store(until.0, Ordering::Relaxed),
+            Err(LeaseError::Lost) => self.lost.cancel(),
+            Err(LeaseError::Store(_)) => {}
+        }
+        renewed
+    }
+
+    fn beat(&self) -> Duration {
+        self.worker.settings.lease / 3
+    }
+}
+
+/// Marks a ticket as this worker's until it is dropped.
+pub(crate) struct InHand<'a>(&'a Worker, &'a TicketKey);
+
+impl<'a> InHand<'a> {
+    pub fn take(worker: &'a Worker, key: &'a TicketKey) -> Option<Self> {
+        let is_free = worker.in_hand.lock().ok()?.insert(key.clone());
+        is_free.then(|| Self(worker, key))
+    }
+}
+
+impl Drop for InHand<'_> {
+    fn drop(&mut self) {
+        if let Ok(mut in_hand) = self.0.in_hand.lock() {
+            in_hand.remove(self.1);
+        }
+    }
+}

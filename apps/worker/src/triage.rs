@@ -1,0 +1,93 @@
+//! From the queue to a ticket's inbox: "may this person?", and "which ticket?". It never waits behind an agent.
+
+use caf_domain::triage::{Lookups, Ruling};
+use caf_domain::{InboxEntry, Post, Thread, Trigger, UniqueId};
+use caf_ports::{Delivery, Result};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+use tracing::{Instrument, debug, error, info, warn};
+
+use crate::comments::Place;
+use crate::dispatch::{BREATHER, make_room};
+use crate::{Worker, append};
+
+/// Enough that one slow service does not hold up another's triggers.
+const LANES: usize = 4;
+
+impl Worker {
+    pub(crate) async fn triage(&self) {
+        if !self.settings.triggers_enabled {
+            return;
+        }
+        let mut lanes = JoinSet::new();
+        loop {
+            make_room(&mut lanes, LANES).await;
+            match self.ports.queue.next_delivery().await {
+                Ok(delivery) => {
+                    let (worker, span) = (self.clone(), tracing::info_span!("delivery", id = %delivery.id));
+                    lanes.spawn(async move { worker.settle(&delivery).await }.instrument(span));
+                }
+                Err(error) => {
+                    warn!(%error, "the queue cannot be read");
+                    sleep(BREATHER).await;
+                }
+            }
+        }
+    }
+
+    async fn settle(&self, delivery: &Delivery) {
+        let again = self.route(&delivery.trigger).await.err().and_then(|failure| {
+            let delay = self.settings.projects.retry_after(&failure, delivery.postponed + 1, self.now());
+            match delay {
+                Some(delay) => warn!(%failure, ?delay, "the trigger will be looked at again"),
+                None => error!(%failure, "the trigger is dropped"),
+            }
+            delay
+        });
+        let settled = match again {
+            Some(delay) => self.ports.queue.postpone(delivery, delay).await,
+            None => self.ports.queue.finish(delivery).await,
+        };
+        if let Err(error) = settled {
+            warn!(%error, "the delivery will come again");
+        }
+    }
+
+    async fn route(&self, trigger: &Trigger) -> Result<()> {
+        let (ports, projects) = (&self.ports, &self.settings.projects);
+        if let Err(reason) = projects.screen(trigger) {
+            debug!(reason, "ignored");
+            return Ok(());
+        }
+        let Lookups { thread, person, comment } = Lookups::of(trigger);
+        let place = Place::of(&thread, ports)?;
+        if let Some(person) = person
+            && !place.is_writer(person).await?
+        {
+            info!(?person, "ignored: no write permission");
+            return Ok(());
+        }
+        let pull = match &thread {
+            Thread::Pull(pull) => Some(ports.git_host.pull(&pull.repo, pull.number).await?),
+            Thread::Issue(_) => None,
+        };
+        let source_id = trigger.source_id();
+        match projects.rule(trigger, pull.as_ref()) {
+            Ruling::Ask(key, request) => {
+                let is_new =
+                    append(&*ports.store, &*ports.queue, &key, &InboxEntry { source_id, request }, self.now()).await?;
+                if let Some(comment) = comment.filter(|_| is_new)
+                    && let Err(error) = place.acknowledge(comment).await
+                {
+                    warn!(%error, "the command was taken, but not acknowledged");
+                }
+            }
+            Ruling::Explain(body) => {
+                let post = Post { id: UniqueId::derive(&source_id), thread: thread.clone(), body };
+                place.post_once(&post, async { Ok(()) }).await?;
+            }
+            Ruling::Ignore => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! How CAF's own evidence and the validator's report become a verdict on each criterion.
+
+mod evidence;
+mod examination;
+mod inspection;
+mod scorecard;
+mod shell;
+
+pub use evidence::{Evidence, Finding, Showing};
+pub use examination::{Examination, Ground, Probe, ProbeLog};
+pub use inspection::Inspection;
+pub(crate) use scorecard::Judgement;
+pub use scorecard::{Basis, Score, Scorecard};

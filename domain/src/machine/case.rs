@@ -1,0 +1,219 @@
+use serde::{Deserialize, Serialize};
+
+use super::record::Record;
+use super::stages::fix::Fixes;
+use super::stop::Setback;
+use super::{CheckoutOp, Step};
+use crate::reports::{GateReport, ReviewVerdict, Skip, Spec, Tasks, VerifyReport};
+use crate::{
+    Agent, Artifact, CodeId, CommitId, Edit, Evidence, Examination, Job, ProbeLog, Project, Scorecard, Snapshot,
+    TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
+};
+
+/// What the stages of one run know and have found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Case {
+    pub id: UniqueId,
+    pub job: Job,
+    pub started_at: Timestamp,
+    /// Goes back to the ticket when the run ends.
+    pub record: Record,
+    /// Where the run's comments go.
+    pub thread: Option<Thread>,
+    /// The agents that the base branch defines.
+    pub own_agents: Vec<Agent>,
+    pub snapshot: Snapshot,
+    /// The branch's tip and its code, as last seen.
+    pub remote: Option<(CommitId, CodeId)>,
+    /// The spec is past Clarify and approval.
+    pub planned: bool,
+    /// People's answers, when the planner goes on with a draft.
+    pub answers: Option<Vec<String>>,
+    /// Why the work is back with those who write code.
+    pub setback: Option<Setback>,
+    /// A diff stat of what people committed while the ticket was stopped.
+    pub manual_changes: String,
+    pub validation_retries: u32,
+    pub review_retries: u32,
+    pub skips: Vec<Skip>,
+    /// Each implementer's verify report. They share one file, so each would replace the other's.
+    pub verify_reports: Vec<(Agent, String)>,
+    /// Edits of the spec that were undone, each with its agent and diff.
+    pub spec_edits: Vec<(Agent, Artifact, String)>,
+    pub probes: ProbeLog,
+    pub evidence: Option<Judged<Evidence>>,
+    pub validation: Option<Judged<Validation>>,
+    pub review: Option<Judged<Review>>,
+    pub docs: Option<Docs>,
+    pub fixes: Fixes,
+}
+
+/// A verdict, which holds only for the code that it judged.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Judged<T> {
+    pub code: CodeId,
+    pub verdict: T,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Validation {
+    Skipped,
+    Reported { report: Artifact, passed: bool },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Review {
+    Skipped,
+    /// `None`: the verdict could not be read.
+    Reported(Option<ReviewVerdict>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Docs {
+    /// The gates judged `from`, and CAF's checks passed again on `to`.
+    Written {
+        from: CodeId,
+        to: CodeId,
+    },
+    NotWritten(String),
+}
+
+impl Case {
+    pub fn key(&self) -> &TicketKey {
+        &self.record.key
+    }
+
+    pub fn files(&self) -> &TaskFiles {
+        &self.snapshot.files
+    }
+
+    pub fn code(&self) -> &CodeId {
+        &self.snapshot.work.code
+    }
+
+    pub fn spec(&self) -> Spec {
+        Spec::read(self.files().text(Artifact::Requirements).unwrap_or_default())
+    }
+
+    pub fn tasks(&self) -> Tasks {
+        Tasks::read(self.files().text(Artifact::Tasks).unwrap_or_default())
+    }
+
+    pub fn paths(&self, artifacts: &[Artifact]) -> Vec<String> {
+        artifacts.iter().map(|artifact| artifact.path(self.key())).collect()
+    }
+
+    /// For review and fix jobs, which are admitted only with a pull request.
+    pub fn pull_number(&self) -> u64 {
+        self.record.pull.as_ref().map_or(0, |pull| pull.number)
+    }
+
+    pub fn in_checkout(&self, op: CheckoutOp) -> Step {
+        Step::InCheckout { run: self.id, work: self.snapshot.work.clone(), op }
+    }
+
+    /// Anything, a spec included, that is not on the base branch.
+    pub fn has_work(&self) -> bool {
+        self.snapshot.work.head != self.snapshot.work.base
+    }
+
+    pub fn has_unpushed_code(&self) -> bool {
+        self.remote.as_ref().is_none_or(|(_, code)| code != self.code())
+    }
+
+    pub fn note_pushed(&mut self) {
+        let tip = self.snapshot.work.parent.clone();
+        self.record.pushed = Some(tip.clone());
+        self.remote = Some((tip, self.code().clone()));
+    }
+
+    /// `caf-qa` runs only in a repository that has it and no validator.
+    pub fn gate_agent(&self) -> Agent {
+        let has = |agent| self.own_agents.contains(&agent);
+        if has(Agent::Qa) && !has(Agent::Validator) { Agent::Qa } else { Agent::Validator }
+    }
+
+    pub fn judged<T>(&self, verdict: T) -> Option<Judged<T>> {
+        Some(Judged { code: self.code().clone(), verdict })
+    }
+
+    /// The code that the gate agents must have judged: documentation may follow them.
+    fn gated_code(&self) -> &CodeId {
+        match &self.docs {
+            Some(Docs::Written { from, to }) if to == self.code() => from,
+            _ => self.code(),
+        }
+    }
+
+    pub fn documented_after_gates(&self) -> bool {
+        self.gated_code() != self.code()
+    }
+
+    pub fn current_evidence(&self) -> Option<&Evidence> {
+        holding_for(&self.evidence, self.code())
+    }
+
+    pub fn current_validation(&self) -> Option<&Validation> {
+        holding_for(&self.validation, self.gated_code())
+    }
+
+    pub fn current_review(&self) -> Option<&Review> {
+        holding_for(&self.review, self.gated_code())
+    }
+
+    /// `None` until CAF's checks or the gate agent have decided on this code.
+    pub fn validation_passed(&self) -> Option<bool> {
+        if self.current_evidence()?.failed() {
+            return Some(false);
+        }
+        self.current_validation().map(|validation| !matches!(validation, Validation::Reported { passed: false, .. }))
+    }
+
+    /// Every gate of this job has passed this very code. Nothing else lets a run end as a success.
+    pub fn is_cleared(&self) -> bool {
+        use ReviewVerdict::{Approve, Defer};
+        let reviewed = matches!(self.current_review(), Some(Review::Skipped | Review::Reported(Some(Approve | Defer))));
+        let validated = self.validation_passed() == Some(true);
+        match self.job {
+            Job::Pipeline => validated && reviewed,
+            Job::Fix => validated || !self.has_unpushed_code(),
+            Job::Review => true,
+        }
+    }
+
+    pub fn gate_report(&self) -> Option<(Artifact, &str)> {
+        let Validation::Reported { report, .. } = self.current_validation()? else { return None };
+        Some((*report, self.files().text(*report).ok()?))
+    }
+
+    pub fn scorecard(&self) -> Scorecard {
+        let report = self.gate_report().map(|(_, text)| GateReport::read(text));
+        Scorecard::new(&self.spec().criteria, report.as_ref(), self.current_evidence())
+    }
+
+    /// The implementers' reports as they were written in this run, or else the branch's.
+    pub fn parsed_verify_reports(&self) -> Vec<VerifyReport> {
+        match self.verify_reports.as_slice() {
+            [] => self.files().text(Artifact::VerifyReport).map(VerifyReport::read).into_iter().collect(),
+            reports => reports.iter().map(|(_, text)| VerifyReport::read(text)).collect(),
+        }
+    }
+
+    pub fn examination(&self, project: &Project) -> Examination {
+        Examination::new(project, &self.spec().criteria, &self.parsed_verify_reports(), &self.snapshot.changed)
+    }
+
+    /// Puts what CAF has gathered into the task folder, for the gate agents and the branch.
+    pub fn filings(&self) -> Vec<Edit> {
+        let evidence = match self.current_evidence().filter(|evidence| !evidence.findings.is_empty()) {
+            Some(evidence) => Edit::Write(Artifact::Evidence, evidence.to_json(&self.snapshot.work)),
+            None => Edit::Remove(Artifact::Evidence),
+        };
+        let verify_report = crate::text::joint_verify_report(&self.verify_reports, &self.skips);
+        verify_report.map(|text| Edit::Write(Artifact::VerifyReport, text)).into_iter().chain([evidence]).collect()
+    }
+}
+
+fn holding_for<'a, T>(judged: &'a Option<Judged<T>>, code: &CodeId) -> Option<&'a T> {
+    judged.as_ref().filter(|judged| judged.code == *code).map(|judged| &judged.verdict)
+}

@@ -1,0 +1,84 @@
+//! The documentation agent. It never fails a run: whatever goes wrong, its change is dropped with a note.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Context, Effect, Outcome, Rules, Stop, Task, Verdict, check, skips};
+use crate::machine::case::Docs;
+use crate::{Access, Agent, ProbeLog, Project, Scope, Snapshot, Turf, text};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Document {
+    /// The work that the gates passed.
+    before: Option<Snapshot>,
+    /// Set once the agent is done and CAF's checks run again.
+    probes: Option<ProbeLog>,
+}
+
+impl Document {
+    fn drop_change(&mut self, why: String, case: &mut Case) -> Option<Verdict> {
+        if let Some(before) = self.before.take() {
+            case.snapshot = before;
+        }
+        case.docs = Some(Docs::NotWritten(why));
+        Verdict::PASSED
+    }
+}
+
+impl Rules for Document {
+    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
+        if case.docs.is_some() || !case.tasks().docs {
+            return Verdict::PASSED;
+        }
+        if !case.own_agents.is_empty() && !case.own_agents.contains(&Agent::Documentation) {
+            return self.drop_change("This repository has no `caf-documentation` agent.".into(), case);
+        }
+        if skips(Agent::Documentation, case, cx) {
+            return self.drop_change("The planner chose to skip them.".into(), case);
+        }
+        self.before = Some(case.snapshot.clone());
+        None
+    }
+
+    fn next(&self, case: &Case, project: &Project) -> Effect {
+        if let Some(probes) = &self.probes {
+            return check::run_pending(probes, case, project);
+        }
+        // With the tests untouched, what they showed on the base still holds.
+        let mut untouchable = case.examination(project).test_files();
+        untouchable.push(case.key().task_dir());
+        let turf = Turf { scope: Scope::AllBut(untouchable), prepare: Vec::new(), trusted_settings: false };
+        let prompt = text::prompt::documentation(case);
+        Effect::Agent(Task { agent: Agent::Documentation, prompt, turf, access: Access::Full })
+    }
+
+    fn apply(&mut self, outcome: Outcome, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
+        let Some(from) = self.before.as_ref().map(|before| before.work.code.clone()) else {
+            return Verdict::mismatch();
+        };
+        if from == *case.code() {
+            return self.drop_change("`caf-documentation` changed nothing.".into(), case);
+        }
+        let probes = self.probes.get_or_insert_with(|| case.probes.of_base_only());
+        if let Outcome::Probed(runs) = outcome {
+            probes.record(check::book(runs, probes, case, cx.project));
+        }
+        let evidence = check::evidence_if_complete(probes, case, cx.project)?;
+        if case.evidence.as_ref().is_some_and(|earlier| evidence.is_worse_than(&earlier.verdict)) {
+            return self.drop_change("The change broke CAF's checks, so it was dropped.".into(), case);
+        }
+        case.evidence = case.judged(evidence);
+        case.docs = Some(Docs::Written { from, to: case.code().clone() });
+        Verdict::PASSED
+    }
+
+    fn halted(&mut self, stop: Stop, case: &mut Case) -> Option<Verdict> {
+        match stop {
+            Stop::Cancelled => Some(Verdict::Stop(stop)),
+            stop => self.drop_change(text::stop_reason(&stop), case),
+        }
+    }
+
+    fn fallback(&self) -> Option<&Snapshot> {
+        self.before.as_ref()
+    }
+}

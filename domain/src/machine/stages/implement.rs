@@ -1,0 +1,75 @@
+//! The implementers do their tasks, one after the other, and each must report success.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Context, Effect, Outcome, Rules, Setback, Stop, Task, Verdict, skips};
+use crate::machine::record::Standing;
+use crate::reports::{Reading, VerifyReport, VerifyStatus};
+use crate::{Agent, Artifact, CheckoutOp, CommitId, Gate, Project, text};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Implement {
+    /// People's commits after this one are still to be looked up.
+    manual_since: Option<CommitId>,
+    /// Never empty once the stage has begun.
+    waiting: Vec<Agent>,
+}
+
+impl Rules for Implement {
+    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
+        let tasks = case.tasks();
+        self.waiting = tasks.implementers();
+        case.planned = !self.waiting.is_empty();
+        if !case.planned {
+            let why = case.files().text(Artifact::Tasks).err();
+            return Some(Verdict::Stop(Stop::Spec(
+                why.unwrap_or("`tasks.md` has no frontend or backend task.".into()),
+            )));
+        }
+        if !self.waiting.iter().all(|agent| tasks.skips.iter().any(|skip| skip.agent == *agent)) {
+            self.waiting.retain(|agent| !skips(*agent, case, cx));
+        }
+        let is_resume = matches!(case.record.standing, Standing::Stopped(_)) && case.verify_reports.is_empty();
+        self.manual_since = case.record.pushed.clone().filter(|ours| is_resume && *ours != case.snapshot.work.parent);
+        None
+    }
+
+    fn next(&self, case: &Case, project: &Project) -> Effect {
+        if let Some(since) = self.manual_since.clone() {
+            return Effect::Step(
+                case.in_checkout(CheckoutOp::ManualChanges { since, own_subject: text::commit::SUBJECT }),
+            );
+        }
+        let agent = self.waiting[0];
+        Task::writing_code(agent, text::prompt::implementer(agent, case, project), Artifact::VerifyReport, case)
+    }
+
+    fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
+        if let Outcome::ManualChanges(stat) = outcome {
+            (case.manual_changes, self.manual_since) = (stat, None);
+            return None;
+        }
+        let agent = self.waiting.remove(0);
+        let report = case.files().text(Artifact::VerifyReport).map(str::to_owned);
+        case.verify_reports.retain(|(author, _)| *author != agent);
+        case.verify_reports.extend(report.clone().ok().map(|text| (agent, text)));
+        case.verify_reports.sort();
+        let reason = match report.map(|text| VerifyReport::read(&text).status) {
+            Err(why) => format!("`{agent}` left no report: {why}"),
+            Ok(Reading::Unclear(why)) => text::unreadable(Artifact::VerifyReport, &why),
+            Ok(Reading::Clear(VerifyStatus::NeedsHuman)) => format!("`{agent}` reported `NEEDS_HUMAN`."),
+            Ok(Reading::Clear(VerifyStatus::Success)) if !self.waiting.is_empty() => return None,
+            Ok(Reading::Clear(VerifyStatus::Success)) if !case.snapshot.changed.is_empty() => return Verdict::PASSED,
+            Ok(Reading::Clear(VerifyStatus::Success)) => {
+                "Success was reported, but nothing outside `.caf/` changed.".into()
+            }
+        };
+        Some(Verdict::Failed(Setback::with_report(Gate::Implementation, reason, Artifact::VerifyReport, case.files())))
+    }
+
+    fn halted(&mut self, stop: Stop, _: &mut Case) -> Option<Verdict> {
+        // The diff stat is only context, and a state file may name a commit that no longer exists.
+        let was_looking_up = matches!(stop, Stop::Broke(_)) && self.manual_since.take().is_some();
+        (!was_looking_up).then_some(Verdict::Stop(stop))
+    }
+}

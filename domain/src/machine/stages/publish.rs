@@ -1,0 +1,282 @@
+//! The last stage of every run, passed or stopped: commit, push, and bring the pull request up to date.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Context, Effect, Exit, Outcome, Rules, Setback, Stage, Step, Stop, Verdict};
+use crate::machine::closing::{Ending, Trouble};
+use crate::machine::record::Standing;
+use crate::machine::run::Start;
+use crate::machine::state_file;
+use crate::reports::{SpecStatus, with_status};
+use crate::{
+    Artifact, CheckoutOp, CommitStatus, Edit, Gate, Job, Merged, NewPull, Project, Pushed, Snapshot, StageName,
+    Timestamp, text,
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Publish {
+    ending: Ending,
+    /// The stage that the stop cut short.
+    interrupted: Option<Stage>,
+    at: Timestamp,
+    /// The run has something for the branch.
+    pushes: bool,
+    /// The work before its commit, until that is pushed: a commit that was refused must not stay in its history.
+    uncommitted: Option<Snapshot>,
+    phase: Phase,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+enum Phase {
+    #[default]
+    FindPull,
+    /// Before the push, so that a ready pull request never shows code that failed.
+    ToDraft,
+    Commit,
+    Push,
+    Merge,
+    PushAside {
+        conflicts: Vec<String>,
+    },
+    Describe,
+    Status,
+    ToReady,
+}
+
+impl Publish {
+    pub fn after(stop: Stop, stage: &Stage) -> Self {
+        let interrupted = stop.interrupts().then(|| stage.clone());
+        Self { ending: Ending { stop: Some(stop), ..Ending::default() }, interrupted, ..Self::default() }
+    }
+
+    pub fn interrupted(&self) -> Option<&Stage> {
+        self.interrupted.as_ref()
+    }
+
+    /// Where this run leaves the ticket.
+    pub fn standing(&self, case: &Case) -> Standing {
+        let reached_branch = matches!(self.ending.trouble, None | Some(Trouble::NoPull(_)));
+        let at_gate = |gate, stop| Standing::Stopped(Some(Setback::new(gate, text::stop_reason(stop), "")));
+        match (&self.ending.stop, case.job) {
+            (_, Job::Review) | (None, Job::Fix) => case.record.standing.clone(),
+            (_, Job::Fix) if !reached_branch || !self.pushes => case.record.standing.clone(),
+            (None, _) if self.ending.trouble.is_none() => Standing::Done,
+            (Some(Stop::Clarify(questions)), _) => Standing::Planning(questions.clone()),
+            (Some(Stop::Approval), _) if reached_branch => Standing::AwaitingApproval,
+            _ if !case.planned => Standing::Planning(Vec::new()),
+            (Some(Stop::Gate(setback)), _) => Standing::Stopped(Some(setback.clone())),
+            (Some(stop @ Stop::OnlyManual), _) => at_gate(Gate::Validate, stop),
+            (Some(stop @ Stop::Unfaithful(_)), _) => at_gate(Gate::Implementation, stop),
+            _ => Standing::Stopped(None),
+        }
+    }
+
+    /// How the run ended, and where a resume would go on with this very case.
+    pub fn conclude(self, case: &mut Case) -> (Ending, Option<Start>) {
+        let Self { ending, interrupted, uncommitted, at, .. } = self;
+        if let Some(uncommitted) = uncommitted.filter(|_| ending.left_work_unpushed()) {
+            case.snapshot = uncommitted;
+        }
+        let go_on = |stage: Stage| Start::Continue(stage.into());
+        let publish_again = || {
+            let ending = Ending { stop: ending.stop.clone(), ..Ending::default() };
+            go_on(Stage::Publish(Self { ending, at, pushes: true, ..Self::default() }.into()))
+        };
+        let sequel = match (&ending.trouble, &ending.stop) {
+            (_, Some(Stop::WorkLost(_))) | (Some(Trouble::Conflict { .. }), _) => None,
+            (Some(Trouble::Credential(paths)), _) => Some(Start::Enter(stage_that_can_remove(paths, case))),
+            _ if interrupted.is_some() => interrupted.filter(|_| case.has_work()).map(go_on),
+            (Some(Trouble::NotPushed(_)), Some(Stop::Clarify(_))) => Some(Start::Enter(StageName::Answers)),
+            (Some(Trouble::NotPushed(_)), _) | (Some(Trouble::NoPull(_)), None | Some(Stop::Approval)) => {
+                Some(publish_again())
+            }
+            _ => None,
+        };
+        (ending, sequel)
+    }
+
+    fn edits(&self, case: &Case) -> Vec<Edit> {
+        let mut edits = case.filings();
+        if case.job == Job::Pipeline || self.ending.stop.is_some() {
+            edits.push(state_file::edit(&case.record, &self.standing(case), &case.snapshot.work.parent, self.at));
+        }
+        if let (Some(Stop::Approval), Ok(spec)) = (&self.ending.stop, case.files().text(Artifact::Requirements)) {
+            // Only a person may say that it is approved.
+            edits.push(Edit::Write(Artifact::Requirements, with_status(spec, SpecStatus::Draft)));
+        }
+        edits
+    }
+
+    fn describe(&self, case: &Case, project: &Project) -> Step {
+        let body = text::pull_body(case, self.ending.stop.as_ref(), project);
+        match &case.record.pull {
+            Some(pull) => Step::SetBody { number: pull.number, body },
+            None => Step::OpenPull(NewPull {
+                head_branch: case.key().branch(),
+                base_branch: project.base_branch.clone(),
+                title: text::pull_title(&case.record),
+                body,
+                draft: self.ending.stop.is_some(),
+            }),
+        }
+    }
+
+    /// Goes to `phase`, or past it if it has nothing to do.
+    fn go_to(&mut self, phase: Phase, case: &Case) -> Option<Verdict> {
+        let stop = self.ending.stop.as_ref();
+        let is_draft = case.record.pull.as_ref().map(|pull| pull.draft);
+        let may_open = case.job == Job::Pipeline && stop.is_none_or(Stop::opens_draft);
+        match phase {
+            Phase::ToDraft if stop.is_none() || is_draft != Some(false) => self.go_to(Phase::Commit, case),
+            Phase::Describe if is_draft.is_none() && !may_open => self.go_to(Phase::Status, case),
+            Phase::Status if case.validation_passed().is_none() => self.go_to(Phase::ToReady, case),
+            Phase::ToReady if stop.is_some() || is_draft != Some(true) || case.job != Job::Pipeline => Verdict::PASSED,
+            phase => {
+                self.phase = phase;
+                None
+            }
+        }
+    }
+
+    fn give_up(&mut self, trouble: Trouble) -> Option<Verdict> {
+        self.ending.trouble = Some(trouble);
+        Verdict::PASSED
+    }
+
+    fn is_unjudged(&self, case: &Case) -> bool {
+        self.ending.stop.is_none() && !case.is_cleared()
+    }
+}
+
+impl Rules for Publish {
+    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
+        self.at = cx.now;
+        if self.is_unjudged(case) {
+            return Some(Verdict::Exit(Exit::Unjudged));
+        }
+        self.pushes = match case.job {
+            _ if matches!(self.ending.stop, Some(Stop::WorkLost(_))) => false,
+            Job::Pipeline => case.has_work(),
+            Job::Fix => case.has_unpushed_code(),
+            Job::Review => false,
+        };
+        Verdict::PASSED.filter(|_| !self.pushes)
+    }
+
+    fn next(&self, case: &Case, project: &Project) -> Effect {
+        let (key, at) = (case.key(), self.at);
+        let set_draft = |draft| case.record.pull.clone().map_or(Step::FindPull, |pull| Step::SetDraft { pull, draft });
+        Effect::Step(match self.phase {
+            Phase::FindPull => Step::FindPull,
+            Phase::ToDraft => set_draft(true),
+            Phase::Commit => {
+                let message = text::commit::message(case, self.ending.stop.as_ref());
+                case.in_checkout(CheckoutOp::Commit { edits: self.edits(case), message, at })
+            }
+            Phase::Push => case.in_checkout(CheckoutOp::Push { branch: key.branch() }),
+            Phase::Merge => case.in_checkout(CheckoutOp::MergeRemote { message: text::commit::merge(key), at }),
+            Phase::PushAside { .. } => case.in_checkout(CheckoutOp::Push { branch: side_branch(case) }),
+            Phase::Describe => self.describe(case, project),
+            Phase::Status => Step::SetStatus(CommitStatus {
+                commit: case.snapshot.work.parent.clone(),
+                context: "caf/acceptance".into(),
+                passed: case.validation_passed() == Some(true),
+                description: text::commit_status(case),
+            }),
+            Phase::ToReady => set_draft(false),
+        })
+    }
+
+    fn apply(&mut self, outcome: Outcome, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
+        let next = match (&self.phase, outcome) {
+            (Phase::FindPull, Outcome::Pull(pull)) => {
+                case.record.pull = pull;
+                Phase::ToDraft
+            }
+            (Phase::ToDraft | Phase::ToReady, Outcome::Done) => {
+                case.record.pull.iter_mut().for_each(|pull| pull.draft = !pull.draft);
+                if self.phase == Phase::ToReady {
+                    return Verdict::PASSED;
+                }
+                Phase::Commit
+            }
+            (Phase::Commit, Outcome::Committed(snapshot)) => {
+                self.uncommitted = Some(std::mem::replace(&mut case.snapshot, snapshot));
+                Phase::Push
+            }
+            (_, Outcome::Pushed(Pushed::HoldsCredential(paths))) => return self.give_up(Trouble::Credential(paths)),
+            (Phase::Push, Outcome::Pushed(Pushed::Done)) => {
+                case.note_pushed();
+                self.uncommitted = None;
+                Phase::Describe
+            }
+            (Phase::Push, Outcome::Pushed(Pushed::Behind)) => Phase::Merge,
+            (Phase::Merge, Outcome::Merged(Merged::Clean { snapshot, .. })) => {
+                case.snapshot = snapshot;
+                if self.is_unjudged(case) {
+                    return Some(Verdict::Exit(Exit::Unjudged));
+                }
+                Phase::Push
+            }
+            (Phase::Merge, Outcome::Merged(Merged::Conflict { paths })) => Phase::PushAside { conflicts: paths },
+            (Phase::PushAside { conflicts }, Outcome::Pushed(Pushed::Done)) => {
+                return self.give_up(Trouble::Conflict { branch: side_branch(case), paths: conflicts.clone() });
+            }
+            (Phase::Describe, Outcome::Pull(Some(pull))) => {
+                case.record.pull = Some(pull);
+                Phase::Status
+            }
+            (Phase::Describe, Outcome::Done) => {
+                let body = text::pull_body(case, self.ending.stop.as_ref(), cx.project);
+                case.record.pull.iter_mut().for_each(|pull| pull.body.clone_from(&body));
+                Phase::Status
+            }
+            (Phase::Status, Outcome::Done) => Phase::ToReady,
+            _ => return self.halted(Stop::Broke(super::MISMATCH.into()), case),
+        };
+        self.go_to(next, case)
+    }
+
+    fn halted(&mut self, stop: Stop, case: &mut Case) -> Option<Verdict> {
+        let Stop::Broke(why) = stop else {
+            (self.ending.stop, self.interrupted) = (Some(stop), None);
+            return Verdict::PASSED;
+        };
+        match self.phase {
+            // Opening the pull request looks again, and says so if it cannot.
+            Phase::FindPull => self.go_to(Phase::ToDraft, case),
+            Phase::ToDraft => {
+                self.ending.draft_refusal = Some(why);
+                self.go_to(Phase::Commit, case)
+            }
+            Phase::Commit | Phase::Push | Phase::Merge | Phase::PushAside { .. } => {
+                self.give_up(Trouble::NotPushed(why))
+            }
+            Phase::Describe => self.give_up(Trouble::NoPull(why)),
+            Phase::Status => self.go_to(Phase::ToReady, case),
+            Phase::ToReady => {
+                self.ending.draft_refusal = Some(why);
+                Verdict::PASSED
+            }
+        }
+    }
+
+    fn fallback(&self) -> Option<&Snapshot> {
+        self.uncommitted.as_ref()
+    }
+}
+
+fn side_branch(case: &Case) -> String {
+    format!("{}-saved-{}", case.key().branch(), case.snapshot.work.parent.short())
+}
+
+/// The stage whose agent may write these files. Leaves the reason in the case, for its prompt.
+fn stage_that_can_remove(paths: &[String], case: &mut Case) -> StageName {
+    case.setback = Some(Setback::new(Gate::Implementation, text::credential_found(paths), ""));
+    (case.validation, case.review, case.docs) = (None, None, None);
+    match case.job {
+        Job::Fix => StageName::Fix,
+        _ if !case.planned || case.paths(&Artifact::SPEC).iter().any(|spec| paths.contains(spec)) => StageName::Answers,
+        _ => StageName::Implement,
+    }
+}

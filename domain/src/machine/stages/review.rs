@@ -1,0 +1,46 @@
+//! The reviewer reads the change before its pull request opens.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Context, Effect, Outcome, Rules, Setback, Task, Verdict, skips};
+use crate::machine::case::Review as Found;
+use crate::reports::{Reading, ReviewNotes, ReviewVerdict};
+use crate::{Agent, Artifact, Gate, Project, text};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Review {}
+
+impl Rules for Review {
+    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
+        if !skips(Agent::Reviewer, case, cx) {
+            return None;
+        }
+        case.review = case.judged(Found::Skipped);
+        Verdict::PASSED
+    }
+
+    fn next(&self, case: &Case, _: &Project) -> Effect {
+        Effect::Agent(Task::judging(Agent::Reviewer, text::prompt::reviewer(case), &[Artifact::ReviewNotes], case))
+    }
+
+    fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
+        let verdict = read_verdict(case);
+        case.review = case.judged(Found::Reported(verdict.clone().ok()));
+        let reason = match verdict {
+            Ok(ReviewVerdict::Approve | ReviewVerdict::Defer) => return Verdict::PASSED,
+            Ok(ReviewVerdict::ChangesRequested) => "The reviewer requested changes.".into(),
+            Err(why) => why,
+        };
+        Some(Verdict::Failed(Setback::with_report(Gate::Reviewer, reason, Artifact::ReviewNotes, case.files())))
+    }
+}
+
+/// `Err` says what could not be read.
+pub(super) fn read_verdict(case: &Case) -> Result<ReviewVerdict, String> {
+    let notes =
+        case.files().text(Artifact::ReviewNotes).map_err(|why| format!("`caf-reviewer` left no report: {why}"))?;
+    match ReviewNotes::read(notes).verdict {
+        Reading::Clear(verdict) => Ok(verdict),
+        Reading::Unclear(why) => Err(text::unreadable(Artifact::ReviewNotes, &why)),
+    }
+}

@@ -1,0 +1,148 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AgentCall, AgentExit, CommandRun, Comment, CommentId, CommitId, CommitStatus, Edit, Failure, Harvest, Merged,
+    NewPull, NewReview, Probe, PullRequest, PullThread, Pushed, ReviewThread, Snapshot, Submitted, Survey, Thread,
+    Timestamp, Turf, UniqueId, Work,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Next {
+    Do(Box<Step>),
+    SleepUntil(Timestamp),
+    /// Nothing happens until a request comes.
+    AwaitInput,
+}
+
+/// One effect, safe to repeat. Any of them may end in [`Outcome::Failed`] or [`Outcome::Interrupted`].
+#[derive(Debug, Clone, PartialEq)]
+pub enum Step {
+    /// Gives [`Outcome::Surveyed`].
+    Survey,
+    /// May also give [`Outcome::WorkLost`].
+    InCheckout {
+        run: UniqueId,
+        work: Work,
+        op: CheckoutOp,
+    },
+    DiscardCheckouts {
+        run: UniqueId,
+    },
+    /// The open pull request of the ticket's branch. Gives [`Outcome::Pull`].
+    FindPull,
+    /// Gives [`Outcome::Pull`].
+    ReadPull {
+        number: u64,
+    },
+    /// Gives [`Outcome::Pull`]. It looks first, and gives the branch's open pull request if there is one.
+    OpenPull(NewPull),
+    SetBody {
+        number: u64,
+        body: String,
+    },
+    SetDraft {
+        pull: PullRequest,
+        draft: bool,
+    },
+    SetStatus(CommitStatus),
+    /// Gives [`Outcome::Comments`].
+    ReadComments(Thread),
+    /// Gives [`Outcome::Threads`].
+    ReadThreads {
+        pull: PullThread,
+    },
+    /// Gives [`Outcome::Submitted`]. It looks first.
+    SubmitReview {
+        number: u64,
+        id: UniqueId,
+        review: NewReview,
+    },
+    /// Gives [`Outcome::Posted`]. With `maybe_sent`, it looks first and removes later copies afterwards.
+    Post {
+        post: Post,
+        maybe_sent: bool,
+    },
+    EditComment {
+        post: Post,
+        comment: CommentId,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum CheckoutOp {
+    /// Gives [`Outcome::AgentRan`] or [`Outcome::SetupFailed`].
+    RunAgent { call: AgentCall, turf: Turf },
+    /// Gives [`Outcome::Probed`] or [`Outcome::SetupFailed`].
+    RunProbes(Vec<Probe>),
+    /// Gives [`Outcome::Committed`].
+    Commit { edits: Vec<Edit>, message: String, at: Timestamp },
+    /// Gives [`Outcome::Pushed`].
+    Push { branch: String },
+    /// Gives [`Outcome::Merged`].
+    MergeRemote { message: String, at: Timestamp },
+    /// Gives [`Outcome::ManualChanges`].
+    ManualChanges { since: CommitId, own_subject: &'static str },
+}
+
+/// A comment. Its id and text are saved before it is sent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Post {
+    pub id: UniqueId,
+    pub thread: Thread,
+    pub body: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    Done,
+    Surveyed(Box<Survey>),
+    Pull(Option<PullRequest>),
+    /// `writers` are those of the authors who may steer agents.
+    Comments {
+        comments: Vec<Comment>,
+        writers: BTreeSet<String>,
+    },
+    Threads {
+        threads: Vec<ReviewThread>,
+        writers: BTreeSet<String>,
+    },
+    /// The agent is paid for even if its work could not be taken in.
+    AgentRan {
+        exit: AgentExit,
+        harvest: Result<Box<Harvest>, Failure>,
+    },
+    /// One for each probe, in order. `None` for one of the base, when that could not be set up.
+    Probed(Vec<Option<CommandRun>>),
+    Committed(Snapshot),
+    Pushed(Pushed),
+    Merged(Merged),
+    ManualChanges(String),
+    Submitted(Submitted),
+    Posted(CommentId),
+    SetupFailed(CommandRun),
+    /// Neither a checkout, the remote nor a checkpoint has the work.
+    WorkLost(String),
+    /// The step was stopped on request, and may be done again.
+    Interrupted,
+    Failed(Failure),
+}
+
+impl Step {
+    /// It runs an agent or the project's commands, which can take many minutes and can be told to stop.
+    pub fn is_long(&self) -> bool {
+        matches!(self, Self::InCheckout { op: CheckoutOp::RunAgent { .. } | CheckoutOp::RunProbes(_), .. })
+    }
+}
+
+impl Outcome {
+    /// The work that this outcome made, which needs a checkpoint.
+    pub fn new_work(&self) -> Option<&Work> {
+        match self {
+            Self::AgentRan { harvest: Ok(harvest), .. } => Some(&harvest.snapshot.work),
+            Self::Committed(snapshot) | Self::Merged(Merged::Clean { snapshot, .. }) => Some(&snapshot.work),
+            _ => None,
+        }
+    }
+}

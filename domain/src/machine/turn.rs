@@ -1,0 +1,168 @@
+//! Every agent's start and end, whatever its stage: budgets, usage limits, crashes and cost.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::outbox::Outbox;
+use super::run::Run;
+use super::stages::Task;
+use super::stop::Stop;
+use super::{CheckoutOp, Context, Outcome, Step};
+use crate::{
+    Agent, AgentCall, AgentEnd, AgentExit, Artifact, Cost, EventKind, Failure, Harvest, Hold, HoldCause, Project,
+    Timestamp, UniqueId, Usd, text,
+};
+
+/// A hold that ended less than this long ago is still the same trouble, and raises no new alert.
+const SAME_TROUBLE: Duration = Duration::from_mins(15);
+
+/// One agent's attempts at one task.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Turn {
+    agent: Agent,
+    conversation: UniqueId,
+    /// What the conversation has reported so far. The CLI counts it again when it goes on.
+    reported: Usd,
+    /// What the next attempt may spend. `None` until it is cleared to start.
+    budget: Option<Usd>,
+}
+
+/// A reason for which no agent can run for a while.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Wait {
+    Hold(HoldCause),
+    DayBudget,
+}
+
+impl Run {
+    pub(super) fn clear_agent(&mut self, agent: Agent, outbox: &mut Outbox, cx: &mut Context) {
+        if self.turn.as_ref().is_some_and(|turn| turn.budget.is_some()) {
+            return;
+        }
+        let left_for_ticket = cx.policy().ticket_budget.saturating_sub(self.case.record.spent);
+        let left_today = cx.policy().day_budget.saturating_sub(cx.shared.spent_today);
+        if left_for_ticket == Usd::ZERO {
+            self.halt(Stop::Budget, cx);
+        } else if left_today == Usd::ZERO {
+            let until = self.pacing.back_off(Some(cx.now.start_of_next_day()), cx);
+            self.announce(Wait::DayBudget, until, "", outbox, cx);
+        } else if let Some(hold) = cx.shared.hold.filter(|hold| hold.until > cx.now) {
+            let until = self.pacing.back_off(Some(hold.until), cx);
+            cx.emit(EventKind::Parked {
+                reason: text::wait_reason(Wait::Hold(hold.cause)).into(),
+                until,
+                alert: false,
+            });
+        } else {
+            let fresh = || Turn { agent, conversation: self.ids.next(), reported: Usd::ZERO, budget: None };
+            let turn = self.turn.get_or_insert_with(fresh);
+            turn.budget = Some(left_for_ticket.min(left_today));
+            cx.emit(EventKind::AgentStarted {
+                agent,
+                conversation: turn.conversation,
+                first: self.started.insert(agent),
+            });
+        }
+    }
+
+    /// The budget and the hold are looked at again before the next attempt.
+    pub(super) fn revoke_clearance(&mut self) {
+        if let Some(turn) = &mut self.turn {
+            turn.budget = None;
+        }
+    }
+
+    pub(super) fn agent_step(&self, task: Task, project: &Project) -> Option<Step> {
+        let turn = self.turn.as_ref()?;
+        let call = AgentCall {
+            agent: task.agent,
+            prompt: task.prompt,
+            conversation: turn.conversation,
+            model: project.models.get(&task.agent).cloned(),
+            budget: turn.budget?,
+            time_limit: project.policy.agent_time_limit,
+            access: task.access,
+        };
+        Some(self.case.in_checkout(CheckoutOp::RunAgent { call, turf: task.turf }))
+    }
+
+    pub(super) fn agent_ended(
+        &mut self,
+        exit: AgentExit,
+        harvest: Result<Box<Harvest>, Failure>,
+        outbox: &mut Outbox,
+        cx: &mut Context,
+    ) {
+        let Some(agent) = self.charge(&exit, cx) else { return };
+        let Harvest { snapshot, undone, left_out } = match harvest {
+            Ok(harvest) => *harvest,
+            Err(failure) => return self.fail(&failure, cx),
+        };
+        // Unfinished work is paid for too, so the next attempt or the stop's commit starts from it.
+        self.case.snapshot = snapshot;
+        let spec_edits = undone.into_iter().filter(|(artifact, _)| Artifact::SPEC.contains(artifact));
+        for edit in spec_edits.map(|(artifact, diff)| (agent, artifact, diff)) {
+            if !self.case.spec_edits.contains(&edit) {
+                self.case.spec_edits.push(edit);
+            }
+        }
+        match exit.end {
+            AgentEnd::Succeeded if !left_out.is_empty() => self.halt(Stop::Unfaithful(left_out), cx),
+            AgentEnd::Succeeded => {
+                self.told = None;
+                self.advance(Outcome::Done, cx);
+            }
+            // Clearing the next attempt finds which budget ran out.
+            AgentEnd::Interrupted | AgentEnd::OutOfBudget => {}
+            AgentEnd::UsageLimit { resets_at } => self.hold_all(HoldCause::UsageLimit, resets_at, "", outbox, cx),
+            AgentEnd::AccountRefused { message } => {
+                self.hold_all(HoldCause::AccountRefused, None, &message, outbox, cx)
+            }
+            ref end @ AgentEnd::ApiOutage { .. } => self.fail(&Failure::transient(text::agent_end(agent, end)), cx),
+            ref end @ AgentEnd::ModelNotFound { .. } => self.fail(&Failure::refused(text::agent_end(agent, end)), cx),
+            ref end @ (AgentEnd::TimedOut | AgentEnd::Crashed { .. }) => {
+                self.fail(&Failure::crashed(text::agent_end(agent, end)), cx);
+            }
+        }
+    }
+
+    fn charge(&mut self, exit: &AgentExit, cx: &mut Context) -> Option<Agent> {
+        let turn = self.turn.as_mut()?;
+        let allowed = turn.budget.take().unwrap_or_default();
+        let earlier = if exit.continued { turn.reported } else { Usd::ZERO };
+        turn.reported = earlier.max(exit.cost.usd);
+        let mut cost = Cost { usd: exit.cost.usd.saturating_sub(earlier), ..exit.cost };
+        if exit.end == AgentEnd::OutOfBudget {
+            // Whatever figure came with it, a remainder must not start the agent again and again.
+            cost.usd = cost.usd.max(allowed);
+        }
+        cx.spend(cost.usd);
+        self.case.record.book(Some(turn.agent), cost, exit.took);
+        cx.emit(EventKind::AgentEnded { agent: turn.agent, end: exit.end.clone(), cost, took: exit.took });
+        Some(turn.agent)
+    }
+
+    fn hold_all(
+        &mut self,
+        cause: HoldCause,
+        reset: Option<Timestamp>,
+        said: &str,
+        outbox: &mut Outbox,
+        cx: &mut Context,
+    ) {
+        let until = self.pacing.back_off(reset, cx);
+        self.announce(Wait::Hold(cause), until, said, outbox, cx);
+        cx.changes.hold = Some(Hold { until, cause });
+    }
+
+    fn announce(&mut self, wait: Wait, until: Timestamp, said: &str, outbox: &mut Outbox, cx: &mut Context) {
+        let news = self.told.replace(wait) != Some(wait);
+        let known =
+            cx.shared.hold.is_some_and(|hold| Wait::Hold(hold.cause) == wait && hold.until + SAME_TROUBLE > cx.now);
+        if news {
+            outbox.say(self.case.thread.clone(), text::parked(self.case.key(), wait, until, said));
+        }
+        cx.emit(EventKind::Parked { reason: text::wait_reason(wait).into(), until, alert: news && !known });
+    }
+}

@@ -1,0 +1,183 @@
+//! The comment that ends a run: what happened, what was kept, and the one thing to do next.
+
+use super::markdown::{code_block, inline};
+use super::page::{Page, lines};
+use super::pull::{add_gate_reports, docs_note, warnings};
+use super::reason::{MESSAGE, trouble};
+use super::{stop_reason, summary, wait_reason};
+use crate::machine::case::Case;
+use crate::machine::closing::{Ending, Trouble};
+use crate::machine::record::Record;
+use crate::machine::stop::Stop;
+use crate::machine::turn::Wait;
+use crate::reports::Question;
+use crate::{Artifact, HoldCause, Job, Project, RunResult, TicketKey, Timestamp, TrackerName};
+
+/// The first line of the planner's questions. Comments after the last one are answers.
+pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
+
+pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String {
+    let mut page = Page::for_comment(case, project);
+    let (key, stop) = (case.key(), ending.stop.as_ref());
+    let reason = stop.map_or_else(|| "Every gate passed.".into(), stop_reason);
+    page.say(match (ending.result(), stop) {
+        (_, Some(Stop::Clarify(_))) => format!("{CLARIFY_MARK}\n\n**{key}:** {reason}"),
+        (RunResult::Succeeded, _) => {
+            format!("✅ **{key} is ready for review:** {}", pull_url(case).unwrap_or_default())
+        }
+        (RunResult::NeedsApproval, _) => format!("📝 **{key}:** {reason}"),
+        (RunResult::Cancelled, _) => format!("🛑 **{key}:** {reason}"),
+        (RunResult::Failed, _) => format!("❌ **{key} stopped.** {reason}"),
+        _ => format!("⏸️ **{key} needs a person.** {reason}"),
+    });
+    page.say_all(ending.trouble.as_ref().map(trouble));
+    match stop {
+        Some(Stop::Clarify(open)) if open.is_empty() => {
+            page.say(format!("It marked no question as blocking, so look in {}.", page.link(Artifact::Requirements)));
+        }
+        Some(Stop::Clarify(open)) => page.say(questions(open)),
+        Some(Stop::Setup(run)) if !run.tail.trim().is_empty() => page.say(code_block(run.tail.trim_end())),
+        _ => {}
+    }
+    page.say_all(ending.draft_refusal.as_ref().map(|why| {
+        let state =
+            if stop.is_some() { "could not be put back to Draft, so do not merge it" } else { "is still a Draft" };
+        format!("⚠️ The pull request {state}: {}", inline(why, MESSAGE))
+    }));
+    if case.validation_passed().is_some() {
+        page.say_all(summary::tally(case).into_iter().chain(summary::unchecked(case)));
+    }
+    page.say_all(warnings(case).into_iter().chain(docs_note(case)));
+    if ending.result() != RunResult::Succeeded {
+        page.say_all((case.job != Job::Review).then(|| format!("**Kept:** {}", kept(case, ending))));
+        let next = ending.trouble.as_ref().map(|trouble| after_trouble(case, trouble, stop));
+        page.say(format!("**Next:** {}", next.unwrap_or_else(|| next_step(case, stop, project, false))));
+    }
+    match stop {
+        Some(Stop::Gate(setback)) => match setback.report {
+            Some(report) => page.fold_report(report, &setback.details),
+            None => page.quote(Some("What failed"), &setback.details, page.link(Artifact::Evidence)),
+        },
+        None if ending.trouble.is_none() => add_gate_reports(&mut page, case),
+        _ => {}
+    }
+    page.render()
+}
+
+pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) -> String {
+    let next = match wait {
+        Wait::Hold(HoldCause::AccountRefused) => format!(
+            "It said: {}\n\nThe work so far is kept. **Next:** whoever runs CAF renews the credential or tops the account up. \
+             CAF keeps trying, and then goes on by itself.",
+            inline(said, MESSAGE)
+        ),
+        _ => format!(
+            "The work so far is kept, and there is nothing to do: CAF tries again by itself at {}.",
+            until.to_minute()
+        ),
+    };
+    format!("⏳ **{key} is paused.** {} {next}", wait_reason(wait))
+}
+
+pub(super) fn questions(open: &[Question]) -> String {
+    lines(
+        open.iter().map(|question| format!("- **{}** {}", inline(&question.id, 20), inline(&question.text, 2000))),
+        40_000,
+    )
+}
+
+fn pull_url(case: &Case) -> Option<&str> {
+    case.record.pull.as_ref().map(|pull| pull.url.as_str())
+}
+
+fn kept(case: &Case, ending: &Ending) -> String {
+    let branch = case.key().branch();
+    let is_pushed = case.record.pushed.as_ref() == Some(&case.snapshot.work.head);
+    let place = match (&ending.trouble, pull_url(case)) {
+        (Some(Trouble::Conflict { branch: side, .. }), _) => {
+            format!("CAF's commits are on `{side}`. `{branch}` is untouched.")
+        }
+        _ if ending.left_work_unpushed() => "CAF holds all the work, so no finished stage is paid for again.".into(),
+        _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => {
+            format!("Only what had been pushed to `{branch}` before.")
+        }
+        _ if !is_pushed => "Nothing had been changed yet.".into(),
+        (None, Some(url)) if url != branch => format!("The work is on `{branch}`, in {url}"),
+        _ => format!("The work is on `{branch}`."),
+    };
+    match (&ending.stop, case.job) {
+        (Some(Stop::Unfaithful(_)), _) => {
+            format!("{place}\nWhat could not be committed stays in the worker's checkout.")
+        }
+        (_, Job::Fix) => format!("{place}\nNo review comment counts as fixed."),
+        _ => place,
+    }
+}
+
+/// How a person resumes this ticket from where they are reading.
+pub(super) fn resume(record: &Record, has_pull: bool) -> String {
+    let key = &record.key;
+    match &record.issue {
+        _ if record.is_from(&TrackerName::LOCAL) => format!("run `caf run --resume {key}`"),
+        _ if has_pull => "comment `/caf-retry-pipeline` on the pull request".into(),
+        Some(issue) if issue.tracker == TrackerName::GITHUB => {
+            "remove the ready label from the issue and add it again".into()
+        }
+        Some(_) => "move the ticket out of the ready state and back into it".into(),
+        None => format!("run `caf retry {key}`"),
+    }
+}
+
+pub(super) fn how_to_approve(record: &Record) -> String {
+    if record.is_from(&TrackerName::LOCAL) {
+        format!("run `caf run --resume {} --approve`", record.key)
+    } else {
+        "comment `/caf-approve-spec` on the pull request".into()
+    }
+}
+
+/// `in_pull`: this is for the pull request's own body, which is written before it exists.
+pub(super) fn next_step(case: &Case, stop: Option<&Stop>, project: &Project, in_pull: bool) -> String {
+    let record = &case.record;
+    let resume = resume(record, in_pull || record.pull.is_some());
+    match stop {
+        None => "Review the pull request.".into(),
+        Some(Stop::Clarify(_)) if record.is_from(&TrackerName::LOCAL) => {
+            format!("Run `caf run --resume {} --answer \"…\"` with your answers.", record.key)
+        }
+        Some(Stop::Clarify(_)) => {
+            format!("Answer in a comment here, then {}.", self::resume(record, record.issue.is_none()))
+        }
+        Some(Stop::Approval) => {
+            format!("Read the spec, edit it on the branch if need be, then {}.", how_to_approve(record))
+        }
+        Some(Stop::Spec(_)) => format!("Say in a comment how to go on, then {resume}. The planner will read it."),
+        Some(Stop::OnlyManual) => "Check the criteria by hand, then mark the pull request ready for review.".into(),
+        Some(Stop::Gate(_) | Stop::Unfaithful(_)) if record.resumes >= project.policy.resumes => {
+            "Finish it by hand: the ticket has no resume left (`orchestration.maxOrchestrationRetries`).".into()
+        }
+        Some(Stop::Gate(_)) => {
+            format!("To send it back to the agents, {resume}. They will see what you push to the branch first.")
+        }
+        Some(Stop::Unfaithful(_)) => format!("Make that part of the change by hand on the branch, then {resume}."),
+        Some(Stop::NoReview(_)) => "Comment `/caf-review` to try again.".into(),
+        Some(Stop::Budget) => format!("To go on with a fresh budget of {}, {resume}.", project.policy.ticket_budget),
+        Some(Stop::Cancelled | Stop::WorkLost(_)) => format!("To go on, {resume}."),
+        Some(Stop::Setup(_) | Stop::Broke(_)) => format!("Mend the cause, then {resume}."),
+    }
+}
+
+fn after_trouble(case: &Case, trouble: &Trouble, stop: Option<&Stop>) -> String {
+    let resume = resume(&case.record, case.record.pull.is_some());
+    match (trouble, stop) {
+        (Trouble::Credential(_), _) => format!("To have the agent take it out, {resume}."),
+        (Trouble::Conflict { branch, .. }, _) => {
+            format!("Merge `{branch}` into `{}`, then {resume}.", case.key().branch())
+        }
+        (Trouble::NoPull(_), Some(Stop::Approval)) => {
+            format!("Open a pull request from that branch by hand, then {}.", how_to_approve(&case.record))
+        }
+        (Trouble::NoPull(_), Some(_)) => format!("Look at the branch. To send it back to the agents, {resume}."),
+        (Trouble::NotPushed(_) | Trouble::NoPull(_), _) => format!("Mend the cause, then {resume}."),
+    }
+}

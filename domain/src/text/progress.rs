@@ -1,0 +1,113 @@
+//! What a run is doing: the progress comment, live displays, lists and chat notices.
+
+use std::time::Duration;
+
+use super::markdown::{cut, inline, plain};
+use super::reason::{agent_end, gate};
+use crate::machine::case::Case;
+use crate::{Event, EventKind, Job, RunResult, RunState, RunSummary, StageName, TicketKey, Timestamp};
+
+pub fn duration(took: Duration) -> String {
+    match took.as_secs() {
+        0..10 => format!("{:.1} s", took.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds} s"),
+        seconds @ 60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+    }
+}
+
+/// The progress comment, if this event is worth an edit.
+pub(crate) fn progress(case: &Case, event: &Event) -> Option<String> {
+    let doing = match &event.kind {
+        EventKind::AgentStarted { agent, .. } => format!("`{agent}` is running"),
+        EventKind::StageEntered { stage: StageName::Check } => "CAF is running the checks".into(),
+        EventKind::Parked { reason, until, .. } => {
+            format!("waiting until {}. {}", until.to_minute(), inline(reason, 300))
+        }
+        _ => return None,
+    };
+    Some(format!("🤖 **{}** for {}: {doing}\n\n{}", job(case.job), case.key(), totals(case, event.at)))
+}
+
+pub(crate) fn last_progress(case: &Case, ended: RunResult, now: Timestamp) -> String {
+    format!("🤖 **{}** for {}: {}\n\n{}", job(case.job), case.key(), result(ended), totals(case, now))
+}
+
+fn totals(case: &Case, now: Timestamp) -> String {
+    let took = duration(now.since(case.started_at));
+    format!("{took} into this run · {} spent on the ticket · as of {}", case.record.total_cost(), now.to_minute())
+}
+
+/// One line of plain text, for a terminal or a log.
+pub fn activity(event: &Event) -> Option<String> {
+    Some(one_line(&match &event.kind {
+        EventKind::RunStarted { job: kind, title, .. } => format!("{} started: {title}", job(*kind)),
+        EventKind::StageEntered { stage: StageName::Check } => "CAF is running the checks".into(),
+        EventKind::StageEntered { stage: StageName::Publish } => "Committing and pushing".into(),
+        EventKind::StageEntered { .. } => return None,
+        EventKind::AgentStarted { agent, .. } => format!("{agent} is running"),
+        EventKind::AgentEnded { agent, end, cost, took } => {
+            format!("{} ({}, {cost})", agent_end(*agent, end), duration(*took))
+        }
+        EventKind::AgentSkipped { agent, reason } => format!("{agent} is skipped: {reason}"),
+        EventKind::GateRetried { gate: which, count, limit, reason } => {
+            format!("Sent back by the {} gate (retry {count} of {limit}). {reason}", gate(*which))
+        }
+        EventKind::Parked { reason, until, .. } => format!("Waiting until {}. {reason}", until.to_minute()),
+        EventKind::CommentLost { reason } => format!("A comment was refused: {reason}"),
+        EventKind::TurnedAway { reason } => reason.clone(),
+        EventKind::RunEnded { result: ended, reason, .. } => format!("Run ended, {}. {reason}", result(*ended)),
+    }))
+}
+
+/// A few words of plain text, for a list of runs.
+pub fn status(summary: &RunSummary) -> String {
+    one_line(&match &summary.state {
+        RunState::Running { agent: Some(agent) } => format!("running {agent}"),
+        RunState::Running { agent: None } if summary.stage == Some(StageName::Check) => "running the checks".into(),
+        RunState::Running { agent: None } => "running".into(),
+        RunState::Parked { reason, until } => format!("waiting until {}: {reason}", until.to_minute()),
+        RunState::Ended { result: ended @ (RunResult::NeedsPerson | RunResult::Failed), reason } => {
+            format!("{}: {reason}", result(*ended))
+        }
+        RunState::Ended { result: ended, .. } => result(*ended).into(),
+    })
+}
+
+/// A chat message in plain text, if this event is worth one.
+pub fn notice(key: &TicketKey, event: &Event) -> Option<String> {
+    let (sign, link) = match &event.kind {
+        EventKind::RunStarted { .. } => ("🚀", None),
+        EventKind::AgentStarted { first: true, .. } => ("🤖", None),
+        EventKind::AgentSkipped { .. } => ("⏭️", None),
+        EventKind::Parked { alert: true, .. } => ("⏳", None),
+        EventKind::RunEnded { result: RunResult::Succeeded, pull_url, .. } => ("✅", pull_url.as_ref()),
+        EventKind::RunEnded { result: RunResult::Failed, pull_url, .. } => ("❌", pull_url.as_ref()),
+        EventKind::RunEnded { pull_url, .. } => ("⏸️", pull_url.as_ref()),
+        _ => return None,
+    };
+    Some(format!("{sign} {key}: {}{}", activity(event)?, link.map(|url| format!("\n{url}")).unwrap_or_default()))
+}
+
+fn one_line(text: &str) -> String {
+    plain(cut(text, 2000)).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn job(job: Job) -> &'static str {
+    match job {
+        Job::Pipeline => "Pipeline",
+        Job::Review => "Review",
+        Job::Fix => "Fix",
+    }
+}
+
+fn result(result: RunResult) -> &'static str {
+    match result {
+        RunResult::Succeeded => "done",
+        RunResult::NeedsAnswers => "needs answers",
+        RunResult::NeedsApproval => "needs approval",
+        RunResult::NeedsPerson => "needs a person",
+        RunResult::Cancelled => "cancelled",
+        RunResult::Failed => "failed",
+    }
+}

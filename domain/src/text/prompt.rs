@@ -1,0 +1,223 @@
+//! What each agent is asked. A repository's own agents get the same words, so these carry every format that CAF reads.
+
+use super::evidence;
+use super::markdown::{code_block, code_span, cut};
+use super::reason::gate;
+use super::review::{label, mode};
+use crate::machine::case::Case;
+use crate::machine::stages::fix::FixItem;
+use crate::{Agent, Artifact, Project, Voice};
+
+/// Planners key on this line to write `NEEDS_CLARIFICATION` instead of asking.
+const HEADLESS: &str = "[SYSTEM CONTEXT: Environment = headless. Nobody can answer a question or approve an action.]";
+const HANDS_OFF: &str = "Do not commit, push, call GitHub or change the ticket: the orchestrator does that.";
+const LONGEST_QUOTATION: usize = 60_000;
+
+fn prompt(paragraphs: impl IntoIterator<Item = Option<String>>) -> String {
+    let all = [Some(HEADLESS.into())].into_iter().chain(paragraphs).chain([Some(HANDS_OFF.into())]);
+    all.flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+/// Fenced, so that it cannot pass for the orchestrator's words.
+fn quoted(text: &str) -> String {
+    let shown = cut(text.trim(), LONGEST_QUOTATION);
+    code_block(shown) + if shown.len() < text.trim().len() { "\n(cut short)" } else { "" }
+}
+
+pub fn planner(case: &Case, project: &Project) -> String {
+    let (record, dir) = (&case.record, case.key().task_dir());
+    let description = match record.description.trim() {
+        "" => "The ticket has no description.".into(),
+        description => format!("Description:\n{}", code_block(description)),
+    };
+    let task = match &case.answers {
+        None => {
+            format!("Write the spec in `{dir}`: `requirements.md` and, unless a blocking question is open, `tasks.md`.")
+        }
+        Some(_) => format!(
+            "Continue the existing draft, `{dir}requirements.md`; do not start over. Write each answer after its question's \
+             `— Answer:`, update the status, and write `{dir}tasks.md` once no blocking question is open."
+        ),
+    };
+    let answers = case.answers.as_ref().map(|answers| match answers.as_slice() {
+        [] => "Nobody has answered in a comment. Answers may have been written into the draft.".into(),
+        answers => format!(
+            "The answers, oldest first:\n{}",
+            answers.iter().map(|answer| quoted(answer)).collect::<Vec<_>>().join("\n")
+        ),
+    });
+    let has_spec = case.answers.is_none() && case.files().has(Artifact::Requirements);
+    prompt([
+        Some(format!("Plan ticket {}.\n\nTitle:\n{}", record.key, code_block(&record.title))),
+        Some(description),
+        Some(task),
+        has_spec.then(|| "A `requirements.md` is there already. Keep what still holds in it.".into()),
+        answers,
+        setback(case),
+        commands(project),
+    ])
+}
+
+pub fn implementer(agent: Agent, case: &Case, project: &Project) -> String {
+    let (key, dir) = (case.key(), case.key().task_dir());
+    let section = if agent == Agent::Frontend { "Frontend" } else { "Backend" };
+    let earlier = case.verify_reports.iter().find(|(author, _)| *author == agent);
+    prompt([
+        Some(format!(
+            "Implement ticket {key}: do the `## {section} Tasks` section of `{dir}tasks.md`, to the criteria of \
+             `{dir}requirements.md`. Do not edit those two files."
+        )),
+        Some(change(case)),
+        setback(case),
+        (!case.manual_changes.trim().is_empty()).then(|| {
+            format!(
+                "People have committed this since the run stopped. Build on it, and undo none of it:\n{}",
+                quoted(&case.manual_changes)
+            )
+        }),
+        earlier.map(|(_, report)| format!("Your last report, which the new one replaces in full:\n{}", quoted(report))),
+        commands(project),
+        Some(format!(
+            "End by writing `{dir}verify-report.md`: one line `Status: SUCCESS` or `Status: NEEDS_HUMAN`, and an evidence line \
+             for each criterion. Name a test as `- AC-n: automated-test — path/from/the/root::test name`."
+        )),
+    ])
+}
+
+pub fn validator(agent: Agent, case: &Case, project: &Project) -> String {
+    let (key, dir) = (case.key(), case.key().task_dir());
+    let (against, report) = match agent {
+        Agent::Qa => (Artifact::Tasks, Artifact::QaReport),
+        _ => (Artifact::Requirements, Artifact::ValidateReport),
+    };
+    let allowed: Vec<_> = project.policy.allowed_commands.iter().map(|pattern| code_span(pattern)).collect();
+    prompt([
+        Some(format!(
+            "Validate ticket {key}: check the change against `{dir}{against}`, and write `{dir}{report}`. Change nothing else."
+        )),
+        Some(format!("{} The implementers' claims are in `{dir}verify-report.md`.", change(case))),
+        findings(case),
+        (agent == Agent::Validator && project.policy.restrict_validator).then(|| match allowed.as_slice() {
+            [] => "Your shell runs only read-only commands.".into(),
+            _ => format!("Besides read-only commands, your shell runs only these: {}.", allowed.join(", ")),
+        }),
+    ])
+}
+
+pub fn reviewer(case: &Case) -> String {
+    let (key, dir) = (case.key(), case.key().task_dir());
+    prompt([
+        Some(format!("Review the change for ticket {key}, using the spec and reports in `{dir}`. Change no code.")),
+        Some(change(case)),
+        findings(case),
+        Some(review_format(case)),
+    ])
+}
+
+pub fn documentation(case: &Case) -> String {
+    let (key, dir) = (case.key(), case.key().task_dir());
+    let task =
+        format!("Document ticket {key}: do the `## Docs Tasks` section of `{dir}tasks.md`. Change only documentation.");
+    prompt([Some(task), Some(change(case))])
+}
+
+pub fn pull_reviewer(case: &Case) -> String {
+    let (key, dir) = (case.key(), case.key().task_dir());
+    prompt([
+        Some(format!("TICKET-ID: {key}\nMode: initial")),
+        Some(format!("Review this whole pull request, using the spec in `{dir}` if there is one. Change no code.")),
+        Some(change(case)),
+        Some(review_format(case)),
+    ])
+}
+
+pub fn fixer(case: &Case, project: &Project) -> String {
+    let (key, dir, mode) = (case.key(), case.key().task_dir(), mode(&case.fixes.scope));
+    let skeleton = format!(
+        "## Fix Review Log — {key}\nTriggered by: {mode}\n\n### Comment <id> <label>\nStatus: <FIXED, SKIPPED or NOT_APPLICABLE>\n\
+         Notes: <what you did, or why not>"
+    );
+    prompt([
+        Some(format!("This is post-PR mode: the pull request is open, and people have reviewed it.\n\nTICKET-ID: {key}\nMode: {mode}")),
+        Some(format!("Deal with each comment below, changing the code where it calls for that. {}", change(case))),
+        Some(case.fixes.items.iter().map(fix_item).collect::<Vec<_>>().join("\n\n")),
+        setback(case),
+        commands(project),
+        Some(format!(
+            "End by writing `{dir}fix-review-log.md`, with one entry for each comment and its id and label echoed exactly:\n{}",
+            code_block(&skeleton)
+        )),
+        Some(
+            "`FIXED` means that you changed the code for it. Never edit `requirements.md` or `tasks.md`: a comment that asks to \
+             change the goal, scope or a criterion is `SKIPPED`, and listed at the log's end under `## Proposed Spec Changes`."
+                .into(),
+        ),
+    ])
+}
+
+fn fix_item(item: &FixItem) -> String {
+    let mut text = format!("Comment ID: {}\nLabel: [{}]", item.id, label(item));
+    if let Some(place) = item.place.as_ref().filter(|place| !place.diff_hunk.is_empty()) {
+        let hunk = &place.diff_hunk;
+        // The commented line is the hunk's last.
+        text += &format!(
+            "\nThe diff there:\n{}",
+            code_block(&hunk[hunk.ceil_char_boundary(hunk.len().saturating_sub(3000))..])
+        );
+    }
+    for comment in &item.comments {
+        let who = if comment.voice == Voice::Caf { "The orchestrator" } else { &comment.author };
+        text += &format!("\n{who} wrote:\n{}", quoted(&comment.body));
+    }
+    text
+}
+
+fn change(case: &Case) -> String {
+    let base = &case.snapshot.work.base;
+    format!("The base commit is {base}: `git diff {base}` shows the change so far.")
+}
+
+fn setback(case: &Case) -> Option<String> {
+    let setback = case.setback.as_ref()?;
+    let source = setback.report.map_or("What failed".into(), |report| format!("`{report}`"));
+    let details = (!setback.details.trim().is_empty()).then(|| format!("\n\n{source}:\n{}", quoted(&setback.details)));
+    Some(format!(
+        "The work so far is in the checkout, and it did not pass the {} gate. {} Put that right, without weakening any test or check.{}",
+        gate(setback.gate),
+        setback.reason,
+        details.unwrap_or_default()
+    ))
+}
+
+fn commands(project: &Project) -> Option<String> {
+    let checks: Vec<_> = project.checks.iter().map(|check| code_span(check)).collect();
+    let checks = (!checks.is_empty()).then(|| format!("Every change must pass these checks: {}.", checks.join(", ")));
+    let tests = project
+        .test_command
+        .as_ref()
+        .map(|command| format!("The orchestrator runs each named test with {}.", code_span(command)));
+    Some(checks.into_iter().chain(tests).collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+}
+
+fn findings(case: &Case) -> Option<String> {
+    let found = case.current_evidence().filter(|evidence| !evidence.findings.is_empty())?;
+    Some(format!(
+        "The orchestrator has run these commands itself. \"Proven\" means that one fails on the base and passes on the change. \
+         Where it gives no verdict, judge the output yourself. The same is in `{}`.\n\n{}",
+        Artifact::Evidence.path(case.key()),
+        evidence::all(found)
+    ))
+}
+
+fn review_format(case: &Case) -> String {
+    let key = case.key();
+    let skeleton = format!(
+        "## Review Notes — {key}\nAgent: caf-reviewer\nVerdict: <verdict>\n\n### Security Audit\n\n### Qualitative Review\n\n\
+         ### Verdict Rationale\n\n### For Developer"
+    );
+    format!(
+        "Write `{}` in this form, with exactly one of `APPROVE`, `CHANGES REQUESTED` and `DEFER` as the verdict:\n{}",
+        Artifact::ReviewNotes.path(key),
+        code_block(&skeleton)
+    )
+}

@@ -1,0 +1,121 @@
+//! Single sentences that say why something stopped or waits.
+
+use super::evidence::ending;
+use super::markdown::{code_span, cut, inline};
+use crate::machine::case::Case;
+use crate::machine::closing::{Ending, Trouble};
+use crate::machine::stop::Stop;
+use crate::machine::turn::Wait;
+use crate::{Agent, AgentEnd, Artifact, Gate, HoldCause, Job, LeftOut, Unfaithful};
+
+/// How much of an outside program's or service's message is passed on.
+pub(super) const MESSAGE: usize = 1500;
+
+pub(crate) fn stop_reason(stop: &Stop) -> String {
+    match stop {
+        Stop::Clarify(_) => "The planner needs answers before it can go on.".into(),
+        Stop::Approval => "The spec is waiting for approval.".into(),
+        Stop::Spec(why) => format!("The spec needs a person. {why}"),
+        Stop::Gate(setback) => format!("The work did not pass the {} gate. {}", gate(setback.gate), setback.reason),
+        Stop::OnlyManual => "Nothing failed, but every criterion is one that only a person can check.".into(),
+        Stop::Unfaithful(left_out) => {
+            format!("Part of the work cannot be committed faithfully: {}.", some_of(left_out, left_out_change))
+        }
+        Stop::NoReview(why) => format!("No review was posted. {why}"),
+        Stop::Budget => "The ticket's budget (`budget.perTicketUsd`) is spent.".into(),
+        Stop::Cancelled => "The run was cancelled.".into(),
+        Stop::Setup(run) => format!("The set-up command (`hooks.setup`) failed: {}.", ending(run)),
+        Stop::Broke(why) => inline(why, MESSAGE),
+        Stop::WorkLost(why) => format!("The saved work could not be restored: {}", inline(why, MESSAGE)),
+    }
+}
+
+pub(super) fn trouble(trouble: &Trouble) -> String {
+    match trouble {
+        Trouble::NotPushed(why) => format!("The work could not be pushed: {}", inline(why, MESSAGE)),
+        Trouble::Credential(paths) => credential_found(paths),
+        Trouble::Conflict { paths, .. } => {
+            format!(
+                "Commits that were pushed during the run conflict with CAF's in {}.",
+                some_of(paths, |path| path_span(path))
+            )
+        }
+        Trouble::NoPull(why) => format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE)),
+    }
+}
+
+/// How a run ended, for its history.
+pub(crate) fn headline(case: &Case, ending: &Ending) -> String {
+    let reasons: Vec<_> = ending.stop.iter().map(stop_reason).chain(ending.trouble.iter().map(trouble)).collect();
+    match case.job {
+        _ if !reasons.is_empty() => reasons.join(" "),
+        Job::Pipeline => "Every gate passed.".into(),
+        Job::Review => "The review is posted.".into(),
+        Job::Fix if case.fixes.items.is_empty() => "No review comment was open.".into(),
+        Job::Fix => "The review comments are answered.".into(),
+    }
+}
+
+pub(crate) fn credential_found(paths: &[String]) -> String {
+    format!("Nothing was pushed, because one of CAF's credentials is in {}.", some_of(paths, |path| path_span(path)))
+}
+
+pub(crate) fn unreadable(report: Artifact, why: &str) -> String {
+    format!("`{report}` could not be read. {}", inline(why, 500))
+}
+
+pub(crate) fn validation_failed(agent: Agent, ids: &[String]) -> String {
+    let which = if ids.is_empty() { String::new() } else { format!(" for {}", some_of(ids, |id| inline(id, 20))) };
+    format!("`{agent}` reported `FAIL`{which}.")
+}
+
+pub(crate) fn wait_reason(wait: Wait) -> &'static str {
+    match wait {
+        Wait::Hold(HoldCause::UsageLimit) => "The model's usage limit is reached.",
+        Wait::Hold(HoldCause::AccountRefused) => "The model's provider refuses CAF's credential or account.",
+        Wait::DayBudget => "Today's budget (`budget.perDayUsd`) is spent.",
+    }
+}
+
+pub(crate) fn agent_end(agent: Agent, end: &AgentEnd) -> String {
+    let (what, said) = match end {
+        AgentEnd::Succeeded => ("finished", None),
+        AgentEnd::Interrupted => ("was interrupted", None),
+        AgentEnd::TimedOut => ("ran out of time (`claude.agentTimeoutMs`)", None),
+        AgentEnd::OutOfBudget => ("spent what was left of the budget", None),
+        AgentEnd::UsageLimit { .. } => ("reached the model's usage limit", None),
+        AgentEnd::AccountRefused { message } => ("was refused by the model's provider", Some(message)),
+        AgentEnd::ModelNotFound { message } => ("asked for a model that was not found (404)", Some(message)),
+        AgentEnd::ApiOutage { message } => ("could not reach the model", Some(message)),
+        AgentEnd::Crashed { message } => ("crashed", Some(message)),
+    };
+    said.map_or_else(|| format!("{agent} {what}."), |said| format!("{agent} {what}: {}", cut(said.trim(), MESSAGE)))
+}
+
+pub(super) fn gate(gate: Gate) -> &'static str {
+    match gate {
+        Gate::Implementation => "implementation",
+        Gate::Validate => "validation (qa)",
+        Gate::Reviewer => "reviewer",
+    }
+}
+
+fn left_out_change(left_out: &LeftOut) -> String {
+    let what = match left_out.why {
+        Unfaithful::NestedRepository => "is a git repository of its own",
+        Unfaithful::InsideSubmodule => "is a change inside a submodule",
+        Unfaithful::NeedsLfs => "belongs in Git LFS, and the worker has no git-lfs",
+    };
+    format!("{} {what}", path_span(&left_out.path))
+}
+
+pub(super) fn path_span(path: &str) -> String {
+    code_span(cut(path, 200))
+}
+
+/// The first ten, joined by commas.
+pub(super) fn some_of<T>(items: &[T], word: impl Fn(&T) -> String) -> String {
+    let words: Vec<_> = items.iter().take(10).map(word).collect();
+    let more = items.len() - words.len();
+    words.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}

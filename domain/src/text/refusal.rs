@@ -1,0 +1,76 @@
+//! Why nothing happened, for the writer who asked.
+
+use super::markdown::inline;
+use super::outcome::{how_to_approve, questions, resume};
+use super::reason::MESSAGE;
+use crate::machine::record::Record;
+use crate::machine::refusal::Refusal;
+use crate::triage::{Command, Misplaced};
+use crate::{Artifact, Brief};
+
+pub(crate) fn refusal(record: &Record, refusal: &Refusal) -> String {
+    let (key, branch) = (&record.key, record.key.branch());
+    let restart = format!("To start over, delete `{branch}` and make the ticket ready again.");
+    let approve = how_to_approve(record);
+    match refusal {
+        Refusal::AlreadyRunning => format!("{key} is running already, so this changes nothing. CAF will comment when it stops."),
+        Refusal::NothingToCancel => format!("Nothing is running for {key}, so there is nothing to cancel."),
+        Refusal::CancelledBeforeStart => format!("{key} was cancelled before any agent started."),
+        Refusal::KeyTaken => format!(
+            "Not started: another ticket has the key {key} too, and `{branch}` is its branch. Give each tracker a project with its \
+             own `ticketPrefix`, or delete that branch once the other ticket is finished."
+        ),
+        Refusal::TicketTooLong => {
+            format!("Not started: the ticket is longer than {} KiB. Shorten it and make it ready again.", Brief::MAX_BYTES >> 10)
+        }
+        Refusal::UnknownTicket => format!("Not started: CAF has never seen {key}, and it has no branch. Make the ticket ready."),
+        Refusal::BranchGone => format!("Nothing was done: `{branch}` no longer exists. To start over, make the ticket ready again."),
+        Refusal::PullClosed => "Nothing was done: this pull request is closed. Reopen it and ask again.".into(),
+        Refusal::NothingToResume => format!("There is nothing to resume: `{branch}` exists, and no run stopped on it. {restart}"),
+        Refusal::StateFileUnreadable(why) => format!(
+            "Nothing was done: `{}` cannot be read ({}). Mend it on the branch and ask again. {restart}",
+            Artifact::State.path(key),
+            inline(why, 300)
+        ),
+        Refusal::ResumesSpent(limit) => format!(
+            "Not resumed: {key} has used its retries (`orchestration.maxOrchestrationRetries` is {limit}), so finish it by hand. {restart}"
+        ),
+        Refusal::AwaitingApproval => format!("The spec of {key} is still waiting for approval. To go on, {approve}."),
+        Refusal::NotAwaitingApproval => format!("Not approved: {key} is not waiting for its spec to be approved."),
+        Refusal::BranchMovedSinceApproval => {
+            format!("Not approved: `{branch}` got a new commit after your approval. Read what changed, then {approve}.")
+        }
+        Refusal::NoSpec(why) => format!("Not approved. {} Mend the spec on the branch, then {approve}.", inline(why, 500)),
+        Refusal::SpecNeedsClarification => {
+            format!("Not approved: the spec says `NEEDS_CLARIFICATION`. Settle it on the branch and set `Status: DRAFT`, then {approve}.")
+        }
+        Refusal::OpenQuestions(open) => format!(
+            "Not approved: these blocking questions have no answer.\n\n{}\n\nWrite each after its `Answer:` on the branch, then {approve}.",
+            questions(open)
+        ),
+        Refusal::OnlySpecSoFar => {
+            "Nothing was fixed: so far there is only a spec, and no agent but the planner edits that. Edit it on the branch.".into()
+        }
+        Refusal::UnpushedWork => {
+            format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(record, true))
+        }
+        Refusal::FollowUpsSpent(limit) => format!(
+            "This pull request has had its review and fix jobs for today (`followUp.maxRunsPerDay` is {limit}). CAF ignores further \
+             ones, without notice, until midnight UTC."
+        ),
+        Refusal::CannotStart(why) => {
+            format!("❌ **{key} could not start.** {}\n\nNo agent ran. **Next:** mend the cause and ask again.", inline(why, MESSAGE))
+        }
+    }
+}
+
+pub(crate) fn misplaced(command: Command, why: Misplaced) -> String {
+    let reason = match why {
+        Misplaced::OnIssue => "this is an issue. Give it on the ticket's pull request.".into(),
+        Misplaced::OtherBranch => "CAF acts only on pull requests from its own `ai-agent/<KEY>` branches.".into(),
+        Misplaced::Fork => "this pull request comes from a fork.".into(),
+        Misplaced::OtherProject(key) => format!("{key} belongs to no project of this repository."),
+        Misplaced::Closed => "this pull request is closed.".into(),
+    };
+    format!("CAF did not act on `{}`: {reason}", command.word())
+}

@@ -1,0 +1,88 @@
+//! What review and fix jobs post.
+
+use super::markdown::inline;
+use super::page::{Page, lines};
+use super::pull::add_proposals;
+use super::reason::path_span;
+use super::summary;
+use crate::machine::case::Case;
+use crate::machine::stages::fix::{FixAnswer, FixItem};
+use crate::reports::{FixStatus, ReviewVerdict};
+use crate::{Artifact, CommitId, FixScope, Project};
+
+pub(crate) fn review(case: &Case, verdict: ReviewVerdict, as_comment: bool, project: &Project) -> String {
+    let mut page = Page::for_pull(case, project);
+    let why = if as_comment {
+        " (posted as a comment, since GitHub takes no verdict from a pull request's own author)"
+    } else {
+        ""
+    };
+    page.say(format!("Verdict: {}{why}", verdict.word().replace('_', " ")));
+    page.quote(
+        None,
+        case.files().text(Artifact::ReviewNotes).unwrap_or_default(),
+        format!("`caf logs {}`", case.key()),
+    );
+    page.render()
+}
+
+pub(crate) fn fix_reply(answer: &FixAnswer, commit: &CommitId) -> String {
+    let (status, note) = status_and_note(answer, commit, 2000);
+    format!("{status} — {note}")
+}
+
+/// `None` when replies started a job that found nothing open: nobody is waiting for a word.
+pub(crate) fn fix_summary(case: &Case, project: &Project) -> Option<String> {
+    let (fixes, key, commit) = (&case.fixes, case.key(), &case.snapshot.work.parent);
+    if fixes.items.is_empty() {
+        return (fixes.scope == FixScope::Global)
+            .then(|| "There is nothing to fix: no writer's review comment is open.".into());
+    }
+    let mut page = Page::for_pull(case, project);
+    let pushed = match fixes.changed_code {
+        true => format!("The fix passed validation and is pushed as {commit}."),
+        false => "No code was changed.".into(),
+    };
+    page.say(format!("🔧 **Review comments on {key}** ({} mode). {pushed}", mode(&fixes.scope)));
+    let line = |(item, answer): (&FixItem, FixAnswer)| {
+        let (status, note) = status_and_note(&answer, commit, 300);
+        format!("- [{status}] {}: {note}", path_span(&label(item)))
+    };
+    page.say(lines(fixes.answers().map(line), 40_000));
+    page.say_all(
+        (fixes.left_over > 0)
+            .then(|| format!("{} more are waiting: comment `/caf-fix-review` again.", fixes.left_over)),
+    );
+    add_proposals(&mut page, case);
+    if fixes.changed_code {
+        page.say_all(summary::tally(case));
+        page.say_all(case.files().has(Artifact::FixLog).then(|| format!("Log: {}", page.link(Artifact::FixLog))));
+    }
+    Some(page.render())
+}
+
+pub(super) fn mode(scope: &FixScope) -> &'static str {
+    match scope {
+        FixScope::Global => "global",
+        FixScope::Threads(_) => "scoped",
+    }
+}
+
+pub(super) fn label(item: &FixItem) -> String {
+    item.place.as_ref().map_or("GENERAL".into(), |place| {
+        let line = place.line.map(|line| format!(":{line}")).unwrap_or_default();
+        format!("INLINE {}{line}", place.path.replace(['\n', '\r'], " "))
+    })
+}
+
+fn status_and_note(answer: &FixAnswer, commit: &CommitId, max_chars: usize) -> (&'static str, String) {
+    match answer {
+        FixAnswer::Logged(entry) => {
+            let note =
+                Some(inline(&entry.note, max_chars)).filter(|note| !note.is_empty()).unwrap_or("No note.".into());
+            (entry.status.word(), if entry.status == FixStatus::Fixed { format!("{note} ({commit})") } else { note })
+        }
+        FixAnswer::FixedWithNoChange => ("NOT DONE", "The agent called this done, but changed no code.".into()),
+        FixAnswer::NotLogged => ("NOT DONE", "The agent's log does not mention this comment.".into()),
+    }
+}

@@ -1,0 +1,96 @@
+//! The top of a pull request: each criterion's result, and whose word that is.
+
+use super::evidence;
+use super::markdown::{cut, inline};
+use super::page::{Page, lines};
+use super::reason::some_of;
+use crate::machine::case::{Case, Validation};
+use crate::reports::RowStatus;
+use crate::{Agent, Artifact, Basis, Score, Scorecard, Showing};
+
+/// `None` in a repository with `caf-qa`, which judges no criteria, and for a spec that has none.
+fn scorecard(case: &Case) -> Option<Scorecard> {
+    Some(case.scorecard()).filter(|scorecard| !scorecard.0.is_empty() && case.gate_agent() == Agent::Validator)
+}
+
+/// The count line, with how many of the passes are proven.
+pub(super) fn tally(case: &Case) -> Option<String> {
+    let scorecard = scorecard(case)?;
+    let count = |status| format!("{}: {}", RowStatus::word(status), scorecard.with_status(status).count());
+    let counts = [RowStatus::Pass, RowStatus::Fail, RowStatus::Unverified].map(count).join(" · ");
+    match scorecard.0.iter().filter(|score| score.basis == Basis::Proven).count() {
+        0 => Some(counts),
+        proven => Some(format!("{counts} ({proven} proven by CAF)")),
+    }
+}
+
+pub(crate) fn commit_status(case: &Case) -> String {
+    let gate = match case.validation_passed() {
+        Some(true) if case.current_validation() == Some(&Validation::Skipped) => "Validation was skipped",
+        Some(true) => "Validation passed",
+        Some(false) | None => "Validation did not pass",
+    };
+    cut(&tally(case).map_or_else(|| gate.into(), |tally| format!("{gate}. {tally}")), 140).into()
+}
+
+pub(super) fn add_to(page: &mut Page, case: &Case) {
+    let evidence = case.current_evidence().filter(|evidence| !evidence.findings.is_empty());
+    if let Some(scorecard) = scorecard(case) {
+        page.say("## AC Summary");
+        page.say_all(tally(case));
+        page.say_all(unchecked(case));
+        let head = ["| Criterion | Result | Whose word |".into(), "|---|---|---|".into()];
+        page.say(lines(head.into_iter().chain(scorecard.0.iter().map(|score| row(score, case))), 20_000));
+        let checklist = lines(scorecard.with_status(RowStatus::Unverified).map(checklist_item), 6_000);
+        if !checklist.is_empty() {
+            page.say(format!("UNVERIFIED: a person must check these.\n\n{checklist}"));
+        }
+    } else {
+        page.say_all(unchecked(case));
+    }
+    page.say_all(provenance(case, evidence.is_some()));
+    if let Some(evidence) = evidence {
+        page.quote(Some("What CAF ran, and its output"), &evidence::all(evidence), page.link(Artifact::Evidence));
+    }
+}
+
+pub(super) fn unchecked(case: &Case) -> Option<String> {
+    let excused: Vec<_> = case.current_evidence()?.showing(&Showing::FailsOnBaseToo).collect();
+    let commands = some_of(&excused, |finding| evidence::command(finding));
+    (!excused.is_empty())
+        .then(|| format!("⚠️ **Not checked:** {commands}. What fails on the base too says nothing about this change."))
+}
+
+fn row(score: &Score, case: &Case) -> String {
+    let said = score.row.as_ref().map(|row| inline(&row.reason, 160)).filter(|reason| !reason.is_empty());
+    let validator = said.map_or("Validator".into(), |said| format!("Validator: {said}"));
+    let (result, word) = match score.basis {
+        Basis::Proven => ("✅ proven", "CAF: fails on the base, passes here".into()),
+        Basis::Passed => ("☑️ passed", "CAF: passes here; could not be run on the base".into()),
+        Basis::PassesOnBaseToo => ("☑️ passes on the base too", "CAF: passes with or without this change".into()),
+        Basis::ValidatorsWord => ("☑️ validator's word", validator),
+        Basis::FailedForCaf => ("❌ failed", "CAF: its check fails here".into()),
+        Basis::FailedForValidator => ("❌ failed", validator),
+        Basis::Unverified if score.manual => ("⬜ unverified", "Nobody's: it is a manual check".into()),
+        Basis::Unverified if score.row.is_some() => ("⬜ unverified", validator),
+        Basis::Unverified if case.gate_report().is_some() => {
+            ("⬜ unverified", "Nobody's: the validator left it out".into())
+        }
+        Basis::Unverified => ("⬜ unverified", "Nobody's: no validator has judged this code".into()),
+    };
+    format!("| **{}** {} | {result} | {word} |", inline(&score.id, 20), inline(&score.text, 240))
+}
+
+fn checklist_item(score: &Score) -> String {
+    format!("- [ ] {}: {}", inline(&score.id, 20), inline(&score.text, 400))
+}
+
+fn provenance(case: &Case, caf_ran: bool) -> Option<String> {
+    let work = &case.snapshot.work;
+    let (commit, base) = (work.parent.short(), work.base.short());
+    let before_docs = if case.documented_after_gates() { ", before its documentation was written" } else { "" };
+    let judged =
+        case.gate_report().map(|_| format!("`{}` judged the code of `{commit}`{before_docs}.", case.gate_agent()));
+    let ran = caf_ran.then(|| format!("CAF ran its checks on the code of `{commit}`; the base is `{base}`."));
+    Some(ran.into_iter().chain(judged).collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+}
