@@ -13,6 +13,7 @@ pub struct Toolchain {
     /// Runs the test `{name}` in `{file}`, or the whole file for an empty name. Both are put in shell-quoted.
     ///
     /// Most runners succeed when their filter matches nothing. This then exits 127, like a missing program.
+    /// pytest fails by itself.
     pub test_command: Option<String>,
     /// Patterns of the commands that the validator may run.
     pub allowed_commands: Vec<String>,

@@ -37,7 +37,11 @@ pub fn read(file: &str, text: &str) -> Value {
 #[test]
 fn readings() {
     for (folder, files) in folders() {
-        let readings = files.iter().map(|(file, text)| format!("{file}: {:#}\n", read(file, text)));
+        let readings = files.iter().map(|(file, text)| {
+            let mut reading = read(file, text);
+            reading.sort_all_objects();
+            format!("{file}: {reading:#}\n")
+        });
         insta::assert_snapshot!(folder, readings.collect::<String>());
     }
 }

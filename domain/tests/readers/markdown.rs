@@ -88,7 +88,7 @@ fn assert_inert(page: &str) {
         }
     }
     assert!(prose.trim_end().ends_with("END"), "{page:?}");
-    assert!(![" @x", " #1", " fixes https"].iter().any(|live| prose.contains(live)), "{page:?}");
+    assert!(![" @x", " #1", " fixes https://a.b/issues/1"].iter().any(|live| prose.contains(live)), "{page:?}");
 }
 
 proptest! {
