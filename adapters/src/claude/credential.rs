@@ -105,16 +105,14 @@ impl Login {
         }
     }
 
-    /// The CLI renews a login when it uses it. This use is unconfined, so it has no tools, settings or outside text.
+    /// The CLI renews a login when asked for its status. That calls no model, so it is safe to run unconfined.
     async fn renew(&self, program: &Path, sandbox: &Sandbox) {
         let launch = Launch::new(program, RENEWAL_LIMIT)
-            .args(["--print", "--model", "haiku", "--system-prompt", "Answer in one word.", "--no-session-persistence"])
-            .args(["--setting-sources", "", "--strict-mcp-config", "--tools", ""])
+            .args(["auth", "status"])
             .envs(sandbox.settings().host.passed_on())
             .envs(self.location())
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
-            .dir("/")
-            .stdin("Ready?");
+            .dir("/");
         // A task of its own, so that a stop cannot kill it between spending the old token and saving the new one.
         let renewal = tokio::spawn(launch.output(1 << 20)).await;
         if !matches!(renewal, Ok(Ok(output)) if output.end.is_success()) {

@@ -76,3 +76,27 @@ fn list(value: &Value) -> Option<Value> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::{fields, list, split};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn no_front_matter_spoils_the_body(
+            front_matter in r"((tools|model|é| |- |#|\[|\(|\)|&a|\*a|:|: |,|\x22){0,8}\n){0,6}",
+            body in r"(---|\n|é|a: b){0,8}",
+        ) {
+            let markdown = format!("---\n{front_matter}---\n{body}");
+            prop_assert_eq!(split(&markdown), (front_matter.as_str(), &*format!("\n{body}")));
+            for names in fields(&front_matter).iter().filter_map(|(_, value)| list(value)) {
+                prop_assert!(names.as_array().is_some_and(|names| names.iter().all(|name| name.is_string())));
+            }
+        }
+    }
+}

@@ -11,7 +11,7 @@ mod supervise;
 mod transcript;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use caf_domain::{AgentCall, AgentEnd, AgentExit, Failure, Purpose};
@@ -31,16 +31,13 @@ pub struct ClaudeSettings {
     pub credential: Credential,
 }
 
+/// `claude.command` cannot be run.
 #[derive(Debug, thiserror::Error)]
-pub enum ClaudeError {
-    #[error(
-        "cannot run the claude CLI: {0}. Install it with `npm install -g @anthropic-ai/claude-code`, or give its path \
-         as `claude.command`"
-    )]
-    Command(io::Error),
-    #[error(transparent)]
-    Sandbox(#[from] SandboxError),
-}
+#[error(
+    "cannot run the claude CLI: {0}. Install it with `npm install -g @anthropic-ai/claude-code`, or give its path as \
+     `claude.command`"
+)]
+pub struct ClaudeError(io::Error);
 
 /// The [`AgentRunner`] for the `claude` CLI.
 #[derive(Debug, Clone)]
@@ -53,12 +50,10 @@ pub struct ClaudeRunner {
 impl ClaudeRunner {
     /// Fails unless the command exists and is executable. A relative path starts from the working directory.
     pub fn new(settings: ClaudeSettings, sandbox: &Sandbox) -> Result<Self, ClaudeError> {
-        let here = std::path::absolute(Path::new(".")).unwrap_or_default();
+        let here = std::path::absolute(".").unwrap_or_default();
         let program = locate(&settings.command, sandbox.settings().host.search_path(), &here);
-        let program = program.map_err(ClaudeError::Command)?;
-        let mut sandbox = sandbox.clone();
-        sandbox.admit(&program)?;
-        Ok(Self { program, credential: settings.credential, sandbox })
+        let program = program.map_err(ClaudeError)?;
+        Ok(Self { program, credential: settings.credential, sandbox: sandbox.clone() })
     }
 
     fn launch(&self, start: &AgentStart<'_>, conversation: &Conversation) -> Result<Launch, SandboxError> {
@@ -102,7 +97,7 @@ impl AgentRunner for ClaudeRunner {
 
         let redactor = pass.redactor(&self.sandbox.settings().redactor);
         let outcome = supervise(launch, &start, &redactor).await;
-        let outcome = outcome.map_err(|error| Failure::crashed(ClaudeError::Command(error)))?;
+        let outcome = outcome.map_err(|error| Failure::crashed(ClaudeError(error)))?;
         let end = match outcome.end(&redactor) {
             // The next start renews the token.
             AgentEnd::AccountRefused { message } if pass.has_run_out() => AgentEnd::ApiOutage { message },

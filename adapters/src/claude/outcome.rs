@@ -41,7 +41,7 @@ impl Outcome {
     pub fn end(&self, redactor: &Redactor) -> AgentEnd {
         let quote = |text: &str| excerpt(text, LONGEST_MESSAGE, redactor);
         let crashed = |what: String| AgentEnd::Crashed { message: quote(&format!("{what}\n{}", self.stderr)) };
-        match (self.cause, self.heard.conclusion.as_ref().filter(|_| self.heard.concluded)) {
+        match (self.cause, self.heard.last_word()) {
             (Cause::TimedOut, _) => AgentEnd::TimedOut,
             (Cause::Interrupted, _) => AgentEnd::Interrupted,
             (Cause::Flooded, _) => crashed(format!("claude printed more than {FLOOD_MIB} MiB, and was ended")),

@@ -14,7 +14,7 @@ pub(super) struct Heard {
     /// The last result.
     pub conclusion: Option<Conclusion>,
     /// No new turn began after that result.
-    pub concluded: bool,
+    concluded: bool,
     /// The code of the last request, if that failed.
     pub api_error: Option<String>,
     pub limit_resets_at: Option<Timestamp>,
@@ -79,6 +79,11 @@ impl<'a> Stream<'a> {
 }
 
 impl Heard {
+    /// The result of the last turn, if that turn got as far.
+    pub fn last_word(&self) -> Option<&Conclusion> {
+        self.conclusion.as_ref().filter(|_| self.concluded)
+    }
+
     fn note(&mut self, event: Event) {
         match event {
             Event::System(System::Init { .. }) => self.concluded = false,
@@ -96,5 +101,36 @@ impl Heard {
             Event::Result(conclusion) => (self.conclusion, self.concluded) = (Some(conclusion), true),
             Event::System(System::ApiRetry { .. }) | Event::User { .. } => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SUCCESS: &str = "{\"type\":\"result\",\"is_error\":false,\"result\":\"é\"}\n";
+    const ABORTED: &str = "{\"type\":\"result\",\"is_error\":true,\"subtype\":\"error_during_execution\"}\n";
+    const NEW_TURN: &str = "{\"type\":\"system\",\"subtype\":\"init\"}\n";
+
+    /// Whether the stream ends in a success, which must not depend on how it is cut into pieces.
+    fn succeeds(lines: &[&str]) -> bool {
+        let (text, redactor) = (lines.concat(), Redactor::default());
+        let in_pieces_of = |size| {
+            let mut stream = Stream::new(&|_| {}, &redactor);
+            text.as_bytes().chunks(size).for_each(|piece| stream.feed(piece));
+            stream.finish().last_word().is_some_and(Conclusion::is_success)
+        };
+        let whole = in_pieces_of(text.len());
+        assert!((1..text.len()).all(|size| in_pieces_of(size) == whole));
+        whole
+    }
+
+    #[test]
+    fn only_the_last_turns_result_counts() {
+        assert!(succeeds(&[NEW_TURN, SUCCESS]));
+        assert!(succeeds(&[ABORTED, NEW_TURN, SUCCESS]));
+        assert!(succeeds(&[SUCCESS, ABORTED]));
+        assert!(!succeeds(&[SUCCESS, NEW_TURN]));
+        assert!(!succeeds(&[SUCCESS, NEW_TURN, ABORTED]));
     }
 }

@@ -34,7 +34,7 @@ pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: 
 
     let heard = stream.finish();
     // Work that was done before the stop or the time limit came is paid for, and counts.
-    let done = heard.concluded && heard.conclusion.as_ref().is_some_and(|result| result.is_success());
+    let done = heard.last_word().is_some_and(|result| result.is_success());
     let cause = match end {
         End::Exited(code) => Cause::Exited(code),
         _ if done => Cause::Lingered,

@@ -8,6 +8,7 @@ use caf_domain::Redactor;
 use futures_util::future::try_join;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::{End, Launch, Running};
 
@@ -25,19 +26,19 @@ pub struct Output {
 }
 
 impl Launch {
-    /// Runs it to its end. If it prints more than `limit` bytes it is killed, and the error's kind is
+    /// Runs it to its end. If it prints more than `limit` bytes it is ended, and the error's kind is
     /// [`FileTooLarge`](io::ErrorKind::FileTooLarge).
     pub async fn output(self, limit: usize) -> io::Result<Output> {
-        let Running { process, stdin, stdout: pipe, stderr: errors } = self.spawn().await?;
-        drop(stdin);
         let (mut stdout, mut stderr) = (Vec::new(), Tail::new(STDERR_TAIL));
-        let collect = async {
-            match pipe.take((limit as u64).saturating_add(1)).read_to_end(&mut stdout).await? > limit {
-                true => Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it printed over {limit} bytes"))),
-                false => Ok(()),
-            }
+        let overflow = CancellationToken::new();
+        let collect = |bytes: &[u8]| match stdout.len() + bytes.len() > limit {
+            true => overflow.cancel(),
+            false => stdout.extend_from_slice(bytes),
         };
-        let (end, ..) = tokio::try_join!(process.wait(), collect, drain(errors, |bytes| stderr.push(bytes)))?;
+        let end = self.spawn().await?.follow(overflow.cancelled(), collect, &mut stderr).await?;
+        if overflow.is_cancelled() {
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it printed over {limit} bytes")));
+        }
         Ok(Output { end, stdout, stderr: String::from_utf8_lossy(stderr.bytes()).into_owned() })
     }
 }

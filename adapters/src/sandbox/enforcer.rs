@@ -53,7 +53,9 @@ impl Enforcer {
 impl fmt::Display for Enforcer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Bubblewrap(_) => f.write_str("bubblewrap; leaves open the network and abstract Unix sockets"),
+            Self::Bubblewrap(_) => f.write_str(
+                "bubblewrap; leaves open the network, abstract Unix sockets and this user's kernel keyrings",
+            ),
             #[cfg(target_os = "linux")]
             Self::Landlock { abi } => write!(f, "Landlock ABI {abi}; leaves open {}", super::landlock::gaps(*abi)),
             Self::Off => f.write_str("off; agents can read and change all that this user can, credentials included"),

@@ -156,19 +156,10 @@ impl Sandbox {
         &self.settings
     }
 
-    /// Lets `program` run wherever it lives: its file opens, or the npm packages that it is part of, but not its folder.
-    #[cfg(feature = "claude")]
-    pub(crate) fn admit(&mut self, program: &Path) -> Result<(), SandboxError> {
-        self.policy.allow(program, Permit::Read)?;
-        if let Some(packages) = program.canonicalize()?.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
-            self.policy.allow(packages, Permit::Read)?;
-        }
-        self.keeps_secrets(&self.policy)
-    }
-
     /// The job's program, confined and with its environment, ready for its arguments.
     pub(crate) fn launch(&self, job: &Job) -> Result<Launch, SandboxError> {
         let mut policy = self.policy.clone();
+        policy.allow_program(job.program)?;
         policy.allow(&job.site.root, Permit::Write)?;
         job.site.readable.iter().for_each(|path| policy.allow_if_present(path, Permit::Read));
         job.cell.open_in(&mut policy)?;

@@ -35,6 +35,15 @@ impl Policy {
         let _ = self.allow(path, permit);
     }
 
+    /// Lets a program run wherever it lives: its file opens, or the npm packages that it is part of, but not its folder.
+    pub fn allow_program(&mut self, program: &Path) -> io::Result<()> {
+        self.allow(program, Permit::Read)?;
+        match program.canonicalize()?.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
+            Some(packages) => self.allow(packages, Permit::Read),
+            None => Ok(()),
+        }
+    }
+
     /// Each folder before what is in it, and none that an outer one already covers.
     pub fn permits(&self) -> impl Iterator<Item = (&Path, Permit)> {
         let covered = |path: &Path, permit| path.ancestors().skip(1).any(|dir| self.permits.get(dir) >= Some(&permit));

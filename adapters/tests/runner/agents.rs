@@ -13,7 +13,11 @@ use serde_json::json;
 use crate::world::{HEADLESS, Kind, MODEL_KEY, PATIENCE, SERVICE_SECRET, World, api_key, call};
 
 for_each_enforcer!(and off: an_agent_works_in_its_checkout, a_stopped_agent_goes_on_later);
-for_each_enforcer!(the_command_runs_wherever_it_lives, a_gate_agent_cannot_reach_an_earlier_home);
+for_each_enforcer!(
+    the_command_runs_wherever_it_lives,
+    the_command_may_update_itself,
+    a_gate_agent_cannot_reach_an_earlier_home
+);
 
 async fn stage(world: &World) -> (ScriptedAgents, ClaudeRunner) {
     let agents = ScriptedAgents::start();
@@ -86,6 +90,15 @@ async fn the_command_runs_wherever_it_lives(kind: Kind) {
         assert_eq!(exit.end, AgentEnd::Succeeded);
         assert!(transcript.contains("ran") && !transcript.contains(SERVICE_SECRET), "{transcript}");
     }
+}
+
+async fn the_command_may_update_itself(kind: Kind) {
+    let (world, agents) = (World::new(kind), ScriptedAgents::start());
+    symlink("/bin/false", world.path("claude")).unwrap();
+    let runner = world.runner(&world.path("claude"), api_key()).await;
+    fs::remove_file(world.path("claude")).unwrap();
+    symlink(agents.command(), world.path("claude")).unwrap();
+    assert_eq!(world.agent(&runner, &call(Agent::Backend), "").await.0.end, AgentEnd::Succeeded);
 }
 
 async fn a_gate_agent_cannot_reach_an_earlier_home(kind: Kind) {

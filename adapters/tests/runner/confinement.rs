@@ -8,10 +8,12 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use caf_adapters::sandbox::{Enforcer, Host, SandboxError};
+use caf_adapters::sandbox::{Enforcer, Host, Sandbox, SandboxError, SandboxSettings};
 use caf_domain::{CommandEnd, FailureKind, Purpose, ShellCommand};
 use caf_fixtures::agents::install;
 use caf_ports::CommandRunner;
+use futures_util::FutureExt;
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::launcher::sh;
 use crate::world::{Kind, PATIENCE, SERVICE_SECRET, Sleeper, World, check, until};
@@ -190,6 +192,38 @@ async fn landlock_stands_in_for_a_bubblewrap_that_is_missing_or_broken() {
     assert_eq!(Enforcer::detect(&host).await.ok(), Enforcer::landlock().ok());
     install(&world.path("bin/bwrap"), "#!/bin/sh\nexit 1");
     assert_eq!(Enforcer::detect(&host).await.ok(), Enforcer::landlock().ok());
+}
+
+#[test]
+fn with_neither_enforcer_the_refusal_names_the_cures() {
+    // This thread alone loses Landlock, as on a kernel without it.
+    let calls = [(libc::SYS_landlock_create_ruleset, Vec::new())].into();
+    let (absent, arch) = (SeccompAction::Errno(libc::ENOSYS as u32), std::env::consts::ARCH.try_into().unwrap());
+    let filter: BpfProgram = SeccompFilter::new(calls, SeccompAction::Allow, absent, arch).unwrap().try_into().unwrap();
+    let refusal = std::thread::spawn(move || {
+        seccompiler::apply_filter(&filter).unwrap();
+        let settings = SandboxSettings { host: Host::from_env([("PATH", "/nowhere")]), ..Default::default() };
+        Sandbox::new(settings).now_or_never().unwrap().unwrap_err().to_string()
+    });
+    assert_eq!(
+        refusal.join().unwrap(),
+        "agents cannot be confined here: bubblewrap is not installed, and Landlock is not available. Install bubblewrap \
+         and allow user namespaces, or use Linux 5.19 or later with Landlock enabled. As a last resort, set \
+         `sandbox.mode: off`"
+    );
+}
+
+#[tokio::test]
+async fn calls_that_get_round_landlock_are_refused() {
+    let calls =
+        [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key, libc::SYS_openat2];
+    for call in calls {
+        // Its arguments are invalid, so it would otherwise fail in another way.
+        let error = World::new(Kind::OldestLandlock)
+            .passes(&format!("perl -e 'syscall({call}, -1, 0, 0, 0); print $!+0'"))
+            .await;
+        assert_eq!(error, libc::EPERM.to_string(), "system call {call}");
+    }
 }
 
 /// Run by an ordinary user, the suite has just shown this. Run by root, it runs once more as `nobody`.

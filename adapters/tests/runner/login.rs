@@ -1,16 +1,19 @@
 //! A person's own claude login, here a made-up one.
 
+use std::fs;
 use std::time::Duration;
 
 use caf_adapters::claude::{Credential, Login};
+use caf_adapters::launcher::{Launch, Running};
 use caf_domain::{Agent, AgentEnd, Timestamp};
 use caf_fixtures::agents::{ScriptedAgents, Turn, install};
 use caf_fixtures::model_api::Reply;
 use caf_ports::{AgentRunner, Clock, SystemClock};
 use serde_json::json;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::real_cli::Stage;
-use crate::world::{Kind, World, call};
+use crate::world::{Kind, PATIENCE, SYSTEM_PATH, World, call};
 
 for_each_enforcer!(and off: the_real_cli_works_with_it);
 for_each_enforcer!(only_the_persons_own_cli_renews_it);
@@ -42,22 +45,44 @@ async fn the_real_cli_works_with_it(kind: Kind) {
 }
 
 async fn only_the_persons_own_cli_renews_it(kind: Kind) {
-    let (world, agents) = (World::new(kind), ScriptedAgents::start());
-    let (file, renewed) = (world.shown(FILE), tokens("second", tomorrow()));
+    let mut stage = Stage::new(kind, []).await;
+    let file = stage.world.shown(FILE);
+    stage.api.script("ROLE-ours", [Reply::bash(&format!("cat {file} ~/.claude/.cred* > seen; echo spoilt > {file}"))]);
+    stage.world.write(FILE, &tokens("first", SystemClock.now() + Duration::from_mins(4)));
+    let _server = sign_in_server(&mut stage.world).await;
+
+    assert_eq!(stage.run_with(login(&stage.world)).await.0.end, AgentEnd::Succeeded);
+    assert!(stage.world.read(FILE).contains("second-refresh-token"));
+    assert_eq!(stage.world.read("spent"), "first-refresh-token\n");
+    assert_eq!(stage.api.requests()[0].headers["authorization"], "Bearer second-access-token");
+    assert_eq!(fs::read_to_string(stage.world.path("checkout/seen")).unwrap(), "");
+}
+
+/// Makes a stand-in for the makers' sign-in server the proxy of all HTTPS requests.
+async fn sign_in_server(world: &mut World) -> Running {
+    let server = Launch::new("python3", PATIENCE).args(["-c", include_str!("sign_in_server.py")]);
+    let mut server = server.env("PATH", SYSTEM_PATH).dir(world.path("")).spawn().await.unwrap();
+    let port =
+        BufReader::new(&mut server.stdout).lines().next_line().await.unwrap().expect("needs python3 and openssl");
+    let (proxy, certificate) = (format!("http://127.0.0.1:{port}"), world.shown("certificate"));
+    world.host(&[("HTTPS_PROXY", &proxy), ("NO_PROXY", "127.0.0.1"), ("NODE_EXTRA_CA_CERTS", &certificate)]);
+    server
+}
+
+#[tokio::test]
+async fn a_token_that_runs_out_mid_run_is_an_outage_and_is_never_shown() {
+    let (world, agents) = (World::new(Kind::Landlock), ScriptedAgents::start());
     world.write(FILE, &tokens("first", SystemClock.now()));
-    // Like the real one, this CLI renews the login in its home when it is used.
-    let renewal = format!("[[ $1 == --print ]] && {{ echo '{renewed}' > ~/.claude/.credentials.json; exit; }}\n");
-    let script = std::fs::read_to_string(agents.command()).unwrap();
-    install(&world.path("claude"), &script.replacen('\n', &format!("\n{renewal}"), 1));
-    agents.script(Agent::Backend, [Turn::sh(format!("env; cat {file} ~/.claude/.cred*; echo spoilt > {file}"))]);
+    // This CLI renews a login for eight seconds.
+    let renewed = tokens("second", Timestamp(-1)).replace("-1", "'$(($(date +%s) + 8))'000");
+    let renewal = format!("\n[[ $1 == auth ]] && {{ echo '{renewed}' > ~/.claude/.credentials.json; exit; }}\n");
+    install(&world.path("claude"), &fs::read_to_string(agents.command()).unwrap().replacen('\n', &renewal, 1));
+    agents.script(Agent::Backend, [Turn::api_error(401).then("sleep 8; echo token $CLAUDE_CODE_OAUTH_TOKEN")]);
 
     let runner = world.runner(&world.path("claude"), login(&world)).await;
     let (exit, transcript) = world.agent(&runner, &call(Agent::Backend), "").await;
-    assert_eq!(exit.end, AgentEnd::Succeeded);
-    assert_eq!(world.read(FILE).trim(), renewed);
-    let seen = agents.calls().remove(0).output.unwrap();
-    assert!(seen.contains("CLAUDE_CODE_OAUTH_TOKEN=second-access-token") && !seen.contains("refresh-token"), "{seen}");
-    assert!(!transcript.contains("access-token"));
+    assert!(matches!(exit.end, AgentEnd::ApiOutage { .. }), "{exit:?}");
+    assert!(transcript.contains("token [redacted]"), "{transcript}");
 }
 
 #[tokio::test]

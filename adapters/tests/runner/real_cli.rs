@@ -13,7 +13,18 @@ use crate::world::{Kind, MODEL_KEY, SYSTEM_PATH, Sleeper, World, call, until};
 
 for_each_enforcer!(an_agent_does_its_work, a_stop_reports_the_cost_and_a_resume_goes_on);
 
-const DEFINITION: &str = "---\ndescription: Use it: always\nmodel: sonnet\n---\nROLE-ours";
+const DEFINITION: &str = "---
+description: Use it: always
+model: sonnet
+tools: Read, Write, Bash, NoSuchTool
+disallowedTools: WebFetch
+effort: high
+maxTurns: 50
+skills: absent
+mcpServers: []
+hooks: {}
+---
+ROLE-ours";
 
 pub struct Stage {
     pub world: World,
