@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use caf_domain::Project;
 use caf_domain::triage::Projects;
+use caf_domain::{Project, RepoName};
 use secrecy::SecretString;
 use url::Url;
 
@@ -54,6 +54,7 @@ impl Config {
             workspace: WorkspaceConfig {
                 dir: workspace.into(),
                 persistent: false,
+                spare_checkouts: true,
                 author_name: "CAF Orchestrator".into(),
                 author_email: "caf@noreply.invalid".into(),
             },
@@ -104,6 +105,8 @@ pub struct WorkspaceConfig {
     pub dir: PathBuf,
     /// `workspace.mode`
     pub persistent: bool,
+    /// Keeps a checkout ready for each project's next run. Turn it off in a program that does one run.
+    pub spare_checkouts: bool,
     /// `git.authorName`
     pub author_name: String,
     /// `git.authorEmail`
@@ -130,8 +133,8 @@ pub enum ModelCredential {
     Gateway { base_url: Url, key: SecretString },
 }
 
-/// Paths beyond the sandbox's defaults. Whether it is on is each project's
-/// [`Policy::sandboxed`](caf_domain::Policy::sandboxed).
+/// Paths beyond the sandbox's defaults. The sandbox is off only if every project's
+/// [`Policy::sandboxed`](caf_domain::Policy::sandboxed) is `false`.
 #[derive(Debug, Clone, Default)]
 pub struct SandboxConfig {
     /// `sandbox.readPaths`
@@ -216,8 +219,18 @@ pub struct RedisConfig {
     /// `store.engine` is `redis`.
     pub holds_store: bool,
     /// Signs what is queued. The server and every worker must have the same one, and no agent may. A config file's is
-    /// `GITHUB_TOKEN`; only a hash of it is used.
+    /// `GITHUB_TOKEN`.
     pub shared_secret: SecretString,
+    /// A private authority's certificate in PEM, for `rediss://` to trust.
+    pub root_certificate: Option<Vec<u8>>,
+}
+
+/// The last two segments of a git address's path, without `.git`.
+pub fn repo_of_address(address: &str) -> Option<RepoName> {
+    let path = address.split_once("://").map_or(Some(address), |(_, rest)| Some(rest.split_once('/')?.1))?;
+    let mut segments = path.trim_end_matches('/').rsplit(['/', ':']);
+    let (name, owner) = (segments.next()?, segments.next()?);
+    format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)).parse().ok()
 }
 
 pub(crate) fn known_url(text: &'static str) -> Url {

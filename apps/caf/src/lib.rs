@@ -1,6 +1,30 @@
-//! CAF Orchestrator as a library.
+//! CAF Orchestrator as a library: it turns a ticket into a reviewed pull request, through a chain of headless `claude`
+//! agents whose claims it checks itself.
+//!
+//! Give [`Caf::open`] a [`Config`], add or replace what you like, and take a [`Worker`] and a router from it. The
+//! library installs no logger and no signal handler, and reads no config file unless you call `load::load`.
+//!
+//! ```no_run
+//! use caf_orchestrator::ports::CancellationToken;
+//! use caf_orchestrator::{Caf, Config};
+//!
+//! # async fn example(config: Config, shutdown: CancellationToken) -> caf_orchestrator::ports::Result<()> {
+//! let caf = Caf::open(config).await?;
+//! caf.worker().await?.run(shutdown).await;
+//! caf.close().await;
+//! # Ok(()) }
+//! ```
 
+mod caf;
 pub mod config;
 mod credentials;
 #[cfg(feature = "config")]
 pub mod load;
+mod verify;
+mod wiring;
+
+pub use caf::Caf;
+pub use caf_worker::Worker;
+pub use config::Config;
+pub use verify::verify;
+pub use {caf_adapters as adapters, caf_domain as domain, caf_ports as ports};

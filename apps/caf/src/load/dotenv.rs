@@ -10,6 +10,7 @@ const QUOTES: [char; 3] = ['"', '\'', '`'];
 /// A problem names its line and never shows it, since it may hold a credential.
 pub(super) fn parse(text: &str) -> (BTreeMap<String, String>, Vec<Problem>) {
     let (mut variables, mut problems) = (BTreeMap::new(), Vec::new());
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = text.lines().zip(1..);
     while let Some((line, number)) = lines.next() {
         if is_comment(line) {
@@ -109,6 +110,7 @@ mod tests {
             (r"A='a\nb'", r"a\nb"),
             ("A=\"a\r\nb\"\r\nB=c\r\n", "a\nb"),
             (r#"A="{"a": "b"}""#, r#"{"a": "b"}"#),
+            ("# old Mac\rA=x\r", "x"),
             ("A=first\nA=last", "last"),
         ] {
             assert_eq!(value_of(text).as_deref(), Ok(value), "{text}");

@@ -10,6 +10,8 @@ use serde_json::Value;
 use tracing::Level;
 use url::Url;
 
+use crate::config::repo_of_address;
+
 pub(super) struct Rule<T> {
     /// Completes "give …".
     pub wanted: &'static str,
@@ -89,12 +91,8 @@ pub const CLONE_URL: Rule<(String, RepoName)> =
         let holds_token = Url::parse(address).is_ok_and(|url| {
             url.password().is_some() || url.scheme().starts_with("http") && !url.username().is_empty()
         });
-        let path = address.split_once("://").map_or(Some(address), |(_, rest)| Some(rest.split_once('/')?.1))?;
         let is_address = address.starts_with('/') || address.contains(':') && !address.starts_with('-');
-        let mut segments = path.trim_end_matches('/').rsplit(['/', ':']);
-        let (name, owner) = (segments.next()?, segments.next()?);
-        let repo = format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)).parse().ok()?;
-        (is_address && !holds_token).then(|| (address.to_owned(), repo))
+        (is_address && !holds_token).then_some((address.to_owned(), repo_of_address(address)?))
     });
 pub const FOLDER: Rule<PathBuf> = rule("an absolute path without .., such as /var/lib/caf/shop", |v| {
     Some(PathBuf::from(text(v)?)).filter(|dir| dir.is_absolute() && dir.iter().all(|part| part != ".."))

@@ -120,11 +120,25 @@ impl Sources<'_> {
         let Self { file, env, .. } = self;
         let holds_store = file.get("store.engine", IS_REDIS).unwrap_or(false);
         env.need("REDIS_URL", holds_store, "store.engine is redis, so put redis://:password@host:6379 in .env");
+        let root_certificate = self.redis_certificate();
         let url = env.get("REDIS_URL", REDIS_URL)?;
         if holds_store && url.password().is_none() {
             let message = "has no password, so an agent could rewrite the store";
             env.problem("REDIS_URL", message, "set requirepass in Redis, and write redis://:password@host:6379");
         }
-        Some(RedisConfig { url: url.as_str().into(), holds_store, shared_secret: shared_secret.clone() })
+        Some(RedisConfig {
+            url: url.as_str().into(),
+            holds_store,
+            shared_secret: shared_secret.clone(),
+            root_certificate,
+        })
+    }
+
+    fn redis_certificate(&self) -> Option<Vec<u8>> {
+        let path = self.path(&self.env.get("REDIS_CA_FILE", LINE)?);
+        let hint = "name the PEM file of the authority that signed Redis's certificate";
+        let complain =
+            |error| self.env.problem("REDIS_CA_FILE", format!("cannot read {}: {error}", path.display()), hint);
+        std::fs::read(&path).map_err(complain).ok()
     }
 }

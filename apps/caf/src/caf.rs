@@ -1,0 +1,172 @@
+use std::sync::Arc;
+
+use caf_domain::{Failure, Request, TicketKey};
+use caf_ports::{
+    AgentRunner, CancellationToken, Clock, GitHost, History, Observer, Poller, Result, Store, SystemClock, Tracker,
+    Transcripts, Webhook,
+};
+use caf_worker::{Ports, Settings, Worker};
+
+use crate::config::Config;
+use crate::wiring::{self, Machine, Services, Storage};
+
+/// One installation: its config, its open storage, and the parts that an embedder gave it.
+pub struct Caf {
+    config: Config,
+    storage: Storage,
+    services: Services,
+    trackers: Vec<Arc<dyn Tracker>>,
+    git_host: Option<Arc<dyn GitHost>>,
+    agents: Option<Arc<dyn AgentRunner>>,
+    observers: Vec<Arc<dyn Observer>>,
+    pollers: Vec<Arc<dyn Poller>>,
+    webhooks: Vec<Arc<dyn Webhook>>,
+}
+
+impl Caf {
+    /// Opens the store and the queue, creating them if need be. Nothing else is started or called.
+    pub async fn open(config: Config) -> Result<Self> {
+        wiring::check_features(&config)?;
+        Ok(Self {
+            storage: wiring::open_storage(&config).await?,
+            config,
+            services: Services::default(),
+            trackers: Vec::new(),
+            git_host: None,
+            agents: None,
+            observers: Vec::new(),
+            pollers: Vec::new(),
+            webhooks: Vec::new(),
+        })
+    }
+
+    /// Whether git, `claude` and the sandbox work, as [`Caf::worker`] will demand. It creates nothing.
+    pub async fn check(config: &Config) -> Result<()> {
+        Machine::check(config, None).await.map(drop)
+    }
+
+    /// Adds a tracker. It replaces one of the same name.
+    pub fn with_tracker(mut self, tracker: Arc<dyn Tracker>) -> Self {
+        self.trackers.retain(|earlier| earlier.name() != tracker.name());
+        self.trackers.push(tracker);
+        self
+    }
+
+    /// Opens pull requests here, and not on GitHub.
+    pub fn with_git_host(self, git_host: Arc<dyn GitHost>) -> Self {
+        Self { git_host: Some(git_host), ..self }
+    }
+
+    /// Runs agents with this, and not with the `claude` CLI. Confining them is then its job.
+    pub fn with_agents(self, agents: Arc<dyn AgentRunner>) -> Self {
+        Self { agents: Some(agents), ..self }
+    }
+
+    /// Tells the observer of every event that this process's worker saves.
+    pub fn with_observer(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.observers.push(observer);
+        self
+    }
+
+    /// Looks for triggers here too, every [`Config::poll_interval`].
+    pub fn with_poller(mut self, poller: Arc<dyn Poller>) -> Self {
+        self.pollers.push(poller);
+        self
+    }
+
+    /// Serves `/webhooks/<its name>`. It replaces one of the same name.
+    pub fn with_webhook(mut self, webhook: Arc<dyn Webhook>) -> Self {
+        self.webhooks.retain(|earlier| earlier.name() != webhook.name());
+        self.webhooks.push(webhook);
+        self
+    }
+
+    /// The engine that runs tickets. Fails, and names the cure, unless git, `claude` and the sandbox all work.
+    pub async fn worker(&self) -> Result<Worker> {
+        let config = &self.config;
+        let Machine { git, sandbox, agents, redactor } = Machine::check(config, self.agents.clone()).await?;
+        tracing::info!("sandbox: {}", sandbox.describe());
+        self.storage.enlist_worker().await?;
+        let mut outside = self.services.connect(config)?;
+        outside.trackers.retain(|built_in| self.trackers.iter().all(|own| own.name() != built_in.name()));
+        let no_host = || {
+            Failure::refused("There is nowhere to open pull requests: set `Config::github`, or call `with_git_host`.")
+        };
+        let ports = Ports {
+            store: self.storage.store.clone(),
+            queue: self.storage.queue.clone(),
+            transcripts: self.storage.transcripts.clone(),
+            workspace: Arc::new(git),
+            agents,
+            commands: Arc::new(sandbox),
+            git_host: self.git_host.clone().or(outside.git_host).ok_or_else(no_host)?,
+            trackers: [outside.trackers, self.trackers.clone()].concat(),
+            pollers: [outside.pollers, self.pollers.clone()].concat(),
+            observers: [outside.observers, self.observers.clone()].concat(),
+            clock: Arc::new(SystemClock),
+        };
+        let settings = Settings {
+            projects: config.rules(),
+            concurrency: config.concurrency,
+            lease: config.lease,
+            poll_interval: config.poll_interval,
+            triggers_enabled: config.triggers_enabled,
+            retention: config.retention,
+            redactor,
+        };
+        Ok(Worker::new(ports, settings))
+    }
+
+    /// The routes `/`, `/health` and `/webhooks/<name>`, to serve or to nest in a router of your own. They need no git,
+    /// `claude` or sandbox.
+    #[cfg(feature = "server")]
+    pub fn router(&self) -> axum::Router {
+        let mut webhooks = wiring::webhooks(&self.config);
+        webhooks.retain(|built_in| self.webhooks.iter().all(|own| own.name() != built_in.name()));
+        let disk: Arc<dyn caf_ports::HealthCheck> = Arc::new(wiring::Disk(self.config.workspace.dir.clone()));
+        caf_server::router(caf_server::Intake {
+            projects: self.config.rules(),
+            webhooks: [webhooks, self.webhooks.clone()].concat(),
+            queue: self.storage.queue.clone(),
+            health: self.storage.health.iter().cloned().chain([disk]).collect(),
+            clock: Arc::new(SystemClock),
+            triggers_enabled: self.config.triggers_enabled,
+        })
+    }
+
+    /// Leaves a request for whichever worker has the ticket, or takes it next. Nobody's permission is checked.
+    pub async fn submit(&self, key: &TicketKey, request: Request) -> Result<()> {
+        caf_worker::submit(&*self.storage.store, &*self.storage.queue, key, request, SystemClock.now()).await
+    }
+
+    /// Returns once `shutdown` is cancelled. With the Redis store, it meanwhile copies the history into this machine's
+    /// database, since Redis keeps only the latest part. Run it in a process that stays up.
+    pub async fn keep_history(&self, shutdown: &CancellationToken) {
+        self.storage.follow(shutdown).await;
+    }
+
+    /// Gives notices that are still on their way a few seconds to go out.
+    pub async fn close(self) {
+        self.services.flush().await;
+    }
+
+    /// The config that it was opened with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Each ticket's events, and how its latest run stands.
+    pub fn history(&self) -> &dyn History {
+        &*self.storage.history
+    }
+
+    /// What agents said and did.
+    pub fn transcripts(&self) -> &dyn Transcripts {
+        &*self.storage.transcripts
+    }
+
+    /// The tickets themselves.
+    pub fn store(&self) -> &dyn Store {
+        &*self.storage.store
+    }
+}

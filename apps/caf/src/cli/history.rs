@@ -1,0 +1,135 @@
+//! `caf runs` and `caf logs`.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use caf_domain::{EventKind, RunResult, RunState, RunSummary, TicketKey, UniqueId, text};
+use caf_orchestrator::Caf;
+use caf_ports::{Clock, RunFilter, SystemClock, Transcripts};
+use serde_json::{Value, json};
+
+use super::args::Runs;
+use super::error::{Error, Exit, Result};
+use super::setup::open_existing;
+use super::terminal::{print, print_json, tell};
+
+const FOLLOW_EVERY: Duration = Duration::from_millis(250);
+const CHUNKS_AT_ONCE: usize = 64;
+
+pub async fn runs(config: Option<&Path>, args: &Runs) -> Result<Exit> {
+    let filter = RunFilter { result: args.failed.then_some(RunResult::Failed), limit: args.limit };
+    let runs = open_existing(config).await?.history().runs(&filter).await?;
+    if args.json {
+        print_json(&runs.iter().map(as_json).collect::<Vec<_>>())?;
+    } else if runs.is_empty() {
+        tell(if args.failed { "No run has failed." } else { "No ticket has run yet." });
+    } else {
+        print(&table(&runs))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn as_json(run: &RunSummary) -> Value {
+    let (state, reason) = match &run.state {
+        RunState::Running { .. } => (json!("running"), None),
+        RunState::Parked { reason, .. } => (json!("parked"), Some(reason)),
+        RunState::Ended { result, reason } => (json!(result), Some(reason)),
+    };
+    json!({
+        "key": run.key, "title": run.title, "repo": run.repo, "job": run.job,
+        "state": state, "stage": run.stage, "reason": reason,
+        "costUsd": run.cost.usd.dollars(), "costIsEstimate": run.cost.estimated,
+        "startedAt": run.started_at.to_string(), "updatedAt": run.updated_at.to_string(),
+        "pullUrl": run.pull_url,
+    })
+}
+
+fn table(runs: &[RunSummary]) -> String {
+    let row = |run: &RunSummary| {
+        let (state, title) = (shortened(&text::status(run), 50), shortened(&run.title, 60));
+        [run.key.to_string(), state, run.started_at.to_minute(), run.cost.to_string(), title]
+    };
+    let heading = ["TICKET", "STATE", "STARTED", "COST", "TITLE"].map(String::from);
+    let rows: Vec<_> = [heading].into_iter().chain(runs.iter().map(row)).collect();
+    let widths: [_; 5] = std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; 5]| {
+        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+fn shortened(text: &str, most_chars: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match text::markdown::cut(&line, most_chars) {
+        start if start == line => line,
+        start => format!("{start}…"),
+    }
+}
+
+pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Result<Exit> {
+    let caf = open_existing(config).await?;
+    let mut transcript = Transcript { store: caf.transcripts(), current: None, printed: HashMap::new() };
+    let mut seen = 0;
+    loop {
+        // Asked first, so that the events read next reach at least to the run's end.
+        let is_over = is_at_rest(&caf, key).await?;
+        let events = caf.history().events(key, seen).await?;
+        seen += events.len();
+        if seen == 0 && is_over {
+            return Err(unknown_ticket(key));
+        }
+        for event in events {
+            transcript.catch_up().await?;
+            if let Some(line) = text::activity(&event) {
+                print(&format!("{}  {line}", event.at))?;
+            }
+            if let EventKind::AgentStarted { conversation, .. } = event.kind {
+                transcript.current = Some(conversation);
+            }
+        }
+        transcript.catch_up().await?;
+        if is_over || !follow {
+            return Ok(Exit::Done);
+        }
+        tokio::time::sleep(FOLLOW_EVERY).await;
+    }
+}
+
+/// No run is under way, and none has been asked for.
+async fn is_at_rest(caf: &Caf, key: &TicketKey) -> Result<bool> {
+    Ok(caf.history().run(key).await?.is_none_or(|run| run.result().is_some()) && !has_work_ahead(caf, key).await?)
+}
+
+/// The history does not show a request until its run has begun; the ticket's due time does.
+pub async fn has_work_ahead(caf: &Caf, key: &TicketKey) -> Result<bool> {
+    let some_day = SystemClock.now() + Duration::from_hours(24 * 365);
+    Ok(caf.store().due(some_day, i32::MAX as usize).await?.contains(key))
+}
+
+pub fn unknown_ticket(key: &TicketKey) -> Error {
+    Error::new(format!("{key} has never run"), "`caf runs` lists the tickets that have")
+}
+
+/// Prints what the latest agent has said. A later attempt may go on with an earlier one's conversation.
+struct Transcript<'a> {
+    store: &'a dyn Transcripts,
+    current: Option<UniqueId>,
+    printed: HashMap<UniqueId, usize>,
+}
+
+impl Transcript<'_> {
+    async fn catch_up(&mut self) -> Result<()> {
+        let Some(conversation) = self.current else { return Ok(()) };
+        let printed = self.printed.entry(conversation).or_default();
+        loop {
+            let chunks = self.store.read(conversation, *printed, CHUNKS_AT_ONCE).await?;
+            *printed += chunks.len();
+            chunks.iter().flat_map(|chunk| chunk.lines()).try_for_each(|line| print(&format!("  | {line}")))?;
+            if chunks.len() < CHUNKS_AT_ONCE {
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Takes a local ticket to its end, with the person's answers and approval on the way.
+
+use std::sync::Arc;
+
+use caf_adapters::local::Local;
+use caf_domain::{Artifact, Brief, CommitId, Request, RunResult, Thread, TicketKey};
+use caf_orchestrator::{Caf, Worker};
+use caf_ports::{CancellationToken, Clock, SystemClock};
+
+use super::print_pull;
+use crate::cli::error::{Error, Exit, Result};
+use crate::cli::history::has_work_ahead;
+use crate::cli::live::Live;
+use crate::cli::repository::Repository;
+use crate::cli::terminal::{Person, tell};
+
+/// What the person says to a run that waits for them.
+pub enum Reply {
+    Answer(String),
+    /// Of the commit that was shown, or else of the branch's tip.
+    Approval(Option<CommitId>),
+}
+
+pub struct Conversation<'a> {
+    pub caf: &'a Caf,
+    pub worker: Worker,
+    pub local: Arc<Local>,
+    pub live: Arc<Live>,
+    pub repository: &'a Repository,
+    pub key: &'a TicketKey,
+    pub brief: Brief,
+    pub shutdown: &'a CancellationToken,
+}
+
+impl Conversation<'_> {
+    /// Starts the ticket, or takes it up wherever it stands.
+    pub async fn hold(&self, reply: Option<Reply>) -> Result<Exit> {
+        let mut must_drive = self.open(reply).await?;
+        loop {
+            if must_drive {
+                self.live.drive(&self.worker, self.key, self.caf.history().run(self.key).await?, self.shutdown).await?;
+            }
+            let Some(result) = self.result().await? else {
+                tell(&format!(
+                    "Interrupted. Nothing that was finished is lost: go on with `caf run --resume {}`.",
+                    self.key
+                ));
+                return Ok(Exit::Interrupted);
+            };
+            match self.ask(result).await? {
+                Some(reply) => self.pass_on(reply).await?,
+                None => return self.close(result).await,
+            }
+            must_drive = true;
+        }
+    }
+
+    /// Says whether the ticket now has something to do.
+    async fn open(&self, reply: Option<Reply>) -> Result<bool> {
+        let key = self.key;
+        let run = self.caf.history().run(key).await?;
+        let is_unfinished = has_work_ahead(self.caf, key).await?;
+        let not_waiting = |what| {
+            Error::new(format!("{key} is not waiting for {what}"), format!("use plain `caf run --resume {key}`"))
+        };
+        match (reply, run.as_ref().and_then(|run| run.result())) {
+            (Some(reply @ Reply::Answer(_)), Some(RunResult::NeedsAnswers))
+            | (Some(reply @ Reply::Approval(_)), Some(RunResult::NeedsApproval)) => self.pass_on(reply).await?,
+            (Some(Reply::Answer(_)), _) => return Err(not_waiting("answers")),
+            (Some(Reply::Approval(_)), _) => return Err(not_waiting("approval")),
+            (None, _) if is_unfinished => {}
+            (None, None) if run.is_none() => self.make_ready().await?,
+            (None, None) => {}
+            (None, Some(RunResult::NeedsPerson | RunResult::Cancelled | RunResult::Failed)) => {
+                self.caf.submit(key, Request::Retry { pull: None }).await?;
+            }
+            (None, Some(RunResult::NeedsAnswers | RunResult::NeedsApproval | RunResult::Succeeded)) => {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// `None` if the ticket was interrupted.
+    async fn result(&self) -> Result<Option<RunResult>> {
+        let is_cut_off = self.shutdown.is_cancelled() && has_work_ahead(self.caf, self.key).await?;
+        Ok(self.caf.history().run(self.key).await?.and_then(|run| run.result()).filter(|_| !is_cut_off))
+    }
+
+    async fn make_ready(&self) -> Result<()> {
+        Ok(self.caf.submit(self.key, Request::Ready { brief: self.brief.clone(), at: SystemClock.now() }).await?)
+    }
+
+    async fn pass_on(&self, reply: Reply) -> Result<()> {
+        match reply {
+            Reply::Answer(answer) => {
+                self.local.say(Thread::Issue(self.brief.issue.clone()), &answer);
+                self.make_ready().await
+            }
+            Reply::Approval(shown) => {
+                let pull = self.local.pull_request().map(|pull| (pull.number, shown.unwrap_or(pull.head_commit)));
+                let (pull, commit) =
+                    pull.ok_or_else(|| Error::new("there is no spec to approve", "start a new run"))?;
+                Ok(self.caf.submit(self.key, Request::Approve { pull, commit }).await?)
+            }
+        }
+    }
+
+    /// `None` if there is nothing to ask, nobody to ask, or the person would rather reply later.
+    async fn ask(&self, result: RunResult) -> Result<Option<Reply>> {
+        match (Person::present(self.shutdown), result) {
+            (Some(person), RunResult::NeedsAnswers) => self.ask_questions(&person).await,
+            (Some(person), RunResult::NeedsApproval) => self.ask_approval(&person).await,
+            _ => Ok(None),
+        }
+    }
+
+    async fn ask_questions(&self, person: &Person<'_>) -> Result<Option<Reply>> {
+        let ticket = self.caf.store().load(self.key).await?;
+        let open = ticket.iter().flat_map(|ticket| ticket.open_questions());
+        let mut questions: Vec<_> =
+            open.map(|question| (format!("{}: ", question.id), question.text.clone())).collect();
+        if questions.is_empty() {
+            questions.push((String::new(), "The planner finds the ticket unclear. What can you add?".into()));
+        }
+        tell("\nThe planner has questions. Answer each on one line, or leave it empty for later.");
+        let mut answers = Vec::new();
+        for (label, text) in questions {
+            let Some(answer) = person.ask(&format!("\n{label}{text}\n> ")).await else { return Ok(None) };
+            answers.extend((!answer.is_empty()).then(|| label + &answer));
+        }
+        Ok((!answers.is_empty()).then(|| Reply::Answer(answers.join("\n"))))
+    }
+
+    async fn ask_approval(&self, person: &Person<'_>) -> Result<Option<Reply>> {
+        let Some(tip) = self.repository.tip(&self.key.branch()).await? else { return Ok(None) };
+        for artifact in [Artifact::Requirements, Artifact::Design, Artifact::Breakdown, Artifact::Tasks] {
+            let path = artifact.path(self.key);
+            if let Some(text) = self.repository.file(&tip, &path).await? {
+                tell(&format!("\n──── {path}\n\n{text}"));
+            }
+        }
+        Ok(person.agrees("\nApprove this spec?").await.then_some(Reply::Approval(Some(tip))))
+    }
+
+    /// The pull request's text is the result; what to do next goes to standard error.
+    async fn close(&self, result: RunResult) -> Result<Exit> {
+        let (key, branch) = (self.key, self.key.branch());
+        print_pull(&self.local)?;
+        let Some(run) = self.caf.history().run(key).await? else { return Ok(Exit::Failed) };
+        match (result, self.local.said().pop()) {
+            (RunResult::Succeeded, _) => tell(&format!("\nDone, for {}. The work is on branch {branch}.", run.cost)),
+            (_, Some(last_word)) => tell(&format!("\n{}", last_word.body)),
+            (_, None) => tell(&format!("\nGo on with `caf run --resume {key}`.")),
+        }
+        Ok(match result {
+            RunResult::Succeeded => Exit::Done,
+            RunResult::Failed => Exit::Failed,
+            RunResult::NeedsAnswers | RunResult::NeedsApproval | RunResult::NeedsPerson | RunResult::Cancelled => {
+                Exit::NeedsPerson
+            }
+        })
+    }
+}

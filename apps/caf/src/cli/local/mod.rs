@@ -1,0 +1,166 @@
+//! `caf run`: one ticket on the repository that the person stands in.
+
+mod conversation;
+mod project;
+mod records;
+mod wording;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use caf_adapters::local::Local;
+use caf_adapters::sandbox::{Enforcer, Host, SandboxError};
+use caf_domain::{Project, TicketKey};
+use caf_orchestrator::config::{ClaudeConfig, ModelCredential};
+use caf_orchestrator::{Caf, Config};
+use caf_ports::CancellationToken;
+use conversation::{Conversation, Reply};
+pub use project::{detected_project, user_cache};
+use records::Record;
+pub use records::Records;
+pub use wording::Wording;
+
+use super::args::Run;
+use super::error::{Context, Error, Exit, Result};
+use super::live::Live;
+use super::repository::{Repository, wait_for};
+use super::setup;
+use super::terminal::{Person, print, tell};
+
+/// After a kill, `--resume` waits this long. The ticket's file lock keeps others out, so it can be short.
+const LEASE: Duration = Duration::from_secs(3);
+
+pub async fn run(args: Run) -> Result<Exit> {
+    let reply = match (&args.answer, args.approve) {
+        (Some(answer), _) if answer.trim().is_empty() => {
+            return Err(Error::new("the answer is empty", "write it after --answer"));
+        }
+        (Some(answer), _) => Some(Reply::Answer(answer.clone())),
+        (None, approve) => approve.then_some(Reply::Approval(None)),
+    };
+    let shutdown = setup::shutdown_on_signal()?;
+    let repository = Repository::around(Path::new(".")).await?;
+    let records = Records::of(&repository);
+
+    // A new ticket is given its key last, so that a run which cannot start leaves no trace.
+    let (key, config) = match &args.resume {
+        Some(key) => {
+            let (Record { base_branch, .. }, _) = records.take(key)?;
+            refuse_if_checked_out(&repository, key).await?;
+            (key.clone(), configure(&args, &repository, &base_branch, &shutdown).await?)
+        }
+        None => {
+            let wording = Wording::of_argument(args.ticket.as_deref().unwrap_or_default())?;
+            let hint = "the work needs a branch to start from: make one with `git switch -c NAME`";
+            let base_branch = repository.current_branch().await?.ok_or_else(|| Error::new("HEAD is detached", hint))?;
+            let config = configure(&args, &repository, &base_branch, &shutdown).await?;
+            let key =
+                records.claim_key(repository.branches().await?.iter().filter_map(|name| TicketKey::of_branch(name)))?;
+            let labels = args.spec_gate.then(|| Project::SPEC_GATE_LABEL.to_owned()).into_iter().collect();
+            announce(&repository, &key, &base_branch, &config).await?;
+            records.write(&key, &Record { brief: wording.into_brief(&key, labels), base_branch })?;
+            (key, config)
+        }
+    };
+    let (Record { brief, .. }, _lock) = records.take(&key)?;
+
+    let local = Arc::new(local_host(&repository).kept_in(records.tracker_file(&key))?);
+    let live = Arc::new(Live::default());
+    let caf =
+        Caf::open(config).await?.with_tracker(local.clone()).with_git_host(local.clone()).with_observer(live.clone());
+    let worker = caf.worker().await?;
+    Conversation { caf: &caf, worker, local, live, repository: &repository, key: &key, brief, shutdown: &shutdown }
+        .hold(reply)
+        .await
+}
+
+/// A tracker and git host whose pull requests are the repository's branches.
+pub fn local_host(repository: &Repository) -> Local {
+    let repository = repository.clone();
+    Local::new(move |branch| wait_for(repository.tip(branch)).ok()?)
+}
+
+pub fn print_pull(local: &Local) -> Result<()> {
+    let Some(pull) = local.pull_request() else { return Ok(()) };
+    tell("");
+    print(&format!("# {}\n\n{}", pull.title, pull.body))
+}
+
+/// Git takes no push to a branch that is checked out.
+async fn refuse_if_checked_out(repository: &Repository, key: &TicketKey) -> Result<()> {
+    let branch = key.branch();
+    if repository.has_checked_out(&branch).await? {
+        let hint = "commit what you changed there, switch to another branch, and resume again";
+        return Err(Error::new(format!("{branch} is checked out, so CAF cannot add to it"), hint));
+    }
+    Ok(())
+}
+
+/// The config of a run from `base_branch`, once all that it needs is known to work.
+async fn configure(
+    args: &Run,
+    repository: &Repository,
+    base_branch: &str,
+    shutdown: &CancellationToken,
+) -> Result<Config> {
+    let no_commit =
+        || Error::new(format!("branch {base_branch} has no commit to start from"), "commit your files to it first");
+    let base = repository.tip(base_branch).await?.ok_or_else(no_commit)?;
+    let mut entry = detected_project(repository, base_branch, |name| wait_for(repository.file(&base, name)).ok()?)?;
+    // Each resume is a person's own decision, made at the keyboard.
+    entry.project.policy.resumes = u32::MAX;
+    entry.project.policy.sandboxed = !args.no_sandbox && keeps_sandbox(shutdown).await?;
+
+    let mut config = Config::new(Records::of(repository).database(), &entry.workspace);
+    config.projects.push(entry);
+    config.claude = ClaudeConfig { command: args.claude.clone(), credential: own_credential()? };
+    (config.lease, config.poll_interval, config.workspace.spare_checkouts) = (LEASE, None, false);
+    setup::start_quiet_log(&config);
+    Caf::check(&config).await?;
+    Ok(config)
+}
+
+/// Where there is no sandbox, the person may do without.
+async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
+    let Err(SandboxError::NoEnforcer { bubblewrap, landlock }) =
+        Enforcer::detect(&Host::from_env(std::env::vars_os())).await
+    else {
+        return Ok(true);
+    };
+    let lack = format!("agents cannot be confined here: {bubblewrap}, and {landlock}");
+    let question = format!("Note: {lack}.\nWithout a sandbox they can read and change all that you can. Go on?");
+    match Person::present(shutdown) {
+        Some(person) if person.agrees(&question).await => Ok(false),
+        _ => {
+            Err(Error::new(lack, "on Linux, install bubblewrap; or give --no-sandbox to run them with your own rights"))
+        }
+    }
+}
+
+/// `None` leaves it to the person's `claude` login.
+fn own_credential() -> Result<Option<ModelCredential>> {
+    let variable =
+        |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    Ok(match (variable("ANTHROPIC_BASE_URL"), variable("ANTHROPIC_API_KEY"), variable("CLAUDE_CODE_OAUTH_TOKEN")) {
+        // A gateway's key must not be sent to Anthropic.
+        (Some(url), Some(key), _) => Some(ModelCredential::Gateway {
+            base_url: url.parse().context("ANTHROPIC_BASE_URL is no address")?,
+            key: key.into(),
+        }),
+        (_, _, Some(token)) => Some(ModelCredential::OauthToken(token.into())),
+        (_, key, None) => key.map(|key| ModelCredential::ApiKey(key.into())),
+    })
+}
+
+async fn announce(repository: &Repository, key: &TicketKey, base_branch: &str, config: &Config) -> Result<()> {
+    tell(&format!("{key} starts from the last commit of {base_branch}."));
+    if repository.has_uncommitted_changes().await? {
+        tell("You have uncommitted changes. They stay as they are, and the agents do not see them.");
+    }
+    for project in config.rules().0 {
+        project.setup.iter().for_each(|setup| tell(&format!("Set-up: {setup}")));
+        project.checks.iter().for_each(|check| tell(&format!("Check: {check}")));
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! The `caf` command: what the library leaves to a program, such as the log, signals and the terminal.
+
+mod args;
+mod demo;
+mod error;
+mod history;
+mod live;
+mod local;
+mod log;
+mod operate;
+mod repository;
+mod service;
+mod setup;
+mod task;
+mod terminal;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use args::{Cli, Command};
+use caf_domain::Request;
+use clap::Parser;
+use error::{Context, Exit, Result};
+use service::Parts;
+
+/// Each thread costs memory while idle, and agents do their work in other processes.
+const MOST_THREADS: usize = 4;
+
+pub fn main() -> ExitCode {
+    error::finish(match Cli::try_parse() {
+        Ok(cli) => on_runtime(dispatch(cli)),
+        // clap's own code for a wrong command line is 2, which here means that a person is needed.
+        Err(usage) => Ok(if usage.print().is_err() || usage.use_stderr() { Exit::Failed } else { Exit::Done }),
+    })
+}
+
+fn on_runtime(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    let runtime = runtime.context("cannot start")?;
+    let result = runtime.block_on(command);
+    // A question that was interrupted still waits for its line.
+    runtime.shutdown_timeout(Duration::from_millis(500));
+    result
+}
+
+async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
+    let config = config.as_deref();
+    match command {
+        Command::Demo => demo::run().await,
+        Command::Run(_) if config.is_some() => {
+            Err(error::Error::new("`caf run` reads no config", "leave out --config, or use `caf up`"))
+        }
+        Command::Run(args) => local::run(args).await,
+        Command::Up => service::run(config, Parts::Both).await,
+        Command::Serve => service::run(config, Parts::Server).await,
+        Command::Worker => service::run(config, Parts::Worker).await,
+        Command::Inspect { dir, json } => task::inspect(&dir, json),
+        Command::Verify { dir, no_sandbox } => task::verify(config, &dir, no_sandbox).await,
+        Command::Runs(args) => history::runs(config, &args).await,
+        Command::Logs { ticket, follow } => history::logs(config, &ticket.key, follow).await,
+        Command::Cancel(ticket) => operate::ask(config, &ticket.key, Request::Cancel { from: None }).await,
+        Command::Retry(ticket) => operate::ask(config, &ticket.key, Request::Retry { pull: None }).await,
+    }
+}

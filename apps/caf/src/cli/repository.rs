@@ -1,0 +1,103 @@
+//! The person's own repository, which is only ever read from here.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use caf_adapters::launcher::{Launch, locate};
+use caf_domain::{CommitId, RepoName};
+use caf_orchestrator::config::repo_of_address;
+
+use super::error::{Context, Error, Result};
+
+const TIME_LIMIT: Duration = Duration::from_mins(1);
+const MOST_OUTPUT: usize = 64 << 20;
+
+#[derive(Clone)]
+pub struct Repository {
+    /// Of the working tree.
+    pub root: PathBuf,
+    /// The one that all its working trees share.
+    pub git_dir: PathBuf,
+}
+
+impl Repository {
+    pub async fn around(dir: &Path) -> Result<Self> {
+        let found = git(dir, &["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]).await?;
+        let hint = "go to a git repository's working tree, or make one with `git init`";
+        let paths = found.map_err(|said| Error::new(format!("git finds no repository here: {said}"), hint))?;
+        let (root, git_dir) =
+            paths.split_once('\n').ok_or("it names no git directory").context("cannot use this git")?;
+        Ok(Self { root: root.into(), git_dir: git_dir.into() })
+    }
+
+    /// `None` if HEAD is detached.
+    pub async fn current_branch(&self) -> Result<Option<String>> {
+        Ok(Some(self.read(&["branch", "--show-current"]).await?).filter(|name| !name.is_empty()))
+    }
+
+    /// `None` if the branch does not exist, or has no commit yet.
+    pub async fn tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        let found = git(&self.root, &["rev-parse", "--verify", &format!("refs/heads/{branch}")]).await?;
+        Ok(found.ok().and_then(|id| id.parse().ok()))
+    }
+
+    /// Remote-tracking ones too, by their names on the remote.
+    pub async fn branches(&self) -> Result<Vec<String>> {
+        let local = self.read(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await?;
+        let remote = self.read(&["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes"]).await?;
+        Ok(local.lines().chain(remote.lines()).map(String::from).collect())
+    }
+
+    /// Whether a remote's address ends in `repo`.
+    pub async fn is_clone_of(&self, repo: &RepoName) -> Result<bool> {
+        let remotes = self.read(&["remote", "--verbose"]).await?;
+        let addresses = remotes.lines().filter_map(|line| line.split_whitespace().nth(1));
+        Ok(addresses.filter_map(repo_of_address).any(|remote| remote.is(repo)))
+    }
+
+    /// Whether any of its working trees is on the branch.
+    pub async fn has_checked_out(&self, branch: &str) -> Result<bool> {
+        let trees = self.read(&["worktree", "list", "--porcelain"]).await?;
+        Ok(trees.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(branch)))
+    }
+
+    pub async fn has_uncommitted_changes(&self) -> Result<bool> {
+        Ok(!self.read(&["--no-optional-locks", "status", "--porcelain"]).await?.is_empty())
+    }
+
+    pub async fn file(&self, commit: &CommitId, path: &str) -> Result<Option<String>> {
+        Ok(git(&self.root, &["cat-file", "blob", &format!("{commit}:{path}")]).await?.ok())
+    }
+
+    async fn read(&self, arguments: &[&str]) -> Result<String> {
+        git(&self.root, arguments).await?.context(format_args!("`git {}` failed", arguments.join(" ")))
+    }
+}
+
+/// Runs git with the person's own settings. The inner result is what it printed, or what it complained of.
+async fn git(dir: &Path, arguments: &[&str]) -> Result<Result<String, String>> {
+    // Inside a hook, git's variables would point it at another repository.
+    let environment = std::env::vars_os()
+        .filter(|(name, _)| !["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().any(|own| name == own));
+    run_git(dir, arguments, environment).await
+}
+
+pub async fn run_git(
+    dir: &Path,
+    arguments: &[&str],
+    environment: impl IntoIterator<Item = (std::ffi::OsString, std::ffi::OsString)>,
+) -> Result<Result<String, String>> {
+    let program = locate("git", std::env::var_os("PATH").unwrap_or_default(), dir);
+    let program = program.map_err(|error| Error::new(error, "install git 2.31 or later"))?;
+    let launch = Launch::new(&program, TIME_LIMIT).args(arguments).envs(environment).dir(dir);
+    let output = launch.output(MOST_OUTPUT).await.context("cannot run git")?;
+    Ok(match output.end.is_success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()),
+        false => Err(output.stderr.trim().to_owned()),
+    })
+}
+
+/// For callbacks that cannot await.
+pub fn wait_for<T>(reading: impl Future<Output = T>) -> T {
+    tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(reading))
+}

@@ -1,0 +1,73 @@
+//! What commands share before they begin: the config, the log and signals.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use caf_orchestrator::load::{self, FILE_NAME, Loaded, Role};
+use caf_orchestrator::{Caf, Config};
+use caf_ports::CancellationToken;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+
+use super::error::{Context, Error, Result};
+use super::local::Records;
+use super::log;
+use super::repository::Repository;
+
+/// Without the variables that are not text.
+pub fn environment() -> BTreeMap<String, String> {
+    let as_text = |(name, value): (std::ffi::OsString, _)| {
+        Some((name.into_string().ok()?, std::ffi::OsString::into_string(value).ok()?))
+    };
+    std::env::vars_os().filter_map(as_text).collect()
+}
+
+/// Loads the config, and starts the log that it asks for.
+pub fn load(file: Option<&Path>, role: Role) -> Result<Loaded> {
+    let loaded = load::load(file.unwrap_or(FILE_NAME.as_ref()), &environment(), role)?;
+    log::start(loaded.log_level, loaded.json_logs, loaded.config.redactor());
+    Ok(loaded)
+}
+
+pub fn has_config(file: Option<&Path>) -> bool {
+    file.is_some() || Path::new(FILE_NAME).exists()
+}
+
+/// For commands that show their own progress: only warnings, unless `LOG_LEVEL` asks for more.
+pub fn start_quiet_log(config: &Config) {
+    let asked = std::env::var("LOG_LEVEL").ok().and_then(|level| level.parse().ok());
+    log::start(asked.unwrap_or(Level::WARN), false, config.redactor());
+}
+
+/// The service's tickets or, where there is no config, those of `caf run` in this repository.
+pub async fn open_existing(file: Option<&Path>) -> Result<Caf> {
+    let config = if has_config(file) {
+        load(file, Role::Operator)?.config
+    } else {
+        let records = Repository::around(".".as_ref()).await.ok().map(|repository| Records::of(&repository));
+        let Some(records) = records.filter(|records| records.database().exists()) else {
+            let message = format!("there is no {FILE_NAME} here, and `caf run` has not been used here");
+            return Err(Error::new(message, "go to the service's folder, or name its config with --config"));
+        };
+        let config = Config::new(records.database(), records.database());
+        start_quiet_log(&config);
+        config
+    };
+    Ok(Caf::open(config).await?)
+}
+
+/// Is cancelled by SIGINT or SIGTERM. A second signal ends the process at once.
+pub fn shutdown_on_signal() -> Result<CancellationToken> {
+    let listen = |kind| signal(kind).context("cannot listen for signals");
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let shutdown = CancellationToken::new();
+    let trigger = shutdown.clone();
+    tokio::spawn(async move {
+        let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+        next().await;
+        trigger.cancel();
+        next().await;
+        std::process::exit(super::error::Exit::Interrupted as i32);
+    });
+    Ok(shutdown)
+}

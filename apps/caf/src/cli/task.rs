@@ -1,0 +1,95 @@
+//! `caf inspect` and `caf verify`: a task folder, with no agent.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::Path;
+
+use caf_domain::{Artifact, Inspection, TaskFile, TaskFiles, text};
+use caf_orchestrator::Config;
+use caf_orchestrator::config::ProjectConfig;
+use caf_orchestrator::load::Role;
+
+use super::error::{Context, Error, Exit, Result};
+use super::local::{detected_project, user_cache};
+use super::repository::Repository;
+use super::setup;
+use super::terminal::{print, print_json, tell};
+
+const HINT: &str = "name one ticket's folder, such as .caf/tasks/SHOP-7";
+
+pub fn inspect(dir: &Path, json: bool) -> Result<Exit> {
+    let inspection = Inspection::of(&read_folder(dir)?);
+    if json {
+        print_json(&inspection)?
+    } else {
+        print(&inspection.to_string())?
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) -> Result<Exit> {
+    let files = read_folder(dir)?;
+    files.text(Artifact::Requirements).map_err(|why| Error::new(format!("there is no spec to verify: {why}"), HINT))?;
+    let repository = Repository::around(dir).await?;
+    let cache = user_cache(&repository)?;
+    let mut config = match setup::has_config(config_file) {
+        true => setup::load(config_file, Role::Operator)?.config,
+        false => {
+            let config = Config::new(cache.join("no-database"), &cache);
+            setup::start_quiet_log(&config);
+            config
+        }
+    };
+    // CI keeps the config in the checkout, and it holds no credential.
+    config.sandbox.private_paths.retain(|path| path.ends_with(".env"));
+    let mut entry = ProjectConfig { workspace: cache, ..project_of(&repository, &config).await? };
+    if no_sandbox {
+        // The person vouches for this spec's commands.
+        (entry.project.policy.sandboxed, entry.project.policy.allowed_commands) = (false, vec!["*".into()]);
+    }
+
+    let stop = setup::shutdown_on_signal()?;
+    let evidence = caf_orchestrator::verify(&config, &entry, &repository.root, &files, &stop).await;
+    if stop.is_cancelled() {
+        return Ok(Exit::Interrupted);
+    }
+    let evidence = evidence?;
+    print(&text::evidence_plain(&evidence))?;
+    Ok(if evidence.failed() { Exit::Failed } else { Exit::Done })
+}
+
+async fn project_of(repository: &Repository, config: &Config) -> Result<ProjectConfig> {
+    for entry in &config.projects {
+        if repository.is_clone_of(&entry.project.repo).await? {
+            return Ok(entry.clone());
+        }
+    }
+    if !config.projects.is_empty() {
+        tell("This checkout is none of the config's projects, so its commands are worked out from its files.");
+    }
+    detected_project(repository, "HEAD", |name| fs::read_to_string(repository.root.join(name)).ok())
+}
+
+fn read_folder(dir: &Path) -> Result<TaskFiles> {
+    fs::read_dir(dir).map_err(|error| Error::new(format!("cannot read {}: {error}", dir.display()), HINT))?;
+    let mut files = TaskFiles::default();
+    for artifact in Artifact::ALL {
+        let path = dir.join(artifact.file_name());
+        match fs::symlink_metadata(&path).and_then(|found| read_file(&path, &found)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            read => drop(files.0.insert(artifact, read.context(format_args!("cannot read {}", path.display()))?)),
+        }
+    }
+    if files.0.is_empty() {
+        return Err(Error::new(format!("{} holds no spec or report", dir.display()), HINT));
+    }
+    Ok(files)
+}
+
+fn read_file(path: &Path, found: &Metadata) -> io::Result<TaskFile> {
+    Ok(match found.len() {
+        _ if !found.is_file() => TaskFile::NotPlain,
+        size if size > Artifact::MAX_BYTES => TaskFile::TooLarge,
+        _ => TaskFile::from_bytes(&fs::read(path)?),
+    })
+}

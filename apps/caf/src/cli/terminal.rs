@@ -1,0 +1,63 @@
+//! Printing and asking. Tickets' and agents' text passes through here, so nothing in it can steer the terminal.
+
+use std::io::{self, IsTerminal, Write};
+
+use caf_domain::text::markdown::plain;
+use caf_ports::CancellationToken;
+
+use super::error::{Context, Result};
+use super::log::redacted;
+
+pub fn safe(text: &str) -> String {
+    plain(&redacted(text))
+}
+
+/// A command's result, on standard output.
+pub fn print(text: &str) -> Result<()> {
+    write_out(&safe(text))
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    write_out(&serde_json::to_string_pretty(value)?)
+}
+
+fn write_out(text: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text)) {
+        // The reader, such as `head`, has what it wanted.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        written => written.context("cannot write the output"),
+    }
+}
+
+/// Everything that is not the result, on standard error.
+pub fn tell(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", safe(text));
+}
+
+/// A person who is there to be asked.
+pub struct Person<'a> {
+    shutdown: &'a CancellationToken,
+}
+
+impl<'a> Person<'a> {
+    pub fn present(shutdown: &'a CancellationToken) -> Option<Self> {
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then_some(Self { shutdown })
+    }
+
+    /// One line, trimmed. `None` on Ctrl-C or Ctrl-D.
+    pub async fn ask(&self, prompt: &str) -> Option<String> {
+        let _ = write!(io::stderr(), "{}", safe(prompt));
+        let reading = tokio::task::spawn_blocking(|| io::stdin().lines().next()?.ok());
+        let line = self.shutdown.run_until_cancelled(reading).await.and_then(Result::ok).flatten();
+        if line.is_none() {
+            tell("");
+        }
+        Some(line?.trim().to_owned())
+    }
+
+    /// Only a plain yes agrees.
+    pub async fn agrees(&self, question: &str) -> bool {
+        let answer = self.ask(&format!("{question} [y/N] ")).await.unwrap_or_default();
+        ["y", "yes"].contains(&answer.to_lowercase().as_str())
+    }
+}

@@ -1,0 +1,39 @@
+use std::path::Path;
+
+use caf_adapters::sandbox::Sandbox;
+use caf_domain::{Evidence, Failure, TaskFiles};
+use caf_ports::{CancellationToken, Result, Site};
+
+use crate::config::{Config, ProjectConfig};
+use crate::wiring::sandbox_settings;
+
+/// Runs the project's checks and those of the spec in `files` on the checkout at `root`, with no agent and no store.
+///
+/// The commands run in the sandbox that `config` describes, and may write in `root`. Their package caches go in the
+/// project's workspace.
+pub async fn verify(
+    config: &Config,
+    entry: &ProjectConfig,
+    root: &Path,
+    files: &TaskFiles,
+    stop: &CancellationToken,
+) -> Result<Evidence> {
+    let config = Config { projects: vec![entry.clone()], ..config.clone() };
+    let mut settings = sandbox_settings(&config, config.redactor());
+    // Nothing here makes these files, so one that is absent cannot leak.
+    settings.private_paths.retain(|path| path.exists());
+    let sandbox = Sandbox::new(settings).await?;
+
+    let caches = entry.workspace.join("caches");
+    let scratch = std::fs::create_dir_all(&caches).and_then(|()| tempfile::tempdir());
+    let scratch = scratch.map_err(|error| Failure::crashed(format!("Cannot make folders for the checks: {error}")))?;
+    let site = Site {
+        project: entry.project.name.clone(),
+        root: root.to_owned(),
+        scratch: scratch.path().to_owned(),
+        caches,
+        readable: Vec::new(),
+        busy_lock: scratch.path().join("busy"),
+    };
+    caf_worker::verify(&sandbox, &site, &entry.project, files, stop).await
+}

@@ -1,0 +1,35 @@
+//! Makes each adapter from the config.
+
+#[cfg(feature = "server")]
+mod disk;
+mod machine;
+mod services;
+mod storage;
+
+use caf_domain::Failure;
+use caf_ports::Result;
+#[cfg(feature = "server")]
+pub use disk::Disk;
+pub use machine::{Machine, sandbox_settings};
+pub use services::Services;
+#[cfg(feature = "server")]
+pub use services::webhooks;
+pub use storage::{Storage, open as open_storage};
+
+use crate::Config;
+
+/// A service that is configured must not be left out in silence.
+pub fn check_features(config: &Config) -> Result<()> {
+    let lacking = [
+        ("github", config.github.is_some() && !cfg!(feature = "github")),
+        ("linear", config.linear.is_some() && !cfg!(feature = "linear")),
+        ("telegram", config.telegram.is_some() && !cfg!(feature = "telegram")),
+        ("redis", config.redis.is_some() && !cfg!(feature = "redis")),
+    ];
+    match lacking.into_iter().find(|(_, is_lacking)| *is_lacking) {
+        Some((name, _)) => {
+            Err(Failure::refused(format!("`Config::{name}` needs caf-orchestrator's `{name}` feature.")))
+        }
+        None => Ok(()),
+    }
+}

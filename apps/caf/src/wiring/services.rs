@@ -1,0 +1,93 @@
+//! GitHub, Linear and Telegram, each behind its feature.
+#![cfg_attr(
+    not(all(feature = "server", feature = "github", feature = "linear", feature = "telegram")),
+    allow(unused, reason = "each service uses a part of this")
+)]
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+#[cfg(feature = "github")]
+use caf_adapters::github::{GitHub, GitHubWebhook};
+#[cfg(feature = "linear")]
+use caf_adapters::linear::{Linear, LinearWebhook};
+#[cfg(feature = "telegram")]
+use caf_adapters::telegram::Telegram;
+use caf_ports::{GitHost, Observer, Poller, Result, Tracker, Webhook};
+
+use crate::Config;
+
+/// What outlives a worker.
+#[derive(Default)]
+pub struct Services {
+    #[cfg(feature = "telegram")]
+    telegram: OnceLock<Arc<Telegram>>,
+}
+
+#[derive(Default)]
+pub struct Connected {
+    pub git_host: Option<Arc<dyn GitHost>>,
+    pub trackers: Vec<Arc<dyn Tracker>>,
+    pub pollers: Vec<Arc<dyn Poller>>,
+    pub observers: Vec<Arc<dyn Observer>>,
+}
+
+impl Services {
+    pub fn connect(&self, config: &Config) -> Result<Connected> {
+        let mut connected = Connected::default();
+        #[cfg(any(feature = "github", feature = "linear", feature = "telegram"))]
+        let http = caf_adapters::web::Http::default();
+        let projects = config.rules();
+
+        #[cfg(feature = "github")]
+        if let Some(settings) = &config.github {
+            let github = Arc::new(GitHub::new(&http, settings.api_url.as_str(), &settings.token)?);
+            // Projects that share a repository share its poller.
+            for project in projects.0.iter().filter(|project| projects.of_repo(&project.repo) == Some(project)) {
+                connected.pollers.push(Arc::new(github.poller(project.repo.clone(), &settings.ready_label)));
+            }
+            connected.trackers.push(github.clone());
+            connected.git_host = Some(github);
+        }
+        #[cfg(feature = "linear")]
+        if let Some(settings) = &config.linear {
+            let linear = Linear::new(&http, settings.api_url.as_str(), &settings.api_key)?;
+            let prefixes = projects.0.iter().map(|project| project.prefix.clone());
+            connected.pollers.push(Arc::new(linear.poller(&settings.ready_state_id, prefixes)));
+            connected.trackers.push(Arc::new(linear));
+        }
+        #[cfg(feature = "telegram")]
+        if let Some(settings) = &config.telegram {
+            let (url, wording) = (settings.api_url.as_str(), caf_domain::text::notice);
+            let telegram = Telegram::new(&http, url, &settings.token, &settings.chat_id, wording)?;
+            connected.observers.push(self.telegram.get_or_init(|| telegram.into()).clone());
+        }
+        Ok(connected)
+    }
+
+    pub async fn flush(&self) {
+        #[cfg(feature = "telegram")]
+        if let Some(telegram) = self.telegram.get() {
+            telegram.flush(Duration::from_secs(2)).await;
+        }
+    }
+}
+
+#[cfg(feature = "server")]
+pub fn webhooks(config: &Config) -> Vec<Arc<dyn Webhook>> {
+    let mut webhooks: Vec<Arc<dyn Webhook>> = Vec::new();
+    #[cfg(feature = "github")]
+    if let Some(github) = &config.github {
+        webhooks.push(Arc::new(GitHubWebhook::new(
+            github.webhook_secret.clone(),
+            &github.ready_label,
+            github.dedupe_for,
+        )));
+    }
+    #[cfg(feature = "linear")]
+    if let Some(linear) = &config.linear {
+        let (secret, state) = (linear.webhook_secret.clone(), &linear.ready_state_id);
+        webhooks.push(Arc::new(LinearWebhook::new(secret, state, linear.tolerance, linear.dedupe_for)));
+    }
+    webhooks
+}

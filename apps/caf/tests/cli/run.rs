@@ -1,0 +1,143 @@
+//! `caf run`, and the commands that look at its tickets.
+
+use rustix::process::Signal;
+
+use crate::support::{Running, Shell, snapshot, until};
+
+fn agents_started(shell: &Shell) -> Vec<String> {
+    let log = shell.caf(&["logs", "LOCAL-1"]).stdout;
+    log.lines().filter_map(|line| Some(line.strip_prefix("  | caf-")?.split_once(" at work")?.0.to_owned())).collect()
+}
+
+fn run_up_to_the_reviewer(shell: &Shell) -> Running {
+    let running = shell.start(&["run", "Export orders", "--claude", "slow-claude"]);
+    assert!(until(|| agents_started(shell).len() == 4));
+    running
+}
+
+#[test]
+fn a_ticket_lands_on_its_own_branch_and_is_listed() {
+    let shell = Shell::new();
+    shell.write("README.md", "unsaved");
+    let run = shell.caf(&["run", "Export orders"]);
+    snapshot!(
+        run,
+        shell.caf(&["runs"]),
+        shell.caf(&["runs", "--json"]),
+        shell.caf(&["runs", "--failed"]),
+        shell.caf(&["logs", "local-1"])
+    );
+    assert_eq!(shell.git(&["show", "ai-agent/LOCAL-1:export.txt"]), "header");
+    assert_eq!(shell.git(&["status", "--short", "--branch"]), "## main\n M README.md");
+    assert_eq!(shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(0).stdout, run.stdout);
+}
+
+#[test]
+fn a_file_is_a_ticket_and_no_key_is_used_twice() {
+    let shell = Shell::new();
+    shell.git(&["branch", "ai-agent/LOCAL-7"]);
+    shell.write("docs/ticket.md", "\u{feff}# Export \u{1b}[2Jorders\r\n\r\nAs CSV.\r\n");
+    let stdout = shell.caf(&["run", "docs/ticket.md"]).with_code(0).stdout;
+    assert!(stdout.starts_with("# LOCAL-8: Export orders\n") && stdout.contains("As CSV."), "{stdout}");
+}
+
+#[test]
+fn what_cannot_start_says_why_and_spends_no_key() {
+    let (shell, outside) = (Shell::new(), Shell::elsewhere());
+    let no_repository = outside.caf(&["run", "Export orders"]);
+    outside.git(&["init", "-b", "main"]);
+    let wrong_arguments = [
+        shell.caf(&["run", " "]),
+        shell.caf(&["run", "tickte.md"]),
+        shell.caf(&["run", &"word ".repeat(14_000)]),
+        shell.caf(&["run", "Export orders", "--claude", "no-such-claude"]),
+        shell.caf(&["run", "--resume", "LOCAL-9"]),
+    ];
+    shell.git(&["switch", "--detach"]);
+    let detached = shell.caf(&["run", "Export orders"]);
+    let wrong_arguments = wrong_arguments.map(|ended| ended.to_string()).join("\n\n");
+    snapshot!(no_repository, outside.caf(&["run", "Export orders"]), detached, wrong_arguments);
+    shell.git(&["switch", "main"]);
+    assert!(shell.caf(&["run", "Export orders"]).with_code(0).stdout.starts_with("# LOCAL-1"));
+}
+
+#[test]
+fn without_a_terminal_questions_and_approval_go_through_resume() {
+    let shell = Shell::new();
+    let asked = shell.caf(&["run", "A vague export", "--spec-gate"]);
+    let too_early = shell.caf(&["run", "--resume", "LOCAL-1", "--approve"]);
+    let answered = shell.caf(&["run", "--resume", "LOCAL-1", "--answer", "Q-1: semicolons"]);
+    shell.git(&["switch", "ai-agent/LOCAL-1"]);
+    let in_the_way = shell.caf(&["run", "--resume", "LOCAL-1", "--approve"]);
+    shell.git(&["switch", "--detach", "main"]);
+    snapshot!(asked, too_early, answered, in_the_way);
+    shell.caf(&["run", "--resume", "LOCAL-1", "--approve"]).with_code(0);
+    assert_eq!(agents_started(&shell), ["planner", "planner", "backend", "validator", "reviewer"]);
+}
+
+#[test]
+fn at_a_terminal_questions_and_approval_are_asked_in_place() {
+    let shell = Shell::new();
+    let mut terminal = shell.start_in_terminal(&["run", "A vague export", "--spec-gate"]);
+    terminal.expect("Q-1: Which separator?").press("semicolons\n");
+    terminal.expect("The export has a header").expect("Approve this spec? [y/N]").press("y\n");
+    terminal.expect("The work is on branch ai-agent/LOCAL-1");
+    terminal.end().with_code(0);
+}
+
+#[test]
+fn at_a_terminal_a_question_can_wait() {
+    let shell = Shell::new();
+    let mut terminal = shell.start_in_terminal(&["run", "A vague export", "--spec-gate"]);
+    terminal.expect("Which separator?").press("\u{3}");
+    terminal.end().with_code(2);
+
+    let mut terminal = shell.start_in_terminal(&["run", "--resume", "LOCAL-1"]);
+    terminal.expect("Which separator?").press("semicolons\n");
+    terminal.expect("[y/N]").press("\n");
+    terminal.end().with_code(2);
+    assert_eq!(agents_started(&shell), ["planner", "planner"]);
+}
+
+#[test]
+fn after_ctrl_c_or_a_kill_only_the_running_stage_is_repeated() {
+    for (signal, code) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
+        let shell = Shell::new();
+        let running = run_up_to_the_reviewer(&shell);
+        assert!(shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(1).stderr.contains("another `caf run`"));
+        assert_eq!(running.signal(signal).code, code);
+        shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(0);
+        assert_eq!(agents_started(&shell), ["planner", "backend", "validator", "reviewer", "reviewer"]);
+    }
+}
+
+#[test]
+fn a_run_can_be_followed_and_cancelled_from_another_shell() {
+    let shell = Shell::new();
+    let running = run_up_to_the_reviewer(&shell);
+    let mut following = shell.start(&["logs", "LOCAL-1", "--follow"]);
+    following.expect("caf-reviewer at work");
+    let asked = shell.caf(&["cancel", "LOCAL-1"]);
+    running.end().with_code(2);
+    assert_eq!(following.end().with_code(0).stdout, shell.caf(&["logs", "LOCAL-1"]).stdout);
+    assert_eq!(shell.git(&["show", "ai-agent/LOCAL-1:export.txt"]), "header");
+    snapshot!(
+        asked,
+        shell.caf(&["cancel", "LOCAL-1"]),
+        shell.caf(&["retry", "LOCAL-1"]),
+        shell.caf(&["logs", "LOCAL-2"])
+    );
+}
+
+#[test]
+fn a_failed_gate_exits_2_and_resumes_with_the_persons_fix() {
+    let shell = Shell::new();
+    shell.repo.push("main", &[("stubborn", "")]);
+    snapshot!(shell.caf(&["run", "Export orders"]));
+    shell.git(&["switch", "ai-agent/LOCAL-1"]);
+    shell.git(&["rm", "stubborn"]);
+    shell.git(&["commit", "-m", "Give way"]);
+    shell.git(&["switch", "main"]);
+    shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(0);
+    assert_eq!(shell.git(&["show", "ai-agent/LOCAL-1:export.txt"]), "header");
+}
