@@ -71,6 +71,8 @@ impl<'a> Draft<'a> {
         // Asks for both trees and the commit's id. The reset keeps the ref from being written, and so from being locked.
         let closing = format!("ls \"\"\n\nls {parent} \"\"\nget-mark :1\nreset refs/draft\n\ndone\n");
         let script = [opening.as_bytes(), &self.changes, closing.as_bytes()].concat();
+        // The same commit makes a pack of the same name, and git stops at its `.keep` file.
+        repository.drop_unfinished_packs()?;
         let answer = repository.git("fast-import --quiet --done").input(script).text().await?;
         match answer.lines().collect::<Vec<_>>()[..] {
             [tree, parents_tree, _] if tree == parents_tree && merged.is_none() => Ok(parent.clone()),

@@ -86,7 +86,7 @@ impl Mirror {
             if self.base().is_some() && !dir.join("shallow").exists() {
                 return Lock::shared(&dir.join(LOCK));
             }
-            Lock::exclusive(&dir.join(LOCK))?.map(|lock| tidy(dir, &lock).map(|()| lock)).transpose()
+            Lock::exclusive(&dir.join(LOCK))?.map(|lock| tidy(&self.repository, &lock).map(|()| lock)).transpose()
         };
         let held = || Failure::transient(format!("Another fetch of {} has not finished.", self.remote)).into();
         wait_for(TIME_LIMIT, attempt).await?.ok_or_else(held)
@@ -133,7 +133,7 @@ pub async fn maintain(repository: &Repository, before: SystemTime, live: &[Ticke
         }
     }
     if let Some(lock) = Lock::exclusive(&dir.join(LOCK))? {
-        tidy(dir, &lock)?;
+        tidy(repository, &lock)?;
     }
     let Some(_lock) = Lock::shared(&dir.join(LOCK))? else { return Ok(()) };
     // Refs stay plain files, which we read and write ourselves.
@@ -142,11 +142,7 @@ pub async fn maintain(repository: &Repository, before: SystemTime, live: &[Ticke
 }
 
 /// Deletes what killed fetches left.
-fn tidy(dir: &Path, _exclusive: &Lock) -> std::io::Result<()> {
-    let is_leftover = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with("tmp_") || name.ends_with(".keep")
-    };
-    let packs = children(&dir.join("objects/pack")).into_iter().filter(is_leftover);
-    packs.chain([dir.join(INCOMING), dir.join("shallow.lock")]).try_for_each(|path| files::delete(&path))
+fn tidy(repository: &Repository, _exclusive: &Lock) -> std::io::Result<()> {
+    repository.drop_unfinished_packs()?;
+    [INCOMING, "shallow.lock"].iter().try_for_each(|name| files::delete(&repository.dir.join(name)))
 }

@@ -1,8 +1,8 @@
 //! A git directory of our own, and reading from its objects.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use caf_domain::{CommitId, Failure};
 
@@ -68,6 +68,18 @@ impl Repository {
 
     pub fn objects(&self) -> PathBuf {
         self.dir.join("objects")
+    }
+
+    /// Deletes what a git that was killed while it wrote a pack left. None may be writing one now.
+    pub fn drop_unfinished_packs(&self) -> io::Result<()> {
+        let is_leftover = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("tmp_") || name.ends_with(".keep")
+        };
+        files::children(&self.objects().join("pack"))
+            .into_iter()
+            .filter(is_leftover)
+            .try_for_each(|it| files::delete(&it))
     }
 
     /// Lets the git directory `borrower` use these objects.

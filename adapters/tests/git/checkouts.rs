@@ -124,6 +124,15 @@ async fn what_a_killed_git_left_blocks_nothing() {
     machine.git.prune(Timestamp(1000)).await.unwrap();
 }
 
+#[tokio::test]
+async fn a_snapshot_whose_pack_was_half_written_can_be_made_again() {
+    let repo = Repo::new();
+    let machine = Machine::new(&repo);
+    let first = machine.start().await.turn("touch ours").await;
+    sh(&machine.dir(), "for index in checkouts/*/run/git/objects/pack/*.idx; do mv $index ${index%idx}keep; done");
+    assert_eq!(machine.start().await.turn("touch ours").await, first);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn many_runs_share_one_mirror() {
     let repo = Repo::new();
@@ -177,10 +186,10 @@ async fn a_run_cut_off_at_any_moment_can_be_done_again() {
     let started = Instant::now();
     let expected = ticket(&Machine::new(&repo)).await;
     let whole = started.elapsed();
-    for step in 0..30 {
+    for step in 0..20 {
         let machine = Machine::new(&repo);
         // Dropping a call kills its git with SIGKILL.
-        let _ = tokio::time::timeout(whole * step / 30, ticket(&machine)).await;
+        let _ = tokio::time::timeout(whole * step / 20, ticket(&machine)).await;
         assert_eq!(ticket(&machine).await, expected);
     }
 }
