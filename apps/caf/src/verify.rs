@@ -1,13 +1,14 @@
 use std::path::Path;
 
 use caf_adapters::sandbox::Sandbox;
-use caf_domain::{Evidence, Failure, TaskFiles};
-use caf_ports::{CancellationToken, Result, Site};
+use caf_domain::{CommandEnd, Evidence, Failure, Project, Purpose, ShellCommand, TaskFiles};
+use caf_ports::{CancellationToken, CommandRunner, Result, Site};
 
 use crate::config::{Config, ProjectConfig};
 use crate::wiring::sandbox_settings;
 
-/// Runs the project's checks and those of the spec in `files` on the checkout at `root`, with no agent and no store.
+/// Runs the project's set-up hook, its checks and those of the spec in `files` on the checkout at `root`, with no agent
+/// and no store.
 ///
 /// The commands run in the sandbox that `config` describes, and may write in `root`. Their package caches go in the
 /// project's workspace.
@@ -35,5 +36,18 @@ pub async fn verify(
         readable: Vec::new(),
         busy_lock: scratch.path().join("busy"),
     };
+    set_up(&sandbox, &site, &entry.project, stop).await?;
     caf_worker::verify(&sandbox, &site, &entry.project, files, stop).await
+}
+
+async fn set_up(sandbox: &Sandbox, site: &Site, project: &Project, stop: &CancellationToken) -> Result<()> {
+    let Some(script) = project.setup.clone() else { return Ok(()) };
+    let time_limit = project.policy.command_time_limit;
+    let command = ShellCommand { script, purpose: Purpose::Setup, time_limit, look_for: Vec::new() };
+    let run = sandbox.run(site, &command, stop).await?;
+    match run.end {
+        CommandEnd::Exited(0) | CommandEnd::Interrupted => Ok(()),
+        CommandEnd::Exited(code) => Err(Failure::refused(format!("The set-up exited {code}:\n{}", run.tail))),
+        CommandEnd::TimedOut => Err(Failure::refused(format!("The set-up ran out of time:\n{}", run.tail))),
+    }
 }

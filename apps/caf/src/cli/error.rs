@@ -1,10 +1,9 @@
 //! How a command ends.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::log;
+use super::terminal::tell;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -50,7 +49,7 @@ pub enum Exit {
 pub fn finish(result: Result<Exit>) -> ExitCode {
     let exit = result.unwrap_or_else(|Error { message, hint }| {
         let hint = hint.map(|hint| format!("\nHint: {hint}")).unwrap_or_default();
-        let _ = writeln!(io::stderr(), "{}", log::redacted(&format!("Error: {message}{hint}")));
+        tell(&format!("Error: {message}{hint}"));
         Exit::Failed
     });
     ExitCode::from(exit as u8)

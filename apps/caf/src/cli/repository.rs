@@ -65,6 +65,10 @@ impl Repository {
         Ok(!self.read(&["--no-optional-locks", "status", "--porcelain"]).await?.is_empty())
     }
 
+    pub async fn has_ignored_files(&self) -> Result<bool> {
+        Ok(!self.read(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory"]).await?.is_empty())
+    }
+
     pub async fn file(&self, commit: &CommitId, path: &str) -> Result<Option<String>> {
         Ok(git(&self.root, &["cat-file", "blob", &format!("{commit}:{path}")]).await?.ok())
     }
@@ -88,7 +92,7 @@ pub async fn run_git(
     environment: impl IntoIterator<Item = (std::ffi::OsString, std::ffi::OsString)>,
 ) -> Result<Result<String, String>> {
     let program = locate("git", std::env::var_os("PATH").unwrap_or_default(), dir);
-    let program = program.map_err(|error| Error::new(error, "install git 2.31 or later"))?;
+    let program = program.map_err(|error| Error::new(error, "install git 2.38 or later"))?;
     let launch = Launch::new(&program, TIME_LIMIT).args(arguments).envs(environment).dir(dir);
     let output = launch.output(MOST_OUTPUT).await.context("cannot run git")?;
     Ok(match output.end.is_success() {

@@ -1,6 +1,6 @@
 //! What commands share before they begin: the config, the log and signals.
 
-use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::Path;
 
 use caf_orchestrator::load::{self, FILE_NAME, Loaded, Role};
@@ -10,21 +10,15 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 
 use super::error::{Context, Error, Result};
-use super::local::Records;
+use super::local::{Records, user_cache};
 use super::log;
 use super::repository::Repository;
 
-/// Without the variables that are not text.
-pub fn environment() -> BTreeMap<String, String> {
-    let as_text = |(name, value): (std::ffi::OsString, _)| {
-        Some((name.into_string().ok()?, std::ffi::OsString::into_string(value).ok()?))
-    };
-    std::env::vars_os().filter_map(as_text).collect()
-}
-
 /// Loads the config, and starts the log that it asks for.
 pub fn load(file: Option<&Path>, role: Role) -> Result<Loaded> {
-    let loaded = load::load(file.unwrap_or(FILE_NAME.as_ref()), &environment(), role)?;
+    let as_text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    let environment = std::env::vars_os().filter_map(as_text).collect();
+    let loaded = load::load(file.unwrap_or(FILE_NAME.as_ref()), &environment, role)?;
     log::start(loaded.log_level, loaded.json_logs, loaded.config.redactor());
     Ok(loaded)
 }
@@ -44,12 +38,12 @@ pub async fn open_existing(file: Option<&Path>) -> Result<Caf> {
     let config = if has_config(file) {
         load(file, Role::Operator)?.config
     } else {
-        let records = Repository::around(".".as_ref()).await.ok().map(|repository| Records::of(&repository));
-        let Some(records) = records.filter(|records| records.database().exists()) else {
+        let repository = Repository::around(".".as_ref()).await.ok();
+        let Some(repository) = repository.filter(|repository| Records::of(repository).database().exists()) else {
             let message = format!("there is no {FILE_NAME} here, and `caf run` has not been used here");
             return Err(Error::new(message, "go to the service's folder, or name its config with --config"));
         };
-        let config = Config::new(records.database(), records.database());
+        let config = Config::new(Records::of(&repository).database(), user_cache(&repository)?);
         start_quiet_log(&config);
         config
     };

@@ -48,6 +48,16 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
         (entry.project.policy.sandboxed, entry.project.policy.allowed_commands) = (false, vec!["*".into()]);
     }
 
+    // A set-up such as `npm ci` would replace what the person has installed.
+    if let Some(setup) = entry.project.setup.take() {
+        if repository.has_ignored_files().await? {
+            tell(&format!("This checkout has ignored files, so it is taken as set up. Not run: {setup}"));
+        } else {
+            tell(&format!("Set-up: {setup}"));
+            entry.project.setup = Some(setup);
+        }
+    }
+
     let stop = setup::shutdown_on_signal()?;
     let evidence = caf_orchestrator::verify(&config, &entry, &repository.root, &files, &stop).await;
     if stop.is_cancelled() {

@@ -44,7 +44,8 @@ fn verify_confines_a_specs_commands_unless_told_not_to() {
     let (shell, spec) = (with_spec(), "- AC-1: It escapes. Verify: command: touch OUTSIDE | expect: exit 0");
     let outside = shell.path("home/planted");
     shell.write(&format!("{DIR}/requirements.md"), &spec.replace("OUTSIDE", outside.to_str().unwrap()));
-    shell.caf(&["verify", DIR]).with_code(1);
+    // Under bubblewrap the write succeeds, in a private /tmp.
+    assert!(shell.caf(&["verify", DIR]).stdout.contains("touch"));
     assert!(!outside.exists());
     shell.caf(&["verify", DIR, "--no-sandbox"]).with_code(0);
     assert!(outside.exists());
@@ -66,4 +67,19 @@ fn verify_adds_the_checks_of_the_project_that_the_checkout_is() {
     };
     assert!(verify_as("acme/shop").with_code(1).stdout.contains("exit 3"));
     verify_as("acme/other").with_code(0);
+}
+
+#[test]
+fn verify_sets_up_a_fresh_checkout_only() {
+    let shell = with_spec();
+    let project = "ticketPrefix: SHOP, repoCloneUrl: /srv/acme/shop, baseBranch: main, workspaceDir: /unused";
+    shell.write(
+        "caf.config.yaml",
+        &format!("projects: {{shop: {{{project}, hooks: {{setup: echo header >> export.txt}}}}}}"),
+    );
+    shell.write(".gitignore", "export.txt");
+    for _ in 0..2 {
+        shell.caf(&["verify", DIR]).with_code(0);
+        assert_eq!(std::fs::read_to_string(shell.dir.join("export.txt")).unwrap(), "header\n");
+    }
 }

@@ -179,6 +179,7 @@ pub fn masks() -> insta::Settings {
     settings.add_filter(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC", "[time to the minute]");
     settings.add_filter(r"\b([0-9a-f]{40}|[0-9a-f]{7})\b", "[commit]");
     settings.add_filter(r"\b(\d+ ?m(in)? )?\d+(\.\d+)? ?m?s\b", "[took]");
+    settings.add_filter("fatal: (?s:.*?)\nHint", "[what git said]\nHint");
     settings
 }
 

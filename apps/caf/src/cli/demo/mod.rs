@@ -28,6 +28,10 @@ The agents are scripted: no model is called and nothing is paid. The engine, git
 The implementer will get it wrong and report success. Watch CAF catch that.
 ";
 
+const CLOSING: &str = "
+That is the pull request. The implementer's first try claimed AC-2 and missed it; CAF ran the check and sent it back.
+With real agents, in your own repository: caf run \"what should change\"";
+
 pub async fn run() -> Result<Exit> {
     let shutdown = setup::shutdown_on_signal()?;
     let folder = tempfile::Builder::new().prefix("caf-demo-").tempdir().context("cannot make a temporary folder")?;
@@ -57,9 +61,7 @@ pub async fn run() -> Result<Exit> {
     print_pull(&local)?;
     match caf.history().run(&key).await?.and_then(|run| run.result()) {
         Some(RunResult::Succeeded) => {
-            tell(
-                "\nThat is the pull request. With real agents, in your own repository: caf run \"what should change\"",
-            );
+            tell(CLOSING);
             Ok(Exit::Done)
         }
         Some(_) => Err(Error::new("the demo did not reach its end", "the lines above say why; it needs git and sh")),

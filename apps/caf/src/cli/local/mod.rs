@@ -1,6 +1,7 @@
 //! `caf run`: one ticket on the repository that the person stands in.
 
 mod conversation;
+mod machine;
 mod project;
 mod records;
 mod wording;
@@ -10,9 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caf_adapters::local::Local;
-use caf_adapters::sandbox::{Enforcer, Host, SandboxError};
 use caf_domain::{Project, TicketKey};
-use caf_orchestrator::config::{ClaudeConfig, ModelCredential};
 use caf_orchestrator::{Caf, Config};
 use caf_ports::CancellationToken;
 use conversation::{Conversation, Reply};
@@ -22,11 +21,11 @@ pub use records::Records;
 pub use wording::Wording;
 
 use super::args::Run;
-use super::error::{Context, Error, Exit, Result};
+use super::error::{Error, Exit, Result};
 use super::live::Live;
 use super::repository::{Repository, wait_for};
 use super::setup;
-use super::terminal::{Person, print, tell};
+use super::terminal::{print, tell};
 
 /// After a kill, `--resume` waits this long. The ticket's file lock keeps others out, so it can be short.
 const LEASE: Duration = Duration::from_secs(3);
@@ -110,47 +109,15 @@ async fn configure(
     let mut entry = detected_project(repository, base_branch, |name| wait_for(repository.file(&base, name)).ok()?)?;
     // Each resume is a person's own decision, made at the keyboard.
     entry.project.policy.resumes = u32::MAX;
-    entry.project.policy.sandboxed = !args.no_sandbox && keeps_sandbox(shutdown).await?;
+    entry.project.policy.sandboxed = !args.no_sandbox && machine::keeps_sandbox(shutdown).await?;
 
     let mut config = Config::new(Records::of(repository).database(), &entry.workspace);
     config.projects.push(entry);
-    config.claude = ClaudeConfig { command: args.claude.clone(), credential: own_credential()? };
+    config.claude = machine::own_claude(&args.claude)?;
     (config.lease, config.poll_interval, config.workspace.spare_checkouts) = (LEASE, None, false);
     setup::start_quiet_log(&config);
     Caf::check(&config).await?;
     Ok(config)
-}
-
-/// Where there is no sandbox, the person may do without.
-async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
-    let Err(SandboxError::NoEnforcer { bubblewrap, landlock }) =
-        Enforcer::detect(&Host::from_env(std::env::vars_os())).await
-    else {
-        return Ok(true);
-    };
-    let lack = format!("agents cannot be confined here: {bubblewrap}, and {landlock}");
-    let question = format!("Note: {lack}.\nWithout a sandbox they can read and change all that you can. Go on?");
-    match Person::present(shutdown) {
-        Some(person) if person.agrees(&question).await => Ok(false),
-        _ => {
-            Err(Error::new(lack, "on Linux, install bubblewrap; or give --no-sandbox to run them with your own rights"))
-        }
-    }
-}
-
-/// `None` leaves it to the person's `claude` login.
-fn own_credential() -> Result<Option<ModelCredential>> {
-    let variable =
-        |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    Ok(match (variable("ANTHROPIC_BASE_URL"), variable("ANTHROPIC_API_KEY"), variable("CLAUDE_CODE_OAUTH_TOKEN")) {
-        // A gateway's key must not be sent to Anthropic.
-        (Some(url), Some(key), _) => Some(ModelCredential::Gateway {
-            base_url: url.parse().context("ANTHROPIC_BASE_URL is no address")?,
-            key: key.into(),
-        }),
-        (_, _, Some(token)) => Some(ModelCredential::OauthToken(token.into())),
-        (_, key, None) => key.map(|key| ModelCredential::ApiKey(key.into())),
-    })
 }
 
 async fn announce(repository: &Repository, key: &TicketKey, base_branch: &str, config: &Config) -> Result<()> {

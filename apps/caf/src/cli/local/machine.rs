@@ -1,0 +1,66 @@
+//! The person's own `claude`, and their say on the sandbox.
+
+use std::path::Path;
+
+use caf_adapters::launcher::locate;
+use caf_adapters::sandbox::{Enforcer, Host, SandboxError};
+use caf_orchestrator::config::{ClaudeConfig, ModelCredential};
+use caf_ports::CancellationToken;
+
+use crate::cli::error::{Context, Error, Result};
+use crate::cli::terminal::Person;
+
+pub fn own_claude(command: &Path) -> Result<ClaudeConfig> {
+    let found = locate(command, std::env::var_os("PATH").unwrap_or_default(), &std::env::current_dir()?);
+    let hint = "install it with `npm install -g @anthropic-ai/claude-code`, or give its path with --claude";
+    let variable = |name: &str| Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty());
+    Ok(ClaudeConfig { command: found.map_err(|error| Error::new(error, hint))?, credential: credential(variable)? })
+}
+
+/// `None` leaves it to the person's `claude` login.
+fn credential(variable: impl Fn(&str) -> Option<String>) -> Result<Option<ModelCredential>> {
+    let key = variable("ANTHROPIC_API_KEY");
+    let Some(url) = variable("ANTHROPIC_BASE_URL") else {
+        let token = variable("CLAUDE_CODE_OAUTH_TOKEN").map(|token| ModelCredential::OauthToken(token.into()));
+        return Ok(token.or(key.map(|key| ModelCredential::ApiKey(key.into()))));
+    };
+    // Whoever uses a gateway must not have their code or key sent elsewhere.
+    let no_key = || Error::new("ANTHROPIC_BASE_URL is set without a key", "set ANTHROPIC_API_KEY too, or unset it");
+    let key = key.or_else(|| variable("ANTHROPIC_AUTH_TOKEN")).ok_or_else(no_key)?.into();
+    Ok(Some(ModelCredential::Gateway { base_url: url.parse().context("ANTHROPIC_BASE_URL is no address")?, key }))
+}
+
+/// Where there is no sandbox, the person may do without.
+pub async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
+    let Err(SandboxError::NoEnforcer { bubblewrap, landlock }) =
+        Enforcer::detect(&Host::from_env(std::env::vars_os())).await
+    else {
+        return Ok(true);
+    };
+    let lack = format!("agents cannot be confined here: {bubblewrap}, and {landlock}");
+    let question = format!("Note: {lack}.\nWithout a sandbox they can read and change all that you can. Go on?");
+    match Person::present(shutdown) {
+        Some(person) if person.agrees(&question).await => Ok(false),
+        _ => {
+            Err(Error::new(lack, "on Linux, install bubblewrap; or give --no-sandbox to run them with your own rights"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(set: &[&str]) -> Result<Option<ModelCredential>> {
+        credential(|name| set.contains(&name).then(|| "https://gateway.example".into()))
+    }
+
+    #[test]
+    fn a_gateway_is_never_passed_over() {
+        let (url, token) = ("ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN");
+        assert!(matches!(chosen(&[]), Ok(None)));
+        assert!(matches!(chosen(&[token, "ANTHROPIC_API_KEY"]), Ok(Some(ModelCredential::OauthToken(_)))));
+        assert!(matches!(chosen(&[url, token, "ANTHROPIC_AUTH_TOKEN"]), Ok(Some(ModelCredential::Gateway { .. }))));
+        assert!(chosen(&[url, token]).is_err());
+    }
+}
