@@ -72,6 +72,11 @@ impl Ticket {
         self.record.pull.as_ref()
     }
 
+    /// Whether it stopped before its spec was done, so that the planner would read a person's comment on a resume.
+    pub fn takes_answers(&self) -> bool {
+        matches!((&self.activity, &self.record.standing), (Activity::Idle, Standing::Planning(_)))
+    }
+
     /// What the planner is waiting to be told.
     pub fn open_questions(&self) -> &[Question] {
         match (&self.activity, &self.record.standing) {

@@ -142,7 +142,7 @@ pub(super) fn next_step(case: &Case, stop: Option<&Stop>, project: &Project, in_
     let resume = resume(record, in_pull || record.pull.is_some());
     match stop {
         None => "Review the pull request.".into(),
-        Some(Stop::Clarify(_)) if record.is_from(&TrackerName::LOCAL) => {
+        Some(Stop::Clarify(_) | Stop::Spec(_)) if record.is_from(&TrackerName::LOCAL) => {
             format!("Run `caf run --resume {} --answer \"…\"` with your answers.", record.key)
         }
         Some(Stop::Clarify(_)) => {
