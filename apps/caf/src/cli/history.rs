@@ -1,6 +1,6 @@
 //! `caf runs` and `caf logs`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,14 +12,27 @@ use serde_json::{Value, json};
 use super::args::Runs;
 use super::error::{Error, Exit, Result};
 use super::setup::open_existing;
-use super::terminal::{print, print_json, tell};
+use super::terminal::{print, print_json, shortened, tell};
 
 const FOLLOW_EVERY: Duration = Duration::from_millis(250);
 const CHUNKS_AT_ONCE: usize = 64;
+const ALL: usize = i32::MAX as usize;
+
+struct Listed {
+    run: RunSummary,
+    /// The history says that it runs, but no worker holds it.
+    is_interrupted: bool,
+}
 
 pub async fn runs(config: Option<&Path>, args: &Runs) -> Result<Exit> {
     let filter = RunFilter { result: args.failed.then_some(RunResult::Failed), limit: args.limit };
-    let runs = open_existing(config).await?.history().runs(&filter).await?;
+    let caf = open_existing(config).await?;
+    let unattended: HashSet<_> = caf.store().due(SystemClock.now(), ALL).await?.into_iter().collect();
+    let listed = |run: RunSummary| {
+        let is_interrupted = matches!(run.state, RunState::Running { .. }) && unattended.contains(&run.key);
+        Listed { run, is_interrupted }
+    };
+    let runs: Vec<_> = caf.history().runs(&filter).await?.into_iter().map(listed).collect();
     if args.json {
         print_json(&runs.iter().map(as_json).collect::<Vec<_>>())?;
     } else if runs.is_empty() {
@@ -30,8 +43,9 @@ pub async fn runs(config: Option<&Path>, args: &Runs) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn as_json(run: &RunSummary) -> Value {
+fn as_json(Listed { run, is_interrupted }: &Listed) -> Value {
     let (state, reason) = match &run.state {
+        _ if *is_interrupted => (json!("interrupted"), None),
         RunState::Running { .. } => (json!("running"), None),
         RunState::Parked { reason, .. } => (json!("parked"), Some(reason)),
         RunState::Ended { result, reason } => (json!(result), Some(reason)),
@@ -45,10 +59,10 @@ fn as_json(run: &RunSummary) -> Value {
     })
 }
 
-fn table(runs: &[RunSummary]) -> String {
-    let row = |run: &RunSummary| {
-        let (state, title) = (shortened(&text::status(run), 50), shortened(&run.title, 60));
-        [run.key.to_string(), state, run.started_at.to_minute(), run.cost.to_string(), title]
+fn table(runs: &[Listed]) -> String {
+    let row = |Listed { run, is_interrupted }: &Listed| {
+        let state = if *is_interrupted { "interrupted".into() } else { shortened(&text::status(run), 50) };
+        [run.key.to_string(), state, run.started_at.to_minute(), run.cost.to_string(), shortened(&run.title, 60)]
     };
     let heading = ["TICKET", "STATE", "STARTED", "COST", "TITLE"].map(String::from);
     let rows: Vec<_> = [heading].into_iter().chain(runs.iter().map(row)).collect();
@@ -58,14 +72,6 @@ fn table(runs: &[RunSummary]) -> String {
         format!("{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()
-}
-
-fn shortened(text: &str, most_chars: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match text::markdown::cut(&line, most_chars) {
-        start if start == line => line,
-        start => format!("{start}…"),
-    }
 }
 
 pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Result<Exit> {
@@ -105,7 +111,7 @@ async fn is_at_rest(caf: &Caf, key: &TicketKey) -> Result<bool> {
 /// The history does not show a request until its run has begun; the ticket's due time does.
 pub async fn has_work_ahead(caf: &Caf, key: &TicketKey) -> Result<bool> {
     let some_day = SystemClock.now() + Duration::from_hours(24 * 365);
-    Ok(caf.store().due(some_day, i32::MAX as usize).await?.contains(key))
+    Ok(caf.store().due(some_day, ALL).await?.contains(key))
 }
 
 pub fn unknown_ticket(key: &TicketKey) -> Error {

@@ -9,7 +9,7 @@ use caf_ports::{CancellationToken, Observer};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::error::Result;
-use super::terminal::{safe, tell};
+use super::terminal::{safe, shortened, tell};
 
 #[derive(Default)]
 pub struct Live(Mutex<State>);
@@ -29,7 +29,7 @@ impl Live {
         so_far: Option<RunSummary>,
         shutdown: &CancellationToken,
     ) -> Result<()> {
-        let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")?;
+        let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {msg}")?;
         let status = ProgressBar::new_spinner().with_style(style).with_message("starting");
         status.enable_steady_tick(Duration::from_millis(120));
         *self.state() = State { summary: so_far, status: Some(status.clone()) };
@@ -51,7 +51,7 @@ impl Observer for Live {
             status.suspend(|| tell(&line));
         }
         if let Some(summary) = summary {
-            status.set_message(safe(&format!("{} · {}", text::status(summary), summary.cost)));
+            status.set_message(safe(&format!("{} · {}", shortened(&text::status(summary), 40), summary.cost)));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use caf_domain::text::markdown::plain;
+use caf_domain::text::markdown::{cut, plain};
 use caf_ports::CancellationToken;
 
 use super::error::{Context, Result};
@@ -10,6 +10,15 @@ use super::log::redacted;
 
 pub fn safe(text: &str) -> String {
     plain(&redacted(text))
+}
+
+/// On one line.
+pub fn shortened(text: &str, most_chars: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match cut(&line, most_chars) {
+        start if start == line => line,
+        start => format!("{start}…"),
+    }
 }
 
 /// A command's result, on standard output.

@@ -15,7 +15,8 @@ say "$agent at work, with key $ANTHROPIC_API_KEY"
 case $agent in
 caf-planner)
     {
-        printf 'Status: DRAFT\n\n## Acceptance Criteria\n\n'
+        if told risky && ! told 'go ahead'; then echo 'Status: NEEDS_HUMAN'; else echo 'Status: DRAFT'; fi
+        printf '\n## Acceptance Criteria\n\n'
         printf -- '- AC-1: The export has a header. Verify: command: grep -q header export.txt | expect: exit 0\n'
         if told vague && ! told semicolons; then printf '\n## Open Questions\n\n- Q-1 [BLOCKING] Which separator?\n'; fi
     } > "$dir/requirements.md"

@@ -105,7 +105,9 @@ fn after_ctrl_c_or_a_kill_only_the_running_stage_is_repeated() {
         let shell = Shell::new();
         let running = run_up_to_the_reviewer(&shell);
         assert!(shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(1).stderr.contains("another `caf run`"));
+        assert!(shell.caf(&["runs"]).stdout.contains("running caf-reviewer"));
         assert_eq!(running.signal(signal).code, code);
+        assert!(until(|| shell.caf(&["runs"]).stdout.contains("interrupted")));
         shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(0);
         assert_eq!(agents_started(&shell), ["planner", "backend", "validator", "reviewer", "reviewer"]);
     }
@@ -140,4 +142,11 @@ fn a_failed_gate_exits_2_and_resumes_with_the_persons_fix() {
     shell.git(&["switch", "main"]);
     shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(0);
     assert_eq!(shell.git(&["show", "ai-agent/LOCAL-1:export.txt"]), "header");
+}
+
+#[test]
+fn a_spec_that_needs_a_person_takes_an_answer() {
+    let shell = Shell::new();
+    assert!(shell.caf(&["run", "A risky export"]).with_code(2).stderr.contains("--resume LOCAL-1 --answer"));
+    shell.caf(&["run", "--resume", "LOCAL-1", "--answer", "go ahead"]).with_code(0);
 }

@@ -60,12 +60,13 @@ impl Conversation<'_> {
         let key = self.key;
         let run = self.caf.history().run(key).await?;
         let is_unfinished = has_work_ahead(self.caf, key).await?;
+        let takes_answers = self.caf.store().load(key).await?.is_some_and(|ticket| ticket.takes_answers());
         let not_waiting = |what| {
             Error::new(format!("{key} is not waiting for {what}"), format!("use plain `caf run --resume {key}`"))
         };
         match (reply, run.as_ref().and_then(|run| run.result())) {
-            (Some(reply @ Reply::Answer(_)), Some(RunResult::NeedsAnswers))
-            | (Some(reply @ Reply::Approval(_)), Some(RunResult::NeedsApproval)) => self.pass_on(reply).await?,
+            (Some(reply @ Reply::Answer(_)), _) if takes_answers => self.pass_on(reply).await?,
+            (Some(reply @ Reply::Approval(_)), Some(RunResult::NeedsApproval)) => self.pass_on(reply).await?,
             (Some(Reply::Answer(_)), _) => return Err(not_waiting("answers")),
             (Some(Reply::Approval(_)), _) => return Err(not_waiting("approval")),
             (None, _) if is_unfinished => {}
