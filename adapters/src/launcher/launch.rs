@@ -17,8 +17,8 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 /// A process that is yet to start. Its environment is empty, and so is its input.
 ///
-/// It gets a process group of its own, which is killed when it ends, when it is dropped, and when we die. That is
-/// cheap, and enough for a program that we trust. [`Launch::hostile`] holds one that tries to get away.
+/// It gets a process group of its own, which is killed when its time is up, when it is dropped, and when we die. That
+/// is cheap, and enough for a program that we trust. [`Launch::hostile`] holds one that tries to get away.
 pub struct Launch {
     command: Command,
     time_limit: Duration,

@@ -10,12 +10,12 @@
 //! # Ok(()) }
 //! ```
 
+mod group;
 mod launch;
 mod output;
 mod process;
 #[cfg(target_os = "linux")]
 mod reaper;
-mod watchdog;
 
 use std::ffi::OsStr;
 use std::io;

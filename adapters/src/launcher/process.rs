@@ -5,14 +5,14 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Signal, kill_process_group};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::group::Group;
 use super::launch::Containment;
 #[cfg(target_os = "linux")]
 use super::reaper::Reaper;
-use super::watchdog::Watched;
 
 /// How long a process has to end by itself after SIGINT.
 const GRACE: Duration = Duration::from_secs(2);
@@ -41,21 +41,22 @@ pub struct Process {
     deadline: Instant,
     /// `None` once all has been killed.
     leash: Option<Leash>,
-    _busy_lock: Option<File>,
+    /// Only a hostile program has one.
+    busy_lock: Option<File>,
 }
 
 /// Dropping either kind kills all that is on it.
 enum Leash {
-    Group(Watched),
+    Group(Group),
     #[cfg(target_os = "linux")]
     Reaper(Reaper),
 }
 
 impl Process {
     pub(super) fn in_group(mut command: Command, time_limit: Duration, busy_lock: Option<File>) -> io::Result<Self> {
-        let child = command.process_group(0).kill_on_drop(true).spawn()?;
-        let leash = Leash::Group(Watched::new(pid_of(&child))?);
-        Ok(Self::new(child, leash, time_limit, busy_lock))
+        let group = Group::take()?;
+        let child = command.process_group(group.id().as_raw_pid()).kill_on_drop(true).spawn()?;
+        Ok(Self::new(child, Leash::Group(group), time_limit, busy_lock))
     }
 
     #[cfg(target_os = "linux")]
@@ -71,7 +72,7 @@ impl Process {
 
     fn new(child: Child, leash: Leash, time_limit: Duration, busy_lock: Option<File>) -> Self {
         const FOREVER: Duration = Duration::from_secs(u32::MAX as u64);
-        Self { child, deadline: Instant::now() + time_limit.min(FOREVER), leash: Some(leash), _busy_lock: busy_lock }
+        Self { child, deadline: Instant::now() + time_limit.min(FOREVER), leash: Some(leash), busy_lock }
     }
 
     pub(super) fn take_pipes(&mut self) -> (Option<ChildStdin>, ChildStdout, ChildStderr) {
@@ -80,7 +81,7 @@ impl Process {
         (self.child.stdin.take(), stdout, stderr)
     }
 
-    /// Waits until it exits or its time is up. Nothing that it started is alive on return.
+    /// Waits until it exits or its time is up. Nothing that a hostile one started is alive on return.
     pub async fn wait(self) -> io::Result<End> {
         self.wait_or(std::future::pending()).await
     }
@@ -91,6 +92,9 @@ impl Process {
             biased;
             status = self.child.wait() => {
                 let status = status?;
+                if let (Some(Leash::Group(group)), Some(_), None) = (self.leash.take(), status.code(), &self.busy_lock) {
+                    group.hand_back();
+                }
                 return Ok(End::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())));
             }
             () = stop => End::Stopped,
@@ -106,7 +110,7 @@ impl Process {
 
     fn interrupt(&self) {
         let group = match &self.leash {
-            Some(Leash::Group(watched)) => Some(watched.group()),
+            Some(Leash::Group(group)) => Some(group.id()),
             #[cfg(target_os = "linux")]
             Some(Leash::Reaper(reaper)) => reaper.program_group(),
             None => None,
@@ -126,8 +130,4 @@ impl Drop for Process {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-}
-
-pub(super) fn pid_of(child: &Child) -> Pid {
-    child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a child that was not waited for has an id")
 }

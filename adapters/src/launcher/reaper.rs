@@ -15,7 +15,6 @@ use rustix::process::{Pid, getpgid};
 use tokio::process::{Child, Command};
 
 use super::launch::Containment;
-use super::process::pid_of;
 
 /// Where the reaper keeps the only two descriptors that it inherits.
 const LIFELINE: RawFd = 0;
@@ -42,7 +41,7 @@ impl Reaper {
             });
         }
         let child = command.spawn()?;
-        let pid = pid_of(&child);
+        let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a new child has an id");
         Ok((child, Self { _lifeline: our_end, pid, wrappers }))
     }
 
