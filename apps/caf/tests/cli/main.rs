@@ -2,6 +2,8 @@
 
 mod basics;
 mod library;
+#[cfg(target_os = "linux")]
+mod no_sandbox;
 mod run;
 mod service;
 mod specs;

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 pub const CAF: &str = env!("CARGO_BIN_EXE_caf");
 pub const MODEL_KEY: &str = "made-up-model-key";
 const DEADLINE: Duration = Duration::from_secs(120);
-const IN_A_TERMINAL: &str = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+pub const IN_A_TERMINAL: &str = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
 
 /// A person's machine: a home, a clone that they stand in, and `claude` on their `PATH`.
 pub struct Shell {
