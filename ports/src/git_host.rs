@@ -1,6 +1,7 @@
 use async_trait::async_trait;
 use caf_domain::{
-    CommitStatus, NewPull, NewReview, PullRequest, PullThread, RepoName, ReviewThread, Submitted, UniqueId,
+    CommitId, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, RepoName, ReviewThread, Submitted,
+    UniqueId,
 };
 
 use crate::{Comments, Result};
@@ -29,4 +30,14 @@ pub trait GitHost: Comments<PullThread> {
     async fn submit_review(&self, repo: &RepoName, number: u64, id: UniqueId, review: &NewReview) -> Result<Submitted>;
 
     async fn has_review(&self, repo: &RepoName, number: u64, id: UniqueId) -> Result<bool>;
+
+    /// The first five jobs and statuses of `commit` that stand as failed now, but not [`CommitStatus::OWN_CONTEXT`].
+    async fn failed_jobs(&self, _repo: &RepoName, _commit: &CommitId) -> Result<Vec<FailedJob>> {
+        Ok(Vec::new())
+    }
+
+    /// Every open pull request into `base_branch`.
+    async fn open_pulls(&self, _repo: &RepoName, _base_branch: &str) -> Result<Vec<PullRequest>> {
+        Ok(Vec::new())
+    }
 }

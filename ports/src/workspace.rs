@@ -11,6 +11,9 @@ pub trait Workspace: Send + Sync {
     /// Fetches the base branch and the ticket's branch. A missing base branch is a refusal.
     async fn survey(&self, project: &Project, key: &TicketKey) -> Result<Survey>;
 
+    /// The paths at which `work.parent` conflicts with `work.trusted`.
+    async fn conflicts(&self, project: &Project, key: &TicketKey, work: &Work) -> Result<Vec<String>>;
+
     /// A checkout for this run alone. It is the one that the run last used on this machine, if that survives and
     /// nothing runs in it any more; otherwise a new one. Dropping it leaves it on disk.
     async fn checkout(&self, project: &Project, key: &TicketKey, run: UniqueId) -> Result<Box<dyn Checkout>>;
@@ -68,6 +71,16 @@ pub trait Checkout: Send + Sync {
     /// A second working tree that holds `work.base` and, as they are in `work.head`, the files `with`. Ignored files
     /// stay from call to call. The flag says whether it is new, and so has not been set up.
     async fn base_site(&self, work: &Work, with: &[String]) -> Result<(Site, bool)>;
+
+    /// Keeps these files, by name, in [`Attachment::FOLDER`](caf_domain::Attachment::FOLDER) for every later turn.
+    async fn attach(&self, files: Vec<(String, Vec<u8>)>) -> Result<()>;
+
+    /// Whether this run has called [`Checkout::attach`] here.
+    async fn has_attachments(&self) -> bool;
+
+    /// A snapshot that holds `work.parent` merged with `work.trusted`, conflict markers included. Its `base` is
+    /// `work.trusted`, and the next real commit has that as its second parent.
+    async fn merge_base(&self, work: &Work) -> Result<Snapshot>;
 
     /// A real commit on `work.parent`, with the files of `work.head` after `edits`. The same input gives the same
     /// commit. If those files are the parent's, nothing is committed.

@@ -23,7 +23,7 @@ use super::slots::{Folder, Held};
 use super::snapshot::Position;
 use super::submodules::{self, Submodule};
 use super::work_tree::WorkTree;
-use super::{spare, turn};
+use super::{attachments, spare, turn};
 
 /// Lists what the set-up hook made.
 const SET_UP: &str = "set-up";
@@ -244,10 +244,23 @@ impl Checkout for RunCheckout {
         self.redacted(self.fill_base_site(work, with)).await
     }
 
+    async fn attach(&self, attachments: Vec<(String, Vec<u8>)>) -> caf_ports::Result<()> {
+        self.redacted(async { Ok(attachments::keep(&self.held.slot, &attachments)?) }).await
+    }
+
+    async fn has_attachments(&self) -> bool {
+        attachments::are_kept(&self.held.slot)
+    }
+
+    async fn merge_base(&self, work: &Work) -> caf_ports::Result<Snapshot> {
+        self.redacted(self.take_in_base(work)).await
+    }
+
     async fn commit(&self, work: &Work, edits: &[Edit], message: &str, at: Timestamp) -> caf_ports::Result<Snapshot> {
         self.redacted(async {
             let files = self.repository.git("rev-parse").arg(format!("{}^{{tree}}", work.head)).text().await?;
             let draft = Draft::new(&work.parent, message, at).tree(&files);
+            let draft = self.unrecorded_base(work).await?.into_iter().fold(draft, Draft::merging);
             let commit =
                 edits.iter().fold(draft, |draft, edit| draft.edit(&self.key, edit)).commit(&self.repository).await?;
             Position::of(work).committed(&commit).describe(&self.repository, &self.key).await

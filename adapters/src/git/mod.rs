@@ -15,6 +15,7 @@
 //! in it is followed.
 
 mod agent_git;
+mod attachments;
 mod checkout;
 mod checkpoint;
 mod commits;
@@ -23,6 +24,7 @@ mod error;
 mod files;
 mod lfs;
 mod lock;
+mod merge;
 mod mirror;
 mod overlay;
 mod program;

@@ -1,15 +1,14 @@
 //! The ticket's branch on the remote: pushing to it, and taking in what people put there.
 
-use caf_domain::{CommitId, Failure, Merged, Pushed, Timestamp, Work};
+use caf_domain::{CommitId, Merged, Pushed, Timestamp, Work};
 
 use super::checkout::RunCheckout;
 use super::commits::Draft;
 use super::credentials;
-use super::error::{Error, Result};
+use super::error::Result;
 use super::mirror::Tips;
-use super::program::records;
 use super::snapshot::Position;
-use crate::launcher::{End, Output};
+use crate::launcher::Output;
 
 /// For a person's own repository: its files stay as they are, and no clean-up starts that we would cut off.
 const LOCAL_RECEIVER: &str =
@@ -66,16 +65,11 @@ impl RunCheckout {
             Some(shared) if shared == *theirs => ours.clone(),
             Some(shared) if shared == *ours => theirs.clone(),
             _ => {
-                let merge = self.repository.git("merge-tree --write-tree -z --name-only --no-messages");
-                let merge = merge.args(["--allow-unrelated-histories", ours.as_str(), theirs.as_str()]);
-                let output = merge.answer(|output| output.end == End::Exited(1) && !output.stdout.is_empty()).await?;
-                let mut lines = records(&output.stdout).map(|line| String::from_utf8_lossy(line).into_owned());
-                let tree =
-                    lines.next().ok_or_else(|| Error::from(Failure::crashed("`git merge-tree` gave no tree.")))?;
-                if !output.end.is_success() {
-                    return Ok(Merged::Conflict { paths: lines.collect() });
+                let merged = self.repository.merge_trees(ours, theirs).await?;
+                if let Some(paths) = merged.conflicts {
+                    return Ok(Merged::Conflict { paths });
                 }
-                Draft::new(ours, message, at).merging(theirs).tree(&tree).commit(&self.repository).await?
+                Draft::new(ours, message, at).merging(theirs).tree(&merged.id).commit(&self.repository).await?
             }
         };
         // If a person merged the base branch in, its commits are no part of the change.

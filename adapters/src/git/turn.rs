@@ -95,6 +95,7 @@ impl RunCheckout {
                 self.prepare(&tree, &turf.prepare).await?;
             }
         }
+        super::attachments::hand_out(slot, &tree.root)?;
         if turf.trusted_settings {
             overlay::lay(&tree, &work.trusted).await?;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use caf_domain::{Failure, Project, Survey, TicketKey, Timestamp, UniqueId};
+use caf_domain::{Failure, Project, Survey, TicketKey, Timestamp, UniqueId, Work};
 use caf_ports::{Checkout, Workspace};
 use tokio::sync::OnceCell;
 
@@ -90,6 +90,18 @@ impl Workspace for Git {
             };
             let ((base, agents), branch) = tokio::try_join!(start.describe_with_agents(repository, key), branch)?;
             Ok(Survey { base, branch, agents })
+        })
+        .await
+    }
+
+    async fn conflicts(&self, project: &Project, key: &TicketKey, work: &Work) -> caf_ports::Result<Vec<String>> {
+        self.redacted(async {
+            let (_, mirror) = self.open(project).await?;
+            // The ticket may have been surveyed on another machine.
+            if !mirror.repository.missing(&[&work.parent, &work.trusted]).await?.is_empty() {
+                mirror.fetch_branches(key, &project.base_branch, &key.branch()).await?;
+            }
+            Ok(mirror.repository.merge_trees(&work.parent, &work.trusted).await?.conflicts.unwrap_or_default())
         })
         .await
     }

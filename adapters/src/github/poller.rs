@@ -145,15 +145,6 @@ fn parent(comment: &wire::Comment) -> Option<(&str, u64)> {
     Some((segments.next()?, number))
 }
 
-fn happened_at(trigger: &Trigger) -> Timestamp {
-    match trigger {
-        Trigger::Ready { at, .. } | Trigger::Closed { at, .. } => *at,
-        Trigger::IssueComment { comment, .. }
-        | Trigger::PullComment { comment, .. }
-        | Trigger::Reply { comment, .. } => comment.at,
-    }
-}
-
 #[async_trait]
 impl Poller for GitHubPoller {
     fn name(&self) -> String {
@@ -169,7 +160,7 @@ impl Poller for GitHubPoller {
         triggers.extend(self.ticket_changes(&mut cursor.events, since).await?);
         // Within one second, a label then comes before a command.
         triggers.reverse();
-        triggers.sort_by_key(happened_at);
+        triggers.sort_by_key(Trigger::at);
         Ok(Polled { triggers, cursor: json!(cursor).to_string() })
     }
 }

@@ -1,8 +1,8 @@
 //! The steps that need the run's checkout: agents, checks, and git.
 
 use caf_domain::{
-    AgentCall, CheckoutOp, CommandEnd, CommandRun, Failure, FailureKind, Ground, Outcome, Probe, Turf, UniqueId, Work,
-    builtin,
+    AgentCall, Attachment, AttachmentSource, CheckoutOp, CommandEnd, CommandRun, Failure, FailureKind, Filed, Ground,
+    Outcome, Probe, Turf, UniqueId, Work, builtin,
 };
 use caf_ports::{AgentStart, CancellationToken, Checkout, Result, Site};
 
@@ -38,7 +38,16 @@ impl Performer<'_> {
             });
         }
         match op {
-            CheckoutOp::RunAgent { call, turf } => self.run_agent(checkout, work, call, turf, stop).await,
+            CheckoutOp::RunAgent { call, turf, attachments } => {
+                if let Some(source) = attachments
+                    && !checkout.has_attachments().await
+                {
+                    self.attach(checkout, source).await?;
+                }
+                self.run_agent(checkout, work, call, turf, stop).await
+            }
+            CheckoutOp::Attach(source) => self.attach(checkout, source).await.map(Outcome::Attached),
+            CheckoutOp::MergeBase => checkout.merge_base(work).await.map(Outcome::Committed),
             CheckoutOp::RunProbes(probes) => self.run_probes(checkout, work, probes, stop).await,
             CheckoutOp::Commit { edits, message, at } => {
                 checkout.commit(work, edits, message, *at).await.map(Outcome::Committed)
@@ -54,6 +63,20 @@ impl Performer<'_> {
                 checkout.manual_changes(work, since, own_subject).await.map(Outcome::ManualChanges)
             }
         }
+    }
+
+    /// A tracker that cannot list them costs the run its attachments, and nothing more.
+    async fn attach(&self, checkout: &dyn Checkout, source: &AttachmentSource) -> Result<Vec<Filed>> {
+        let fetched =
+            async { self.worker.ports.tracker(&source.issue)?.attachments(&source.issue, &source.description).await };
+        let unlisted =
+            |failure: Failure| vec![Attachment { name: "(all of them)".into(), bytes: Err(failure.message) }];
+        let attachments = fetched.await.unwrap_or_else(unlisted);
+        let filed: Vec<_> = attachments.iter().zip(1..).map(|(attachment, number)| attachment.file(number)).collect();
+        let files =
+            filed.iter().zip(attachments).filter_map(|(filed, it)| Some((filed.file.clone().ok()?, it.bytes.ok()?)));
+        checkout.attach(files.collect()).await?;
+        Ok(filed)
     }
 
     /// Gives the hook's run if it failed.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use caf_domain::{Comment, CommentId, Failure, Issue, Post, PullThread, Thread, Voice};
+use caf_domain::{Comment, CommentId, Issue, Post, PullThread, Thread, Voice};
 use caf_ports::{Comments, Result};
 
 use crate::Ports;
@@ -27,10 +27,7 @@ impl<'a> Place<'a> {
     pub fn of(thread: &'a Thread, ports: &'a Ports) -> Result<Self> {
         match thread {
             Thread::Pull(pull) => Ok(Self::Pull(&*ports.git_host, pull)),
-            Thread::Issue(issue) => match ports.trackers.iter().find(|tracker| tracker.name() == issue.tracker) {
-                Some(tracker) => Ok(Self::Issue(&**tracker, issue)),
-                None => Err(Failure::refused(format!("The tracker `{}` is not configured.", issue.tracker))),
-            },
+            Thread::Issue(issue) => Ok(Self::Issue(ports.tracker(issue)?, issue)),
         }
     }
 

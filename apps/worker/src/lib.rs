@@ -1,5 +1,6 @@
 //! The loop that drives runs through the ports. It performs what the domain asks for, and decides nothing.
 
+mod blockers;
 mod checkout;
 mod comments;
 mod dispatch;
@@ -16,7 +17,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use caf_domain::triage::Projects;
-use caf_domain::{InboxEntry, Next, Redactor, Request, TicketKey, Timestamp};
+use caf_domain::{Failure, InboxEntry, Issue, Next, Redactor, Request, TicketKey, Timestamp};
 use caf_ports::{
     AgentRunner, CancellationToken, Clock, CommandRunner, GitHost, Observer, Poller, Queue, Result, Store, Tracker,
     Transcripts, Workspace,
@@ -40,6 +41,13 @@ pub struct Ports {
     pub pollers: Vec<Arc<dyn Poller>>,
     pub observers: Vec<Arc<dyn Observer>>,
     pub clock: Arc<dyn Clock>,
+}
+
+impl Ports {
+    fn tracker(&self, issue: &Issue) -> Result<&dyn Tracker> {
+        let unknown = || Failure::refused(format!("The tracker `{}` is not configured.", issue.tracker));
+        self.trackers.iter().find(|tracker| tracker.name() == issue.tracker).map(Arc::as_ref).ok_or_else(unknown)
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -1,6 +1,6 @@
 //! Turns each step into calls on the ports.
 
-use caf_domain::{Outcome, Post, Project, PullRequest, Step, Submitted, TicketKey, UniqueId, Work};
+use caf_domain::{Outcome, Post, Project, PullRequest, Step, Submitted, TicketKey, TicketUpdate, UniqueId, Work};
 use caf_ports::{CancellationToken, Checkout, Checkpoint, Result};
 use tracing::warn;
 
@@ -32,6 +32,17 @@ impl<'a> Performer<'a> {
         tenure.confirm().await?;
         match step {
             Step::Survey => Ok(Outcome::Surveyed(ports.workspace.survey(self.project, self.key()).await?.into())),
+            Step::ReadBlockers(issue) => self.worker.read_blockers(self.key(), issue).await.map(Outcome::Blockers),
+            Step::ReadFailedJobs(commit) => host.failed_jobs(repo, commit).await.map(Outcome::FailedJobs),
+            Step::FindConflicts(work) => {
+                ports.workspace.conflicts(self.project, self.key(), work).await.map(Outcome::Conflicts)
+            }
+            Step::TellTracker(issue, TicketUpdate::Phase(phase)) => {
+                ports.tracker(issue)?.show_phase(issue, *phase).await.map(done)
+            }
+            Step::TellTracker(issue, TicketUpdate::Pull { url, title }) => {
+                ports.tracker(issue)?.link_pull(issue, url, title).await.map(done)
+            }
             Step::InCheckout { run, work, op } => self.in_checkout(*run, work, op, stop).await,
             Step::DiscardCheckouts { run } => {
                 self.checkout = None;

@@ -1,7 +1,7 @@
 //! From the queue to a ticket's inbox: "may this person?", and "which ticket?". It never waits behind an agent.
 
-use caf_domain::triage::{Lookups, Ruling};
-use caf_domain::{InboxEntry, Post, Thread, Trigger, UniqueId};
+use caf_domain::triage::{Asker, Lookups, Pulls, Ruling};
+use caf_domain::{InboxEntry, Post, Trigger, UniqueId};
 use caf_ports::{Delivery, Result};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
@@ -59,34 +59,42 @@ impl Worker {
             debug!(reason, "ignored");
             return Ok(());
         }
-        let Lookups { thread, person, comment } = Lookups::of(trigger);
-        let place = Place::of(&thread, ports)?;
-        if let Some(person) = person
+        let Lookups { asker, pulls } = Lookups::of(trigger);
+        let asker =
+            asker.as_ref().map(|asker| Place::of(&asker.thread, ports).map(|place| (asker, place))).transpose()?;
+        if let Some((Asker { person, .. }, place)) = asker
             && !place.is_writer(person).await?
         {
             info!(?person, "ignored: no write permission");
             return Ok(());
         }
-        let pull = match &thread {
-            Thread::Pull(pull) => Some(ports.git_host.pull(&pull.repo, pull.number).await?),
-            Thread::Issue(_) => None,
+        let pulls = match pulls {
+            Some(Pulls::Numbered(repo, number)) => vec![ports.git_host.pull(repo, number).await?],
+            Some(Pulls::Into(repo, branch)) => ports.git_host.open_pulls(repo, branch).await?,
+            None => Vec::new(),
         };
+        if let Trigger::Closed { issue, .. } = trigger {
+            self.wake_blocked_by(issue).await?;
+        }
         let source_id = trigger.source_id();
-        match projects.rule(trigger, pull.as_ref()) {
-            Ruling::Ask(key, request) => {
-                let is_new =
-                    append(&*ports.store, &*ports.queue, &key, &InboxEntry { source_id, request }, self.now()).await?;
-                if let Some(comment) = comment.filter(|_| is_new)
+        match (projects.rule(trigger, &pulls), asker) {
+            (Ruling::Ask(requests), _) => {
+                let mut is_new = false;
+                for (key, request) in requests {
+                    let entry = InboxEntry { source_id: source_id.clone(), request };
+                    is_new |= append(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
+                }
+                if let Some((Asker { comment: Some(comment), .. }, place)) = asker.filter(|_| is_new)
                     && let Err(error) = place.acknowledge(comment).await
                 {
                     warn!(%error, "the command was taken, but not acknowledged");
                 }
             }
-            Ruling::Explain(body) => {
-                let post = Post { id: UniqueId::derive(&source_id), thread: thread.clone(), body };
+            (Ruling::Explain(body), Some((asker, place))) => {
+                let post = Post { id: UniqueId::derive(&source_id), thread: asker.thread.clone(), body };
                 place.post_once(&post, async { Ok(()) }).await?;
             }
-            Ruling::Ignore => {}
+            (Ruling::Explain(_), None) => {}
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::reports::Expect;
+use crate::reports::{Expect, NamedTest};
 use crate::{CommandEnd, CommandRun, Work};
 
 /// What CAF saw when it ran the checks and criteria itself.
@@ -15,6 +15,8 @@ pub struct Finding {
     /// `None` for one of the project's checks.
     pub criterion: Option<String>,
     pub command: String,
+    /// The test that `command` runs, if it is the project's test command.
+    pub test: Option<NamedTest>,
     pub expect: Expect,
     pub showing: Showing,
     pub change: Option<CommandRun>,
@@ -33,6 +35,17 @@ pub enum Showing {
     FailsOnBaseToo,
     /// Holds the reason, as a clause.
     NoVerdict(String),
+}
+
+impl Finding {
+    /// What people know it by: a test's command can be a long script.
+    pub fn title(&self) -> String {
+        match &self.test {
+            Some(NamedTest { file, name: Some(name) }) => format!("{file}::{name}"),
+            Some(NamedTest { file, name: None }) => file.clone(),
+            None => self.command.clone(),
+        }
+    }
 }
 
 impl Showing {
@@ -77,6 +90,7 @@ impl Evidence {
             json!({
                 "criterion": finding.criterion,
                 "command": finding.command,
+                "test": finding.test,
                 "result": finding.showing.words(),
                 "reason": if let Showing::NoVerdict(why) = &finding.showing { Some(why) } else { None },
                 "onChange": finding.change.as_ref().map(run),

@@ -75,15 +75,19 @@ struct Item {
     criterion: Option<String>,
     command: String,
     expect: Expect,
-    test_file: Option<String>,
+    test: Option<NamedTest>,
     /// Why it is not run.
     withheld: Option<&'static str>,
 }
 
 impl Item {
-    fn exiting_zero(criterion: Option<&Criterion>, command: String, test_file: Option<String>) -> Self {
+    fn test_file(&self) -> Option<&String> {
+        self.test.as_ref().map(|test| &test.file)
+    }
+
+    fn exiting_zero(criterion: Option<&Criterion>, command: String, test: Option<NamedTest>) -> Self {
         let expect = Expect::Understood { exit: Some(0), contains: Vec::new() };
-        Self { criterion: criterion.map(|criterion| criterion.id.clone()), command, expect, test_file, withheld: None }
+        Self { criterion: criterion.map(|criterion| criterion.id.clone()), command, expect, test, withheld: None }
     }
 }
 
@@ -112,7 +116,7 @@ impl Examination {
                 continue;
             };
             for test in named_tests(criterion, reports) {
-                items.push(Item::exiting_zero(Some(criterion), shell::fill(template, test), Some(test.file.clone())));
+                items.push(Item::exiting_zero(Some(criterion), shell::fill(template, test), Some(test.clone())));
             }
         }
         items.dedup();
@@ -122,6 +126,14 @@ impl Examination {
             .for_each(|item| item.withheld = Some("the spec has more than 200 commands"));
         let changed_tests = changed.iter().filter(|path| is_test_path(path)).cloned().collect();
         Self { items, changed_tests, time_limit: project.policy.command_time_limit }
+    }
+
+    /// Adds a check that these files hold no conflict markers.
+    pub(crate) fn with_no_markers_in(mut self, paths: &[String]) -> Self {
+        let files: Vec<_> = paths.iter().take(MAX_COMMANDS).map(|path| shell::quote(path)).collect();
+        let check = format!("! grep -sHnE '^(<<<<<<<|>>>>>>>) ' -- {} | grep .", files.join(" "));
+        self.items.insert(0, Item::exiting_zero(None, check, None));
+        self
     }
 
     /// What to run next: first all on the change, then, on the base, the checks that failed and the criteria that passed.
@@ -145,15 +157,15 @@ impl Examination {
                 Some(_) => (None, None),
             };
             let showing = showing(item, change.as_ref(), base.as_ref());
-            let Item { criterion, command, expect, .. } = item.clone();
-            Finding { criterion, command, expect, showing, change, base }
+            let Item { criterion, command, expect, test, .. } = item.clone();
+            Finding { criterion, command, test, expect, showing, change, base }
         };
         Evidence { findings: self.items.iter().map(finding).collect() }
     }
 
     /// The files of the change that a run on the base may depend on.
     pub(crate) fn test_files(&self) -> Vec<String> {
-        let named = self.items.iter().filter_map(|item| item.test_file.as_ref());
+        let named = self.items.iter().filter_map(|item| item.test_file());
         self.changed_tests.iter().chain(named).cloned().collect()
     }
 
@@ -165,7 +177,7 @@ impl Examination {
         // Many runners fail for a file that is not there, which would look like a verdict on the code.
         let guard =
             |file| format!("[ -e {} ] || {{ echo 'There is no such test file.'; exit 127; }}\n", shell::quote(file));
-        let script = item.test_file.as_deref().map(guard).unwrap_or_default() + &item.command;
+        let script = item.test_file().map(String::as_str).map(guard).unwrap_or_default() + &item.command;
         let look_for = match &item.expect {
             Expect::Understood { contains, .. } => contains.clone(),
             Expect::Other(_) => Vec::new(),
@@ -177,7 +189,7 @@ impl Examination {
     }
 
     fn on_base(&self, item: &Item) -> Probe {
-        let tests: BTreeSet<_> = self.changed_tests.iter().chain(&item.test_file).cloned().collect();
+        let tests: BTreeSet<_> = self.changed_tests.iter().chain(item.test_file()).cloned().collect();
         let with = tests.into_iter().filter(|_| item.criterion.is_some()).collect();
         Probe { ground: Ground::Base { with }, ..self.on_change(item) }
     }
@@ -223,7 +235,9 @@ fn meets(item: &Item, run: &CommandRun) -> Result<bool, &'static str> {
         (end, _) if item.criterion.is_none() => Ok(end == CommandEnd::Exited(0)),
         (CommandEnd::TimedOut | CommandEnd::Interrupted, _) => Err("it ran out of time"),
         (CommandEnd::Exited(code), Expect::Understood { exit, .. }) if *exit == Some(code) => Ok(run.found_all),
-        (CommandEnd::Exited(code), _) if NOT_RUN.contains(&code) => Err("a program or file that it needs is missing"),
+        (CommandEnd::Exited(code), _) if NOT_RUN.contains(&code) => {
+            Err("a program, file or test that it needs is missing")
+        }
         (_, Expect::Understood { exit, .. }) => Ok(exit.is_none() && run.found_all),
         (_, Expect::Other(_)) => Err("its `expect:` is neither an exit code nor quoted text"),
     }
@@ -231,8 +245,14 @@ fn meets(item: &Item, run: &CommandRun) -> Result<bool, &'static str> {
 
 fn showing(item: &Item, change: Option<&CommandRun>, base: Option<&CommandRun>) -> Showing {
     let Some(change) = change else { return Showing::NoVerdict(item.withheld.unwrap_or("it was not run").into()) };
-    // The command ran on the change, so whatever it misses on the base is the change's doing.
-    let on_base = base.filter(|run| item.criterion.is_none() || matches!(run.end, CommandEnd::Exited(_)));
+    // A command that the change added is missing on the base, and that is a failure there. A test that did not run
+    // shows nothing.
+    let tells = |run: &&CommandRun| match run.end {
+        _ if item.criterion.is_none() => true,
+        CommandEnd::Exited(code) => item.test.is_none() || !NOT_RUN.contains(&code),
+        CommandEnd::TimedOut | CommandEnd::Interrupted => false,
+    };
+    let on_base = base.filter(tells);
     let base_passes = on_base.map(|run| meets(item, run) == Ok(true));
     match (meets(item, change), item.criterion.is_some(), base_passes) {
         (Err(why), _, _) => Showing::NoVerdict(why.into()),

@@ -1,5 +1,7 @@
 //! Turns a request into a run's starting stage, or a refusal.
 
+use serde::{Deserialize, Serialize};
+
 use super::case::Case;
 use super::closing::Kept;
 use super::record::{Record, Standing};
@@ -7,15 +9,43 @@ use super::refusal::Refusal;
 use super::run::Start;
 use super::stages::fix::Fixes;
 use super::stop::Setback;
-use super::{Context, state_file};
+use super::{Context, errand, state_file};
 use crate::reports::{Reading, SpecStatus};
-use crate::{Artifact, CommitId, FixScope, Job, ProbeLog, PullRequest, Request, StageName, Survey, UniqueId, Usd};
+use crate::{
+    Artifact, CommitId, FailedJob, FixScope, Job, ProbeLog, PullRequest, Request, StageName, Survey, UniqueId, Usd,
+    Work,
+};
 
 pub(super) struct Findings<'a> {
     pub record: &'a Record,
     pub kept: Option<&'a Kept>,
     pub survey: Survey,
     pub pull: Option<PullRequest>,
+    pub looked: Option<Looked>,
+}
+
+/// What keeps a request from its run.
+pub(super) enum Hitch {
+    Refused(Refusal),
+    /// Ask again with the answer to this.
+    Needs(Lookup),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Lookup {
+    FailedJobs(CommitId),
+    Conflicts(Box<Work>),
+}
+
+pub(super) enum Looked {
+    FailedJobs(Vec<FailedJob>),
+    Conflicts(Vec<String>),
+}
+
+impl From<Refusal> for Hitch {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
 }
 
 pub(super) struct Admitted {
@@ -24,7 +54,7 @@ pub(super) struct Admitted {
     pub replaces_kept: bool,
 }
 
-pub(super) fn admit(request: &Request, found: Findings, id: UniqueId, cx: &Context) -> Result<Admitted, Refusal> {
+pub(super) fn admit(request: &Request, found: Findings, id: UniqueId, cx: &Context) -> Result<Admitted, Hitch> {
     let record = updated_record(request, &found, cx)?;
     let kept = found.kept.filter(|kept| record.issue == found.record.issue && kept.still_fits(&found.survey));
     let mut case = new_case(id, record, found.survey, cx);
@@ -36,15 +66,20 @@ pub(super) fn admit(request: &Request, found: Findings, id: UniqueId, cx: &Conte
             None if case.remote.is_none() => start_afresh(request, &mut case, cx)?,
             None => resume(&mut case, cx)?,
         },
-        _ if case.remote.is_none() => return Err(Refusal::BranchGone),
+        _ if case.remote.is_none() => return Err(Refusal::BranchGone.into()),
         Request::Approve { commit, .. } => approve(commit, &mut case)?,
-        Request::Fix { .. } if kept.is_some_and(|kept| kept.unpushed) => return Err(Refusal::UnpushedWork),
+        Request::Fix { .. } if kept.is_some_and(|kept| kept.unpushed) => return Err(Refusal::UnpushedWork.into()),
+        Request::Repair { .. } | Request::Rejoin if kept.is_some_and(|kept| kept.unpushed) => {
+            return Err(Refusal::NoErrand.into());
+        }
+        Request::Repair { commit } => errand::repair(commit, found.looked, &mut case, cx)?,
+        Request::Rejoin => errand::rejoin(found.looked, &mut case)?,
         Request::Fix { scope, .. } => fix(scope, &mut case)?,
         Request::Review { .. } => {
             case.job = Job::Review;
             StageName::Assess
         }
-        Request::Cancel { .. } | Request::Closed { .. } => return Err(Refusal::NothingToCancel),
+        _ => return Err(Refusal::NoErrand.into()),
     };
     let replaces_kept = case.job == Job::Pipeline || kept.is_none();
     Ok(Admitted { case, start: Start::Enter(stage), replaces_kept })
@@ -63,7 +98,7 @@ fn updated_record(request: &Request, found: &Findings, cx: &Context) -> Result<R
         }
         if record.standing == Standing::Unknown {
             match state_file::read_into(&mut record, &branch.files) {
-                Err(why) if !request.is_follow_up() => return Err(Refusal::StateFileUnreadable(why)),
+                Err(why) if request.is_for_pipeline() => return Err(Refusal::StateFileUnreadable(why)),
                 Ok(()) | Err(_) => {}
             }
         }
@@ -81,6 +116,7 @@ fn new_case(id: UniqueId, record: Record, survey: Survey, cx: &Context) -> Case 
     Case {
         id,
         job: Job::Pipeline,
+        errand: None,
         started_at: cx.now,
         thread: record.pull_thread(cx.project).or_else(|| record.issue_thread()),
         record,
@@ -88,6 +124,7 @@ fn new_case(id: UniqueId, record: Record, survey: Survey, cx: &Context) -> Case 
         remote: survey.branch.as_ref().map(|branch| (branch.work.head.clone(), branch.work.code.clone())),
         snapshot: survey.branch.unwrap_or(survey.base),
         planned: false,
+        attachments: None,
         answers: None,
         setback: None,
         manual_changes: String::new(),
@@ -158,7 +195,10 @@ fn approve(shown: &CommitId, case: &mut Case) -> Result<StageName, Refusal> {
 }
 
 fn fix(scope: &FixScope, case: &mut Case) -> Result<StageName, Refusal> {
-    if matches!(case.record.standing, Standing::Planning(_) | Standing::AwaitingApproval) {
+    if matches!(scope, FixScope::Scoped { roots, .. } if roots.is_empty()) {
+        errand::ensure_own_and_ready(case)?;
+    }
+    if !case.record.standing.is_past_planning() {
         return Err(Refusal::OnlySpecSoFar);
     }
     (case.job, case.planned) = (Job::Fix, true);

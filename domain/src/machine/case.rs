@@ -1,13 +1,14 @@
 use serde::{Deserialize, Serialize};
 
+use super::errand::Errand;
 use super::record::Record;
 use super::stages::fix::Fixes;
 use super::stop::Setback;
 use super::{CheckoutOp, Step};
 use crate::reports::{GateReport, ReviewVerdict, Skip, Spec, Tasks, VerifyReport};
 use crate::{
-    Agent, Artifact, CodeId, CommitId, Edit, Evidence, Examination, Job, ProbeLog, Project, Scorecard, Snapshot,
-    TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
+    Agent, Artifact, AttachmentSource, CodeId, CommitId, Edit, Evidence, Examination, Filed, Job, ProbeLog, Project,
+    Scorecard, Snapshot, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
 };
 
 /// What the stages of one run know and have found.
@@ -15,6 +16,7 @@ use crate::{
 pub(crate) struct Case {
     pub id: UniqueId,
     pub job: Job,
+    pub errand: Option<Errand>,
     pub started_at: Timestamp,
     /// Goes back to the ticket when the run ends.
     pub record: Record,
@@ -27,6 +29,8 @@ pub(crate) struct Case {
     pub remote: Option<(CommitId, CodeId)>,
     /// The spec is past Clarify and approval.
     pub planned: bool,
+    /// `None` until they have been fetched.
+    pub attachments: Option<Vec<Filed>>,
     /// People's answers, when the planner goes on with a draft.
     pub answers: Option<Vec<String>>,
     /// Why the work is back with those who write code.
@@ -83,6 +87,15 @@ impl Case {
         &self.record.key
     }
 
+    /// It takes the ticket towards a pull request, rather than following one up.
+    pub fn carries_ticket(&self) -> bool {
+        self.job == Job::Pipeline && self.errand.is_none()
+    }
+
+    pub fn attachment_source(&self) -> Option<AttachmentSource> {
+        self.record.issue.clone().map(|issue| AttachmentSource { issue, description: self.record.description.clone() })
+    }
+
     pub fn files(&self) -> &TaskFiles {
         &self.snapshot.files
     }
@@ -118,7 +131,16 @@ impl Case {
     }
 
     pub fn has_unpushed_code(&self) -> bool {
-        self.remote.as_ref().is_none_or(|(_, code)| code != self.code())
+        // A merge that keeps the branch's side of every conflict changes no code, and must be pushed all the same.
+        let is_merging = matches!(self.errand, Some(Errand::Conflict(_)));
+        self.remote
+            .as_ref()
+            .is_none_or(|(tip, code)| code != self.code() || (is_merging && *tip != self.snapshot.work.head))
+    }
+
+    /// All of the work is on the branch, and CAF put it there.
+    pub fn is_pushed(&self) -> bool {
+        self.record.pushed.as_ref() == Some(&self.snapshot.work.head)
     }
 
     pub fn note_pushed(&mut self) {
@@ -175,9 +197,10 @@ impl Case {
         let reviewed = matches!(self.current_review(), Some(Review::Skipped | Review::Reported(Some(Approve | Defer))));
         let validated = self.validation_passed() == Some(true);
         match self.job {
-            Job::Pipeline => validated && reviewed,
-            Job::Fix => validated || !self.has_unpushed_code(),
             Job::Review => true,
+            _ if !self.carries_ticket() && !self.has_unpushed_code() => true,
+            Job::Pipeline => validated && reviewed,
+            Job::Fix => validated,
         }
     }
 
@@ -200,7 +223,12 @@ impl Case {
     }
 
     pub fn examination(&self, project: &Project) -> Examination {
-        Examination::new(project, &self.spec().criteria, &self.parsed_verify_reports(), &self.snapshot.changed)
+        let examination =
+            Examination::new(project, &self.spec().criteria, &self.parsed_verify_reports(), &self.snapshot.changed);
+        match &self.errand {
+            Some(Errand::Conflict(paths)) => examination.with_no_markers_in(paths),
+            _ => examination,
+        }
     }
 
     /// Puts what CAF has gathered into the task folder, for the gate agents and the branch.

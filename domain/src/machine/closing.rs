@@ -6,8 +6,8 @@ use super::case::Case;
 use super::run::{Run, Start};
 use super::stages::Stage;
 use super::stop::Stop;
-use super::{Context, Ticket};
-use crate::{CommitId, EventKind, Job, PullThread, RunResult, Survey, Thread, Usd, text};
+use super::{Context, Ticket, TicketUpdate};
+use crate::{CommitId, EventKind, Job, PullThread, RunResult, Survey, Thread, TicketPhase, Usd, text};
 
 /// How a run ended.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -87,7 +87,7 @@ impl Ticket {
         case.record.standing = publish.standing(&case);
         let (ending, sequel) = publish.conclude(&mut case);
         self.tell(&mut case, &ending, cx);
-        if case.job == Job::Pipeline {
+        if case.carries_ticket() {
             self.inbox.note_pipeline_end(cx.now);
             if ending.result() == RunResult::Succeeded {
                 case.record.resumes = 0;
@@ -116,6 +116,7 @@ impl Ticket {
                 self.outbox.say(thread, text::outcome(case, ending, cx.project));
             }
         }
+        self.update_ticket(case, result);
         self.outbox.end_progress(text::last_progress(case, result, cx.now));
         cx.emit(EventKind::RunEnded {
             result,
@@ -123,6 +124,18 @@ impl Ticket {
             gate: ending.stop.as_ref().and_then(Stop::gate),
             pull_url: case.record.pull.as_ref().map(|pull| pull.url.clone()),
         });
+    }
+
+    /// A follow-up moves the ticket only when it has put the pull request back to Draft.
+    fn update_ticket(&mut self, case: &Case, result: RunResult) {
+        let (record, succeeded) = (&case.record, result == RunResult::Succeeded);
+        if let Some(pull) = record.pull.as_ref().filter(|_| case.carries_ticket()) {
+            self.outbox
+                .tell_tracker(record, TicketUpdate::Pull { url: pull.url.clone(), title: text::pull_title(record) });
+        }
+        if case.carries_ticket() || record.standing != self.record.standing {
+            self.outbox.show_phase(record, if succeeded { TicketPhase::InReview } else { TicketPhase::NeedsPerson });
+        }
     }
 
     fn answer_review_comments(&mut self, case: &mut Case, cx: &Context) {

@@ -10,7 +10,7 @@ use super::refusal::Refusal;
 use super::run::Run;
 use super::ticket::Activity;
 use super::{Context, Ticket};
-use crate::{Brief, EventKind, FixScope, Issue, Job, Project, Request, Thread, Timestamp, text};
+use crate::{Brief, EventKind, FixScope, Issue, Project, Request, Thread, Timestamp, text};
 
 /// The replies of one submitted review come as separate webhooks, and make one job.
 const REPLIES_ARRIVE_WITHIN: Duration = Duration::from_millis(1500);
@@ -63,7 +63,13 @@ fn absorb(waiting: &mut Request, new: &Request) -> bool {
     match (waiting, new) {
         (Request::Fix { scope, .. }, Request::Fix { scope: more, .. }) => {
             match (&mut *scope, more) {
-                (FixScope::Threads(roots), FixScope::Threads(more)) => roots.extend(more.iter().cloned()),
+                (
+                    FixScope::Scoped { roots, reviews },
+                    FixScope::Scoped { roots: more_roots, reviews: more_reviews },
+                ) => {
+                    roots.extend(more_roots.iter().cloned());
+                    reviews.extend(more_reviews.iter().cloned());
+                }
                 _ => *scope = FixScope::Global,
             }
             true
@@ -79,6 +85,20 @@ impl Ticket {
             Request::Cancel { from } => self.cancel(from, cx),
             Request::Closed { .. } if self.is_cancelled_by(&request) => self.cancel(None, cx),
             Request::Closed { .. } => {}
+            Request::PullClosed { number, merged } => {
+                if self.is_cancelled_by(&request) {
+                    self.cancel(None, cx);
+                }
+                let record = self.run().map_or(&self.record, |run| &run.case.record);
+                if record.pull.as_ref().is_some_and(|pull| pull.number == number) {
+                    cx.emit(EventKind::PullClosed { merged });
+                }
+            }
+            Request::Unblocked => {
+                if let Activity::Admitting(admission) = &mut self.activity {
+                    admission.look_again_now();
+                }
+            }
             Request::Ready { brief, at } => self.receive_ready(brief, at, cx),
             // One that comes while the run is publishing answers the pull request that it has just opened.
             Request::Retry { .. } | Request::Approve { .. }
@@ -123,14 +143,17 @@ impl Ticket {
         match request {
             Request::Cancel { .. } => true,
             Request::Closed { issue } => self.issue() == Some(issue),
+            Request::PullClosed { number, .. } => {
+                self.run().is_some_and(|run| !run.case.carries_ticket() && run.case.pull_number() == *number)
+            }
             _ => false,
         }
     }
 
     fn is_in_pipeline(&self) -> bool {
         match &self.activity {
-            Activity::Running(run) => run.case.job == Job::Pipeline,
-            Activity::Admitting(admission) => !admission.request.is_follow_up(),
+            Activity::Running(run) => run.case.carries_ticket(),
+            Activity::Admitting(admission) => admission.request.is_for_pipeline(),
             Activity::Idle => false,
         }
     }
@@ -148,19 +171,20 @@ impl Ticket {
 
     /// Tells whoever asked why nothing happens.
     pub(super) fn refuse(&mut self, request: &Request, refusal: Refusal, cx: &mut Context) {
-        let reason = text::refusal(&self.record, &refusal);
-        if !request.is_reply() || refusal.is_told_to_replies() {
-            self.outbox.say(asked_in(request, cx.project), reason.clone());
+        if !(request.is_reply() || request.is_errand()) || refusal.is_told_unasked() {
+            let reason = text::refusal(&self.record, &refusal);
+            self.outbox.say(self.asked_in(request, cx.project), reason.clone());
+            cx.emit(EventKind::TurnedAway { reason });
         }
-        cx.emit(EventKind::TurnedAway { reason });
     }
-}
 
-/// `None` is the shell.
-pub(super) fn asked_in(request: &Request, project: &Project) -> Option<Thread> {
-    match request {
-        Request::Ready { brief, .. } => Some(Thread::Issue(brief.issue.clone())),
-        Request::Cancel { from } => from.clone(),
-        _ => request.pull().map(|number| conversation(project, number)),
+    /// `None` is the shell.
+    pub(super) fn asked_in(&self, request: &Request, project: &Project) -> Option<Thread> {
+        match request {
+            Request::Ready { brief, .. } => Some(Thread::Issue(brief.issue.clone())),
+            Request::Cancel { from } => from.clone(),
+            _ if request.is_errand() => self.record.pull_thread(project),
+            _ => request.pull().map(|number| conversation(project, number)),
+        }
     }
 }

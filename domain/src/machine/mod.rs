@@ -6,6 +6,7 @@ mod admit;
 pub(crate) mod case;
 pub(crate) mod closing;
 mod context;
+pub(crate) mod errand;
 mod inbox;
 mod outbox;
 mod pacing;
@@ -22,5 +23,5 @@ pub(crate) mod turn;
 
 pub use context::{Changes, Context};
 pub use route::diagram;
-pub use step::{CheckoutOp, Next, Outcome, Post, Step};
+pub use step::{CheckoutOp, Next, Outcome, Post, Step, TicketUpdate};
 pub use ticket::Ticket;

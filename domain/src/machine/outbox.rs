@@ -1,4 +1,4 @@
-//! Comments on their way out. They have their own pacing, so a tracker's outage holds up no run.
+//! Comments and ticket updates on their way out. They have their own pacing, so a tracker's outage holds up no run.
 
 use std::collections::VecDeque;
 
@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::context::Ids;
 use super::pacing::Pacing;
-use super::{Context, Next, Outcome, Post, Step};
-use crate::{CommentId, EventKind, Thread, Timestamp};
+use super::record::Record;
+use super::{Context, Next, Outcome, Post, Step, TicketUpdate};
+use crate::{CommentId, EventKind, Issue, Thread, TicketPhase, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outbox {
@@ -15,6 +16,8 @@ pub(crate) struct Outbox {
     posts: VecDeque<Post>,
     /// The first of `posts` may have arrived already.
     maybe_sent: bool,
+    /// They go after the comments, which explain them.
+    updates: VecDeque<(Issue, TicketUpdate)>,
     pacing: Pacing,
     progress: Option<Progress>,
 }
@@ -32,13 +35,28 @@ struct Progress {
 
 impl Outbox {
     pub fn new(ids: Ids) -> Self {
-        Self { ids, posts: VecDeque::new(), maybe_sent: false, pacing: Pacing::default(), progress: None }
+        Self {
+            ids,
+            posts: VecDeque::new(),
+            maybe_sent: false,
+            updates: VecDeque::new(),
+            pacing: Pacing::default(),
+            progress: None,
+        }
     }
 
     pub fn say(&mut self, thread: Option<Thread>, body: String) {
         if let Some(thread) = thread {
             self.posts.push_back(Post { id: self.ids.next(), thread, body });
         }
+    }
+
+    pub fn show_phase(&mut self, record: &Record, phase: TicketPhase) {
+        self.tell_tracker(record, TicketUpdate::Phase(phase));
+    }
+
+    pub fn tell_tracker(&mut self, record: &Record, update: TicketUpdate) {
+        self.updates.extend(record.issue.clone().map(|issue| (issue, update)));
     }
 
     pub fn show_progress(&mut self, thread: Option<Thread>, body: String) {
@@ -76,6 +94,7 @@ impl Outbox {
     pub fn next(&self, now: Timestamp) -> Next {
         let step = match (self.posts.front(), self.progress.as_ref().filter(|progress| progress.outdated)) {
             (Some(post), _) => Step::Post { post: post.clone(), maybe_sent: self.maybe_sent },
+            _ if let Some((issue, update)) = self.updates.front() => Step::TellTracker(issue.clone(), update.clone()),
             (None, Some(Progress { post, comment: Some(comment), .. })) => {
                 Step::EditComment { post: post.clone(), comment: comment.clone() }
             }
@@ -87,16 +106,16 @@ impl Outbox {
         self.pacing.waits_until(now).map_or_else(|| Next::Do(step.into()), Next::SleepUntil)
     }
 
+    pub fn apply_to_update(&mut self, outcome: &Outcome, cx: &Context) {
+        if !is_to_repeat(outcome, true, &mut self.pacing, cx) {
+            self.updates.pop_front();
+        }
+    }
+
     pub fn apply(&mut self, sent: &Post, outcome: Outcome, cx: &mut Context) {
         let progress = self.progress.as_mut().filter(|progress| progress.post.id == sent.id);
         let must_arrive = progress.as_ref().is_none_or(|progress| progress.last);
-        let again = match &outcome {
-            Outcome::Failed(failure) => must_arrive && self.pacing.retry_at(failure, cx).is_some(),
-            outcome => *outcome == Outcome::Interrupted,
-        };
-        if !again {
-            self.pacing = Pacing::default();
-        }
+        let again = is_to_repeat(&outcome, must_arrive, &mut self.pacing, cx);
         match (progress, outcome) {
             (Some(progress), Outcome::Posted(comment)) => {
                 // A copy that was found, not posted, holds an earlier text.
@@ -117,4 +136,15 @@ impl Outbox {
             }
         }
     }
+}
+
+fn is_to_repeat(outcome: &Outcome, must_arrive: bool, pacing: &mut Pacing, cx: &Context) -> bool {
+    let again = match outcome {
+        Outcome::Failed(failure) => must_arrive && pacing.retry_at(failure, cx).is_some(),
+        outcome => *outcome == Outcome::Interrupted,
+    };
+    if !again {
+        *pacing = Pacing::default();
+    }
+    again
 }

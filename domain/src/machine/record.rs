@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::errand::Errands;
 use super::stop::Setback;
 use crate::reports::Question;
 use crate::{
@@ -33,6 +34,7 @@ pub(crate) struct Record {
     pub pull: Option<PullRequest>,
     /// Review comments that a fix has dealt with.
     pub answered: BTreeSet<CommentId>,
+    pub errands: Errands,
 }
 
 /// Where the pipeline last left the ticket.
@@ -56,6 +58,12 @@ pub(crate) struct LedgerLine {
     pub took: Duration,
 }
 
+impl Standing {
+    pub fn is_past_planning(&self) -> bool {
+        !matches!(self, Self::Planning(_) | Self::AwaitingApproval)
+    }
+}
+
 impl Record {
     pub fn new(key: TicketKey) -> Self {
         Self {
@@ -73,6 +81,7 @@ impl Record {
             pushed: None,
             pull: None,
             answered: BTreeSet::new(),
+            errands: Errands::default(),
         }
     }
 

@@ -24,13 +24,16 @@ pub(crate) enum Refusal {
     OnlySpecSoFar,
     UnpushedWork,
     FollowUpsSpent(u32),
+    BuildFixesSpent(u32),
+    /// Nothing calls for an automatic fix, or this pull request gets none.
+    NoErrand,
     /// The repository could not be looked at.
     CannotStart(String),
 }
 
 impl Refusal {
-    /// A reply in a thread is no command, and its author mostly expects no answer.
-    pub fn is_told_to_replies(&self) -> bool {
-        matches!(self, Self::FollowUpsSpent(_) | Self::CannotStart(_) | Self::UnpushedWork)
+    /// Without a command, nobody expects an answer. These are news all the same.
+    pub fn is_told_unasked(&self) -> bool {
+        matches!(self, Self::FollowUpsSpent(_) | Self::BuildFixesSpent(_) | Self::CannotStart(_) | Self::UnpushedWork)
     }
 }

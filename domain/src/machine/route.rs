@@ -17,11 +17,13 @@ pub(crate) enum Exit {
     Unjudged,
 }
 
-const ROUTES: [(Job, StageName, Exit, StageName); 22] = [
+const ROUTES: [(Job, StageName, Exit, StageName); 24] = [
     (Job::Pipeline, Answers, Exit::Passed, Plan),
     (Job::Pipeline, Plan, Exit::Passed, Implement),
     (Job::Pipeline, Approve, Exit::Passed, Implement),
+    (Job::Pipeline, Rejoin, Exit::Passed, Implement),
     (Job::Pipeline, Implement, Exit::Passed, Check),
+    (Job::Pipeline, Implement, Exit::Idle, Publish),
     (Job::Pipeline, Check, Exit::Passed, Validate),
     (Job::Pipeline, Check, Exit::SentBack, Implement),
     (Job::Pipeline, Validate, Exit::Passed, Review),

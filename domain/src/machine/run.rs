@@ -13,8 +13,8 @@ use super::stages::publish::Publish;
 use super::stages::{Effect, Stage, Verdict};
 use super::stop::{Setback, Stop};
 use super::turn::{Turn, Wait};
-use super::{Context, Next, Outcome};
-use crate::{Agent, CommitId, EventKind, Failure, Gate, Project, StageName, Timestamp, text};
+use super::{CheckoutOp, Context, Next, Outcome};
+use crate::{Agent, AttachmentSource, CommitId, EventKind, Failure, Gate, Project, StageName, Timestamp, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Run {
@@ -75,6 +75,9 @@ impl Run {
         }
         match self.stage.rules().next(&self.case, project) {
             Effect::Step(step) => Next::Do(step.into()),
+            Effect::Agent(_) if let Some(source) = self.attachments_to_fetch() => {
+                Next::Do(self.case.in_checkout(CheckoutOp::Attach(source)).into())
+            }
             Effect::Agent(task) => {
                 self.agent_step(task, project).map_or(Next::SleepUntil(now), |step| Next::Do(step.into()))
             }
@@ -88,6 +91,7 @@ impl Run {
         }
         if !self.over
             && self.pacing.waits_until(cx.now).is_none()
+            && self.attachments_to_fetch().is_none()
             && let Effect::Agent(task) = self.stage.rules().next(&self.case, cx.project)
         {
             self.clear_agent(task.agent, outbox, cx);
@@ -97,6 +101,7 @@ impl Run {
     pub fn apply(&mut self, outcome: Outcome, outbox: &mut Outbox, cx: &mut Context) {
         match outcome {
             Outcome::AgentRan { exit, harvest } => self.agent_ended(exit, harvest, outbox, cx),
+            Outcome::Attached(filed) => (self.case.attachments, self.pacing) = (Some(filed), Pacing::default()),
             Outcome::Interrupted => self.revoke_clearance(),
             Outcome::Failed(failure) => self.fail(&failure, cx),
             Outcome::SetupFailed(run) => self.halt(Stop::Setup(run), cx),
@@ -112,6 +117,10 @@ impl Run {
 
     pub fn checkpoints(&self) -> impl Iterator<Item = &CommitId> {
         self.stage.checkpoints(&self.case)
+    }
+
+    fn attachments_to_fetch(&self) -> Option<AttachmentSource> {
+        self.case.attachments.is_none().then(|| self.case.attachment_source())?
     }
 
     pub(super) fn advance(&mut self, outcome: Outcome, cx: &mut Context) {

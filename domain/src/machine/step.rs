@@ -3,9 +3,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentCall, AgentExit, CommandRun, Comment, CommentId, CommitId, CommitStatus, Edit, Failure, Harvest, Merged,
-    NewPull, NewReview, Probe, PullRequest, PullThread, Pushed, ReviewThread, Snapshot, Submitted, Survey, Thread,
-    Timestamp, Turf, UniqueId, Work,
+    AgentCall, AgentExit, AttachmentSource, Blocker, CommandRun, Comment, CommentId, CommitId, CommitStatus, Edit,
+    FailedJob, Failure, Filed, Harvest, Issue, Merged, NewPull, NewReview, Probe, PullRequest, PullThread, Pushed,
+    ReviewThread, Snapshot, Submitted, Survey, Thread, TicketPhase, Timestamp, Turf, UniqueId, Work,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +21,13 @@ pub enum Next {
 pub enum Step {
     /// Gives [`Outcome::Surveyed`].
     Survey,
+    /// Gives [`Outcome::Blockers`].
+    ReadBlockers(Issue),
+    /// Gives [`Outcome::FailedJobs`].
+    ReadFailedJobs(CommitId),
+    /// Gives [`Outcome::Conflicts`].
+    FindConflicts(Work),
+    TellTracker(Issue, TicketUpdate),
     /// May also give [`Outcome::WorkLost`].
     InCheckout {
         run: UniqueId,
@@ -73,7 +80,12 @@ pub enum Step {
 #[derive(Debug, Clone, PartialEq)]
 pub enum CheckoutOp {
     /// Gives [`Outcome::AgentRan`] or [`Outcome::SetupFailed`].
-    RunAgent { call: AgentCall, turf: Turf },
+    /// `attachments` are fetched first, if this checkout lacks them.
+    RunAgent { call: Box<AgentCall>, turf: Turf, attachments: Option<Box<AttachmentSource>> },
+    /// Gives [`Outcome::Attached`].
+    Attach(AttachmentSource),
+    /// Gives [`Outcome::Committed`], though what it makes is a snapshot.
+    MergeBase,
     /// Gives [`Outcome::Probed`] or [`Outcome::SetupFailed`].
     RunProbes(Vec<Probe>),
     /// Gives [`Outcome::Committed`].
@@ -84,6 +96,12 @@ pub enum CheckoutOp {
     MergeRemote { message: String, at: Timestamp },
     /// Gives [`Outcome::ManualChanges`].
     ManualChanges { since: CommitId, own_subject: &'static str },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TicketUpdate {
+    Phase(TicketPhase),
+    Pull { url: String, title: String },
 }
 
 /// A comment. Its id and text are saved before it is sent.
@@ -98,6 +116,10 @@ pub struct Post {
 pub enum Outcome {
     Done,
     Surveyed(Box<Survey>),
+    Blockers(Vec<Blocker>),
+    FailedJobs(Vec<FailedJob>),
+    Conflicts(Vec<String>),
+    Attached(Vec<Filed>),
     Pull(Option<PullRequest>),
     /// `writers` are those of the authors who may steer agents.
     Comments {

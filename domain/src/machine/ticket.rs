@@ -155,6 +155,7 @@ impl Ticket {
     pub fn apply(&mut self, step: &Step, outcome: Outcome, cx: &mut Context) {
         match step {
             Step::Post { post, .. } | Step::EditComment { post, .. } => self.outbox.apply(post, outcome, cx),
+            Step::TellTracker(..) => self.outbox.apply_to_update(&outcome, cx),
             // Whatever this leaves behind is pruned later.
             Step::DiscardCheckouts { run } => self.litter.retain(|littered| littered != run),
             _ => {

@@ -84,7 +84,9 @@ impl Run {
             time_limit: project.policy.agent_time_limit,
             access: task.access,
         };
-        Some(self.case.in_checkout(CheckoutOp::RunAgent { call, turf: task.turf }))
+        let has_files = self.case.attachments.iter().flatten().any(|filed| filed.file.is_ok());
+        let attachments = self.case.attachment_source().filter(|_| has_files).map(Box::new);
+        Some(self.case.in_checkout(CheckoutOp::RunAgent { call: call.into(), turf: task.turf, attachments }))
     }
 
     pub(super) fn agent_ended(

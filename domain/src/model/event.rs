@@ -54,6 +54,10 @@ pub enum EventKind {
     CommentLost {
         reason: String,
     },
+    /// The ticket's pull request was merged, or closed unmerged.
+    PullClosed {
+        merged: bool,
+    },
     /// A request was refused, and no run began.
     TurnedAway {
         reason: String,
@@ -84,6 +88,7 @@ pub enum StageName {
     Answers,
     Plan,
     Approve,
+    Rejoin,
     Implement,
     Check,
     Validate,

@@ -12,6 +12,7 @@ pub struct TrackerName(pub Cow<'static, str>);
 impl TrackerName {
     pub const GITHUB: Self = Self::new("github");
     pub const LINEAR: Self = Self::new("linear");
+    pub const JIRA: Self = Self::new("jira");
     pub const LOCAL: Self = Self::new("local");
 
     pub const fn new(name: &'static str) -> Self {
@@ -77,4 +78,20 @@ pub enum Voice {
     Bot,
     /// It bears CAF's mark. A personal token posts as its owner, so the author does not tell.
     Caf,
+}
+
+/// What a ticket's state or label shows of its run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum TicketPhase {
+    InProgress,
+    NeedsPerson,
+    InReview,
+}
+
+/// An open ticket that blocks another.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blocker {
+    pub issue: Issue,
+    /// As people know it, such as `ABC-12` or `acme/shop#12`.
+    pub name: String,
 }

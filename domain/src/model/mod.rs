@@ -1,6 +1,7 @@
 //! The words that the state machine, the ports and the adapters share.
 
 mod agent;
+mod attachment;
 mod command;
 mod event;
 mod failure;
@@ -17,6 +18,7 @@ mod trigger;
 mod work;
 
 pub use agent::*;
+pub use attachment::*;
 pub use command::*;
 pub use event::*;
 pub use failure::*;

@@ -75,6 +75,10 @@ pub struct Policy {
     pub day_budget: Usd,
     /// `followUp.maxRunsPerDay`
     pub follow_ups_per_day: u32,
+    /// `followUp.maxCiFixes`
+    pub build_fixes: u32,
+    /// `followUp.resolveConflicts`
+    pub resolve_conflicts: bool,
     /// `AGENT_SKIP_ENABLED`
     pub agents_may_be_skipped: bool,
     /// `agents.validator.restrictBash`
@@ -109,6 +113,8 @@ impl Default for Policy {
             ticket_budget: Usd::from_dollars(50.0),
             day_budget: Usd::from_dollars(200.0),
             follow_ups_per_day: 10,
+            build_fixes: 2,
+            resolve_conflicts: false,
             agents_may_be_skipped: false,
             restrict_validator: true,
             allowed_commands: allowed_commands.map(String::from).into(),

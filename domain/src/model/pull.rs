@@ -85,3 +85,21 @@ pub struct CommitStatus {
     /// At most 140 characters.
     pub description: String,
 }
+
+impl CommitStatus {
+    /// The status that CAF itself sets.
+    pub const OWN_CONTEXT: &str = "caf/acceptance";
+}
+
+/// A CI job that failed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedJob {
+    pub name: String,
+    pub url: Option<String>,
+    /// At most [`FailedJob::LOG_BYTES`] of its log, up to its last error. Without a log, what the host says of the job.
+    pub log: String,
+}
+
+impl FailedJob {
+    pub const LOG_BYTES: usize = 16_000;
+}

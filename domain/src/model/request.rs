@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, CommentId, CommitId, Issue, Thread, Timestamp};
+use super::{Brief, Comment, CommentId, CommitId, Issue, Thread, Timestamp};
 
 /// What a permitted person asks of a ticket.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +32,18 @@ pub enum Request {
     Cancel {
         from: Option<Thread>,
     },
+    /// A build of `commit` is red.
+    Repair {
+        commit: CommitId,
+    },
+    /// The base branch has moved, so the pull request may conflict with it.
+    Rejoin,
+    /// A ticket that blocked this one was closed.
+    Unblocked,
+    PullClosed {
+        number: u64,
+        merged: bool,
+    },
     /// The ticket was closed in its tracker.
     Closed {
         issue: Issue,
@@ -51,7 +63,7 @@ impl Request {
         match self {
             Self::Retry { pull } => *pull,
             Self::Approve { pull, .. } | Self::Review { pull } | Self::Fix { pull, .. } => Some(*pull),
-            Self::Ready { .. } | Self::Cancel { .. } | Self::Closed { .. } => None,
+            _ => None,
         }
     }
 
@@ -59,8 +71,18 @@ impl Request {
         matches!(self, Self::Review { .. } | Self::Fix { .. })
     }
 
+    pub(crate) fn is_errand(&self) -> bool {
+        matches!(self, Self::Repair { .. } | Self::Rejoin)
+    }
+
+    /// It asks for the ticket itself to be worked on.
+    pub(crate) fn is_for_pipeline(&self) -> bool {
+        matches!(self, Self::Ready { .. } | Self::Retry { .. } | Self::Approve { .. })
+    }
+
+    /// Replies and reviews, which are no commands.
     pub(crate) fn is_reply(&self) -> bool {
-        matches!(self, Self::Fix { scope: FixScope::Threads(_), .. })
+        matches!(self, Self::Fix { scope: FixScope::Scoped { .. }, .. })
     }
 }
 
@@ -69,8 +91,8 @@ pub enum FixScope {
     /// Every open thread and conversation comment.
     #[default]
     Global,
-    /// The inline threads with these roots.
-    Threads(BTreeSet<CommentId>),
+    /// The inline threads with these `roots`; and these `reviews`, which request changes, with their authors' threads.
+    Scoped { roots: BTreeSet<CommentId>, reviews: Vec<Comment> },
 }
 
 /// A request in a ticket's inbox.

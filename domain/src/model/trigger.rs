@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Comment, CommentId, Issue, RepoName, TicketKey, Timestamp};
+use super::{Brief, Comment, CommentId, CommitId, Issue, RepoName, TicketKey, Timestamp};
 
 /// Something that happened outside, as a webhook or a poll reports it. Nobody's permission has been checked yet.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,14 @@ pub enum Trigger {
     PullComment { repo: RepoName, number: u64, comment: Comment },
     /// A new reply in an inline thread.
     Reply { repo: RepoName, number: u64, root: CommentId, comment: Comment },
+    /// A submitted review that requests changes. `review` holds the review's own id and its text, which may be empty.
+    ChangesRequested { repo: RepoName, number: u64, review: Comment },
+    /// A build of `commit` on `branch` failed or timed out. `build` names it and its attempt.
+    BuildFailed { repo: RepoName, branch: String, commit: CommitId, build: String },
+    /// A branch that is no ticket's got a new tip.
+    BranchMoved { repo: RepoName, branch: String, commit: CommitId },
+    /// A pull request from a branch of `repo` itself was merged or closed.
+    PullClosed { repo: RepoName, number: u64, branch: String, merged: bool, at: Timestamp },
 }
 
 /// How a tracker names a ticket.
@@ -29,6 +37,18 @@ pub enum Target {
 }
 
 impl Trigger {
+    /// When it happened, by its service's clock, where the service says.
+    pub fn at(&self) -> Option<Timestamp> {
+        match self {
+            Self::Ready { at, .. } | Self::Closed { at, .. } | Self::PullClosed { at, .. } => Some(*at),
+            Self::IssueComment { comment, .. }
+            | Self::PullComment { comment, .. }
+            | Self::Reply { comment, .. }
+            | Self::ChangesRequested { review: comment, .. } => Some(comment.at),
+            Self::BuildFailed { .. } | Self::BranchMoved { .. } => None,
+        }
+    }
+
     /// Names the source event, alike whether a webhook or a poll saw it.
     pub fn source_id(&self) -> String {
         match self {
@@ -36,6 +56,10 @@ impl Trigger {
             Self::Closed { issue, at, .. } => format!("closed:{}:{}", issue.id, at.0),
             Self::IssueComment { comment, .. } | Self::PullComment { comment, .. } => format!("comment:{}", comment.id),
             Self::Reply { comment, .. } => format!("reply:{}", comment.id),
+            Self::ChangesRequested { review, .. } => format!("review:{}", review.id),
+            Self::BuildFailed { commit, build, .. } => format!("build:{commit}:{build}"),
+            Self::BranchMoved { repo, branch, commit } => format!("moved:{repo}:{branch}:{commit}"),
+            Self::PullClosed { repo, number, at, .. } => format!("pull-closed:{repo}#{number}:{}", at.0),
         }
     }
 }

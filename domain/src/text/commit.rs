@@ -1,6 +1,7 @@
 //! Commit messages. They quote nobody, so they cannot close an issue.
 
 use crate::machine::case::Case;
+use crate::machine::errand::Errand;
 use crate::machine::stop::Stop;
 use crate::{Gate, Job, TicketKey};
 
@@ -10,7 +11,11 @@ pub const SUBJECT: &str = "AI agent pipeline: ";
 pub fn message(case: &Case, stop: Option<&Stop>) -> String {
     let suffix = match (stop, stop.and_then(Stop::gate)) {
         (None, _) if case.job == Job::Fix => " (review comments addressed)",
-        (None, _) => "",
+        (None, _) => match case.errand {
+            None => "",
+            Some(Errand::RedBuild(_)) => " (fix for a red build)",
+            Some(Errand::Conflict(_)) => " (base branch merged in)",
+        },
         (_, Some(Gate::Implementation)) => " (needs human review — implementation gate)",
         (_, Some(Gate::Validate)) => " (needs human review — qa gate)",
         (_, Some(Gate::Reviewer)) => " (needs human review — reviewer gate)",

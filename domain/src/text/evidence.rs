@@ -31,7 +31,7 @@ pub fn evidence_plain(evidence: &Evidence) -> String {
     for finding in &evidence.findings {
         let name = finding.criterion.as_deref().unwrap_or("check");
         let took = finding.change.as_ref().map(|run| format!("  ({}, {})", ending(run), duration(run.took)));
-        text += &format!("{:<11}{name:<7}{}{}\n", finding.showing.words(), finding.command, took.unwrap_or_default());
+        text += &format!("{:<11}{name:<7}{}{}\n", finding.showing.words(), finding.title(), took.unwrap_or_default());
         let why = match &finding.showing {
             Showing::NoVerdict(why) => format!("No verdict, because {why}."),
             showing if showing.is_pass() => continue,
@@ -44,7 +44,7 @@ pub fn evidence_plain(evidence: &Evidence) -> String {
 }
 
 pub(super) fn command(finding: &Finding) -> String {
-    code_span(cut(&finding.command, 300))
+    code_span(cut(&finding.title(), 300))
 }
 
 pub(super) fn ending(run: &CommandRun) -> String {

@@ -4,14 +4,14 @@ use super::markdown::{code_block, inline};
 use super::page::{Page, lines};
 use super::pull::{add_gate_reports, docs_note, warnings};
 use super::reason::{MESSAGE, trouble};
-use super::{stop_reason, summary, wait_reason};
+use super::{blocked_reason, headline, stop_reason, summary, wait_reason};
 use crate::machine::case::Case;
 use crate::machine::closing::{Ending, Trouble};
 use crate::machine::record::Record;
 use crate::machine::stop::Stop;
 use crate::machine::turn::Wait;
 use crate::reports::Question;
-use crate::{Artifact, HoldCause, Job, Project, RunResult, TicketKey, Timestamp, TrackerName};
+use crate::{Artifact, Blocker, HoldCause, Job, Project, RunResult, TicketKey, Timestamp, TrackerName};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
@@ -22,6 +22,7 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
     let reason = stop.map_or_else(|| "Every gate passed.".into(), stop_reason);
     page.say(match (ending.result(), stop) {
         (_, Some(Stop::Clarify(_))) => format!("{CLARIFY_MARK}\n\n**{key}:** {reason}"),
+        (RunResult::Succeeded, _) if case.errand.is_some() => format!("🔧 **{key}:** {}", headline(case, ending)),
         (RunResult::Succeeded, _) => {
             format!("✅ **{key} is ready for review:** {}", pull_url(case).unwrap_or_default())
         }
@@ -58,10 +59,18 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
             Some(report) => page.fold_report(report, &setback.details),
             None => page.quote(Some("What failed"), &setback.details, page.link(Artifact::Evidence)),
         },
+        None if case.errand.is_some() => {
+            let said = case.verify_reports.iter().filter(|_| !case.is_pushed());
+            said.for_each(|(_, report)| page.fold_report(Artifact::VerifyReport, report));
+        }
         None if ending.trouble.is_none() => add_gate_reports(&mut page, case),
         _ => {}
     }
     page.render()
+}
+
+pub(crate) fn blocked(key: &TicketKey, blockers: &[Blocker]) -> String {
+    format!("⏳ **{key} is waiting.** {} CAF starts by itself once no open ticket blocks it.", blocked_reason(blockers))
 }
 
 pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) -> String {
@@ -92,7 +101,6 @@ fn pull_url(case: &Case) -> Option<&str> {
 
 fn kept(case: &Case, ending: &Ending) -> String {
     let branch = case.key().branch();
-    let is_pushed = case.record.pushed.as_ref() == Some(&case.snapshot.work.head);
     let place = match (&ending.trouble, pull_url(case)) {
         (Some(Trouble::Conflict { branch: side, .. }), _) => {
             format!("CAF's commits are on `{side}`. `{branch}` is untouched.")
@@ -101,7 +109,7 @@ fn kept(case: &Case, ending: &Ending) -> String {
         _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => {
             format!("Only what had been pushed to `{branch}` before.")
         }
-        _ if !is_pushed => "Nothing had been changed yet.".into(),
+        _ if !case.is_pushed() => "Nothing had been changed yet.".into(),
         (None, Some(url)) if url != branch => format!("The work is on `{branch}`, in {url}"),
         _ => format!("The work is on `{branch}`."),
     };

@@ -55,6 +55,9 @@ pub fn activity(event: &Event) -> Option<String> {
         }
         EventKind::Parked { reason, until, .. } => format!("Waiting until {}. {reason}", until.to_minute()),
         EventKind::CommentLost { reason } => format!("A comment was refused: {reason}"),
+        EventKind::PullClosed { merged } => {
+            format!("The pull request was {}.", if *merged { "merged" } else { "closed" })
+        }
         EventKind::TurnedAway { reason } => reason.clone(),
         EventKind::RunEnded { result: ended, reason, .. } => format!("Run ended, {}. {reason}", result(*ended)),
     }))

@@ -1,6 +1,6 @@
 //! A pull request's title and body.
 
-use super::markdown::{code_block, cut, inline, plain};
+use super::markdown::{code_block, code_span, cut, inline, plain};
 use super::outcome::next_step;
 use super::page::Page;
 use super::{duration, stop_reason, summary};
@@ -121,6 +121,10 @@ fn add_ticket(page: &mut Page, case: &Case) {
         page.say(format!("Ticket: {}{}", record.key, url.map(|url| format!(" (<{url}>)")).unwrap_or_default()));
     }
     page.quote(None, &record.description, "the ticket".into());
+    let skipped = case.attachments.iter().flatten().filter_map(|filed| Some((&filed.name, filed.file.as_ref().err()?)));
+    page.say_all(skipped.map(|(name, why)| {
+        format!("⚠️ The agents did not get the attachment {}: {}.", code_span(name), inline(why, 300))
+    }));
 }
 
 fn ledger(record: &Record) -> Option<String> {

@@ -4,9 +4,10 @@ use super::evidence::ending;
 use super::markdown::{code_span, cut, inline};
 use crate::machine::case::Case;
 use crate::machine::closing::{Ending, Trouble};
+use crate::machine::errand::Errand;
 use crate::machine::stop::Stop;
 use crate::machine::turn::Wait;
-use crate::{Agent, AgentEnd, Artifact, Gate, HoldCause, Job, LeftOut, Unfaithful};
+use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, HoldCause, Job, LeftOut, Unfaithful};
 
 /// How much of an outside program's or service's message is passed on.
 pub(super) const MESSAGE: usize = 1500;
@@ -49,11 +50,26 @@ pub(crate) fn headline(case: &Case, ending: &Ending) -> String {
     let reasons: Vec<_> = ending.stop.iter().map(stop_reason).chain(ending.trouble.iter().map(trouble)).collect();
     match case.job {
         _ if !reasons.is_empty() => reasons.join(" "),
-        Job::Pipeline => "Every gate passed.".into(),
+        Job::Pipeline => match case.errand {
+            None => "Every gate passed.".into(),
+            Some(Errand::Conflict(_)) => {
+                "The base branch is merged in, its conflicts are resolved, and every gate passed again.".into()
+            }
+            Some(Errand::RedBuild(_)) if case.is_pushed() => {
+                "A fix for the red build passed every gate, and is pushed.".into()
+            }
+            Some(Errand::RedBuild(_)) => {
+                "The build is red, but the agents changed no code for it. Run it again, or look at it yourself.".into()
+            }
+        },
         Job::Review => "The review is posted.".into(),
         Job::Fix if case.fixes.items.is_empty() => "No review comment was open.".into(),
         Job::Fix => "The review comments are answered.".into(),
     }
+}
+
+pub(crate) fn blocked_reason(blockers: &[Blocker]) -> String {
+    format!("It is blocked by {}.", some_of(blockers, |blocker| path_span(&blocker.name)))
 }
 
 pub(crate) fn credential_found(paths: &[String]) -> String {

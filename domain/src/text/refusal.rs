@@ -55,9 +55,14 @@ pub(crate) fn refusal(record: &Record, refusal: &Refusal) -> String {
             format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(record, true))
         }
         Refusal::FollowUpsSpent(limit) => format!(
-            "This pull request has had its review and fix jobs for today (`followUp.maxRunsPerDay` is {limit}). CAF ignores further \
+            "This pull request has had its reviews and fixes for today (`followUp.maxRunsPerDay` is {limit}). CAF ignores further \
              ones, without notice, until midnight UTC."
         ),
+        Refusal::BuildFixesSpent(limit) => format!(
+            "⏸️ **{key} needs a person.** The build is red again, and CAF has made its last fix for it (`followUp.maxCiFixes` is \
+             {limit}).\n\n**Next:** fix the build by hand on `{branch}`."
+        ),
+        Refusal::NoErrand => "There is nothing to do.".into(),
         Refusal::CannotStart(why) => {
             format!("❌ **{key} could not start.** {}\n\nNo agent ran. **Next:** mend the cause and ask again.", inline(why, MESSAGE))
         }

@@ -64,7 +64,7 @@ pub(crate) fn fix_summary(case: &Case, project: &Project) -> Option<String> {
 pub(super) fn mode(scope: &FixScope) -> &'static str {
     match scope {
         FixScope::Global => "global",
-        FixScope::Threads(_) => "scoped",
+        FixScope::Scoped { .. } => "scoped",
     }
 }
 

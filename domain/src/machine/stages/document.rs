@@ -26,7 +26,7 @@ impl Document {
 
 impl Rules for Document {
     fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
-        if case.docs.is_some() || !case.tasks().docs {
+        if case.docs.is_some() || case.errand.is_some() || !case.tasks().docs {
             return Verdict::PASSED;
         }
         if !case.own_agents.is_empty() && !case.own_agents.contains(&Agent::Documentation) {

@@ -26,14 +26,15 @@ impl Rules for Gather {
     fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         let found: Vec<_> = match outcome {
             Outcome::Threads { threads, writers } => {
-                threads.into_iter().filter_map(|thread| inline_item(thread, &writers, &case.fixes.scope)).collect()
+                let scope = &case.fixes.scope;
+                let reviews = if let FixScope::Scoped { reviews, .. } = scope { reviews.as_slice() } else { &[] };
+                let worded = reviews.iter().filter(|review| !review.body.trim().is_empty()).cloned().map(general_item);
+                worded.chain(threads.into_iter().filter_map(|thread| inline_item(thread, &writers, scope))).collect()
             }
             Outcome::Comments { comments, writers } => {
                 let remarks = comments.into_iter().filter(|comment| writers.contains(&comment.author));
                 let remarks = remarks.filter(|comment| Command::of(comment).is_none());
-                remarks
-                    .map(|comment| FixItem { id: comment.id.clone(), place: None, comments: vec![comment] })
-                    .collect()
+                remarks.map(general_item).collect()
             }
             _ => return Verdict::mismatch(),
         };
@@ -48,11 +49,18 @@ impl Rules for Gather {
     }
 }
 
+fn general_item(comment: Comment) -> FixItem {
+    FixItem { id: comment.id.clone(), place: None, comments: vec![comment] }
+}
+
 fn inline_item(thread: ReviewThread, writers: &BTreeSet<String>, scope: &FixScope) -> Option<FixItem> {
     let ReviewThread { root, path, line, diff_hunk, resolved, mut comments } = thread;
     let in_scope = match scope {
         FixScope::Global => true,
-        FixScope::Threads(roots) => roots.contains(&root),
+        FixScope::Scoped { roots, reviews } => {
+            let by_reviewer = |comment: &Comment| reviews.iter().any(|review| review.author == comment.author);
+            roots.contains(&root) || comments.iter().any(by_reviewer)
+        }
     };
     comments.retain(|comment| writers.contains(&comment.author));
     (in_scope && !resolved).then_some(FixItem { id: root, place: Some(Place { path, line, diff_hunk }), comments })

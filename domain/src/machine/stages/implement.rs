@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Setback, Stop, Task, Verdict, skips};
+use super::{Case, Context, Effect, Exit, Outcome, Rules, Setback, Stop, Task, Verdict, skips};
 use crate::machine::record::Standing;
 use crate::reports::{Reading, VerifyReport, VerifyStatus};
 use crate::{Agent, Artifact, CheckoutOp, CommitId, Gate, Project, text};
@@ -19,8 +19,8 @@ impl Rules for Implement {
     fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
         let tasks = case.tasks();
         self.waiting = tasks.implementers();
-        case.planned = !self.waiting.is_empty();
-        if !case.planned {
+        case.planned = !self.waiting.is_empty() || case.errand.is_some();
+        if self.waiting.is_empty() {
             let why = case.files().text(Artifact::Tasks).err();
             return Some(Verdict::Stop(Stop::Spec(
                 why.unwrap_or("`tasks.md` has no frontend or backend task.".into()),
@@ -59,6 +59,9 @@ impl Rules for Implement {
             Ok(Reading::Unclear(why)) => text::unreadable(Artifact::VerifyReport, &why),
             Ok(Reading::Clear(VerifyStatus::NeedsHuman)) => format!("`{agent}` reported `NEEDS_HUMAN`."),
             Ok(Reading::Clear(VerifyStatus::Success)) if !self.waiting.is_empty() => return None,
+            Ok(Reading::Clear(VerifyStatus::Success)) if case.errand.is_some() && !case.has_unpushed_code() => {
+                return Some(Verdict::Exit(Exit::Idle));
+            }
             Ok(Reading::Clear(VerifyStatus::Success)) if !case.snapshot.changed.is_empty() => return Verdict::PASSED,
             Ok(Reading::Clear(VerifyStatus::Success)) => {
                 "Success was reported, but nothing outside `.caf/` changed.".into()

@@ -10,6 +10,7 @@ mod gather;
 mod implement;
 mod plan;
 pub(super) mod publish;
+mod rejoin;
 mod review;
 mod validate;
 
@@ -111,6 +112,7 @@ stages! {
     Answers(answers::Answers),
     Plan(plan::Plan),
     Approve(approve::Approve),
+    Rejoin(rejoin::Rejoin),
     Implement(implement::Implement),
     Check(check::Check),
     Validate(validate::Validate),
@@ -157,7 +159,7 @@ impl Task {
 
 /// Whether the planner asked to skip this agent, and may. Records the skip.
 fn skips(agent: Agent, case: &mut Case, cx: &mut Context) -> bool {
-    let allowed = cx.policy().agents_may_be_skipped && case.job == Job::Pipeline;
+    let allowed = cx.policy().agents_may_be_skipped && case.carries_ticket();
     let Some(skip) = case.tasks().skips.into_iter().find(|skip| allowed && skip.agent == agent) else { return false };
     if !case.skips.contains(&skip) {
         cx.emit(EventKind::AgentSkipped { agent, reason: skip.reason.clone() });

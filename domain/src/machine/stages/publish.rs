@@ -59,7 +59,7 @@ impl Publish {
         let at_gate = |gate, stop| Standing::Stopped(Some(Setback::new(gate, text::stop_reason(stop), "")));
         match (&self.ending.stop, case.job) {
             (_, Job::Review) | (None, Job::Fix) => case.record.standing.clone(),
-            (_, Job::Fix) if !reached_branch || !self.pushes => case.record.standing.clone(),
+            _ if !case.carries_ticket() && (!reached_branch || !self.pushes) => case.record.standing.clone(),
             (None, _) if self.ending.trouble.is_none() => Standing::Done,
             (Some(Stop::Clarify(questions)), _) => Standing::Planning(questions.clone()),
             (Some(Stop::Approval), _) if reached_branch => Standing::AwaitingApproval,
@@ -125,7 +125,7 @@ impl Publish {
     fn go_to(&mut self, phase: Phase, case: &Case) -> Option<Verdict> {
         let stop = self.ending.stop.as_ref();
         let is_draft = case.record.pull.as_ref().map(|pull| pull.draft);
-        let may_open = case.job == Job::Pipeline && stop.is_none_or(Stop::opens_draft);
+        let may_open = case.carries_ticket() && stop.is_none_or(Stop::opens_draft);
         match phase {
             Phase::ToDraft if stop.is_none() || is_draft != Some(false) => self.go_to(Phase::Commit, case),
             Phase::Describe if is_draft.is_none() && !may_open => self.go_to(Phase::Status, case),
@@ -156,8 +156,8 @@ impl Rules for Publish {
         }
         self.pushes = match case.job {
             _ if matches!(self.ending.stop, Some(Stop::WorkLost(_))) => false,
-            Job::Pipeline => case.has_work(),
-            Job::Fix => case.has_unpushed_code(),
+            Job::Pipeline if case.carries_ticket() => case.has_work(),
+            Job::Pipeline | Job::Fix => case.has_unpushed_code(),
             Job::Review => false,
         };
         Verdict::PASSED.filter(|_| !self.pushes)
@@ -179,7 +179,7 @@ impl Rules for Publish {
             Phase::Describe => self.describe(case, project),
             Phase::Status => Step::SetStatus(CommitStatus {
                 commit: case.snapshot.work.parent.clone(),
-                context: "caf/acceptance".into(),
+                context: CommitStatus::OWN_CONTEXT.into(),
                 passed: case.validation_passed() == Some(true),
                 description: text::commit_status(case),
             }),
@@ -223,6 +223,7 @@ impl Rules for Publish {
                 return self.give_up(Trouble::Conflict { branch: side_branch(case), paths: conflicts.clone() });
             }
             (Phase::Describe, Outcome::Pull(Some(pull))) => {
+                case.record.errands.own_pull = Some(pull.number);
                 case.record.pull = Some(pull);
                 Phase::Status
             }

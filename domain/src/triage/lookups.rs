@@ -1,0 +1,52 @@
+use crate::{Comment, CommentId, PullThread, RepoName, Thread, Trigger};
+
+/// What must be looked up before a trigger is ruled on.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Lookups<'a> {
+    /// `None` for what needs no permission of CAF's: closing a ticket, a build, a push.
+    pub asker: Option<Asker<'a>>,
+    pub pulls: Option<Pulls<'a>>,
+}
+
+/// Unless `person` is a writer in `thread`, the trigger is dropped in silence.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Asker<'a> {
+    pub person: &'a str,
+    /// Where any answer goes.
+    pub thread: Thread,
+    /// The comment to acknowledge, if the trigger is taken.
+    pub comment: Option<&'a CommentId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Pulls<'a> {
+    Numbered(&'a RepoName, u64),
+    /// The open ones into this branch.
+    Into(&'a RepoName, &'a str),
+}
+
+impl<'a> Lookups<'a> {
+    pub fn of(trigger: &'a Trigger) -> Self {
+        let asked = |person, thread, comment| Some(Asker { person, thread, comment });
+        let on_pull = |repo: &'a RepoName, number, root, said: &'a Comment, acknowledge: bool| {
+            let thread = Thread::Pull(PullThread { repo: repo.clone(), number, root });
+            Self {
+                asker: asked(&said.author, thread, acknowledge.then_some(&said.id)),
+                pulls: Some(Pulls::Numbered(repo, number)),
+            }
+        };
+        match trigger {
+            Trigger::Ready { brief, by, .. } => {
+                Self { asker: asked(by, Thread::Issue(brief.issue.clone()), None), pulls: None }
+            }
+            Trigger::IssueComment { issue, comment, .. } => {
+                Self { asker: asked(&comment.author, Thread::Issue(issue.clone()), Some(&comment.id)), pulls: None }
+            }
+            Trigger::PullComment { repo, number, comment } => on_pull(repo, *number, None, comment, true),
+            Trigger::Reply { repo, number, root, comment } => on_pull(repo, *number, Some(root.clone()), comment, true),
+            Trigger::ChangesRequested { repo, number, review } => on_pull(repo, *number, None, review, false),
+            Trigger::BranchMoved { repo, branch, .. } => Self { asker: None, pulls: Some(Pulls::Into(repo, branch)) },
+            Trigger::Closed { .. } | Trigger::BuildFailed { .. } | Trigger::PullClosed { .. } => Self::default(),
+        }
+    }
+}

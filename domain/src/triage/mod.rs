@@ -1,0 +1,153 @@
+//! Decides which ticket a trigger is for, and what it asks.
+
+mod command;
+mod lookups;
+
+use std::time::Duration;
+
+pub use command::Command;
+pub use lookups::{Asker, Lookups, Pulls};
+
+use crate::{
+    Comment, Failure, FailureKind, FixScope, Project, PullRequest, RepoName, Request, Target, Thread, TicketKey,
+    Timestamp, Trigger, Voice, text,
+};
+
+/// Every configured project.
+#[derive(Debug, Clone, Default)]
+pub struct Projects(pub Vec<Project>);
+
+impl Projects {
+    pub fn of_key(&self, key: &TicketKey) -> Option<&Project> {
+        self.0.iter().find(|project| project.prefix.as_str() == key.prefix())
+    }
+
+    /// Where several projects share a repository, its issues go to the first.
+    pub fn of_repo(&self, repo: &RepoName) -> Option<&Project> {
+        self.0.iter().find(|project| project.repo.is(repo))
+    }
+
+    fn key_of(&self, target: &Target) -> Option<TicketKey> {
+        match target {
+            Target::Key(key) => self.of_key(key).map(|_| key.clone()),
+            Target::Numbered { repo, number } => Some(TicketKey::new(&self.of_repo(repo)?.prefix, *number)),
+        }
+    }
+
+    fn key_of_branch(&self, repo: &RepoName, branch: &str) -> Option<TicketKey> {
+        TicketKey::of_branch(branch).filter(|key| self.of_key(key).is_some_and(|project| project.repo.is(repo)))
+    }
+
+    /// What can be told with no lookup: `Err` is why the trigger is not worth queueing.
+    pub fn screen(&self, trigger: &Trigger) -> Result<(), &'static str> {
+        const UNKNOWN: &str = "No project is configured for this ticket or repository";
+        let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
+        let by_person = |comment: &Comment| require(comment.voice == Voice::Person, "The comment is not a person's");
+        let is_command =
+            |comment| by_person(comment).and(require(Command::of(comment).is_some(), "The comment is not a command"));
+        let has_key = |target| require(self.key_of(target).is_some(), UNKNOWN);
+        let has_repo = |repo| require(self.of_repo(repo).is_some(), UNKNOWN);
+        let project_of = |repo, branch| {
+            self.key_of_branch(repo, branch).and_then(|key| self.of_key(&key)).ok_or("The branch is no ticket's")
+        };
+        match trigger {
+            Trigger::Ready { target, .. } | Trigger::Closed { target, .. } => has_key(target),
+            Trigger::IssueComment { target, comment, .. } => has_key(target).and(is_command(comment)),
+            Trigger::PullComment { repo, comment, .. } => has_repo(repo).and(is_command(comment)),
+            Trigger::Reply { repo, comment, .. } | Trigger::ChangesRequested { repo, review: comment, .. } => {
+                has_repo(repo).and(by_person(comment))
+            }
+            Trigger::BuildFailed { repo, branch, .. } => {
+                require(project_of(repo, branch)?.policy.build_fixes > 0, "Build fixes are off")
+            }
+            Trigger::PullClosed { repo, branch, .. } => project_of(repo, branch).map(drop),
+            Trigger::BranchMoved { repo, branch, .. } => {
+                let follows = |project: &Project| {
+                    project.repo.is(repo) && project.base_branch == *branch && project.policy.resolve_conflicts
+                };
+                require(self.0.iter().any(follows), "No project resolves conflicts with this branch")
+            }
+        }
+    }
+
+    /// Decides on a trigger whose [`Lookups`] found a writer, and `pulls`.
+    pub fn rule(&self, trigger: &Trigger, pulls: &[PullRequest]) -> Ruling {
+        let ask = |key: Option<TicketKey>, request| Ruling::Ask(key.map(|key| (key, request)).into_iter().collect());
+        let ask_of_pulls = |repo, request: &dyn Fn(&PullRequest) -> Request| {
+            Ruling::Ask(
+                pulls.iter().filter_map(|pull| Some((self.key_of_pull(repo, pull).ok()?, request(pull)))).collect(),
+            )
+        };
+        let fix = |repo, roots: &[_], reviews: &[_]| {
+            let scope = FixScope::Scoped { roots: roots.iter().cloned().collect(), reviews: reviews.to_vec() };
+            ask_of_pulls(repo, &|pull| Request::Fix { pull: pull.number, scope: scope.clone() })
+        };
+        match trigger {
+            Trigger::Ready { target, brief, at, .. } => {
+                ask(self.key_of(target), Request::Ready { brief: brief.clone(), at: *at })
+            }
+            Trigger::Closed { target, issue, .. } => ask(self.key_of(target), Request::Closed { issue: issue.clone() }),
+            Trigger::IssueComment { target, issue, comment } => match Command::of(comment) {
+                Some(Command::Cancel) => {
+                    ask(self.key_of(target), Request::Cancel { from: Some(Thread::Issue(issue.clone())) })
+                }
+                Some(command) => Ruling::Explain(text::misplaced(command, Misplaced::OnIssue)),
+                None => Ruling::Ask(Vec::new()),
+            },
+            Trigger::PullComment { repo, comment, .. } => match Command::of(comment).zip(pulls.first()) {
+                Some((command, pull)) => match self.key_of_pull(repo, pull) {
+                    Ok(key) => ask(Some(key), command.on(repo, pull)),
+                    Err(why) => Ruling::Explain(text::misplaced(command, why)),
+                },
+                None => Ruling::Ask(Vec::new()),
+            },
+            Trigger::Reply { repo, root, .. } => fix(repo, std::slice::from_ref(root), &[]),
+            Trigger::ChangesRequested { repo, review, .. } => fix(repo, &[], std::slice::from_ref(review)),
+            Trigger::BuildFailed { repo, branch, commit, .. } => {
+                ask(self.key_of_branch(repo, branch), Request::Repair { commit: commit.clone() })
+            }
+            Trigger::BranchMoved { repo, .. } => ask_of_pulls(repo, &|_| Request::Rejoin),
+            Trigger::PullClosed { repo, number, branch, merged, .. } => {
+                ask(self.key_of_branch(repo, branch), Request::PullClosed { number: *number, merged: *merged })
+            }
+        }
+    }
+
+    /// When to look at a trigger again after its lookups failed this often. `None`: asking again would not help.
+    pub fn retry_after(&self, failure: &Failure, failures: u32, now: Timestamp) -> Option<Duration> {
+        let backoff = self.0.first()?.policy.backoff_after(failures);
+        match failure.kind {
+            FailureKind::Limited { until: Some(until) } => Some(until.since(now).max(backoff)),
+            FailureKind::Limited { until: None } | FailureKind::Transient | FailureKind::Crashed => Some(backoff),
+            FailureKind::Refused => None,
+        }
+    }
+
+    fn key_of_pull(&self, repo: &RepoName, pull: &PullRequest) -> Result<TicketKey, Misplaced> {
+        let key = TicketKey::of_branch(&pull.head_branch).ok_or(Misplaced::OtherBranch)?;
+        if !pull.head_repo.as_ref().is_some_and(|head| head.is(repo)) {
+            return Err(Misplaced::Fork);
+        }
+        if self.key_of_branch(repo, &pull.head_branch).is_none() {
+            return Err(Misplaced::OtherProject(key));
+        }
+        if pull.open { Ok(key) } else { Err(Misplaced::Closed) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ruling {
+    /// With no ticket, the trigger is ignored.
+    Ask(Vec<(TicketKey, Request)>),
+    /// Nothing is started, and this comment says why.
+    Explain(String),
+}
+
+/// Why a command does not count where it was given.
+pub(crate) enum Misplaced {
+    OnIssue,
+    OtherBranch,
+    Fork,
+    OtherProject(TicketKey),
+    Closed,
+}
