@@ -28,8 +28,8 @@ operations!(ListComments, FindComment, PostComment, EditComment, DeleteComment, 
 
 pub(super) struct Api {
     pub service: Service,
-    http: Http,
-    url: Url,
+    pub http: Http,
+    pub url: Url,
     key: SecretString,
 }
 
@@ -72,9 +72,7 @@ impl Api {
     /// `action` completes "Linear refused to".
     pub async fn call<Q: GraphQLQuery>(&self, action: &str, variables: Q::Variables) -> Result<Q::ResponseData> {
         self.service.ready()?;
-        let mut key = HeaderValue::from_str(self.key.expose_secret()).map_err(Failure::crashed)?;
-        key.set_sensitive(true);
-        let request = self.http.client(&self.url)?.post(self.url.clone()).header(AUTHORIZATION, key);
+        let request = self.http.client(&self.url)?.post(self.url.clone()).header(AUTHORIZATION, self.authorization()?);
         let reply = Reply::fetch(self.service.name, request.json(&Q::build_query(variables))).await?;
 
         // Errors come with a 200 or a 400 alike, so the body is read first.
@@ -82,6 +80,12 @@ impl Api {
             None if reply.head.status.is_success() => Ok(self.service.parse::<Success<_>>(action, &reply)?.data),
             problem => Err(self.failure(action, &reply, problem.unwrap_or_default())),
         }
+    }
+
+    pub fn authorization(&self) -> Result<HeaderValue> {
+        let mut key = HeaderValue::from_str(self.key.expose_secret()).map_err(Failure::crashed)?;
+        key.set_sensitive(true);
+        Ok(key)
     }
 
     fn failure(&self, action: &str, reply: &Reply, problem: Problem) -> Failure {

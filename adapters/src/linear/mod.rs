@@ -1,6 +1,7 @@
 //! Linear, as a tracker.
 
 mod api;
+mod attachments;
 mod comments;
 mod people;
 mod poller;
@@ -9,7 +10,8 @@ mod webhook;
 
 use std::sync::Arc;
 
-use caf_domain::{TicketPrefix, TrackerName};
+use async_trait::async_trait;
+use caf_domain::{Attachment, Issue, TicketPrefix, TrackerName};
 use caf_ports::{Result, Tracker};
 use secrecy::SecretString;
 
@@ -36,12 +38,17 @@ impl Linear {
     }
 }
 
+#[async_trait]
 impl Tracker for Linear {
     fn name(&self) -> TrackerName {
         TrackerName::LINEAR
     }
+
+    async fn attachments(&self, _issue: &Issue, description: &str) -> Result<Vec<Attachment>> {
+        self.api.uploads(description).await
+    }
 }
 
-fn issue(id: String) -> caf_domain::Issue {
-    caf_domain::Issue { tracker: TrackerName::LINEAR, id }
+fn issue(id: String) -> Issue {
+    Issue { tracker: TrackerName::LINEAR, id }
 }

@@ -118,7 +118,7 @@ impl Reply {
     }
 }
 
-fn root_cause(mut error: &dyn Error) -> String {
+pub(crate) fn root_cause(mut error: &dyn Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
