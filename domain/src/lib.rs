@@ -11,8 +11,10 @@ pub mod reports;
 pub mod text;
 pub mod toolchain;
 pub mod triage;
+pub mod view;
 
 pub use gates::*;
 pub use machine::*;
 pub use model::*;
 pub use redact::Redactor;
+pub use view::{RunState, RunSummary};

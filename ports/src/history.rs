@@ -1,5 +1,6 @@
 use async_trait::async_trait;
-use caf_domain::{Event, RunResult, RunSummary, TicketKey, Timestamp, UniqueId};
+use caf_domain::view::{RunChange, RunFilter, RunList, RunSummary, Tally};
+use caf_domain::{Event, RunId, TicketKey, Timestamp, UniqueId};
 
 use crate::Result;
 
@@ -7,19 +8,27 @@ use crate::Result;
 #[cfg_attr(feature = "mocks", mockall::automock)]
 #[async_trait]
 pub trait History: Send + Sync {
-    /// The latest start first.
-    async fn runs(&self, filter: &RunFilter) -> Result<Vec<RunSummary>>;
+    /// One page of the rows that match, the latest first start first.
+    async fn runs(&self, filter: &RunFilter) -> Result<RunList>;
 
-    async fn run(&self, key: &TicketKey) -> Result<Option<RunSummary>>;
+    /// The ticket's rows, oldest first.
+    async fn runs_of(&self, key: &TicketKey) -> Result<Vec<RunSummary>>;
+
+    /// The ticket's row that started last.
+    async fn run(&self, key: &TicketKey) -> Result<Option<RunSummary>> {
+        Ok(self.runs_of(key).await?.into_iter().find(|run| !run.superseded))
+    }
+
+    async fn run_by_id(&self, id: &RunId) -> Result<Option<RunSummary>>;
 
     /// The ticket's events, oldest first, without the first `skip`.
     async fn events(&self, key: &TicketKey, skip: usize) -> Result<Vec<Event>>;
-}
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct RunFilter {
-    pub result: Option<RunResult>,
-    pub limit: usize,
+    /// All counts, and the spend of each day from `from_day` on.
+    async fn tally(&self, from_day: i64) -> Result<Tally>;
+
+    /// The present revision, which grows with each change, and the latest few rows to have changed since `after`.
+    async fn changes(&self, after: u64) -> Result<(u64, Vec<RunChange>)>;
 }
 
 /// What agents said and did, as chunks of redacted text.
@@ -30,6 +39,9 @@ pub trait Transcripts: Send + Sync {
 
     /// At most `limit` chunks, oldest first, without the first `skip`.
     async fn read(&self, conversation: UniqueId, skip: usize, limit: usize) -> Result<Vec<String>>;
+
+    /// How many chunks it has.
+    async fn length(&self, conversation: UniqueId) -> Result<usize>;
 
     /// Deletes the transcripts whose last chunk is older than `before`.
     async fn prune(&self, before: Timestamp) -> Result<()>;

@@ -24,6 +24,9 @@ pub trait Queue: Send + Sync {
     /// The delivery comes back after `delay`, however often this is done.
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()>;
 
+    /// How many deliveries are unfinished.
+    async fn backlog(&self) -> Result<u64>;
+
     /// Asks some worker to look at the ticket. Waking a ticket that already has a wake-up waiting piles nothing up.
     async fn wake(&self, key: &TicketKey) -> Result<()>;
 

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{Event, RunSummary, TicketKey, Timestamp, UniqueId};
+use caf_domain::view::{RunChange, RunList, Tally};
+use caf_domain::{Event, RunId, RunSummary, TicketKey, Timestamp, UniqueId};
 use caf_ports::{History, Result, RunFilter, Transcripts};
 use deadpool_redis::redis::cmd;
 use deadpool_redis::redis::streams::{StreamId, StreamRangeReply};
@@ -79,19 +80,34 @@ fn readable(entry: &StreamId) -> Option<News> {
 
 #[async_trait]
 impl History for Follower {
-    async fn runs(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
+    async fn runs(&self, filter: &RunFilter) -> Result<RunList> {
         self.copy_stream(EVENTS).await?;
         self.copy.runs(filter).await
     }
 
-    async fn run(&self, key: &TicketKey) -> Result<Option<RunSummary>> {
+    async fn runs_of(&self, key: &TicketKey) -> Result<Vec<RunSummary>> {
         self.copy_stream(EVENTS).await?;
-        self.copy.run(key).await
+        self.copy.runs_of(key).await
+    }
+
+    async fn run_by_id(&self, id: &RunId) -> Result<Option<RunSummary>> {
+        self.copy_stream(EVENTS).await?;
+        self.copy.run_by_id(id).await
     }
 
     async fn events(&self, key: &TicketKey, skip: usize) -> Result<Vec<Event>> {
         self.copy_stream(EVENTS).await?;
         self.copy.events(key, skip).await
+    }
+
+    async fn tally(&self, from_day: i64) -> Result<Tally> {
+        self.copy_stream(EVENTS).await?;
+        self.copy.tally(from_day).await
+    }
+
+    async fn changes(&self, after: u64) -> Result<(u64, Vec<RunChange>)> {
+        self.copy_stream(EVENTS).await?;
+        self.copy.changes(after).await
     }
 }
 
@@ -104,6 +120,11 @@ impl Transcripts for Follower {
     async fn read(&self, conversation: UniqueId, skip: usize, limit: usize) -> Result<Vec<String>> {
         self.copy_stream(CHUNKS).await?;
         self.copy.read(conversation, skip, limit).await
+    }
+
+    async fn length(&self, conversation: UniqueId) -> Result<usize> {
+        self.copy_stream(CHUNKS).await?;
+        self.copy.length(conversation).await
     }
 
     /// Prunes this machine's copy. The stream has only its cap.

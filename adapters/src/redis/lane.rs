@@ -91,6 +91,12 @@ impl Lane {
         self.redis.query(cmd("SET").arg(key).arg("reserved").arg("PX").arg(millis(span))).await
     }
 
+    /// How many jobs are waiting, delayed or taken.
+    pub async fn length(&self) -> Result<u64> {
+        let counts = call(&self.redis, self.jobs.get_job_counts()).await?;
+        Ok(counts.waiting + counts.delayed + counts.active)
+    }
+
     /// Waits for the oldest genuine job, and locks it for the lease.
     pub async fn take(&self) -> Result<(Job, Envelope)> {
         let takers = self.takers.get_or_try_init(|| self.start_takers()).await?;

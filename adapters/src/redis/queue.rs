@@ -106,6 +106,10 @@ impl Queue for BullQueue {
         self.settle(&delivery.id, postpone).await
     }
 
+    async fn backlog(&self) -> Result<u64> {
+        self.deliveries.length().await
+    }
+
     async fn wake(&self, key: &TicketKey) -> Result<()> {
         self.wake_ups.add(key.as_str(), key.to_string()).await.map(drop)
     }

@@ -1,27 +1,45 @@
+//! Events, and what is kept of them as they arrive: rows, their search terms and the tally.
+
 use async_trait::async_trait;
-use caf_domain::{Event, RunSummary, TicketKey};
-use caf_ports::{History, Result, RunFilter};
+use caf_domain::view::{RunChange, RunFilter, RunList, RunSummary, Tally, TicketRuns};
+use caf_domain::{Event, RunId, TicketKey};
+use caf_ports::{History, Result};
 use rusqlite::Connection;
 
-use super::{Sql, SqlResult, Sqlite, codec, integer, json};
+use super::{Sql, SqlResult, Sqlite, codec, integer, json, search};
+
+/// A change is a cue to read again, so a flood of them needs no full list.
+const MOST_CHANGES: i64 = 32;
 
 #[async_trait]
 impl History for Sqlite {
-    async fn runs(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
-        let (result, limit) = (filter.result, integer(filter.limit));
-        let list = move |db: &Connection| match result {
-            Some(result) => {
-                let ended_so = "SELECT json FROM runs WHERE result = ? ORDER BY started_at DESC LIMIT ?";
-                db.all(ended_so, (json(&result)?, limit), |row| row.get(0))
+    async fn runs(&self, filter: &RunFilter) -> Result<RunList> {
+        let (terms, after, limit) = (Vec::from_iter(filter.terms()), filter.after, filter.limit);
+        let list = move |db: &Connection| {
+            let _snapshot = db.unchecked_transaction()?;
+            let mut places = search::find(db, &terms, after, limit.saturating_add(1))?;
+            let has_more = places.len() > limit;
+            places.truncate(limit);
+            let mut runs = Vec::new();
+            for place in &places {
+                runs.extend(
+                    db.first("SELECT json FROM runs WHERE place = ?", [place], |row| row.get(0))?.and_then(readable),
+                );
             }
-            None => db.all("SELECT json FROM runs ORDER BY started_at DESC LIMIT ?", [limit], |row| row.get(0)),
+            Ok(RunList { runs, next: places.last().copied().filter(|_| has_more) })
         };
-        Ok(self.readers.read(list).await?.into_iter().filter_map(readable).collect())
+        self.readers.read(list).await
     }
 
-    async fn run(&self, key: &TicketKey) -> Result<Option<RunSummary>> {
+    async fn runs_of(&self, key: &TicketKey) -> Result<Vec<RunSummary>> {
         let key = key.clone();
-        self.readers.read(move |db| saved_summary(db, &key)).await?.map(|json| codec::decode("run", json)).transpose()
+        self.readers.read(move |db| rows_of(db, &key)).await
+    }
+
+    async fn run_by_id(&self, id: &RunId) -> Result<Option<RunSummary>> {
+        let (find, id) = ("SELECT json FROM runs WHERE id = ?", id.to_string());
+        let saved: Option<String> = self.readers.read(move |db| db.first(find, [id], |row| row.get(0))).await?;
+        saved.map(|json| codec::decode("run", json)).transpose()
     }
 
     async fn events(&self, key: &TicketKey, skip: usize) -> Result<Vec<Event>> {
@@ -29,31 +47,99 @@ impl History for Sqlite {
         let params = (key.to_string(), integer(skip));
         codec::decode_all("event", self.readers.read(move |db| db.all(list, params, |row| row.get(0))).await?)
     }
+
+    async fn tally(&self, from_day: i64) -> Result<Tally> {
+        let read = move |db: &Connection| {
+            let counts = db.all("SELECT repo, name, value FROM counts", [], |row| row.try_into())?;
+            let days = "SELECT day, repo, micro_usd FROM repo_spend WHERE day >= ?";
+            Ok((counts, db.all(days, [from_day], |row| row.try_into())?))
+        };
+        let (counts, spend) = self.readers.read(read).await?;
+        // What a newer CAF counts besides is left out.
+        let count = |(repo, name, value): (String, String, i64)| {
+            Some(((repo.try_into().ok()?, serde_json::from_str(&name).ok()?), value))
+        };
+        let day = |(day, repo, value): (i64, String, i64)| Some(((day, repo.try_into().ok()?), value));
+        Ok(Tally {
+            counts: counts.into_iter().filter_map(count).collect(),
+            spend: spend.into_iter().filter_map(day).collect(),
+        })
+    }
+
+    async fn changes(&self, after: u64) -> Result<(u64, Vec<RunChange>)> {
+        let read = move |db: &Connection| {
+            let revision = revision(db)?;
+            let changed = "SELECT json, born > ?1 FROM runs WHERE revision > ?1 ORDER BY revision DESC LIMIT ?2";
+            Ok((revision, db.all(changed, (integer(after), MOST_CHANGES), |row| row.try_into())?))
+        };
+        let (revision, rows) = self.readers.read(read).await?;
+        let change = |(json, is_new)| readable(json).map(|run| RunChange { repo: run.repo, key: run.key, is_new });
+        Ok((revision.unsigned_abs(), rows.into_iter().filter_map(change).collect()))
+    }
 }
 
-/// Appends the events and folds them into the ticket's summary, within the caller's transaction.
+impl Sqlite {
+    /// Adds tickets' events to the history in one write, with no ticket behind them: for demos and benchmarks.
+    pub async fn record(&self, tickets: Vec<(TicketKey, Vec<Event>)>) -> Result<()> {
+        self.writer.write(move |db| tickets.iter().try_for_each(|(key, events)| record(db, key, events))).await
+    }
+}
+
+/// Appends the events and folds them into the ticket's rows and the tally, within the caller's transaction.
 pub(super) fn record(db: &Connection, key: &TicketKey, events: &[Event]) -> SqlResult<()> {
     if events.is_empty() {
         return Ok(());
     }
-    let mut summary = saved_summary(db, key)?.and_then(readable);
+    let before = rows_of(db, key)?;
+    let (mut runs, mut tally) = (TicketRuns(before.clone()), Tally::default());
     for event in events {
         let append =
             "INSERT INTO events VALUES (?1, (SELECT ifnull(max(position) + 1, 0) FROM events WHERE key = ?1), ?2)";
         db.run(append, (key.as_str(), json(event)?))?;
-        summary = RunSummary::fold(summary, key, event);
+        runs.apply(key, event, &mut tally);
     }
-    let Some(summary) = summary else { return Ok(()) };
-    let result = summary.result().as_ref().map(json).transpose()?;
-    db.run("REPLACE INTO runs VALUES (?, ?, ?, ?)", (key.as_str(), summary.started_at.0, result, json(&summary)?))
-        .map(drop)
+    for run in &runs.0 {
+        let earlier = before.iter().find(|earlier| earlier.id == run.id);
+        // Reports and turned-away requests change the latest row's page, though not the row.
+        if earlier != Some(run) || !run.superseded {
+            save_row(db, earlier, run)?;
+        }
+    }
+    add_to_tally(db, &tally)
 }
 
-fn saved_summary(db: &Connection, key: &TicketKey) -> SqlResult<Option<String>> {
-    db.first("SELECT json FROM runs WHERE key = ?", [key.as_str()], |row| row.get(0))
+fn save_row(db: &Connection, earlier: Option<&RunSummary>, run: &RunSummary) -> SqlResult<()> {
+    let place = match db.first("SELECT place FROM runs WHERE id = ?", [&run.id.0], |row| row.get(0))? {
+        Some(place) => place,
+        None => search::free_place(db, run.started_at)?,
+    };
+    let save = "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO UPDATE SET revision = ?4, json = ?5";
+    db.run(save, (place, &run.id.0, run.key.as_str(), revision(db)? + 1, json(run)?))?;
+    search::index(db, place, &earlier.map(RunSummary::terms).unwrap_or_default(), &run.terms())
 }
 
-/// A damaged summary must stop neither its ticket's saves nor the list of the others.
+fn add_to_tally(db: &Connection, tally: &Tally) -> SqlResult<()> {
+    for ((repo, count), by) in tally.counts.iter().filter(|(_, by)| **by != 0) {
+        let add = "INSERT INTO counts VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = value + ?3";
+        db.run(add, (repo.as_str(), json(count)?, by))?;
+    }
+    for ((day, repo), by) in &tally.spend {
+        let add = "INSERT INTO repo_spend VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET micro_usd = micro_usd + ?3";
+        db.run(add, (day, repo.as_str(), by))?;
+    }
+    Ok(())
+}
+
+fn revision(db: &Connection) -> SqlResult<i64> {
+    Ok(db.first("SELECT ifnull(max(revision), 0) FROM runs", [], |row| row.get(0))?.unwrap_or(0))
+}
+
+fn rows_of(db: &Connection, key: &TicketKey) -> SqlResult<Vec<RunSummary>> {
+    let rows = db.all("SELECT json FROM runs WHERE key = ? ORDER BY place", [key.as_str()], |row| row.get(0))?;
+    Ok(rows.into_iter().filter_map(readable).collect())
+}
+
+/// A damaged row must stop neither its ticket's saves nor the list of the others.
 fn readable(json: String) -> Option<RunSummary> {
     codec::decode("run", json).inspect_err(|error| tracing::warn!(%error, "a run is left out of the history")).ok()
 }

@@ -6,10 +6,12 @@
 pub(crate) mod codec;
 mod file;
 mod history;
+mod import;
 mod queue;
 mod readers;
 #[cfg(feature = "redis")]
 mod remote;
+mod search;
 mod store;
 mod transcripts;
 mod writer;
@@ -42,12 +44,15 @@ pub struct Sqlite {
 
 impl Sqlite {
     /// Opens the file, private to this user, creating it and its folder if need be, and brings its tables up to date.
-    /// Tables that are not CAF's are left alone. A taken delivery comes back after `lease`.
+    /// A history in `pipeline_runs` and `agent_events` is copied in, once; those and any other tables are left alone.
+    /// A taken delivery comes back after `lease`.
     pub async fn open(path: &Path, lease: Duration) -> Result<Self> {
         let file = DatabaseFile::new(path);
         let readers = Readers::new(file.clone());
         let writer = blocking(move || Writer::start(file)).await?;
-        Ok(Self { writer, readers, lease, tidied_at: Arc::default() })
+        let sqlite = Self { writer, readers, lease, tidied_at: Arc::default() };
+        sqlite.import().await?;
+        Ok(sqlite)
     }
 }
 

@@ -70,6 +70,11 @@ impl Queue for Sqlite {
         self.writer.write(move |db| db.run(update, (due.0, postponed, find_unfinished(db, &id)?)).map(drop)).await
     }
 
+    async fn backlog(&self) -> Result<u64> {
+        let count = |db: &Connection| db.query_one("SELECT count(*) FROM deliveries", [], |row| row.get(0));
+        self.readers.read(count).await.map(i64::unsigned_abs)
+    }
+
     async fn wake(&self, key: &TicketKey) -> Result<()> {
         let key = key.clone();
         self.writer

@@ -61,9 +61,28 @@ INSERT INTO identity VALUES (lower(hex(randomblob(16))));
 -- History.
 CREATE TABLE events (key TEXT NOT NULL, position INTEGER NOT NULL, json TEXT NOT NULL, UNIQUE (key, position)) STRICT;
 
-CREATE TABLE runs (key TEXT PRIMARY KEY, started_at INTEGER NOT NULL, result TEXT, json TEXT NOT NULL) STRICT;
-CREATE INDEX runs_by_start ON runs (started_at);
-CREATE INDEX runs_by_result ON runs (result, started_at);
+-- `place` orders rows by their start. `born` and `revision` count changes to any row.
+CREATE TABLE runs (
+    place    INTEGER PRIMARY KEY,
+    id       TEXT NOT NULL UNIQUE,
+    key      TEXT NOT NULL,
+    born     INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    json     TEXT NOT NULL
+) STRICT;
+CREATE INDEX runs_by_key ON runs (key);
+CREATE INDEX runs_by_revision ON runs (revision);
+
+CREATE TABLE run_terms (term TEXT, place INTEGER, PRIMARY KEY (term, place)) STRICT, WITHOUT ROWID;
+
+CREATE TABLE counts (repo TEXT, name TEXT, value INTEGER NOT NULL, PRIMARY KEY (repo, name)) STRICT, WITHOUT ROWID;
+
+CREATE TABLE repo_spend (
+    day       INTEGER,
+    repo      TEXT,
+    micro_usd INTEGER NOT NULL,
+    PRIMARY KEY (day, repo)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE transcripts (conversation TEXT PRIMARY KEY, last_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 CREATE INDEX transcripts_by_age ON transcripts (last_at);
@@ -75,5 +94,5 @@ CREATE TABLE transcript_chunks (
     UNIQUE (conversation, position)
 ) STRICT;
 
--- How far the history of a store that lives elsewhere has been copied.
+-- How far the history of a store that lives elsewhere, or of older tables, has been copied.
 CREATE TABLE followed (source TEXT PRIMARY KEY, position TEXT NOT NULL) STRICT, WITHOUT ROWID;

@@ -19,6 +19,12 @@ impl Transcripts for Sqlite {
         self.readers.read(move |db| db.all(list, params, |row| row.get(0))).await
     }
 
+    async fn length(&self, conversation: UniqueId) -> Result<usize> {
+        let last = "SELECT ifnull(max(position) + 1, 0) FROM transcript_chunks WHERE conversation = ?";
+        let read = move |db: &Connection| db.first(last, [conversation.to_string()], |row| row.get::<_, u32>(0));
+        Ok(self.readers.read(read).await?.unwrap_or(0) as usize)
+    }
+
     /// One transcript at a time, so that other writes get their turn between large ones.
     async fn prune(&self, before: Timestamp) -> Result<()> {
         let delete_one = "DELETE FROM transcripts

@@ -101,7 +101,7 @@ async fn damaged_rows_hold_up_no_others() {
 
     assert_eq!(soon(db.next_delivery()).await.unwrap().id, "d2");
     assert_eq!(soon(db.next_wake()).await, Ok(key(2)));
-    assert_eq!(db.runs(&RunFilter { result: None, limit: 10 }).await.unwrap().len(), 1);
+    assert_eq!(db.runs(&RunFilter::default()).await.unwrap().runs.len(), 1);
 }
 
 #[tokio::test]

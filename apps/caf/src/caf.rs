@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use caf_domain::{Failure, Request, TicketKey};
 use caf_ports::{
-    AgentRunner, CancellationToken, Clock, GitHost, History, Observer, Poller, Result, Store, SystemClock, Tracker,
-    Transcripts, Webhook,
+    AgentRunner, CancellationToken, Clock, GitHost, History, Monitor, Observer, Poller, Result, Store, SystemClock,
+    Tracker, Transcripts, Webhook,
 };
 use caf_worker::{Ports, Settings, Worker};
 
@@ -153,6 +153,18 @@ impl Caf {
     /// The config that it was opened with.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// The view that the dashboard and the terminal panel draw: rows, run pages, totals and changes.
+    pub fn monitor(&self) -> Monitor {
+        Monitor {
+            history: self.storage.history.clone(),
+            transcripts: self.storage.transcripts.clone(),
+            store: self.storage.store.clone(),
+            queue: self.storage.queue.clone(),
+            clock: Arc::new(SystemClock),
+            projects: Arc::new(self.config.rules()),
+        }
     }
 
     /// Each ticket's events, and how its latest run stands.

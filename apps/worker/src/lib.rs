@@ -17,7 +17,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use caf_domain::triage::Projects;
-use caf_domain::{Failure, InboxEntry, Issue, Next, Redactor, Request, TicketKey, Timestamp};
+use caf_domain::{Failure, Issue, Next, Redactor, TicketKey, Timestamp};
+pub use caf_ports::submit;
 use caf_ports::{
     AgentRunner, CancellationToken, Clock, CommandRunner, GitHost, Observer, Poller, Queue, Result, Store, Tracker,
     Transcripts, Workspace,
@@ -103,31 +104,4 @@ impl Worker {
     fn now(&self) -> Timestamp {
         self.ports.clock.now()
     }
-}
-
-/// Asks something of a ticket from a shell or a program, with no permission check.
-pub async fn submit(
-    store: &dyn Store,
-    queue: &dyn Queue,
-    key: &TicketKey,
-    request: Request,
-    now: Timestamp,
-) -> Result<()> {
-    let entry = InboxEntry { source_id: format!("direct:{:x}", fastrand::u128(..)), request };
-    append(store, queue, key, &entry, now).await.map(drop)
-}
-
-/// `false` if the ticket has had this entry before.
-async fn append(
-    store: &dyn Store,
-    queue: &dyn Queue,
-    key: &TicketKey,
-    entry: &InboxEntry,
-    now: Timestamp,
-) -> Result<bool> {
-    let is_new = store.append(key, entry, now).await?;
-    if is_new && let Err(error) = queue.wake(key).await {
-        tracing::warn!(ticket = %key, %error, "no wake-up was queued; the sweep will find the ticket");
-    }
-    Ok(is_new)
 }

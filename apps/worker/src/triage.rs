@@ -2,14 +2,14 @@
 
 use caf_domain::triage::{Asker, Lookups, Pulls, Ruling};
 use caf_domain::{InboxEntry, Post, Trigger, UniqueId};
-use caf_ports::{Delivery, Result};
+use caf_ports::{Delivery, Result, append_and_wake};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tracing::{Instrument, debug, error, info, warn};
 
+use crate::Worker;
 use crate::comments::Place;
 use crate::dispatch::{BREATHER, make_room};
-use crate::{Worker, append};
 
 /// Enough that one slow service does not hold up another's triggers.
 const LANES: usize = 4;
@@ -82,7 +82,7 @@ impl Worker {
                 let mut is_new = false;
                 for (key, request) in requests {
                     let entry = InboxEntry { source_id: source_id.clone(), request };
-                    is_new |= append(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
+                    is_new |= append_and_wake(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
                 }
                 if let Some((Asker { comment: Some(comment), .. }, place)) = asker.filter(|_| is_new)
                     && let Err(error) = place.acknowledge(comment).await

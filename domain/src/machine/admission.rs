@@ -12,8 +12,8 @@ use super::stages::MISMATCH;
 use super::ticket::Activity;
 use super::{Context, Next, Outcome, Step, Ticket};
 use crate::{
-    Blocker, Brief, EventKind, Failure, Issue, Job, PullRequest, Request, RunResult, Survey, Thread, TicketPhase,
-    Timestamp, text,
+    Blocker, Brief, EventKind, Failure, Issue, Job, Origin, PullRequest, Request, RunResult, Survey, Thread,
+    TicketPhase, Timestamp, Upshot, text,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -178,6 +178,7 @@ impl Ticket {
                 job: Job::Pipeline,
                 title: brief.title.clone(),
                 repo: cx.project.repo.clone(),
+                origin: Origin { ticket_url: brief.url.clone(), ..Origin::default() },
             });
         }
     }
@@ -185,7 +186,7 @@ impl Ticket {
     fn turn_away(&mut self, admission: &Admission, refusal: Refusal, result: RunResult, cx: &mut Context) {
         if admission.listed {
             let reason = text::refusal(&self.record, &refusal);
-            cx.emit(EventKind::RunEnded { result, reason, gate: None, pull_url: None });
+            cx.emit(EventKind::RunEnded { result, reason, gate: None, pull_url: None, upshot: Upshot::default() });
         }
         self.refuse(&admission.request, refusal, cx);
     }

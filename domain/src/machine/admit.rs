@@ -139,13 +139,14 @@ fn new_case(id: UniqueId, record: Record, survey: Survey, cx: &Context) -> Case 
         review: None,
         docs: None,
         fixes: Fixes::default(),
+        posted_review: None,
     }
 }
 
 fn start_afresh(request: &Request, case: &mut Case, cx: &Context) -> Result<StageName, Refusal> {
     match request.brief() {
         Some(brief) => {
-            case.record = Record::new(case.key().clone());
+            case.record = Record { shown: case.record.shown.clone(), ..Record::new(case.key().clone()) };
             case.record.adopt(brief, cx.project);
         }
         None if case.record.pushed.is_some() || request.pull().is_some() => return Err(Refusal::BranchGone),

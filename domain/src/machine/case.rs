@@ -8,7 +8,7 @@ use super::{CheckoutOp, Step};
 use crate::reports::{GateReport, ReviewVerdict, Skip, Spec, Tasks, VerifyReport};
 use crate::{
     Agent, Artifact, AttachmentSource, CodeId, CommitId, Edit, Evidence, Examination, Filed, Job, ProbeLog, Project,
-    Scorecard, Snapshot, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
+    ReviewResult, Scorecard, Snapshot, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
 };
 
 /// What the stages of one run know and have found.
@@ -50,6 +50,8 @@ pub(crate) struct Case {
     pub review: Option<Judged<Review>>,
     pub docs: Option<Docs>,
     pub fixes: Fixes,
+    /// What a review job posted.
+    pub posted_review: Option<ReviewResult>,
 }
 
 /// A verdict, which holds only for the code that it judged.

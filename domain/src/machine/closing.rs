@@ -123,6 +123,7 @@ impl Ticket {
             reason: text::headline(case, ending),
             gate: ending.stop.as_ref().and_then(Stop::gate),
             pull_url: case.record.pull.as_ref().map(|pull| pull.url.clone()),
+            upshot: case.upshot(ending, cx.project),
         });
     }
 

@@ -83,7 +83,10 @@ impl Ticket {
     pub fn receive(&mut self, request: Request, cx: &mut Context) {
         match request {
             Request::Cancel { from } => self.cancel(from, cx),
-            Request::Closed { .. } if self.is_cancelled_by(&request) => self.cancel(None, cx),
+            Request::Closed { .. } if self.is_cancelled_by(&request) => {
+                cx.emit(EventKind::TicketClosed);
+                self.cancel(None, cx);
+            }
             Request::Closed { .. } => {}
             Request::PullClosed { number, merged } => {
                 if self.is_cancelled_by(&request) {

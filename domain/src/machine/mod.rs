@@ -14,6 +14,7 @@ pub(crate) mod record;
 pub(crate) mod refusal;
 mod route;
 mod run;
+mod showing;
 pub(crate) mod stages;
 mod state_file;
 mod step;

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -7,8 +7,8 @@ use super::errand::Errands;
 use super::stop::Setback;
 use crate::reports::Question;
 use crate::{
-    Agent, Brief, CommentId, CommitId, Cost, Issue, Project, PullRequest, PullThread, Thread, TicketKey, TrackerName,
-    Usd,
+    Agent, Artifact, Brief, CommentId, CommitId, Cost, Issue, Project, PullRequest, PullThread, Thread, TicketKey,
+    TrackerName, UniqueId, Usd,
 };
 
 /// What a ticket carries from run to run.
@@ -34,6 +34,8 @@ pub(crate) struct Record {
     pub pull: Option<PullRequest>,
     /// Review comments that a fix has dealt with.
     pub answered: BTreeSet<CommentId>,
+    /// A digest of each file, and of the evidence, as the history has it.
+    pub shown: BTreeMap<Artifact, UniqueId>,
     pub errands: Errands,
 }
 
@@ -81,6 +83,7 @@ impl Record {
             pushed: None,
             pull: None,
             answered: BTreeSet::new(),
+            shown: BTreeMap::new(),
             errands: Errands::default(),
         }
     }

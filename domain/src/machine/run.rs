@@ -42,7 +42,7 @@ pub(crate) enum Start {
 impl Run {
     pub fn start(case: Case, start: Start, ids: Ids, cx: &mut Context) -> Self {
         let (job, title) = (case.job, case.record.title.clone());
-        cx.emit(EventKind::RunStarted { job, title, repo: cx.project.repo.clone() });
+        cx.emit(EventKind::RunStarted { job, title, repo: cx.project.repo.clone(), origin: case.origin() });
         let stage = match &start {
             Start::Enter(name) => Stage::new(*name),
             Start::Continue(stage) => (**stage).clone(),
@@ -144,6 +144,7 @@ impl Run {
 
     /// Goes from stage to stage until one has something to do.
     fn follow(&mut self, mut verdict: Option<Verdict>, cx: &mut Context) {
+        self.case.show_changes(cx);
         while let Some(ended) = verdict {
             let exit = match ended {
                 Verdict::Exit(exit) => Ok(exit),

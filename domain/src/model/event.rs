@@ -2,7 +2,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, AgentEnd, Cost, RepoName, Timestamp, UniqueId};
+use super::{
+    Agent, AgentEnd, AgentEvent, Artifact, Cost, EvidenceTable, Origin, RepoName, Timestamp, UniqueId, Upshot,
+};
 
 /// Something that happened to a ticket. Events are only ever appended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +19,7 @@ pub enum EventKind {
         job: Job,
         title: String,
         repo: RepoName,
+        origin: Origin,
     },
     StageEntered {
         stage: StageName,
@@ -67,7 +70,19 @@ pub enum EventKind {
         reason: String,
         gate: Option<Gate>,
         pull_url: Option<String>,
+        upshot: Upshot,
     },
+    /// The spec or a report is new, has changed or, with no text, is gone. A long one is cut.
+    Filed {
+        file: Artifact,
+        text: Option<String>,
+    },
+    /// The evidence has changed.
+    Examined(EvidenceTable),
+    /// The ticket was closed in its tracker.
+    TicketClosed,
+    /// A line of an older history file, as it was.
+    Imported(Box<AgentEvent>),
 }
 
 /// What a run is for.
@@ -100,7 +115,7 @@ pub enum StageName {
     Publish,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Gate {
     Implementation,

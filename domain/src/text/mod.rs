@@ -12,9 +12,10 @@ mod reason;
 mod refusal;
 mod review;
 mod summary;
+mod table;
 
 pub use evidence::evidence_plain;
-pub(crate) use outcome::{CLARIFY_MARK, blocked, outcome, parked};
+pub(crate) use outcome::{CLARIFY_MARK, blocked, outcome, parked, what_next};
 pub use progress::{activity, duration, notice, status};
 pub(crate) use progress::{last_progress, progress};
 pub(crate) use pull::{joint_verify_report, pull_body, pull_title};
@@ -24,3 +25,4 @@ pub(crate) use reason::{
 pub(crate) use refusal::{misplaced, refusal};
 pub(crate) use review::{fix_reply, fix_summary, review};
 pub(crate) use summary::commit_status;
+pub(crate) use table::{criteria_count, evidence_table};

@@ -51,8 +51,7 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
     page.say_all(warnings(case).into_iter().chain(docs_note(case)));
     if ending.result() != RunResult::Succeeded {
         page.say_all((case.job != Job::Review).then(|| format!("**Kept:** {}", kept(case, ending))));
-        let next = ending.trouble.as_ref().map(|trouble| after_trouble(case, trouble, stop));
-        page.say(format!("**Next:** {}", next.unwrap_or_else(|| next_step(case, stop, project, false))));
+        page.say_all(what_next(case, ending, project).map(|next| format!("**Next:** {next}")));
     }
     match stop {
         Some(Stop::Gate(setback)) => match setback.report {
@@ -71,6 +70,14 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
 
 pub(crate) fn blocked(key: &TicketKey, blockers: &[Blocker]) -> String {
     format!("⏳ **{key} is waiting.** {} CAF starts by itself once no open ticket blocks it.", blocked_reason(blockers))
+}
+
+/// `None` after a success.
+pub(crate) fn what_next(case: &Case, ending: &Ending, project: &Project) -> Option<String> {
+    match (&ending.trouble, ending.stop.as_ref()) {
+        (Some(trouble), stop) => Some(after_trouble(case, trouble, stop)),
+        (None, stop) => stop.map(|_| next_step(case, stop, project, false)),
+    }
 }
 
 pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) -> String {

@@ -51,7 +51,9 @@ pub fn activity(event: &Event) -> Option<String> {
         }
         EventKind::AgentSkipped { agent, reason } => format!("{agent} is skipped: {reason}"),
         EventKind::GateRetried { gate: which, count, limit, reason } => {
-            format!("Sent back by the {} gate (retry {count} of {limit}). {reason}", gate(*which))
+            // An imported retry does not know its limit.
+            let of_limit = if *limit > 0 { format!(" of {limit}") } else { String::new() };
+            format!("Sent back by the {} gate (retry {count}{of_limit}). {reason}", gate(*which))
         }
         EventKind::Parked { reason, until, .. } => format!("Waiting until {}. {reason}", until.to_minute()),
         EventKind::CommentLost { reason } => format!("A comment was refused: {reason}"),
@@ -60,12 +62,16 @@ pub fn activity(event: &Event) -> Option<String> {
         }
         EventKind::TurnedAway { reason } => reason.clone(),
         EventKind::RunEnded { result: ended, reason, .. } => format!("Run ended, {}. {reason}", result(*ended)),
+        EventKind::TicketClosed => "The ticket was closed.".into(),
+        EventKind::Filed { .. } | EventKind::Examined(_) | EventKind::Imported(_) => return None,
     }))
 }
 
 /// A few words of plain text, for a list of runs.
 pub fn status(summary: &RunSummary) -> String {
     one_line(&match &summary.state {
+        RunState::Queued { interrupted: true } => "interrupted".into(),
+        RunState::Queued { interrupted: false } => "queued: waiting for a free worker".into(),
         RunState::Running { agent: Some(agent) } => format!("running {agent}"),
         RunState::Running { agent: None } if summary.stage == Some(StageName::Check) => "running the checks".into(),
         RunState::Running { agent: None } => "running".into(),

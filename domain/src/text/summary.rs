@@ -9,7 +9,7 @@ use crate::reports::RowStatus;
 use crate::{Agent, Artifact, Basis, Score, Scorecard, Showing};
 
 /// `None` in a repository with `caf-qa`, which judges no criteria, and for a spec that has none.
-fn scorecard(case: &Case) -> Option<Scorecard> {
+pub(super) fn scorecard(case: &Case) -> Option<Scorecard> {
     Some(case.scorecard()).filter(|scorecard| !scorecard.0.is_empty() && case.gate_agent() == Agent::Validator)
 }
 
@@ -62,23 +62,28 @@ pub(super) fn unchecked(case: &Case) -> Option<String> {
 }
 
 fn row(score: &Score, case: &Case) -> String {
-    let said = score.row.as_ref().map(|row| inline(&row.reason, 160)).filter(|reason| !reason.is_empty());
+    let (sign, result, word) = judgement(score, case, |said| inline(said, 160));
+    format!("| **{}** {} | {sign} {result} | {word} |", inline(&score.id, 20), inline(&score.text, 240))
+}
+
+/// A sign, the result, and whose word that is. `quote` makes the validator's words fit.
+pub(super) fn judgement(score: &Score, case: &Case, quote: fn(&str) -> String) -> (&'static str, &'static str, String) {
+    let said = score.row.as_ref().map(|row| quote(&row.reason)).filter(|reason| !reason.is_empty());
     let validator = said.map_or("Validator".into(), |said| format!("Validator: {said}"));
-    let (result, word) = match score.basis {
-        Basis::Proven => ("✅ proven", "CAF: fails on the base, passes here".into()),
-        Basis::Passed => ("☑️ passed", "CAF: passes here; could not be run on the base".into()),
-        Basis::PassesOnBaseToo => ("☑️ passes on the base too", "CAF: passes with or without this change".into()),
-        Basis::ValidatorsWord => ("☑️ validator's word", validator),
-        Basis::FailedForCaf => ("❌ failed", "CAF: its check fails here".into()),
-        Basis::FailedForValidator => ("❌ failed", validator),
-        Basis::Unverified if score.manual => ("⬜ unverified", "Nobody's: it is a manual check".into()),
-        Basis::Unverified if score.row.is_some() => ("⬜ unverified", validator),
+    match score.basis {
+        Basis::Proven => ("✅", "proven", "CAF: fails on the base, passes here".into()),
+        Basis::Passed => ("☑️", "passed", "CAF: passes here; could not be run on the base".into()),
+        Basis::PassesOnBaseToo => ("☑️", "passes on the base too", "CAF: passes with or without this change".into()),
+        Basis::ValidatorsWord => ("☑️", "validator's word", validator),
+        Basis::FailedForCaf => ("❌", "failed", "CAF: its check fails here".into()),
+        Basis::FailedForValidator => ("❌", "failed", validator),
+        Basis::Unverified if score.manual => ("⬜", "unverified", "Nobody's: it is a manual check".into()),
+        Basis::Unverified if score.row.is_some() => ("⬜", "unverified", validator),
         Basis::Unverified if case.gate_report().is_some() => {
-            ("⬜ unverified", "Nobody's: the validator left it out".into())
+            ("⬜", "unverified", "Nobody's: the validator left it out".into())
         }
-        Basis::Unverified => ("⬜ unverified", "Nobody's: no validator has judged this code".into()),
-    };
-    format!("| **{}** {} | {result} | {word} |", inline(&score.id, 20), inline(&score.text, 240))
+        Basis::Unverified => ("⬜", "unverified", "Nobody's: no validator has judged this code".into()),
+    }
 }
 
 fn checklist_item(score: &Score) -> String {

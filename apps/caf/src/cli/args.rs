@@ -54,7 +54,7 @@ pub enum Command {
         #[arg(long)]
         no_sandbox: bool,
     },
-    /// List each ticket's latest run
+    /// List runs: first those that wait on a person, then those under way
     Runs(Runs),
     /// Show a ticket's events, and what its agents said and did
     #[command(after_help = "Example:\n  caf logs SHOP-7 --follow")]
@@ -86,7 +86,7 @@ pub struct Runs {
     /// Only runs in which something broke; `caf retry` resumes them
     #[arg(long)]
     pub failed: bool,
-    /// At most this many, the latest first
+    /// At most this many
     #[arg(long, default_value_t = 50, value_name = "N")]
     pub limit: usize,
 }

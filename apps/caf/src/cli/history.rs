@@ -1,10 +1,11 @@
 //! `caf runs` and `caf logs`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use caf_domain::{EventKind, RunResult, RunState, RunSummary, TicketKey, UniqueId, text};
+use caf_domain::view::Status;
+use caf_domain::{EventKind, RunSummary, TicketKey, UniqueId, text};
 use caf_orchestrator::Caf;
 use caf_ports::{Clock, RunFilter, SystemClock, Transcripts};
 use serde_json::{Value, json};
@@ -18,21 +19,10 @@ const FOLLOW_EVERY: Duration = Duration::from_millis(250);
 const CHUNKS_AT_ONCE: usize = 64;
 const ALL: usize = i32::MAX as usize;
 
-struct Listed {
-    run: RunSummary,
-    /// The history says that it runs, but no worker holds it.
-    is_interrupted: bool,
-}
-
 pub async fn runs(config: Option<&Path>, args: &Runs) -> Result<Exit> {
-    let filter = RunFilter { result: args.failed.then_some(RunResult::Failed), limit: args.limit };
-    let caf = open_existing(config).await?;
-    let unattended: HashSet<_> = caf.store().due(SystemClock.now(), ALL).await?.into_iter().collect();
-    let listed = |run: RunSummary| {
-        let is_interrupted = matches!(run.state, RunState::Running { .. }) && unattended.contains(&run.key);
-        Listed { run, is_interrupted }
-    };
-    let runs: Vec<_> = caf.history().runs(&filter).await?.into_iter().map(listed).collect();
+    let filter = RunFilter { status: args.failed.then_some(Status::Failed), limit: args.limit, ..RunFilter::default() };
+    let board = open_existing(config).await?.monitor().board(&filter).await?;
+    let runs: Vec<_> = board.into_runs().take(args.limit).collect();
     if args.json {
         print_json(&runs.iter().map(as_json).collect::<Vec<_>>())?;
     } else if runs.is_empty() {
@@ -43,25 +33,19 @@ pub async fn runs(config: Option<&Path>, args: &Runs) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn as_json(Listed { run, is_interrupted }: &Listed) -> Value {
-    let (state, reason) = match &run.state {
-        _ if *is_interrupted => (json!("interrupted"), None),
-        RunState::Running { .. } => (json!("running"), None),
-        RunState::Parked { reason, .. } => (json!("parked"), Some(reason)),
-        RunState::Ended { result, reason } => (json!(result), Some(reason)),
-    };
+fn as_json(run: &RunSummary) -> Value {
     json!({
         "key": run.key, "title": run.title, "repo": run.repo, "job": run.job,
-        "state": state, "stage": run.stage, "reason": reason,
+        "state": run.status(), "stage": run.stage, "reason": run.reason(), "nextStep": run.next_step(),
         "costUsd": run.cost.usd.dollars(), "costIsEstimate": run.cost.estimated,
         "startedAt": run.started_at.to_string(), "updatedAt": run.updated_at.to_string(),
         "pullUrl": run.pull_url,
     })
 }
 
-fn table(runs: &[Listed]) -> String {
-    let row = |Listed { run, is_interrupted }: &Listed| {
-        let state = if *is_interrupted { "interrupted".into() } else { shortened(&text::status(run), 50) };
+fn table(runs: &[RunSummary]) -> String {
+    let row = |run: &RunSummary| {
+        let state = shortened(&text::status(run), 50);
         [run.key.to_string(), state, run.started_at.to_minute(), run.cost.to_string(), shortened(&run.title, 60)]
     };
     let heading = ["TICKET", "STATE", "STARTED", "COST", "TITLE"].map(String::from);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, Context, Effect, Outcome, Rules, Step, Stop, Task, Verdict, review};
 use crate::reports::ReviewVerdict;
-use crate::{Agent, Artifact, NewReview, Project, ReviewKind, Submitted, UniqueId, text};
+use crate::{Agent, Artifact, NewReview, Project, ReviewKind, ReviewResult, Submitted, UniqueId, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Assess {
@@ -45,7 +45,10 @@ impl Rules for Assess {
             ) => {
                 *as_comment = true;
             }
-            (_, Outcome::Submitted(Submitted::Posted)) => return Verdict::PASSED,
+            (&mut Self::Submitting { verdict, as_comment }, Outcome::Submitted(Submitted::Posted)) => {
+                case.posted_review = Some(ReviewResult::Verdict { verdict, as_comment });
+                return Verdict::PASSED;
+            }
             _ => return Verdict::mismatch(),
         }
         None

@@ -1,0 +1,152 @@
+//! The office as it stands after some floor events.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Detail, FloorEvent, Scene};
+use crate::{Agent, Artifact, Cost, RunResult, Timestamp};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Desk {
+    Planner,
+    Frontend,
+    Backend,
+    /// Either gate agent.
+    Qa,
+    Reviewer,
+    Docs,
+}
+
+impl Desk {
+    pub const ALL: [Self; 6] = [Self::Planner, Self::Frontend, Self::Backend, Self::Qa, Self::Reviewer, Self::Docs];
+}
+
+impl From<Agent> for Desk {
+    fn from(agent: Agent) -> Self {
+        match agent {
+            Agent::Planner => Self::Planner,
+            Agent::Frontend => Self::Frontend,
+            Agent::Backend => Self::Backend,
+            Agent::Validator | Agent::Qa => Self::Qa,
+            Agent::Reviewer => Self::Reviewer,
+            Agent::Documentation => Self::Docs,
+        }
+    }
+}
+
+/// Where a handoff comes from or goes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Place {
+    Human,
+    Outbox,
+    #[serde(untagged)]
+    Desk(Desk),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeskState {
+    #[default]
+    Idle,
+    Planning,
+    Implementing,
+    Verifying,
+    Retrying,
+    Reviewing,
+    Fixing,
+    Celebrating,
+    Blocked,
+    Error,
+    Offduty,
+}
+
+impl DeskState {
+    pub fn is_working(self) -> bool {
+        !matches!(self, Self::Idle | Self::Celebrating | Self::Blocked | Self::Error | Self::Offduty)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    Plan,
+    Spec,
+    Impl,
+    Qa,
+    Review,
+    Pr,
+}
+
+impl Step {
+    pub const ALL: [Self; 6] = [Self::Plan, Self::Spec, Self::Impl, Self::Qa, Self::Review, Self::Pr];
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepStatus {
+    Active,
+    Pass,
+    Fail,
+}
+
+/// Cost and time are of all attempts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct DeskView {
+    pub state: DeskState,
+    /// When it took on that state.
+    pub since: Timestamp,
+    /// The retry that it works on, and how many the gate allows.
+    pub retry: Option<(u32, u32)>,
+    pub cost: Cost,
+    /// Of the turns that have ended.
+    pub took: Duration,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Floor {
+    desks: [DeskView; Desk::ALL.len()],
+    /// The steps that have been reached, each with its note.
+    pub steps: BTreeMap<Step, (StepStatus, String)>,
+    pub last_handoff: Option<(Place, Place, Option<Artifact>)>,
+    /// How the attempt ended, which is what the manager's lamp shows.
+    pub result: Option<RunResult>,
+}
+
+impl Floor {
+    pub fn after(events: &[FloorEvent]) -> Self {
+        let mut floor = Self::default();
+        events.iter().for_each(|event| floor.apply(event));
+        floor
+    }
+
+    pub fn desk(&self, desk: Desk) -> DeskView {
+        self.desks[desk as usize]
+    }
+
+    fn apply(&mut self, event: &FloorEvent) {
+        match &event.scene {
+            Scene::RunStarted(_) => {
+                self.desks.iter_mut().for_each(|desk| (desk.state, desk.retry) = (DeskState::Idle, None));
+                self.steps.retain(|_, (status, _)| *status == StepStatus::Pass);
+                self.result = None;
+            }
+            Scene::AgentState { desk, state, detail } => {
+                let retry = if let Detail::Retry { count, max, .. } = detail { Some((*count, *max)) } else { None };
+                let desk = &mut self.desks[*desk as usize];
+                (desk.state, desk.since, desk.retry) = (*state, event.at, retry);
+            }
+            Scene::Handoff { from, to, file } => self.last_handoff = Some((*from, *to, *file)),
+            Scene::Step { step, status, note, .. } => drop(self.steps.insert(*step, (*status, note.clone()))),
+            Scene::Usage { desk, cost, took } => {
+                let desk = &mut self.desks[*desk as usize];
+                desk.cost += *cost;
+                desk.took += *took;
+            }
+            Scene::RunFinished(run) => self.result = run.as_ref().and_then(|run| run.result()),
+        }
+    }
+}

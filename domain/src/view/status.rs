@@ -1,0 +1,133 @@
+//! How a row stands, why it is not moving, and what a person can do about it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{RunState, RunSummary};
+use crate::{Job, Request, RunResult};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Queued,
+    Running,
+    Parked,
+    NeedsAnswers,
+    NeedsApproval,
+    NeedsPerson,
+    Failed,
+    Cancelled,
+    Succeeded,
+}
+
+impl Status {
+    pub const ALL: [Self; 9] = [
+        Self::Queued,
+        Self::Running,
+        Self::Parked,
+        Self::NeedsAnswers,
+        Self::NeedsApproval,
+        Self::NeedsPerson,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Succeeded,
+    ];
+}
+
+impl From<RunResult> for Status {
+    fn from(result: RunResult) -> Self {
+        match result {
+            RunResult::Succeeded => Self::Succeeded,
+            RunResult::NeedsAnswers => Self::NeedsAnswers,
+            RunResult::NeedsApproval => Self::NeedsApproval,
+            RunResult::NeedsPerson => Self::NeedsPerson,
+            RunResult::Cancelled => Self::Cancelled,
+            RunResult::Failed => Self::Failed,
+        }
+    }
+}
+
+/// The parts of a list of runs, in their order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Group {
+    /// It waits on a person.
+    Attention,
+    /// It goes on by itself.
+    Active,
+    Finished,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Cancel,
+    Retry,
+}
+
+impl RunSummary {
+    pub fn status(&self) -> Status {
+        match self.state {
+            RunState::Queued { .. } => Status::Queued,
+            RunState::Running { .. } => Status::Running,
+            RunState::Parked { .. } => Status::Parked,
+            RunState::Ended { result, .. } => result.into(),
+        }
+    }
+
+    pub fn group(&self) -> Group {
+        match self.result() {
+            None => Group::Active,
+            Some(RunResult::Succeeded | RunResult::Cancelled) => Group::Finished,
+            Some(_) if self.is_overtaken() => Group::Finished,
+            Some(_) => Group::Attention,
+        }
+    }
+
+    /// Why it is not moving, as a line of Markdown.
+    pub fn reason(&self) -> Option<&str> {
+        match &self.state {
+            RunState::Queued { interrupted: true } => Some("Its worker stopped. The next free worker goes on with it."),
+            RunState::Queued { interrupted: false } => Some("Waiting for a free worker."),
+            RunState::Running { .. } => None,
+            RunState::Parked { reason, .. } | RunState::Ended { reason, .. } => Some(reason),
+        }
+    }
+
+    /// What a person is to do, as a line of Markdown.
+    pub fn next_step(&self) -> Option<&str> {
+        match self.state {
+            RunState::Queued { .. } => {
+                Some("If no other run is under way, check that `caf up` or `caf worker` is running.")
+            }
+            _ if self.is_overtaken() => None,
+            _ => self.upshot.next_step.as_deref(),
+        }
+    }
+
+    /// What can be asked of it now.
+    pub fn action(&self) -> Option<Action> {
+        match self.result() {
+            None => Some(Action::Cancel),
+            Some(RunResult::Succeeded | RunResult::NeedsApproval) => None,
+            Some(_) => (!self.is_overtaken()).then_some(Action::Retry),
+        }
+    }
+
+    /// What to ask of the ticket, or why that cannot be done.
+    pub fn request(&self, action: Action) -> Result<Request, String> {
+        let key = &self.key;
+        match (action, self.job, self.pull_number) {
+            (Action::Cancel, ..) if self.action() != Some(action) => Err(format!("{key} is not running.")),
+            (Action::Cancel, ..) => Ok(Request::Cancel { from: None }),
+            _ if self.result().is_none() => Err(format!("{key} is still under way.")),
+            _ if self.action() != Some(action) => Err(format!("{key} has nothing to retry.")),
+            (Action::Retry, Job::Review, Some(pull)) => Ok(Request::Review { pull }),
+            (Action::Retry, ..) => Ok(Request::Retry { pull: None }),
+        }
+    }
+
+    /// A review of a stopped pipeline's draft does not mend the pipeline.
+    fn is_overtaken(&self) -> bool {
+        self.closed.is_some() || (self.superseded && self.job != Job::Pipeline)
+    }
+}

@@ -1,0 +1,116 @@
+//! A run's stages in the order in which they happened.
+
+use std::time::Duration;
+
+use crate::{Agent, AgentEnd, Cost, Event, EventKind, RunResult, StageName, Timestamp, UniqueId, text};
+
+/// One visit to a stage. A gate that sends the work back makes a second visit to the stages before it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StageVisit {
+    pub attempt: u32,
+    pub stage: StageName,
+    pub started_at: Timestamp,
+    /// `None` while it goes on.
+    pub ended_at: Option<Timestamp>,
+    pub turns: Vec<AgentTurn>,
+    /// Its gate said no, or the run stopped here.
+    pub failed: bool,
+    /// Retries, waits and skips, in plain text.
+    pub notes: Vec<String>,
+}
+
+/// One start of an agent.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AgentTurn {
+    pub agent: Agent,
+    /// Names its transcript. A turn that goes on where another was cut off shares it.
+    pub conversation: UniqueId,
+    pub started_at: Timestamp,
+    /// `None` while it runs.
+    pub end: Option<AgentEnd>,
+    pub cost: Cost,
+    pub took: Duration,
+}
+
+/// A long outage would otherwise add a note for each try.
+const MOST_NOTES: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    pub visits: Vec<StageVisit>,
+    last_at: Timestamp,
+}
+
+impl Timeline {
+    pub fn apply(&mut self, attempt: u32, event: &Event) {
+        match &event.kind {
+            EventKind::RunStarted { .. } => self.close(self.last_at),
+            EventKind::StageEntered { stage } => {
+                self.close(event.at);
+                self.visits.push(StageVisit {
+                    attempt,
+                    stage: *stage,
+                    started_at: event.at,
+                    ended_at: None,
+                    turns: Vec::new(),
+                    failed: false,
+                    notes: Vec::new(),
+                });
+            }
+            EventKind::RunEnded { result, .. } => {
+                self.close(event.at);
+                // Every stop goes through `Publish`, which is not what stopped it.
+                let mut visits = self.visits.iter_mut().rev().take_while(|visit| visit.attempt == attempt);
+                if let Some(visit) = visits.find(|visit| visit.stage != StageName::Publish) {
+                    visit.failed |= matches!(result, RunResult::NeedsPerson | RunResult::Failed);
+                }
+            }
+            _ => self.visits.last_mut().filter(|visit| visit.ended_at.is_none()).map_or((), |visit| visit.apply(event)),
+        }
+        self.last_at = event.at;
+    }
+
+    fn close(&mut self, at: Timestamp) {
+        if let Some(visit) = self.visits.last_mut().filter(|visit| visit.ended_at.is_none()) {
+            visit.cut_off_turn(at);
+            visit.ended_at = Some(at);
+        }
+    }
+}
+
+impl StageVisit {
+    fn apply(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::AgentStarted { agent, conversation, .. } => {
+                self.cut_off_turn(event.at);
+                self.turns.push(AgentTurn {
+                    agent: *agent,
+                    conversation: *conversation,
+                    started_at: event.at,
+                    end: None,
+                    cost: Cost::default(),
+                    took: Duration::ZERO,
+                });
+            }
+            EventKind::AgentEnded { end, cost, took, .. } => {
+                if let Some(turn) = self.turns.last_mut() {
+                    (turn.end, turn.cost, turn.took) = (Some(end.clone()), *cost, *took);
+                }
+            }
+            EventKind::GateRetried { .. } | EventKind::Parked { .. } | EventKind::AgentSkipped { .. } => {
+                self.cut_off_turn(event.at);
+                self.failed |= matches!(event.kind, EventKind::GateRetried { .. });
+                self.notes.truncate(MOST_NOTES - 1);
+                self.notes.extend(text::activity(event));
+            }
+            _ => {}
+        }
+    }
+
+    /// An agent whose worker died reports no end.
+    fn cut_off_turn(&mut self, at: Timestamp) {
+        if let Some(turn) = self.turns.last_mut().filter(|turn| turn.end.is_none()) {
+            (turn.end, turn.took) = (Some(AgentEnd::Interrupted), at.since(turn.started_at));
+        }
+    }
+}

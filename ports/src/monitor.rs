@@ -1,0 +1,167 @@
+//! What the dashboard, the terminal panel and the shell ask of storage, put together once for all of them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use caf_domain::triage::Projects;
+use caf_domain::view::{
+    Action, Backlog, Board, Count, Group, QueueCounts, RunChange, RunFilter, RunList, RunPage, RunState, RunSummary,
+    Status, Tally,
+};
+use caf_domain::{Failure, InboxEntry, Request, RunId, TicketKey, Timestamp};
+
+use crate::{Clock, History, Queue, Result, Store, Transcripts};
+
+/// Of the tickets that wait for a worker, so many are shown, and so many are counted.
+const QUEUED_SHOWN: usize = 50;
+const QUEUED_COUNTED: usize = 10_000;
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+/// The history, with what waits for a worker laid over it. Cheap to clone.
+#[derive(Clone)]
+pub struct Monitor {
+    pub history: Arc<dyn History>,
+    pub transcripts: Arc<dyn Transcripts>,
+    pub store: Arc<dyn Store>,
+    pub queue: Arc<dyn Queue>,
+    pub clock: Arc<dyn Clock>,
+    pub projects: Arc<Projects>,
+}
+
+impl Monitor {
+    /// One page of rows.
+    pub async fn list(&self, filter: &RunFilter) -> Result<RunList> {
+        self.list_with(&self.backlog().await?, filter).await
+    }
+
+    /// Up to `filter.limit` rows of each group, and as many queued ones.
+    pub async fn board(&self, filter: &RunFilter) -> Result<Board> {
+        let backlog = self.backlog().await?;
+        let of = async |group| self.list_with(&backlog, &RunFilter { group: Some(group), ..filter.clone() }).await;
+        let (attention, active, finished) =
+            tokio::try_join!(of(Group::Attention), of(Group::Active), of(Group::Finished))?;
+        Ok(Board { attention, active, finished })
+    }
+
+    pub async fn run(&self, id: &RunId) -> Result<Option<RunSummary>> {
+        match self.backlog().await?.find(id) {
+            Some(queued) => Ok(Some(queued.clone())),
+            None => self.history.run_by_id(id).await,
+        }
+    }
+
+    pub async fn page(&self, id: &RunId) -> Result<Option<RunPage>> {
+        let Some(run) = self.run(id).await? else { return Ok(None) };
+        let events = self.history.events(&run.key, 0).await?;
+        Ok(Some(RunPage::new(run, events)))
+    }
+
+    /// All counts, and the spend of the last `days` days.
+    pub async fn tally(&self, days: u16) -> Result<Tally> {
+        self.history.tally(self.clock.now().day() + 1 - i64::from(days)).await
+    }
+
+    pub async fn queue_counts(&self) -> Result<QueueCounts> {
+        let totals = self.tally(0).await?.totals(None);
+        let [active, delayed, failed] =
+            [Status::Running, Status::Parked, Status::Failed].map(|status| totals.get(Count::Runs(status)));
+        let due = self.store.due(self.clock.now(), QUEUED_COUNTED).await?;
+        let waiting = self.queue.backlog().await? + due.len() as u64;
+        let mut counts = QueueCounts { waiting, active, delayed, failed };
+        // A run that its worker has left, or whose wait is over, counts as waiting only.
+        for key in due.iter().take(QUEUED_SHOWN) {
+            match self.history.run(key).await?.map(|run| run.state) {
+                Some(RunState::Running { .. }) => counts.active = counts.active.saturating_sub(1),
+                Some(RunState::Parked { .. }) => counts.delayed = counts.delayed.saturating_sub(1),
+                _ => {}
+            }
+        }
+        Ok(counts)
+    }
+
+    /// Cancels or retries a run. It is refused, with the reason, unless that is the run's [`RunSummary::action`].
+    pub async fn ask(&self, run: &RunSummary, action: Action) -> Result<()> {
+        let request = run.request(action).map_err(Failure::refused)?;
+        submit(&*self.store, &*self.queue, &run.key, request, self.clock.now()).await
+    }
+
+    /// Tells of what changes from now on, in any process.
+    pub async fn watch(&self) -> Result<Watch> {
+        let (revision, _) = self.history.changes(u64::MAX).await?;
+        let due = self.store.due(self.clock.now(), QUEUED_SHOWN).await?;
+        Ok(Watch { monitor: self.clone(), revision, due })
+    }
+
+    async fn list_with(&self, backlog: &Backlog, filter: &RunFilter) -> Result<RunList> {
+        let mut list = self.history.runs(filter).await?;
+        backlog.lay_over(&mut list, filter);
+        Ok(list)
+    }
+
+    async fn backlog(&self) -> Result<Backlog> {
+        let (mut backlog, now) = (Backlog::default(), self.clock.now());
+        for key in self.store.due(now, QUEUED_SHOWN).await? {
+            let (rows, inbox) = tokio::try_join!(self.history.runs_of(&key), self.store.inbox(&key))?;
+            let of_project = self.projects.of_key(&key).map(|project| &project.repo);
+            if let Some(repo) = of_project.or(rows.first().map(|run| &run.repo)).cloned() {
+                backlog.add(&key, &repo, rows, &inbox, now);
+            }
+        }
+        Ok(backlog)
+    }
+}
+
+/// See [`Monitor::watch`].
+pub struct Watch {
+    monitor: Monitor,
+    revision: u64,
+    due: Vec<TicketKey>,
+}
+
+impl Watch {
+    /// Waits until rows have changed, and names some of them. Dropping the future, or a failure, loses no change.
+    pub async fn changed(&mut self) -> Result<Vec<RunChange>> {
+        let Monitor { history, store, clock, projects, .. } = &self.monitor;
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            let (revision, mut changes) = history.changes(self.revision).await?;
+            let due = store.due(clock.now(), QUEUED_SHOWN).await?;
+            let moved = due.iter().chain(&self.due).filter(|key| due.contains(key) != self.due.contains(key));
+            changes.extend(moved.filter_map(|key| {
+                Some(RunChange { repo: projects.of_key(key)?.repo.clone(), key: key.clone(), is_new: false })
+            }));
+            (self.revision, self.due) = (revision, due);
+            if !changes.is_empty() {
+                return Ok(changes);
+            }
+        }
+    }
+}
+
+/// Asks something of a ticket from a shell or a program, with no permission check.
+pub async fn submit(
+    store: &dyn Store,
+    queue: &dyn Queue,
+    key: &TicketKey,
+    request: Request,
+    now: Timestamp,
+) -> Result<()> {
+    let entry = InboxEntry { source_id: format!("direct:{:x}", fastrand::u128(..)), request };
+    append_and_wake(store, queue, key, &entry, now).await.map(drop)
+}
+
+/// `false` if the ticket has had this entry before.
+pub async fn append_and_wake(
+    store: &dyn Store,
+    queue: &dyn Queue,
+    key: &TicketKey,
+    entry: &InboxEntry,
+    now: Timestamp,
+) -> Result<bool> {
+    let is_new = store.append(key, entry, now).await?;
+    if is_new && let Err(error) = queue.wake(key).await {
+        tracing::warn!(ticket = %key, %error, "no wake-up was queued; the sweep will find the ticket");
+    }
+    Ok(is_new)
+}
