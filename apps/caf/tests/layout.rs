@@ -1,0 +1,65 @@
+//! The rules of `docs/architecture.md` that a machine can check.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+fn workspace() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Each crate's dependencies, leaving out those of its tests.
+fn dependencies() -> BTreeMap<String, BTreeSet<String>> {
+    let mut cargo = Command::new(env!("CARGO"));
+    let output = cargo.args(["metadata", "--format-version=1", "--no-deps"]).current_dir(workspace()).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let name = |item: &Value| item["name"].as_str().unwrap().to_owned();
+    let uses = |package: &Value| {
+        package["dependencies"].as_array().unwrap().iter().filter(|used| used["kind"] != "dev").map(name).collect()
+    };
+    metadata["packages"].as_array().unwrap().iter().map(|package| (name(package), uses(package))).collect()
+}
+
+#[test]
+fn dependencies_point_one_way() {
+    for (package, used) in dependencies() {
+        let allowed: &[&str] = match package.as_str() {
+            "caf-domain" => &[],
+            "caf-ports" => &["caf-domain"],
+            "caf-adapters" | "caf-worker" | "caf-server" | "caf-tui" => &["caf-domain", "caf-ports"],
+            "caf-orchestrator" => &["caf-domain", "caf-ports", "caf-adapters", "caf-worker", "caf-server", "caf-tui"],
+            "caf-fixtures" => continue,
+            other => panic!("{other} has no place in the architecture yet"),
+        };
+        let wrong: Vec<_> =
+            used.iter().filter(|name| name.starts_with("caf-") && !allowed.contains(&name.as_str())).collect();
+        assert!(wrong.is_empty(), "{package} may not use {wrong:?}");
+    }
+}
+
+#[test]
+fn the_domain_does_no_io() {
+    assert_eq!(Vec::from_iter(&dependencies()["caf-domain"]), ["jiff", "pulldown-cmark", "serde", "serde_json"]);
+
+    let mut paths = vec![workspace().join("domain/src")];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let source = fs::read_to_string(&path).unwrap();
+        for banned in ["std::fs", "std::net", "std::process", "std::env", "std::thread", "::now()", "async fn"] {
+            assert!(!source.contains(banned), "{} uses `{banned}`", path.display());
+        }
+    }
+}
+
+#[test]
+fn the_diagram_is_the_route_table() {
+    let page = fs::read_to_string(workspace().join("docs/architecture.md")).unwrap();
+    let block = format!("```mermaid\n{}```", caf_domain::diagram());
+    assert!(page.contains(&block), "docs/architecture.md should hold:\n{block}");
+}

@@ -1,0 +1,19 @@
+# List the recipes.
+default:
+    @just --list
+
+# Run a sample ticket with scripted agents.
+demo:
+    cargo run --bin caf -- demo
+
+# Install what the tests need, and run them.
+test *arguments:
+    .ci/test {{ arguments }}
+
+# Formatting, lints, docs and tests, as CI runs them.
+ci:
+    .ci/run
+
+# Accept what the snapshot tests print now. Read the diff before committing it.
+snapshots:
+    INSTA_UPDATE=always .ci/test
