@@ -1,0 +1,106 @@
+// The run in words, beside the picture: its heading, step line, agents and feed.
+
+import { AGENTS, NAMES, STEPS, STEP_NAMES, isSeat } from "./cast.js";
+import { byId, element, setText } from "./dom.js";
+import { timeSpent } from "./scene.js";
+import { counted, deskStatus, duration, feedLine, managerStatus, money } from "./wording.js";
+
+/** @import { FloorEvent } from "./api.js" */
+/** @import { Scene } from "./scene.js" */
+
+const FEED_LIMIT = 200;
+const STEP_WORDS = { pending: "not reached", active: "in progress", pass: "passed", fail: "failed" };
+const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+const steps = STEPS.map((step) => {
+  const words = element("span", "visually-hidden");
+  const item = element("li", "", element("span", "step-mark"), element("span", "", STEP_NAMES[step]), words);
+  item.dataset.step = step;
+  byId("steps").append(item);
+  return { step, item, words };
+});
+
+const rows = AGENTS.map((agent) => {
+  const name = element("th", "", element("span", "avatar"), NAMES[agent]);
+  name.setAttribute("scope", "row");
+  const [state, time, cost] = ["state", "time number", "cost number"].map((kind) => element("td", kind));
+  const row = element("tr", "", name, state, time, cost);
+  row.dataset.seat = agent;
+  byId("agents").append(row);
+  return { agent, state, time, cost };
+});
+
+/** @param {Scene} scene */
+export function showScene(scene) {
+  showHeading(scene);
+  for (const { step, item, words } of steps) {
+    const status = scene.steps[step] ?? "pending";
+    const held = status === "active" && scene.end;
+    item.dataset.status = held ? "held" : status;
+    setText(words, `: ${held ? "stopped here" : STEP_WORDS[status]}`);
+  }
+  for (const { agent, state, cost } of rows) {
+    const desk = scene.desks[agent];
+    const { tone, words } = deskStatus({ state: desk.state, retry: null });
+    const retries = desk.retry ? [element("span", "retries", `↻${desk.retry.count}`)] : [];
+    for (const mark of retries) Object.assign(mark, { role: "img", ariaLabel: `retried ${counted(desk.retry?.count ?? 0, "time")}` });
+    state.dataset.tone = tone;
+    state.replaceChildren(words, ...retries);
+    setText(cost, money(desk.cost));
+  }
+  setText(byId("run-cost"), money(scene.cost));
+}
+
+/** @param {Scene} scene */
+function showHeading(scene) {
+  const { run } = scene;
+  const { tone, words } = scene.end ? managerStatus(scene) : { tone: "accent", words: "Running" };
+  const facts = run && [
+    run.repo,
+    run.kind === "pr-review" ? `review of PR ${run.prNumber ? `#${run.prNumber}` : ""}` : run.branch,
+    run.attempt > 1 && `attempt ${run.attempt}`,
+  ];
+  setText(byId("ticket"), run?.ticket ?? "");
+  setText(byId("title"), run?.ticketTitle ?? "No run on the floor");
+  setText(byId("facts"), facts?.filter(Boolean).join(" · ") ?? "");
+  const status = byId("status");
+  status.hidden = !run;
+  status.dataset.tone = tone;
+  setText(status, words);
+}
+
+/** @type {(scene: Scene, now: number) => void} */
+export function showTimes(scene, now) {
+  for (const { agent, time } of rows) {
+    const desk = scene.desks[agent];
+    const ms = timeSpent(desk, now);
+    setText(time, ms || desk.since ? duration(ms) : "–");
+  }
+}
+
+/** @param {FloorEvent} event */
+function feedItem(event) {
+  const line = feedLine(event);
+  if (!line) return [];
+  const time = element("time", "number", clock.format(Date.parse(event.timestamp)));
+  time.setAttribute("datetime", event.timestamp);
+  const item = element("li", "", element("span", "dot"), element("span", "", line.text), time);
+  if (line.seat && isSeat(line.seat)) item.dataset.seat = line.seat;
+  if (line.tone) item.dataset.tone = line.tone;
+  return [item];
+}
+
+/** @param {FloorEvent[]} events */
+export function resetFeed(events) {
+  byId("feed").replaceChildren(...events.flatMap(feedItem).slice(-FEED_LIMIT).reverse());
+}
+
+/** @param {FloorEvent} event */
+export function addToFeed(event) {
+  const feed = byId("feed");
+  feed.prepend(...feedItem(event));
+  feed.children[FEED_LIMIT]?.remove();
+  // A screen reader hears the milestones. Every line would be more than it can say in the time.
+  const line = feedLine(event);
+  if (line?.tone) setText(byId("announcer"), line.text);
+}
