@@ -24,6 +24,7 @@ pub struct Launch {
     time_limit: Duration,
     input: Option<Vec<u8>>,
     containment: Option<Containment>,
+    service_grace: Option<Duration>,
 }
 
 /// How a hostile program is held.
@@ -52,7 +53,13 @@ impl Launch {
     pub fn new(program: impl AsRef<OsStr>, time_limit: Duration) -> Self {
         let mut command = Command::new(program);
         command.env_clear().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, time_limit, input: None, containment: None }
+        Self { command, time_limit, input: None, containment: None, service_grace: None }
+    }
+
+    /// A program that stays up, with no time limit. Asked to stop, it has `grace` to do so. What it leaves in its group
+    /// is killed when it ends.
+    pub fn service(program: impl AsRef<OsStr>, grace: Duration) -> Self {
+        Self { service_grace: Some(grace), ..Self::new(program, Duration::MAX) }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -126,6 +133,7 @@ impl Launch {
                 Process::contained(self.command, self.time_limit, lock, containment)?
             }
         };
+        process.service_grace = self.service_grace;
         let (mut stdin, stdout, stderr) = process.take_pipes();
         if let Some(bytes) = self.input
             && let Some(mut pipe) = stdin.take()

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::{End, Launch, Running};
 
 const STDERR_TAIL: usize = 16 * 1024;
+const LONGEST_LINE: usize = 16 * 1024;
 /// The pipes close with the last process, unless one got away where the kernel cannot prevent that.
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
@@ -52,9 +53,35 @@ impl Running {
         take: impl FnMut(&[u8]),
         stderr: &mut Tail,
     ) -> io::Result<End> {
+        self.pump(stop, take, |bytes| stderr.push(bytes)).await
+    }
+
+    /// Like [`Running::follow`], but hands over each line of both outputs, cut to 16 KiB.
+    pub async fn follow_lines(self, stop: impl Future<Output = ()>, take: impl Fn(&str)) -> io::Result<End> {
+        let (mut out, mut err) = (Vec::new(), Vec::new());
+        let split = |line: &mut Vec<u8>, bytes: &[u8]| {
+            for part in bytes.split_inclusive(|byte| *byte == b'\n') {
+                line.extend(&part[..part.len().min(LONGEST_LINE - line.len())]);
+                if part.ends_with(b"\n") {
+                    take(String::from_utf8_lossy(line).trim_end());
+                    line.clear();
+                }
+            }
+        };
+        let end = self.pump(stop, |bytes| split(&mut out, bytes), |bytes| split(&mut err, bytes)).await;
+        [out, err].into_iter().filter(|rest| !rest.is_empty()).for_each(|mut rest| split(&mut rest, b"\n"));
+        end
+    }
+
+    async fn pump(
+        self,
+        stop: impl Future<Output = ()>,
+        take_out: impl FnMut(&[u8]),
+        take_err: impl FnMut(&[u8]),
+    ) -> io::Result<End> {
         drop(self.stdin);
         let mut ended = pin!(self.process.wait_or(stop));
-        let mut read = pin!(try_join(drain(self.stdout, take), drain(self.stderr, |bytes| stderr.push(bytes))));
+        let mut read = pin!(try_join(drain(self.stdout, take_out), drain(self.stderr, take_err)));
         tokio::select! {
             end = &mut ended => {
                 timeout(LAST_WORDS, read).await.ok().transpose()?;

@@ -43,6 +43,8 @@ pub struct Process {
     leash: Option<Leash>,
     /// Only a hostile program has one.
     busy_lock: Option<File>,
+    /// Only a service has one.
+    pub(super) service_grace: Option<Duration>,
 }
 
 /// Dropping either kind kills all that is on it.
@@ -72,7 +74,13 @@ impl Process {
 
     fn new(child: Child, leash: Leash, time_limit: Duration, busy_lock: Option<File>) -> Self {
         const FOREVER: Duration = Duration::from_secs(u32::MAX as u64);
-        Self { child, deadline: Instant::now() + time_limit.min(FOREVER), leash: Some(leash), busy_lock }
+        Self {
+            child,
+            deadline: Instant::now() + time_limit.min(FOREVER),
+            leash: Some(leash),
+            busy_lock,
+            service_grace: None,
+        }
     }
 
     pub(super) fn take_pipes(&mut self) -> (Option<ChildStdin>, ChildStdout, ChildStderr) {
@@ -86,13 +94,15 @@ impl Process {
         self.wait_or(std::future::pending()).await
     }
 
-    /// Like [`Process::wait`], but also ends it when `stop` resolves: with SIGINT, and two seconds later by force.
+    /// Like [`Process::wait`], but also ends it when `stop` resolves: with SIGINT, and by force two seconds
+    /// later, or once a service's grace is over.
     pub async fn wait_or(mut self, stop: impl Future<Output = ()>) -> io::Result<End> {
         let end = tokio::select! {
             biased;
             status = self.child.wait() => {
                 let status = status?;
-                if let (Some(Leash::Group(group)), Some(_), None) = (self.leash.take(), status.code(), &self.busy_lock) {
+                let left_nothing = status.code().is_some() && self.busy_lock.is_none() && self.service_grace.is_none();
+                if let (Some(Leash::Group(group)), true) = (self.leash.take(), left_nothing) {
                     group.hand_back();
                 }
                 return Ok(End::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())));
@@ -101,7 +111,7 @@ impl Process {
             () = sleep_until(self.deadline) => End::TimedOut,
         };
         self.interrupt();
-        if timeout(GRACE, self.child.wait()).await.is_err() {
+        if timeout(self.service_grace.unwrap_or(GRACE), self.child.wait()).await.is_err() {
             self.leash = None;
             self.child.wait().await?;
         }

@@ -35,6 +35,12 @@ impl Http {
         Self { time_limit, secure: Arc::default(), loopback: Arc::default() }
     }
 
+    /// Whether a GET, which carries no credential, is answered with success.
+    pub async fn answers(&self, url: &Url) -> bool {
+        let Ok(client) = self.client(url) else { return false };
+        client.get(url.clone()).send().await.is_ok_and(|reply| reply.status().is_success())
+    }
+
     /// The client for a URL that passed [`checked_url`]. It follows no redirect.
     pub(crate) fn client(&self, url: &Url) -> Result<reqwest::Client> {
         let secure = url.scheme() == "https";

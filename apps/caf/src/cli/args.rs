@@ -36,6 +36,8 @@ pub enum Command {
     Serve,
     /// Only run tickets
     Worker,
+    /// Run a Cloudflare tunnel, so that webhooks reach this machine
+    Tunnel(Tunnel),
     /// Show what CAF reads from a task folder, and why
     #[command(after_help = "Example:\n  caf inspect .caf/tasks/SHOP-7")]
     Inspect {
@@ -69,6 +71,19 @@ pub enum Command {
     Cancel(Named),
     /// Resume a ticket whose run stopped or failed
     Retry(Named),
+}
+
+#[derive(Args)]
+pub struct Tunnel {
+    /// The tunnel's name or UUID [default: TUNNEL_NAME, or ai-code-review]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Its public https:// address, from which the webhook URLs are made [default: TUNNEL_URL]
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Where it sends requests [default: TUNNEL_TARGET_URL, or the server]
+    #[arg(long, value_name = "URL")]
+    pub target: Option<String>,
 }
 
 #[derive(Args)]

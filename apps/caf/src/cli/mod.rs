@@ -13,6 +13,7 @@ mod service;
 mod setup;
 mod task;
 mod terminal;
+mod tunnel;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -55,6 +56,7 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
         Command::Up => service::run(config, Parts::Both).await,
         Command::Serve => service::run(config, Parts::Server).await,
         Command::Worker => service::run(config, Parts::Worker).await,
+        Command::Tunnel(args) => tunnel::run(config, args).await,
         Command::Inspect { dir, json } => task::inspect(&dir, json),
         Command::Verify { dir, no_sandbox } => task::verify(config, &dir, no_sandbox).await,
         Command::Runs(args) => history::runs(config, &args).await,

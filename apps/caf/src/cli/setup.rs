@@ -1,5 +1,6 @@
 //! What commands share before they begin: the config, the log and signals.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -16,11 +17,15 @@ use super::repository::Repository;
 
 /// Loads the config, and starts the log that it asks for.
 pub fn load(file: Option<&Path>, role: Role) -> Result<Loaded> {
-    let as_text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
-    let environment = std::env::vars_os().filter_map(as_text).collect();
-    let loaded = load::load(file.unwrap_or(FILE_NAME.as_ref()), &environment, role)?;
+    let loaded = load::load(file.unwrap_or(FILE_NAME.as_ref()), &environment(), role)?;
     log::start(loaded.log_level, loaded.json_logs, loaded.config.redactor());
     Ok(loaded)
+}
+
+/// This process's variables, as the loader takes them.
+pub fn environment() -> BTreeMap<String, String> {
+    let as_text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    std::env::vars_os().filter_map(as_text).collect()
 }
 
 pub fn has_config(file: Option<&Path>) -> bool {

@@ -6,6 +6,7 @@ mod projects;
 mod reader;
 mod rules;
 mod services;
+mod tunnel;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use reader::{Findings, Reader};
 use rules::*;
 use serde_json::Value;
 use tracing::Level;
+pub use tunnel::Tunnel;
 
 use crate::config::Config;
 
@@ -49,6 +51,7 @@ pub struct Loaded {
     pub log_level: Level,
     /// `NODE_ENV` is `production`.
     pub json_logs: bool,
+    pub tunnel: Tunnel,
     /// Allowed, but probably not what was meant.
     pub warnings: Vec<Problem>,
     /// Every key and variable that was looked for.
@@ -91,6 +94,7 @@ pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> 
     let port = sources.file.get("server.port", PORT).unwrap_or(3000);
     let log_level = sources.env.get("LOG_LEVEL", LOG_LEVEL).unwrap_or(Level::INFO);
     let json_logs = sources.env.get("NODE_ENV", IS_PRODUCTION).unwrap_or(false);
+    let tunnel = sources.tunnel(&mut config);
     sources.check_keys_without_effect();
     sources.file.refuse_unknown_keys();
 
@@ -98,7 +102,7 @@ pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> 
     if !problems.is_empty() {
         return Err(Problems(problems));
     }
-    Ok(Loaded { config, host, port, log_level, json_logs, warnings, keys })
+    Ok(Loaded { config, host, port, log_level, json_logs, tunnel, warnings, keys })
 }
 
 struct Sources<'a> {
@@ -121,8 +125,7 @@ impl Sources<'_> {
         set(&mut config.workspace.persistent, file.get("workspace.mode", IS_PERSISTENT));
         set(&mut config.workspace.author_name, file.get("git.authorName", LINE));
         set(&mut config.workspace.author_email, file.get("git.authorEmail", LINE));
-        let program = |command: String| if command.contains('/') { self.path(&command) } else { command.into() };
-        set(&mut config.claude.command, file.get("claude.command", LINE).map(program));
+        set(&mut config.claude.command, file.get("claude.command", LINE).map(|command| self.program(&command)));
         config.sandbox.read_paths = paths("sandbox.readPaths");
         config.sandbox.write_paths = paths("sandbox.writePaths");
         set(&mut config.concurrency, file.get("queue.workerConcurrency", POSITIVE).map(|count| count as usize));
@@ -154,11 +157,11 @@ impl Sources<'_> {
         env.need("DASHBOARD_BASIC_AUTH_PASSWORD", dashboard && self.role != Role::Operator, hint);
         env.get("DASHBOARD_BASIC_AUTH_PASSWORD", SECRET);
         env.get("DASHBOARD_DEFAULT_VIEW", VIEW);
+    }
 
-        env.get("TUNNEL_NAME", TUNNEL_NAME);
-        env.get("TUNNEL_URL", HTTPS_URL);
-        env.get("TUNNEL_TARGET_URL", HTTP_URL);
-        env.get("CLOUDFLARED_BIN", LINE);
+    /// A bare name is left to be looked up on `PATH`.
+    fn program(&self, command: &str) -> PathBuf {
+        if command.contains('/') { self.path(command) } else { command.into() }
     }
 
     /// `~/` is the user's home, and a relative path starts at the config file's folder.

@@ -85,6 +85,12 @@ impl<'a> Reader<'a> {
         self.tree[name].as_str()
     }
 
+    /// Every variable that is set.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.tree.as_object().into_iter().flatten().filter(|(_, value)| !is_unset(value));
+        all.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
+    }
+
     /// Only a key's first problem is kept: the others follow from it.
     pub fn problem(&self, key: &str, message: impl Into<String>, hint: impl Into<String>) {
         let (name, mut problems) = (self.name(key), self.findings.problems.borrow_mut());

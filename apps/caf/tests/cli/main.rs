@@ -8,3 +8,4 @@ mod run;
 mod service;
 mod specs;
 mod support;
+mod tunnel;

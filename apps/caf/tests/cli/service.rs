@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::{CAF, Running, Shell, snapshot};
 
 /// A service whose GitHub is never called: it does not poll, and gets no webhook.
-fn configured(more: &str) -> (Shell, u16) {
+pub fn configured(more: &str) -> (Shell, u16) {
     let shell = Shell::elsewhere();
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let (remote, work) = (shell.repo.remote(), shell.path("work"));

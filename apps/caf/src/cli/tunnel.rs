@@ -1,0 +1,69 @@
+//! `caf tunnel`, and how cloudflared is started.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use caf_adapters::launcher::{End, Launch, locate};
+use caf_orchestrator::load::{self, FILE_NAME, Loaded, Role};
+use secrecy::ExposeSecret;
+
+use super::error::{Context, Error, Exit, Result};
+use super::terminal::{print, tell};
+use super::{args, setup};
+
+/// cloudflared would drain for 30 s, and a webhook takes milliseconds.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub async fn run(config: Option<&Path>, args: args::Tunnel) -> Result<Exit> {
+    let loaded = load_with_flags(config, args)?;
+    setup::start_quiet_log(&loaded.config);
+    let shutdown = setup::shutdown_on_signal()?;
+    let running = cloudflared(&loaded)?.spawn().await.context("cannot start cloudflared")?;
+    print(&format!("Tunnel {} → {}", loaded.tunnel.name, loaded.tunnel_target()))?;
+    match &loaded.tunnel.public_url {
+        Some(url) => print(&addresses(url).map(|(name, address)| format!("{name:16}{address}\n")).concat())?,
+        None => tell("Set TUNNEL_URL, or give --url, to see the webhook URLs."),
+    }
+    match running.follow_lines(shutdown.cancelled(), tell).await? {
+        End::Exited(code @ 1..) => Err(Error::new(
+            format!("cloudflared exited with code {code}"),
+            "its last lines say why; a named tunnel needs `cloudflared tunnel login` and `cloudflared tunnel create`",
+        )),
+        _ => Ok(Exit::Done),
+    }
+}
+
+/// What people paste into other services, given the tunnel's public address.
+pub fn addresses(public_url: &str) -> [(&'static str, String); 3] {
+    [("Linear webhook", "webhooks/linear"), ("GitHub webhook", "webhooks/github"), ("Health", "health")]
+        .map(|(name, path)| (name, format!("{public_url}/{path}")))
+}
+
+pub fn cloudflared(loaded: &Loaded) -> io::Result<Launch> {
+    let tunnel = &loaded.tunnel;
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let program = locate(&tunnel.program, search_path, ".".as_ref())
+        .map_err(|error| io::Error::other(format!("{error}. Install cloudflared, or set CLOUDFLARED_BIN")))?;
+    // An update would replace the process that we watch.
+    let launch = Launch::service(program, GRACE).args(["tunnel", "--no-autoupdate", "run"]);
+    let variables = tunnel.variables.iter().map(|(name, value)| (name, value.expose_secret()));
+    Ok(launch.args(["--url", &loaded.tunnel_target(), &tunnel.name]).envs(variables))
+}
+
+/// A flag stands in for its variable, and is checked by the same rule.
+fn load_with_flags(config: Option<&Path>, args::Tunnel { name, url, target }: args::Tunnel) -> Result<Loaded> {
+    let flags =
+        [("--name", "TUNNEL_NAME", name), ("--url", "TUNNEL_URL", url), ("--target", "TUNNEL_TARGET_URL", target)];
+    let given = || flags.iter().filter_map(|(flag, variable, value)| Some((*flag, *variable, value.clone()?)));
+    let mut environment = setup::environment();
+    environment.extend(given().map(|(_, variable, value)| (variable.to_owned(), value)));
+    load::load(config.unwrap_or(FILE_NAME.as_ref()), &environment, Role::Operator).map_err(|mut problems| {
+        for problem in &mut problems.0 {
+            if let Some((flag, ..)) = given().find(|(_, variable, _)| *variable == problem.key) {
+                problem.key = flag.into();
+            }
+        }
+        problems.into()
+    })
+}
