@@ -19,7 +19,7 @@ const work = (agent, state, seconds, costUsd, retry) => [
   become(agent, "idle"),
 ];
 
-/** @type {(from: Agent | "human", to: Place, file: string) => Happening} */
+/** @type {(from: Agent | "human", to: Place, file: string | null) => Happening} */
 const hand = (from, to, file) => ({ type: "handoff", from, to, file });
 
 /** @type {(step: Step, status: StepStatus, note?: string) => Happening} */
@@ -28,11 +28,11 @@ const step = (step, status, note) => ({ type: "step", step, status, note });
 /** @type {Script} */
 const SHIPPED = [
   start("SHOP-142", "Export orders as CSV"),
-  become("docs", "offduty"),
+  hand("human", "planner", null),
   step("plan", "active"),
   ...work("planner", "planning", 96, 0.41),
   step("plan", "pass"),
-  step("spec", "pass", "4 acceptance criteria"),
+  step("spec", "pass"),
   hand("planner", "frontend", "tasks.md"),
   step("impl", "active"),
   ...work("frontend", "implementing", 184, 0.87),
@@ -55,17 +55,15 @@ const SHIPPED = [
   step("review", "pass"),
   hand("reviewer", "docs", "review-notes.md"),
   ...work("docs", "implementing", 67, 0.14),
-  hand("docs", "outbox", "pull request"),
+  hand("docs", "outbox", null),
   { type: "step", step: "pr", status: "pass", prNumber: 318 },
   { type: "run_finished", finalStatus: "SUCCESS", acSummary: { pass: 4, total: 4 } },
-  .../** @type {const} */ (["planner", "frontend", "backend", "qa", "reviewer", "docs"]).map((agent) =>
-    become(agent, "celebrating")),
 ];
 
 /** @type {Script} */
 const ASKED = [
   start("SHOP-143", "Round prices at checkout"),
-  become("docs", "offduty"),
+  hand("human", "planner", null),
   step("plan", "active"),
   ...work("planner", "planning", 81, 0.36),
   step("plan", "pass"),

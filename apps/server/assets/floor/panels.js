@@ -3,13 +3,20 @@
 import { AGENTS, NAMES, STEPS, STEP_NAMES, isSeat } from "./cast.js";
 import { byId, element, setText } from "./dom.js";
 import { timeSpent } from "./scene.js";
-import { counted, deskStatus, duration, feedLine, managerStatus, money } from "./wording.js";
+import { counted, deskStatus, duration, feedLine, money, stopStatus } from "./wording.js";
 
 /** @import { FloorEvent } from "./api.js" */
 /** @import { Scene } from "./scene.js" */
 
 const FEED_LIMIT = 200;
-const STEP_WORDS = { pending: "not reached", active: "in progress", pass: "passed", fail: "failed" };
+const STEP_WORDS = {
+  pending: "not reached",
+  skipped: "no stop needed",
+  active: "in progress",
+  held: "waiting",
+  pass: "passed",
+  fail: "failed",
+};
 const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
 const steps = STEPS.map((step) => {
@@ -34,27 +41,28 @@ const rows = AGENTS.map((agent) => {
 export function showScene(scene) {
   showHeading(scene);
   for (const { step, item, words } of steps) {
-    const status = scene.steps[step] ?? "pending";
-    const held = status === "active" && scene.end;
-    item.dataset.status = held ? "held" : status;
-    setText(words, `: ${held ? "stopped here" : STEP_WORDS[status]}`);
+    const status = scene.statusOf(step);
+    item.dataset.status = status;
+    item.title = STEP_WORDS[status];
+    setText(words, `: ${STEP_WORDS[status]}`);
   }
   for (const { agent, state, cost } of rows) {
     const desk = scene.desks[agent];
     const { tone, words } = deskStatus({ state: desk.state, retry: null });
-    const retries = desk.retry ? [element("span", "retries", `↻${desk.retry.count}`)] : [];
-    for (const mark of retries) Object.assign(mark, { role: "img", ariaLabel: `retried ${counted(desk.retry?.count ?? 0, "time")}` });
     state.dataset.tone = tone;
-    state.replaceChildren(words, ...retries);
+    state.replaceChildren(words, desk.retry ? retryMark(desk.retry.count) : "");
     setText(cost, money(desk.cost));
   }
   setText(byId("run-cost"), money(scene.cost));
 }
 
+const retryMark = (/** @type {number} */ count) =>
+  Object.assign(element("span", "retries", `↻${count}`), { role: "img", ariaLabel: `retried ${counted(count, "time")}` });
+
 /** @param {Scene} scene */
 function showHeading(scene) {
   const { run } = scene;
-  const { tone, words } = scene.end ? managerStatus(scene) : { tone: "accent", words: "Running" };
+  const { tone, words } = stopStatus(scene) ?? { tone: "accent", words: "Running" };
   const facts = run && [
     run.repo,
     run.kind === "pr-review" ? `review of PR ${run.prNumber ? `#${run.prNumber}` : ""}` : run.branch,

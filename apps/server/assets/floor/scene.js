@@ -1,6 +1,6 @@
 // A run's events, folded into what the floor shows at one moment.
 
-import { AGENTS, isAgent } from "./cast.js";
+import { AGENTS, STEPS, isAgent } from "./cast.js";
 
 /** @import { AgentState, FloorEvent, Retry, RunFinished, RunStarted, StepStatus } from "./api.js" */
 /** @import { Agent, Step } from "./cast.js" */
@@ -17,6 +17,12 @@ import { AGENTS, isAgent } from "./cast.js";
 /** @type {AgentState[]} */
 export const WORKING = ["planning", "implementing", "verifying", "reviewing", "fixing", "retrying"];
 
+/**
+ * Most tickets have no documentation tasks, so that desk sleeps until it is called.
+ * @type {(agent: Agent) => Pick<Desk, "state" | "retry" | "since">}
+ */
+const atRest = (agent) => ({ state: agent === "docs" ? "offduty" : "idle", retry: null, since: null });
+
 export class Scene {
   /** @type {(RunStarted & FloorEvent) | null} */
   run = null;
@@ -24,10 +30,10 @@ export class Scene {
   end = null;
   /** @type {number | null} */
   pull = null;
-  /** @type {Partial<Record<Step, StepStatus>>} */
-  steps = {};
+  /** @type {Map<Step, StepStatus>} */
+  #steps = new Map();
   desks = /** @type {Record<Agent, Desk>} */ (
-    Object.fromEntries(AGENTS.map((agent) => [agent, { state: "idle", retry: null, cost: null, ms: 0, since: null }]))
+    Object.fromEntries(AGENTS.map((agent) => [agent, { ...atRest(agent), cost: null, ms: 0 }]))
   );
 
   /** @param {FloorEvent} event */
@@ -37,8 +43,8 @@ export class Scene {
       case "run_started":
         this.run = event;
         this.end = null;
-        this.steps = {};
-        for (const each of Object.values(this.desks)) Object.assign(each, { state: "idle", retry: null, since: null });
+        this.#steps = new Map([...this.#steps].filter(([, status]) => status === "pass"));
+        for (const agent of AGENTS) Object.assign(this.desks[agent], atRest(agent));
         break;
       case "agent_state":
         if (!desk) break;
@@ -53,7 +59,13 @@ export class Scene {
         desk.since = null;
         break;
       case "step":
-        this.steps[event.step] = event.status;
+        // Work that is sent back must pass the later steps again.
+        if (event.status === "active") {
+          for (const later of STEPS.slice(STEPS.indexOf(event.step) + 1)) {
+            if (this.#steps.get(later) !== "fail") this.#steps.delete(later);
+          }
+        }
+        this.#steps.set(event.step, event.status);
         this.pull = event.prNumber ?? this.pull;
         break;
       case "run_finished":
@@ -61,9 +73,25 @@ export class Scene {
         for (const each of Object.values(this.desks)) {
           each.since = null;
           if (WORKING.includes(each.state)) each.state = "idle";
+          if (event.finalStatus === "SUCCESS" && each.state === "idle" && each.ms) each.state = "celebrating";
         }
         break;
     }
+  }
+
+  /** The run waits for a limit or an outage to pass, and goes on by itself. */
+  get onHold() {
+    return !this.end && Object.values(this.desks).some((desk) => desk.state === "blocked");
+  }
+
+  /**
+   * @param {Step} step
+   * @returns {StepStatus | "held" | "skipped" | "pending"}
+   */
+  statusOf(step) {
+    const status = this.#steps.get(step);
+    if (status === "active" && (this.end || this.onHold)) return "held";
+    return status ?? (STEPS.slice(STEPS.indexOf(step)).some((later) => this.#steps.has(later)) ? "skipped" : "pending");
   }
 
   get cost() {

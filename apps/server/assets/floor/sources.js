@@ -122,9 +122,9 @@ export class Live {
     const { run, events, nextCursor } = await floorEvents(this.#shown.runId, this.#shown.cursor, this.#signal);
     this.#shown.cursor = nextCursor ?? this.#shown.cursor;
     this.#player.events.push(...events);
-    const next = running ?? runs[0];
-    this.#superseded = run.status !== "RUNNING" && next !== undefined && next.runId !== run.runId && (!!running || next.startedAt > run.startedAt);
-    if (this.#superseded && this.#rested) await this.#take(next.runId);
+    const next = running ?? runs.find((other) => other.startedAt > run.startedAt);
+    this.#superseded = run.status !== "RUNNING" && next !== undefined;
+    if (this.#superseded && this.#rested) await this.#take(next?.runId);
   }
 
   /** @param {string | undefined} runId */

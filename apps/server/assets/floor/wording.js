@@ -71,10 +71,13 @@ function endStatus({ finalStatus, waitingFor, superseded }) {
 }
 
 /**
- * How the run ended, which is what the manager's face and lamp show.
- * @type {(scene: Scene) => Status}
+ * Why the run is not moving, which is what the manager's face and lamp show.
+ * @type {(scene: Scene) => Status | null}
  */
-export const managerStatus = ({ end }) => (end ? endStatus(end) : { state: "idle", tone: "neutral", words: "" });
+export function stopStatus({ end, onHold }) {
+  if (end) return endStatus(end);
+  return onHold ? { state: "idle", tone: "warn", words: "On hold" } : null;
+}
 
 /** @param {Run} run */
 export function runLabel({ ticketId, ticketTitle, kind, status, waitingFor }) {

@@ -83,7 +83,7 @@ export function desk(seat, name) {
 export function outbox() {
   const { detail, nodes } = plate("Outbox");
   const letterBox = at(-34, 16,
-    part("flag", box("steel", 30, -66, 3.5, 40, 1.5), area("red", "M33-66h19l-5 7 5 7h-19z")),
+    part("flag", box("steel", 28.5, -66, 3.5, 40, 1.5), area("red", "M32-66h19l-5 7 5 7h-19z")),
     area("blue", "M-32 0v-44q0-26 32-26t32 26v44z"), box("shadow", -32, -6, 64, 6),
     line("gloss", 3, "M-23-50q3-11 15-13"), box("visor", -20, -47, 40, 7, 3.5),
     part("letter", box("paper", -13, -58, 26, 16, 2), line("green", 2.4, "M-5-50l3.5 3.5 7-7")),

@@ -33,8 +33,8 @@ export const WIDE = {
     human: { x: 140, y: 492 }, outbox: { x: 380, y: 492 }, docs: { x: 620, y: 492 }, reviewer: { x: 860, y: 492 },
   },
   ornaments: [
-    ["taskBoard", 40, 22], ["window", 232, 20], ["sign", 500, 52], ["clock", 500, 98], ["sunnyWindow", 614, 20],
-    ["shelf", 832, 80], ["plant", 40, 202], ["plant", 960, 202],
+    ["taskBoard", 56, 14], ["window", 232, 20], ["sign", 500, 52], ["clock", 500, 98], ["sunnyWindow", 614, 20],
+    ["shelf", 832, 80], ["plant", 38, 212], ["plant", 962, 212],
   ],
   rug: { x: 26, y: 470, width: 468, height: 128 },
 };

@@ -3,7 +3,7 @@
 import { NAMES, SEATS, isPlace, isSeat } from "../cast.js";
 import { setText } from "../dom.js";
 import { WALK_MS } from "../player.js";
-import { deskFigures, deskStatus, managerStatus } from "../wording.js";
+import { deskFigures, deskStatus, stopStatus } from "../wording.js";
 import { figure } from "./figures.js";
 import { bubble, chair, desk, outbox } from "./furniture.js";
 import { NARROW, WIDE, along, route, seatAt } from "./layout.js";
@@ -60,13 +60,13 @@ export class Office {
 
   /** @param {Scene} scene */
   show(scene) {
-    const manager = managerStatus(scene);
+    const manager = stopStatus(scene) ?? deskStatus({ state: "idle", retry: null });
     for (const station of this.#stations) {
       const { seat } = station;
       const status = seat === "human" ? manager : deskStatus(scene.desks[seat]);
       station.mark("state", status.state);
       station.mark("tone", status.tone);
-      station.bubble.say(["idle", "offduty"].includes(status.state) ? "" : status.words);
+      station.bubble.say(status.tone === "neutral" ? "" : status.words);
     }
     this.#svg.dataset.lamp = manager.tone;
     this.#outbox.node.toggleAttribute("data-sent", scene.pull !== null);
