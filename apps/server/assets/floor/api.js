@@ -10,7 +10,9 @@
  * @property {string} ticketTitle
  * @property {"pipeline" | "pr-review"} kind
  * @property {"RUNNING" | FinalStatus} status
- * @property {string} startedAt
+ * @property {string} state Finer than `status`: also `queued`, `parked`, `cancelled` and so on.
+ * @property {number} attempt 0 until it has begun.
+ * @property {string} updatedAt
  * @property {WaitingFor | null} waitingFor
  * @property {number | null} totalCostUsd
  */
@@ -32,7 +34,7 @@
  * @typedef {{ type: "handoff", from: string, to: string, file: string | null }} Handoff
  * @typedef {{ type: "step", step: Step, status: StepStatus, note?: string | null, prNumber?: number | null }} StepChanged
  * @typedef {{ type: "usage", agent: string, costUsd: number | null, durationMs: number | null }} Usage
- * @typedef {{ type: "run_finished", finalStatus: FinalStatus | null, gate?: string | null, superseded?: boolean,
+ * @typedef {{ type: "run_finished", finalStatus: FinalStatus | null, state?: string, superseded?: boolean,
  *   waitingFor?: WaitingFor | null, acSummary?: { pass: number, total: number } | null }} RunFinished
  * @typedef {RunStarted | StateChanged | Handoff | StepChanged | Usage | RunFinished} Happening
  * @typedef {Happening & { timestamp: string, attempt: number }} FloorEvent

@@ -45,7 +45,7 @@ export function showReplays(runs, chosen) {
 
 /**
  * Shows one of the notices that the page holds, or none.
- * @param {"loading" | "empty" | "nothing-finished" | "unknown-run" | "error" | "reconnecting" | null} name
+ * @param {"loading" | "empty" | "queued" | "nothing-finished" | "unknown-run" | "error" | "reconnecting" | null} name
  */
 export function showNotice(name) {
   for (const notice of document.querySelectorAll("[data-notice]")) {

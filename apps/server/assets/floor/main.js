@@ -4,10 +4,11 @@ import { logOut } from "./api.js";
 import { Controls, reducedMotion } from "./controls.js";
 import { byId } from "./dom.js";
 import { showNotice } from "./header.js";
+import { Live } from "./live.js";
 import { Office } from "./office/office.js";
 import { addToFeed, resetFeed, showScene, showTimes } from "./panels.js";
 import { Player } from "./player.js";
-import { Live, demo, replay } from "./sources.js";
+import { demo, replay } from "./recordings.js";
 
 /** A hidden tab draws no frames, and the floor's time stands still meanwhile. */
 const LONGEST_FRAME_MS = 250;

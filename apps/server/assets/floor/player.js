@@ -9,6 +9,7 @@ export const WALK_MS = 1400;
 const REPLAY_FACTOR = 30;
 const SHORTEST_GAP_MS = 350;
 const LONGEST_GAP_MS = 3500;
+const LINGER_MS = 5000;
 /** A live floor that is further behind than this many events jumps to the present. */
 const LIVE_BACKLOG = 30;
 
@@ -67,9 +68,9 @@ export class Player {
     return this.events.length - this.position;
   }
 
-  /** How long the last event has been on show with none to follow it. */
-  get restedMs() {
-    return this.remaining ? 0 : this.#waited;
+  /** The last event has been on show for long enough that another run may take the floor. */
+  get rested() {
+    return !this.remaining && this.#waited >= LINGER_MS;
   }
 
   /** The time on the run's own clock. */

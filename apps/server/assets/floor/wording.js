@@ -61,7 +61,8 @@ export function deskFigures(desk, now) {
 }
 
 /** @type {(end: Omit<RunFinished, "type">) => Status} */
-function endStatus({ finalStatus, waitingFor, superseded }) {
+function endStatus({ finalStatus, waitingFor, state, superseded }) {
+  if (state === "cancelled") return { state: "idle", tone: "neutral", words: "Cancelled" };
   if (waitingFor === "clarify") return { state: "idle", tone: "warn", words: "Waiting for answers" };
   if (waitingFor === "spec-approval") return { state: "idle", tone: "warn", words: "Waiting for approval" };
   if (finalStatus === "SUCCESS") return { state: "celebrating", tone: "ok", words: "Succeeded" };
@@ -80,8 +81,8 @@ export function stopStatus({ end, onHold }) {
 }
 
 /** @param {Run} run */
-export function runLabel({ ticketId, ticketTitle, kind, status, waitingFor }) {
-  const outcome = status === "RUNNING" ? "Running" : endStatus({ finalStatus: status, waitingFor }).words;
+export function runLabel({ ticketId, ticketTitle, kind, status, state, waitingFor }) {
+  const outcome = status === "RUNNING" ? "Running" : endStatus({ finalStatus: status, state, waitingFor }).words;
   return `${ticketId}${kind === "pr-review" ? " review" : ""} · ${outcome} · ${ticketTitle.slice(0, 60)}`;
 }
 
@@ -110,9 +111,10 @@ export function feedLine(event) {
     }
     case "step": {
       if (event.status === "active") return event.note ? { text: `${STEP_NAMES[event.step]}: ${event.note}` } : null;
+      if (event.prNumber) return { text: `Pull request #${event.prNumber}`, tone: "ok" };
       const passed = event.status === "pass";
-      const what = event.prNumber ? `Pull request #${event.prNumber}` : `${STEP_NAMES[event.step]} ${passed ? "passed" : "failed"}`;
-      return { text: event.note ? `${what}: ${event.note}` : what, tone: passed ? "ok" : "danger" };
+      const note = event.note && event.note !== "failed" ? `: ${event.note}` : "";
+      return { text: `${STEP_NAMES[event.step]} ${passed ? "passed" : "did not pass"}${note}`, tone: passed ? "ok" : "danger" };
     }
     case "run_finished": {
       const { words, tone } = endStatus(event);
