@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use caf_domain::{
-    CommitId, Edit, Harvest, Merged, Project, Pushed, Redactor, Snapshot, TicketKey, Timestamp, Turf, UniqueId, Work,
+    CommitId, Edit, Failure, Harvest, Merged, Project, Pushed, Redactor, Snapshot, TicketKey, Timestamp, Turf,
+    UniqueId, Work,
 };
 use caf_ports::{Checkout, Site};
 use tokio::sync::Mutex;
@@ -23,7 +24,7 @@ use super::slots::{Folder, Held};
 use super::snapshot::Position;
 use super::submodules::{self, Submodule};
 use super::work_tree::WorkTree;
-use super::{attachments, spare, turn};
+use super::{attachments, installed, spare, turn};
 
 /// Lists what the set-up hook made.
 const SET_UP: &str = "set-up";
@@ -47,6 +48,8 @@ pub struct RunCheckout {
 pub struct Known {
     /// The working tree is exactly this commit, and nothing was asked to run in it since.
     pub clean_at: Option<CommitId>,
+    /// What the main working tree was last reset to, which is what a set-up hook runs on.
+    reset_to: Option<CommitId>,
     /// The submodules of a commit.
     submodules: Option<(CommitId, Arc<[Submodule]>)>,
     /// A base site from before this checkout was opened may have been cut off in its set-up, so it counts as new.
@@ -159,7 +162,12 @@ impl RunCheckout {
         let submodules = self.submodules(&mut known, &work.base, work).await?;
         submodules::reset_all(&submodules, &tree).await?;
         self.give_git(&tree, &submodules, &work.base, &work.base)?;
-        Ok((site, !std::mem::replace(&mut known.base_site_given, true)))
+        if std::mem::replace(&mut known.base_site_given, true) {
+            return Ok((site, false));
+        }
+        let (slot, base, from, to) = (slot.clone(), work.base.clone(), self.site.root.clone(), site.root.clone());
+        let copy = tokio::task::spawn_blocking(move || installed::copy(&slot, &base, &from, &to));
+        Ok((site, !copy.await.map_err(Failure::crashed)??))
     }
 
     async fn redacted<T>(&self, job: impl Future<Output = Result<T>>) -> caf_ports::Result<T> {
@@ -202,7 +210,7 @@ impl Checkout for RunCheckout {
 
     async fn reset(&self, work: &Work) -> caf_ports::Result<()> {
         let mut known = self.known.lock().await;
-        known.clean_at = None;
+        (known.clean_at, known.reset_to) = (None, Some(work.head.clone()));
         self.redacted(self.start_afresh(&mut known, work)).await
     }
 
@@ -211,8 +219,12 @@ impl Checkout for RunCheckout {
     }
 
     async fn mark_set_up(&self) -> caf_ports::Result<()> {
-        self.known.lock().await.clean_at = None;
+        let mut known = self.known.lock().await;
+        known.clean_at = None;
         self.redacted(async {
+            if let Some(commit) = &known.reset_to {
+                installed::note(&self.held.slot, &self.tree(), commit).await?;
+            }
             let patterns = self.tree().untracked_patterns().await?;
             let patterns: Vec<_> = patterns.iter().map(|pattern| bytes_of(pattern.as_ref())).collect();
             Ok(files::publish(&self.held.slot.of_run(SET_UP), patterns.join(&0))?)

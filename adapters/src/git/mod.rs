@@ -22,6 +22,7 @@ mod commits;
 mod credentials;
 mod error;
 mod files;
+mod installed;
 mod lfs;
 mod lock;
 mod merge;

@@ -18,6 +18,7 @@ const REAPING: Duration = Duration::from_secs(2);
 pub struct Folder(PathBuf);
 
 /// The folder of one checkout.
+#[derive(Clone)]
 pub struct Slot(PathBuf);
 
 /// A checkout that nobody else can have while this lives.

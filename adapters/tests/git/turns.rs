@@ -228,3 +228,36 @@ async fn the_base_site_holds_the_base_and_the_named_new_files() {
     assert_eq!(sh(&site.root, "ls | xargs"), "README.md lib target");
     assert_eq!(run.file("lib").as_deref(), Some("new"));
 }
+
+#[tokio::test]
+async fn the_base_reuses_installed_packages_only_while_that_is_safe() {
+    const INSTALL: &str =
+        "mkdir -p node_modules/left-pad; echo 1 > node_modules/left-pad/index.js; ln -s left-pad node_modules/pad";
+    let cases = [
+        ("", "mkdir node_modules/.cache; echo new > lib", true),
+        (
+            "",
+            "touch -r node_modules/left-pad/index.js t; echo 2 > node_modules/left-pad/index.js; touch -r t node_modules/left-pad/index.js",
+            false,
+        ),
+        ("", "rm node_modules/pad", false),
+        ("; mkdir dist; touch dist/built", "echo new > lib", false),
+        ("; ln -s /usr node_modules/elsewhere", "echo new > lib", false),
+    ];
+    for (also_set_up, turn, is_reused) in cases {
+        let repo = Repo::new();
+        repo.push("main", &[(".gitignore", "node_modules\n")]);
+        let machine = Machine::new(&repo);
+        let mut run = machine.start().await;
+        run.reset().await;
+        sh(&run.checkout.site().root, &format!("{INSTALL}{also_set_up}"));
+        run.checkout.mark_set_up().await.unwrap();
+        run.turn(&format!("sleep 0.05; {turn}")).await;
+
+        let (site, needs_set_up) = run.checkout.base_site(&run.work, &[]).await.unwrap();
+        let installed =
+            sh(&site.root, "cat node_modules/pad/index.js 2>/dev/null || true; ls -A node_modules 2>/dev/null | xargs");
+        let expected = if is_reused { (false, "1\nleft-pad pad") } else { (true, "") };
+        assert_eq!((needs_set_up, installed.as_str()), expected, "after {also_set_up:?} and {turn:?}");
+    }
+}
