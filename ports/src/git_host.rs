@@ -14,6 +14,11 @@ pub trait GitHost: Comments<PullThread> {
     /// The open pull request whose head is this branch of `repo` itself.
     async fn find_pull(&self, repo: &RepoName, branch: &str) -> Result<Option<PullRequest>>;
 
+    /// Whether this branch of `repo` has a pull request, or had one that was merged or closed.
+    async fn has_had_pull(&self, repo: &RepoName, branch: &str) -> Result<bool> {
+        Ok(self.find_pull(repo, branch).await?.is_some())
+    }
+
     /// If the branch has one already, that is a transient failure: the next look finds it.
     async fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest>;
 

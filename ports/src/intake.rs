@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{Timestamp, TrackerName, Trigger};
+use caf_domain::{Brief, Target, Timestamp, TrackerName, Trigger};
 
 use crate::Result;
 
@@ -53,6 +53,16 @@ pub trait Poller: Send + Sync {
     /// Triggers that happened at or after `since`, oldest first. `cursor` is what the last poll returned. A trigger may
     /// be reported twice, but none is left out.
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled>;
+
+    /// The open tickets that are marked ready now, since whenever, as they stand now.
+    async fn ready_tickets(&self) -> Result<Vec<(Target, Brief)>> {
+        Ok(Vec::new())
+    }
+
+    /// A refusal, with its cure, if the tracker lacks the label or state that marks a ticket ready.
+    async fn check(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

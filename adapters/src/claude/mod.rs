@@ -9,6 +9,7 @@ mod outcome;
 mod stream;
 mod supervise;
 mod transcript;
+mod trial;
 
 use std::io;
 use std::path::PathBuf;

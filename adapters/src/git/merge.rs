@@ -18,6 +18,7 @@ pub struct MergedTree {
 
 impl Repository {
     pub async fn merge_trees(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
+        self.program.version.check_merges()?;
         let merge = self.git("merge-tree --write-tree -z --name-only --no-messages");
         let merge = merge.args(["--allow-unrelated-histories", ours.as_str(), theirs.as_str()]);
         let output = merge.answer(|output| output.end == End::Exited(1) && !output.stdout.is_empty()).await?;

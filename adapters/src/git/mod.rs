@@ -14,6 +14,7 @@
 //! Whatever is in a working tree is an agent's, so it is never trusted: git is never run with its `.git`, and no link
 //! in it is followed.
 
+mod access;
 mod agent_git;
 mod attachments;
 mod checkout;
@@ -37,6 +38,7 @@ mod snapshot;
 mod spare;
 mod submodules;
 mod turn;
+mod version;
 mod work_tree;
 mod workspace;
 
@@ -47,6 +49,7 @@ use caf_domain::Redactor;
 use secrecy::SecretString;
 use url::Url;
 
+pub use version::GitVersion;
 pub use workspace::Git;
 
 /// What [`Git`] is built from.

@@ -13,10 +13,9 @@ use tokio::process::ChildStdout;
 use super::error::{Error, Result};
 use super::files::bytes_of;
 use super::remote::Remote;
+use super::version::GitVersion;
 use crate::launcher::{self, End, Launch, Output, Running, Tail, drain};
 
-/// The first that merges without a working tree.
-const OLDEST: (u32, u32) = (2, 38);
 /// Enough for the first fetch of a large repository. A stalled transfer is ended much sooner.
 pub const TIME_LIMIT: Duration = Duration::from_mins(30);
 const MAX_OUTPUT: usize = 256 << 20;
@@ -50,6 +49,7 @@ const VARIABLES: [(&str, &str); 7] = [
 pub struct Program {
     path: PathBuf,
     search_path: OsString,
+    pub version: GitVersion,
     pub has_lfs: bool,
     pub author_name: String,
     pub author_email: String,
@@ -62,19 +62,23 @@ impl Program {
         let search_path = env::join_paths(env::split_paths(&folders).filter(|dir| dir.is_absolute()));
         let search_path = search_path.unwrap_or_default();
         let locate = |name| launcher::locate(name, &search_path, Path::new("/"));
-        let (major, minor) = OLDEST;
-        let unusable = |why: &str| Failure::crashed(format!("{why}. Install git {major}.{minor} or later."));
+        let unusable = |why: &str| Failure::crashed(format!("{why}. Install git {} or later.", GitVersion::OLDEST));
 
         let path = locate("git").map_err(|_| unusable("`git` is not on PATH"))?;
         let answer = Launch::new(&path, Duration::from_mins(1)).arg("--version").output(4096).await?;
         let answer = String::from_utf8_lossy(&answer.stdout);
-        let mut numbers = answer.split([' ', '.', '\n']).filter_map(|word| word.parse().ok());
-        if numbers.next().zip(numbers.next()).is_none_or(|version| version < OLDEST) {
-            return Err(unusable(&format!("{} is too old ({})", path.display(), answer.trim())).into());
-        }
+        let version = GitVersion::read(&answer).filter(|version| *version >= GitVersion::OLDEST);
+        let version = version.ok_or_else(|| unusable(&format!("{} is too old ({})", path.display(), answer.trim())))?;
         let plain = |text: &str| text.replace(|c: char| c.is_control() || "<>\"\\".contains(c), "");
         let has_lfs = locate("git-lfs").is_ok();
-        Ok(Self { path, search_path, has_lfs, author_name: plain(author_name), author_email: plain(author_email) })
+        Ok(Self {
+            path,
+            search_path,
+            version,
+            has_lfs,
+            author_name: plain(author_name),
+            author_email: plain(author_email),
+        })
     }
 
     /// A call of `git` with these space-separated `words`, in the bare repository `git_dir`.

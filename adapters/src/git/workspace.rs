@@ -1,5 +1,6 @@
 //! The [`Workspace`] port.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -16,7 +17,7 @@ use super::remote::Remote;
 use super::repository::Repository;
 use super::slots::Folder;
 use super::snapshot::Position;
-use super::{GitSettings, GitToken, spare};
+use super::{GitSettings, GitToken, GitVersion, access, spare};
 
 /// Lets the run that took the last spare checkout get going before the next is made.
 const HEAD_START: Duration = Duration::from_secs(5);
@@ -35,8 +36,16 @@ impl Git {
     }
 
     /// Fails, and says what to install, if `git` is missing or too old.
-    pub async fn check(&self) -> caf_ports::Result<()> {
-        self.redacted(async { self.program().await.map(drop) }).await
+    pub async fn check(&self) -> caf_ports::Result<GitVersion> {
+        self.redacted(async { Ok(self.program().await?.version) }).await
+    }
+
+    /// The project's tickets that have a branch. Fails unless its base branch exists and a push would be let in.
+    /// Nothing is fetched or sent, and only the empty folder `scratch` is written in.
+    pub async fn rehearse(&self, project: &Project, scratch: &Path) -> caf_ports::Result<Vec<TicketKey>> {
+        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref());
+        self.redacted(async { access::rehearse(self.program().await?, scratch, &remote, &project.base_branch).await })
+            .await
     }
 
     async fn program(&self) -> Result<Arc<Program>> {

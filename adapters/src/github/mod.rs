@@ -1,6 +1,7 @@
 //! GitHub and GitHub Enterprise Server, as a tracker and as a git host.
 
 mod api;
+mod backlog;
 mod comments;
 mod feed;
 mod graphql;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{FailureKind, RepoName, Timestamp, Trigger};
+use caf_domain::{Brief, FailureKind, RepoName, Target, Timestamp, Trigger};
 use caf_ports::{Polled, Poller, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -149,6 +149,14 @@ fn parent(comment: &wire::Comment) -> Option<(&str, u64)> {
 impl Poller for GitHubPoller {
     fn name(&self) -> String {
         format!("github:{}", self.repo).to_ascii_lowercase()
+    }
+
+    async fn ready_tickets(&self) -> Result<Vec<(Target, Brief)>> {
+        self.api.labelled(&self.repo, &self.ready_label).await
+    }
+
+    async fn check(&self) -> Result<()> {
+        self.api.check_label(&self.repo, &self.ready_label).await
     }
 
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {

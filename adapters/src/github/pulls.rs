@@ -28,6 +28,13 @@ impl GitHost for GitHub {
         Ok(pulls.find(|pull| pull.head_branch == branch && pull.head_repo.as_ref() == Some(repo)))
     }
 
+    async fn has_had_pull(&self, repo: &RepoName, branch: &str) -> Result<bool> {
+        let mut url = self.api.url(repo, &["pulls"]);
+        url.query_pairs_mut().append_pair("state", "all").append_pair("head", &format!("{}:{branch}", repo.owner()));
+        let pulls = self.api.list::<wire::Pull>("list the pull requests", url).await?;
+        Ok(pulls.into_iter().any(|pull| pull.into_domain(repo).head_branch == branch))
+    }
+
     async fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest> {
         let NewPull { head_branch, base_branch, title, body, draft } = pull;
         let fields = json!({"head": head_branch, "base": base_branch, "title": title, "body": body, "draft": draft});

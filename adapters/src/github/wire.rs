@@ -60,6 +60,11 @@ impl Issue {
     }
 
     pub fn into_ready(self, repo: &RepoName, by: Option<User>, at: Timestamp) -> Trigger {
+        let (target, brief) = self.into_brief(repo);
+        Trigger::Ready { target, brief, by: login(by), at }
+    }
+
+    pub fn into_brief(self, repo: &RepoName) -> (Target, Brief) {
         let (target, issue) = ticket(repo, self.number);
         let brief = Brief {
             issue,
@@ -69,7 +74,7 @@ impl Issue {
             author: self.user.map(|user| user.login),
             url: self.html_url,
         };
-        Trigger::Ready { target, brief, by: login(by), at }
+        (target, brief)
     }
 
     pub fn into_closed(self, repo: &RepoName) -> Trigger {

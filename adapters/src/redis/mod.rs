@@ -116,6 +116,24 @@ impl Storage {
         )))
     }
 
+    /// The settings of the Redis server with which it can lose what it was given, each with its cure.
+    pub async fn redis_risks(&self) -> Result<Vec<&'static str>> {
+        const NEEDED: [(&str, &str); 2] = [
+            ("aof_enabled:1", "Redis forgets its latest writes when it restarts. Set `appendonly yes` in redis.conf."),
+            (
+                "maxmemory_policy:noeviction",
+                "Redis drops keys when its memory is full. Set `maxmemory-policy noeviction` in redis.conf.",
+            ),
+        ];
+        let (Engines::RedisQueue(redis, _) | Engines::RedisBoth(Follower { redis, .. })) = &self.engines else {
+            return Ok(Vec::new());
+        };
+        // Hosted servers often forbid CONFIG.
+        let info: String = redis.query(&deadpool_redis::redis::cmd("INFO")).await?;
+        let unmet = NEEDED.into_iter().filter(|(setting, _)| info.lines().all(|line| line != *setting));
+        Ok(unmet.map(|(_, risk)| risk).collect())
+    }
+
     /// Copies what workers have saved in the Redis store into the SQLite file, each entry once. Reads do it themselves.
     pub async fn catch_up(&self) -> Result<()> {
         match &self.engines {

@@ -54,14 +54,14 @@ async fn assert_survey_fails(address: &str, kind: FailureKind, words: &str) {
 #[tokio::test]
 async fn without_git() {
     if again_with(&[], &[]) {
-        assert_survey_fails("shop", FailureKind::Crashed, "`git` is not on PATH. Install git 2.38 or later.").await;
+        assert_survey_fails("shop", FailureKind::Crashed, "`git` is not on PATH. Install git 2.31 or later.").await;
     }
 }
 
 #[tokio::test]
 async fn with_an_old_git() {
     if again_with(&[], &[("git", "echo git version 2.9.5")]) {
-        assert_survey_fails("shop", FailureKind::Crashed, "is too old (git version 2.9.5). Install git 2.38").await;
+        assert_survey_fails("shop", FailureKind::Crashed, "is too old (git version 2.9.5). Install git 2.31").await;
     }
 }
 
@@ -137,5 +137,14 @@ async fn as_an_ordinary_user_whom_read_only_folders_stop() {
             sh(&machine.dir(), "find checkouts trash -mindepth 1 -prune").is_empty()
         })
         .await;
+    }
+}
+
+#[tokio::test]
+async fn with_a_git_that_cannot_merge() {
+    if again_with(&[], &[("git", "echo git version 2.34.1")]) {
+        let project = caf_domain::Project::new("SHOP".parse().unwrap(), "acme/shop".parse().unwrap(), "shop", "main");
+        let version = Machine::with(project, |_| {}).git.check().await.unwrap();
+        assert!(version.check_merges().unwrap_err().message.contains("Install git 2.38 or later"));
     }
 }

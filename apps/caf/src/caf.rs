@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use caf_domain::{Failure, Request, TicketKey};
+use caf_domain::{Brief, Failure, Request, TicketKey};
 use caf_ports::{
     AgentRunner, CancellationToken, Clock, GitHost, History, Monitor, Observer, Poller, Result, Store, SystemClock,
     Tracker, Transcripts, Webhook,
@@ -139,6 +139,17 @@ impl Caf {
         caf_worker::submit(&*self.storage.store, &*self.storage.queue, key, request, SystemClock.now()).await
     }
 
+    /// The ticket as it stands in each tracker that has it marked ready. Submit one as [`Request::Ready`] to start it.
+    pub async fn find_ready(&self, key: &TicketKey) -> Result<Vec<Brief>> {
+        let (rules, mut found) = (self.config.rules(), Vec::new());
+        for poller in self.services.connect(&self.config)?.pollers.iter().chain(&self.pollers) {
+            let ready = poller.ready_tickets().await?.into_iter();
+            found
+                .extend(ready.filter(|(target, _)| rules.key_of(target).as_ref() == Some(key)).map(|(_, brief)| brief));
+        }
+        Ok(found)
+    }
+
     /// Returns once `shutdown` is cancelled. With the Redis store, it meanwhile copies the history into this machine's
     /// database, since Redis keeps only the latest part. Run it in a process that stays up.
     pub async fn keep_history(&self, shutdown: &CancellationToken) {
@@ -175,6 +186,11 @@ impl Caf {
     /// What agents said and did.
     pub fn transcripts(&self) -> &dyn Transcripts {
         &*self.storage.transcripts
+    }
+
+    #[cfg(all(feature = "doctor", feature = "redis"))]
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.storage
     }
 
     /// The tickets themselves.

@@ -15,15 +15,22 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "engine")]
 mod caf;
 pub mod config;
 mod credentials;
+#[cfg(feature = "doctor")]
+pub mod doctor;
 #[cfg(feature = "config")]
 pub mod load;
+mod site;
 mod verify;
+#[cfg(feature = "engine")]
 mod wiring;
 
+#[cfg(feature = "engine")]
 pub use caf::Caf;
+#[cfg(feature = "engine")]
 pub use caf_worker::Worker;
 pub use config::Config;
 pub use verify::verify;

@@ -1,11 +1,11 @@
 use std::path::Path;
 
 use caf_adapters::sandbox::Sandbox;
-use caf_domain::{CommandEnd, Evidence, Failure, Project, Purpose, ShellCommand, TaskFiles};
+use caf_domain::{CommandEnd, Evidence, Failure, Project, TaskFiles};
 use caf_ports::{CancellationToken, CommandRunner, Result, Site};
 
 use crate::config::{Config, ProjectConfig};
-use crate::wiring::sandbox_settings;
+use crate::site::{passing_site, sandbox_settings};
 
 /// Runs the project's set-up hook, its checks and those of the spec in `files` on the checkout at `root`, with no agent
 /// and no store.
@@ -25,25 +25,13 @@ pub async fn verify(
     settings.private_paths.retain(|path| path.exists());
     let sandbox = Sandbox::new(settings).await?;
 
-    let caches = entry.workspace.join("caches");
-    let scratch = std::fs::create_dir_all(&caches).and_then(|()| tempfile::tempdir());
-    let scratch = scratch.map_err(|error| Failure::crashed(format!("Cannot make folders for the checks: {error}")))?;
-    let site = Site {
-        project: entry.project.name.clone(),
-        root: root.to_owned(),
-        scratch: scratch.path().to_owned(),
-        caches,
-        readable: Vec::new(),
-        busy_lock: scratch.path().join("busy"),
-    };
+    let (site, _scratch) = passing_site(entry, root)?;
     set_up(&sandbox, &site, &entry.project, stop).await?;
     caf_worker::verify(&sandbox, &site, &entry.project, files, stop).await
 }
 
 async fn set_up(sandbox: &Sandbox, site: &Site, project: &Project, stop: &CancellationToken) -> Result<()> {
-    let Some(script) = project.setup.clone() else { return Ok(()) };
-    let time_limit = project.policy.command_time_limit;
-    let command = ShellCommand { script, purpose: Purpose::Setup, time_limit, look_for: Vec::new() };
+    let Some(command) = project.setup_command() else { return Ok(()) };
     let run = sandbox.run(site, &command, stop).await?;
     match run.end {
         CommandEnd::Exited(0) | CommandEnd::Interrupted => Ok(()),

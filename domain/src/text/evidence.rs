@@ -1,11 +1,13 @@
 //! What CAF ran and saw, in words.
 
+use std::collections::BTreeSet;
+
 use super::duration;
 use super::markdown::{code_block, code_span, cut, plain};
 use super::page::lines;
 use super::reason::some_of;
-use crate::reports::Expect;
-use crate::{CommandEnd, CommandRun, Evidence, Finding, Showing};
+use crate::reports::{Criterion, Expect, Spec, Verify};
+use crate::{Artifact, CommandEnd, CommandRun, Evidence, Finding, Showing, TaskFiles};
 
 /// Of a passing command's output, a few last lines are enough.
 const PASSING_TAIL: usize = 600;
@@ -41,6 +43,22 @@ pub fn evidence_plain(evidence: &Evidence) -> String {
         text.extend(why.lines().chain(output.lines()).map(|line| format!("    {line}\n")));
     }
     plain(&text)
+}
+
+/// For a terminal, after [`evidence_plain`]: the spec's criteria for which there was nothing to run, and why.
+pub fn unrun_plain(files: &TaskFiles, evidence: &Evidence) -> String {
+    let spec = Spec::read(files.text(Artifact::Requirements).unwrap_or_default());
+    let was_run: BTreeSet<_> = evidence.findings.iter().filter_map(|finding| finding.criterion.as_ref()).collect();
+    let line = |Criterion { id, text, verify }: &Criterion| {
+        let why = match verify {
+            Verify::Manual => "It is for a person to check.",
+            Verify::Test(None) => "It needs a test that the spec or verify-report.md names, and verify.testCommand.",
+            Verify::Test(Some(_)) => "Its test needs verify.testCommand.",
+            Verify::Command { .. } | Verify::Unstated => "It has no `Verify:` that CAF can read.",
+        };
+        format!("{:<11}{id:<7}{}\n    {why}\n", "not run", cut(text, 200))
+    };
+    plain(&spec.criteria.iter().filter(|criterion| !was_run.contains(&criterion.id)).map(line).collect::<String>())
 }
 
 pub(super) fn command(finding: &Finding) -> String {

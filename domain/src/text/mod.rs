@@ -14,7 +14,7 @@ mod review;
 mod summary;
 mod table;
 
-pub use evidence::evidence_plain;
+pub use evidence::{evidence_plain, unrun_plain};
 pub(crate) use outcome::{CLARIFY_MARK, blocked, outcome, parked, what_next};
 pub use progress::{activity, duration, notice, status};
 pub(crate) use progress::{last_progress, progress};

@@ -27,7 +27,8 @@ impl Projects {
         self.0.iter().find(|project| project.repo.is(repo))
     }
 
-    fn key_of(&self, target: &Target) -> Option<TicketKey> {
+    /// `None` if the ticket belongs to no project.
+    pub fn key_of(&self, target: &Target) -> Option<TicketKey> {
         match target {
             Target::Key(key) => self.of_key(key).map(|_| key.clone()),
             Target::Numbered { repo, number } => Some(TicketKey::new(&self.of_repo(repo)?.prefix, *number)),

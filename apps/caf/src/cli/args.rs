@@ -1,9 +1,11 @@
 //! The command line. Its doc comments are the help.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use caf_domain::{Invalid, TicketKey};
+use caf_domain::{Invalid, TicketKey, TicketPrefix};
 use clap::{Args, Parser, Subcommand};
+use url::Url;
 
 /// Turns a ticket into a reviewed pull request, with headless claude agents whose claims it checks itself.
 #[derive(Parser)]
@@ -14,7 +16,9 @@ use clap::{Args, Parser, Subcommand};
 Examples:
   caf demo                          Watch a sample ticket; needs no account
   caf run \"Export orders as CSV\"    One ticket on the repository you stand in
-  caf up                            Take tickets from GitHub and Linear"
+  caf init                          Write a config for that repository
+  caf doctor                        Try all that a run needs
+  caf up                            Take tickets from your tracker"
 )]
 pub struct Cli {
     /// The config file; .env is read from beside it [default: caf.config.yaml]
@@ -30,7 +34,15 @@ pub enum Command {
     Demo,
     /// Run one ticket on the git repository you stand in
     Run(Run),
+    /// Write a config and .env for the git repository you stand in
+    Init(Init),
+    /// Try all that a run needs, and list ready tickets that were never started
+    #[command(
+        after_help = "Starts no agent, costs nothing, and changes no repository or ticket. Exits 1 if a check fails."
+    )]
+    Doctor,
     /// Take webhooks and run tickets, in one process
+    #[command(after_help = "Examples:\n  caf up\n  LOG_FORMAT=json caf up --config /etc/caf/caf.config.yaml")]
     Up,
     /// Only take webhooks
     Serve,
@@ -57,6 +69,7 @@ pub enum Command {
         no_sandbox: bool,
     },
     /// List runs: first those that wait on a person, then those under way
+    #[command(after_help = "Examples:\n  caf runs --failed\n  caf runs --json --limit 500")]
     Runs(Runs),
     /// Show a ticket's events, and what its agents said and did
     #[command(after_help = "Example:\n  caf logs SHOP-7 --follow")]
@@ -68,9 +81,73 @@ pub enum Command {
         follow: bool,
     },
     /// Stop a ticket's run, and keep its work on the branch
+    #[command(after_help = "Example:\n  caf cancel SHOP-7")]
     Cancel(Named),
-    /// Resume a ticket whose run stopped or failed
+    /// Resume a ticket that stopped or failed, or start a ready one that CAF has not seen
+    #[command(after_help = "Example:\n  caf retry SHOP-7")]
     Retry(Named),
+    /// Print a shell's completion script
+    #[command(after_help = "\
+Examples:
+  caf completions bash > ~/.local/share/bash-completion/completions/caf
+  caf completions fish > ~/.config/fish/completions/caf.fish
+  echo 'source <(caf completions zsh)' >> ~/.zshrc")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the config file's JSON Schema
+    #[command(after_help = "Example:\n  caf schema > caf.config.schema.json")]
+    Schema,
+}
+
+#[derive(Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "\
+Credentials come from the environment, or are asked for. Nothing is overwritten.
+
+Examples:
+  caf init
+  caf init --linear SHOP --ready-state Todo
+  caf init --config ~/caf/caf.config.yaml
+  caf init agents"
+)]
+pub struct Init {
+    #[command(subcommand)]
+    pub part: Option<InitPart>,
+    /// The ABC of ticket ABC-123 [default: the first word of the repository's name]
+    #[arg(long, value_parser = in_capitals::<TicketPrefix>, conflicts_with = "linear")]
+    pub prefix: Option<TicketPrefix>,
+    /// Take tickets from the Linear team with this key
+    #[arg(long, value_name = "TEAM", value_parser = in_capitals::<TicketPrefix>)]
+    pub linear: Option<TicketPrefix>,
+    /// With --linear: the state that starts a ticket
+    #[arg(long, value_name = "NAME", default_value = "Ready for AI", requires = "linear")]
+    pub ready_state: String,
+    /// GitHub's API, if the remote is not on github.com
+    #[arg(long, value_name = "URL")]
+    pub github_api: Option<Url>,
+    /// With --linear: its API, if you reach that through a gateway
+    #[arg(long, value_name = "URL", requires = "linear")]
+    pub linear_api: Option<Url>,
+}
+
+#[derive(Subcommand)]
+pub enum InitPart {
+    /// Write the built-in agents into .claude/agents, to be edited
+    Agents,
+}
+
+/// What the sandbox lets through beyond its defaults.
+#[derive(Args)]
+pub struct Openings {
+    /// Give agents and checks this variable from your environment; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub pass_env: Vec<String>,
+    /// Let them read this path; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub read_path: Vec<PathBuf>,
+    /// Let them write at this path; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub write_path: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -89,7 +166,7 @@ pub struct Tunnel {
 #[derive(Args)]
 pub struct Named {
     /// The ticket, such as SHOP-7
-    #[arg(value_parser = key)]
+    #[arg(value_parser = in_capitals::<TicketKey>)]
     pub key: TicketKey,
 }
 
@@ -114,6 +191,7 @@ Your working tree is not touched. Exits 0 when done, 2 when it needs you, 1 on a
 Examples:
   caf run \"Export orders as CSV\"
   caf run ticket.md --spec-gate > pull-request.md
+  caf run ticket.md --pass-env DATABASE_URL --read-path /opt/sdk
   caf run --resume LOCAL-1 --answer \"Q-1: use semicolons\"")]
 pub struct Run {
     /// The ticket, or a file that holds it. Its first line is the title
@@ -123,7 +201,7 @@ pub struct Run {
     #[arg(long, conflicts_with = "resume")]
     pub spec_gate: bool,
     /// Go on with a run that was interrupted, stopped or is waiting for you
-    #[arg(long, value_name = "KEY", value_parser = key)]
+    #[arg(long, value_name = "KEY", value_parser = in_capitals::<TicketKey>)]
     pub resume: Option<TicketKey>,
     /// With --resume: answer the planner's questions
     #[arg(long, value_name = "TEXT", requires = "resume", conflicts_with_all = ["ticket", "approve"])]
@@ -134,11 +212,13 @@ pub struct Run {
     /// The claude CLI
     #[arg(long, value_name = "PATH", default_value = "claude")]
     pub claude: PathBuf,
+    #[command(flatten)]
+    pub openings: Openings,
     /// Run agents unconfined, with your own rights
     #[arg(long)]
     pub no_sandbox: bool,
 }
 
-fn key(text: &str) -> Result<TicketKey, Invalid> {
+fn in_capitals<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Invalid> {
     text.trim().to_uppercase().parse()
 }

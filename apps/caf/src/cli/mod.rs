@@ -2,8 +2,10 @@
 
 mod args;
 mod demo;
+mod doctor;
 mod error;
 mod history;
+mod init;
 mod live;
 mod local;
 mod log;
@@ -18,9 +20,9 @@ mod tunnel;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use args::{Cli, Command};
+use args::{Cli, Command, Init, InitPart};
 use caf_domain::Request;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use error::{Context, Exit, Result};
 use service::Parts;
 
@@ -53,6 +55,11 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
             Err(error::Error::new("`caf run` reads no config", "leave out --config, or use `caf up`"))
         }
         Command::Run(args) => local::run(args).await,
+        Command::Init(Init { part: Some(InitPart::Agents), .. }) => init::agents().await,
+        Command::Init(args) => init::config(config, &args).await,
+        Command::Doctor => doctor::run(config).await,
+        Command::Completions { shell } => completions(shell),
+        Command::Schema => terminal::print_json(&caf_orchestrator::load::schema()).map(|()| Exit::Done),
         Command::Up => service::run(config, Parts::Both).await,
         Command::Serve => service::run(config, Parts::Server).await,
         Command::Worker => service::run(config, Parts::Worker).await,
@@ -64,4 +71,10 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
         Command::Cancel(ticket) => operate::ask(config, &ticket.key, Request::Cancel { from: None }).await,
         Command::Retry(ticket) => operate::ask(config, &ticket.key, Request::Retry { pull: None }).await,
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "caf", &mut script);
+    terminal::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
 }

@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use caf_domain::{Request, RunResult, TicketKey};
+use caf_orchestrator::{Caf, doctor};
+use caf_ports::{Clock, SystemClock};
 
 use super::error::{Error, Exit, Result};
 use super::history::{has_work_ahead, unknown_ticket};
@@ -20,16 +22,41 @@ pub async fn ask(config: Option<&Path>, key: &TicketKey, request: Request) -> Re
     let is_queued = has_work_ahead(&caf, key).await?;
     let follow = format!("`caf logs {key}` shows what happened");
     match run.as_ref().map(|run| run.result()) {
-        // A retry needs no history: the ticket's branch can hold its state.
-        None if is_retry && caf.config().rules().of_key(key).is_some() => {}
+        None if is_retry && !is_queued => return take_up(&caf, key).await,
         None if !is_queued => return Err(unknown_ticket(key)),
         Some(None) if is_retry => return Err(Error::new(format!("{key} is still under way"), follow)),
         Some(Some(RunResult::Succeeded)) if is_retry => return Err(Error::new(format!("{key} succeeded"), follow)),
         Some(Some(_)) if !is_retry && !is_queued => return Err(Error::new(format!("{key} is not running"), follow)),
         _ => {}
     }
+    submit(&caf, key, request, if is_retry { "resume" } else { "stop" }).await
+}
+
+/// A ticket with no history here. If it has a branch, that holds its state.
+async fn take_up(caf: &Caf, key: &TicketKey) -> Result<Exit> {
+    let rules = caf.config().rules();
+    let project = rules.of_key(key).ok_or_else(|| unknown_ticket(key))?;
+    let has_branch = doctor::branches(caf.config(), project).await?.contains(key);
+    match (&caf.find_ready(key).await?[..], has_branch) {
+        ([brief], _) => {
+            let asked = format!("{}: {:?}", if has_branch { "resume" } else { "start" }, brief.title);
+            submit(caf, key, Request::Ready { brief: brief.clone(), at: SystemClock.now() }, &asked).await
+        }
+        ([], true) => submit(caf, key, Request::Retry { pull: None }, "resume").await,
+        ([], false) => {
+            let message = format!("{key} has no run and no branch, and no tracker has it marked ready");
+            Err(Error::new(message, "give it the ready label or state"))
+        }
+        ([first, second, ..], _) => {
+            let message =
+                format!("{key} is a ready ticket in both {} and {}", first.issue.tracker, second.issue.tracker);
+            Err(Error::new(message, "leave only one of them marked ready"))
+        }
+    }
+}
+
+async fn submit(caf: &Caf, key: &TicketKey, request: Request, asked: &str) -> Result<Exit> {
     caf.submit(key, request).await?;
-    let asked = if is_retry { "resume" } else { "stop" };
     tell(&format!("Asked {key} to {asked}. Follow it with `caf logs {key} --follow`."));
     Ok(Exit::Done)
 }

@@ -1,5 +1,7 @@
-//! The person's own repository, which is only ever read from here.
+//! The person's own repository, whose commits and working tree nothing here changes.
 
+use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -48,6 +50,29 @@ impl Repository {
         Ok(local.lines().chain(remote.lines()).map(String::from).collect())
     }
 
+    /// The address of the remote `origin`.
+    pub async fn origin(&self) -> Result<Option<String>> {
+        Ok(git(&self.root, &["remote", "get-url", "origin"]).await?.ok())
+    }
+
+    /// The default branch of `origin`, if the clone knows it.
+    pub async fn origin_head(&self) -> Result<Option<String>> {
+        let target = git(&self.root, &["symbolic-ref", "refs/remotes/origin/HEAD"]).await?.ok();
+        Ok(target.and_then(|target| Some(target.strip_prefix("refs/remotes/origin/")?.to_owned())))
+    }
+
+    /// If `file` is in the working tree and git would take it, has this clone ignore all files of its name.
+    pub async fn ignore(&self, file: &Path) -> Result<()> {
+        // Git says nothing only of a path that is inside and not ignored.
+        if git(&self.root, &["check-ignore", "--quiet", &file.to_string_lossy()]).await? != Err(String::new()) {
+            return Ok(());
+        }
+        let (folder, name) = (self.git_dir.join("info"), file.file_name().unwrap_or_default().display());
+        let list = fs::create_dir_all(&folder)
+            .and_then(|()| fs::OpenOptions::new().create(true).append(true).open(folder.join("exclude")));
+        list.and_then(|mut list| writeln!(list, "\n{name}")).context(format_args!("cannot have git ignore {name}"))
+    }
+
     /// Whether a remote's address ends in `repo`.
     pub async fn is_clone_of(&self, repo: &RepoName) -> Result<bool> {
         let remotes = self.read(&["remote", "--verbose"]).await?;
@@ -92,7 +117,7 @@ pub async fn run_git(
     environment: impl IntoIterator<Item = (std::ffi::OsString, std::ffi::OsString)>,
 ) -> Result<Result<String, String>> {
     let program = locate("git", std::env::var_os("PATH").unwrap_or_default(), dir);
-    let program = program.map_err(|error| Error::new(error, "install git 2.38 or later"))?;
+    let program = program.map_err(|error| Error::new(error, "install git 2.31 or later"))?;
     let launch = Launch::new(&program, TIME_LIMIT).args(arguments).envs(environment).dir(dir);
     let output = launch.output(MOST_OUTPUT).await.context("cannot run git")?;
     Ok(match output.end.is_success() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use caf_orchestrator::load::{self, FILE_NAME, Loaded, Role};
 use caf_orchestrator::{Caf, Config};
@@ -30,6 +30,13 @@ pub fn environment() -> BTreeMap<String, String> {
 
 pub fn has_config(file: Option<&Path>) -> bool {
     file.is_some() || Path::new(FILE_NAME).exists()
+}
+
+/// The folder that an XDG `variable` names, or else its `usual` place in the home.
+pub fn user_folder(variable: &str, usual: &str) -> Result<PathBuf> {
+    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(usual)));
+    folder.ok_or_else(|| Error::new("this user has no home folder", format!("set HOME or {variable}")))
 }
 
 /// For commands that show their own progress: only warnings, unless `LOG_LEVEL` asks for more.

@@ -64,7 +64,7 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
         return Ok(Exit::Interrupted);
     }
     let evidence = evidence?;
-    print(&text::evidence_plain(&evidence))?;
+    print(&(text::evidence_plain(&evidence) + &text::unrun_plain(&files, &evidence)))?;
     Ok(if evidence.failed() { Exit::Failed } else { Exit::Done })
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use caf_domain::text::markdown::{cut, plain};
 use caf_ports::CancellationToken;
+use secrecy::SecretString;
 
 use super::error::{Context, Result};
 use super::log::redacted;
@@ -62,6 +63,13 @@ impl<'a> Person<'a> {
             tell("");
         }
         Some(line?.trim().to_owned())
+    }
+
+    /// One line that the terminal does not show. `None` if it is empty.
+    pub async fn ask_secret(&self, prompt: &str) -> Option<SecretString> {
+        let _ = write!(io::stderr(), "{}", safe(prompt));
+        let line = tokio::task::spawn_blocking(|| console::Term::stderr().read_secure_line()).await.ok()?.ok()?;
+        Some(line.trim()).filter(|secret| !secret.is_empty()).map(SecretString::from)
     }
 
     /// Only a plain yes agrees.

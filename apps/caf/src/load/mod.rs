@@ -5,6 +5,7 @@ mod problem;
 mod projects;
 mod reader;
 mod rules;
+mod schema;
 mod services;
 mod tunnel;
 
@@ -18,6 +19,7 @@ pub use problem::{Problem, Problems};
 pub use reader::Key;
 use reader::{Findings, Reader};
 use rules::*;
+pub use schema::schema;
 use serde_json::Value;
 use tracing::Level;
 pub use tunnel::Tunnel;
@@ -49,7 +51,7 @@ pub struct Loaded {
     pub port: u16,
     /// `LOG_LEVEL`
     pub log_level: Level,
-    /// `NODE_ENV` is `production`.
+    /// `LOG_FORMAT` is `json`, or is unset while `NODE_ENV` is `production`.
     pub json_logs: bool,
     pub tunnel: Tunnel,
     /// Allowed, but probably not what was meant.
@@ -79,30 +81,40 @@ pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> 
             return Err(Problems(problems));
         }
     };
-
     let findings = Findings { problems: problems.into(), ..Findings::default() };
-    let variables = Value::from_iter(variables);
+    let mut loaded = read(&tree, &project_order, &Value::from_iter(variables), &file, role, &findings);
+    loaded.config.sandbox.private_paths.extend([file, dotenv_file]);
+    let problems = findings.problems.take();
+    if problems.is_empty() { Ok(loaded) } else { Err(Problems(problems)) }
+}
+
+/// Asks for every key and variable. What it gives is of use only if `findings` then holds no problem.
+fn read(
+    tree: &Value,
+    project_order: &[String],
+    variables: &Value,
+    file: &Path,
+    role: Role,
+    findings: &Findings,
+) -> Loaded {
     let sources = Sources {
-        file: Reader::of_file(&tree, &findings),
-        env: Reader::of_environment(&variables, &findings),
-        folder: file.parent().unwrap_or(&file),
+        file: Reader::of_file(tree, findings),
+        env: Reader::of_environment(variables, findings),
+        folder: file.parent().unwrap_or(file),
         role,
     };
-    let mut config = sources.config(&project_order);
-    config.sandbox.private_paths = vec![file.clone(), dotenv_file];
+    let mut config = sources.config(project_order);
     let host = sources.file.get("server.host", HOST).unwrap_or("0.0.0.0".into());
     let port = sources.file.get("server.port", PORT).unwrap_or(3000);
     let log_level = sources.env.get("LOG_LEVEL", LOG_LEVEL).unwrap_or(Level::INFO);
-    let json_logs = sources.env.get("NODE_ENV", IS_PRODUCTION).unwrap_or(false);
+    let json_logs =
+        sources.env.get("LOG_FORMAT", IS_JSON).or(sources.env.get("NODE_ENV", IS_PRODUCTION)).unwrap_or(false);
     let tunnel = sources.tunnel(&mut config);
     sources.check_keys_without_effect();
     sources.file.refuse_unknown_keys();
 
-    let (problems, warnings, keys) = (findings.problems.take(), findings.warnings.take(), findings.keys.take());
-    if !problems.is_empty() {
-        return Err(Problems(problems));
-    }
-    Ok(Loaded { config, host, port, log_level, json_logs, tunnel, warnings, keys })
+    let (warnings, keys) = (findings.warnings.take(), findings.keys.take());
+    Loaded { config, host, port, log_level, json_logs, tunnel, warnings, keys }
 }
 
 struct Sources<'a> {
@@ -185,7 +197,7 @@ fn read_text(file: &Path) -> io::Result<String> {
 
 fn unreadable(file: &Path, error: &io::Error) -> Problem {
     let hint = match error.kind() {
-        io::ErrorKind::NotFound => "start from a copy of caf.config.example.yaml, or name another file with --config",
+        io::ErrorKind::NotFound => "write one with `caf init`, or name another file with --config",
         io::ErrorKind::InvalidData => "save the file as UTF-8",
         _ => "make it a file that this user can read",
     };

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Problem;
 use super::rules::Rule;
+use super::schema::Shape;
 
 /// A key or variable that CAF reads.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +17,8 @@ pub struct Key {
     pub name: String,
     /// What its value must be.
     pub wanted: &'static str,
+    pub(super) shape: Shape,
+    pub(super) is_variable: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +57,9 @@ impl<'a> Reader<'a> {
     /// `None` if it is unset, or breaks its rule.
     pub fn get<T>(&self, key: &str, rule: Rule<T>) -> Option<T> {
         if self.asked.borrow_mut().insert(key.to_owned()) {
-            self.findings.keys.borrow_mut().push(Key { name: self.name(key), wanted: rule.wanted });
+            let key =
+                Key { name: self.name(key), wanted: rule.wanted, shape: rule.shape, is_variable: self.is_environment };
+            self.findings.keys.borrow_mut().push(key);
         }
         let value = self.find(key)?;
         let read = (rule.read)(value);

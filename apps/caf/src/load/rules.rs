@@ -10,56 +10,73 @@ use serde_json::Value;
 use tracing::Level;
 use url::Url;
 
+use super::schema::Shape;
 use crate::config::repo_of_address;
 
 pub(super) struct Rule<T> {
     /// Completes "give …".
     pub wanted: &'static str,
     pub read: fn(&Value) -> Option<T>,
+    pub shape: Shape,
+}
+
+impl<T> Rule<T> {
+    const fn shaped(self, shape: Shape) -> Self {
+        Self { shape, ..self }
+    }
 }
 
 const fn rule<T>(wanted: &'static str, read: fn(&Value) -> Option<T>) -> Rule<T> {
-    Rule { wanted, read }
+    Rule { wanted, read, shape: Shape::Text }
 }
 
-pub const BOOLEAN: Rule<bool> = rule("true or false, without quotes", Value::as_bool);
+pub const BOOLEAN: Rule<bool> = rule("true or false, without quotes", Value::as_bool).shaped(Shape::Boolean);
 pub const SWITCH: Rule<bool> =
     rule("true, false, 1 or 0", |v| choice(v, &[("true", true), ("1", true), ("false", false), ("0", false)]));
 
-pub const COUNT: Rule<u32> = rule("a whole number, 0 or more", whole);
-pub const POSITIVE: Rule<u32> = rule("a whole number, 1 or more", positive);
-pub const PORT: Rule<u16> = rule("a port from 1 to 65535", |v| positive(v)?.try_into().ok());
+pub const COUNT: Rule<u32> = rule("a whole number, 0 or more", whole).shaped(Shape::Whole(0));
+pub const POSITIVE: Rule<u32> = rule("a whole number, 1 or more", positive).shaped(Shape::Whole(1));
+pub const PORT: Rule<u16> = rule("a port from 1 to 65535", |v| positive(v)?.try_into().ok()).shaped(Shape::Whole(1));
 pub const MILLISECONDS: Rule<Duration> =
-    rule("milliseconds as a whole number from 1 to 4294967295", |v| Some(Duration::from_millis(positive(v)?.into())));
+    rule("milliseconds as a whole number from 1 to 4294967295", |v| Some(Duration::from_millis(positive(v)?.into())))
+        .shaped(Shape::Whole(1));
 pub const LEASE: Rule<Duration> = rule("milliseconds as a whole number, 100 or more", |v| {
     (MILLISECONDS.read)(v).filter(|lease| lease.as_millis() >= 100)
-});
+})
+.shaped(Shape::Whole(100));
 pub const INTERVAL: Rule<Duration> =
-    rule("milliseconds as a whole number, or 0 for never", |v| Some(Duration::from_millis(whole(v)?.into())));
+    rule("milliseconds as a whole number, or 0 for never", |v| Some(Duration::from_millis(whole(v)?.into())))
+        .shaped(Shape::Whole(0));
 pub const SECONDS: Rule<Duration> =
-    rule("seconds as a whole number, 1 or more", |v| Some(Duration::from_secs(positive(v)?.into())));
+    rule("seconds as a whole number, 1 or more", |v| Some(Duration::from_secs(positive(v)?.into())))
+        .shaped(Shape::Whole(1));
 pub const DAYS: Rule<Duration> =
-    rule("days as a whole number, 1 or more", |v| Some(Duration::from_hours(24 * u64::from(positive(v)?))));
+    rule("days as a whole number, 1 or more", |v| Some(Duration::from_hours(24 * u64::from(positive(v)?))))
+        .shaped(Shape::Whole(1));
 pub const DOLLARS: Rule<Usd> = rule("US dollars as a number from 0.01, such as 12.5", |v| {
     let dollars: f64 = v.as_f64().or_else(|| text(v)?.parse().ok())?;
     (dollars.is_finite() && dollars >= 0.01).then(|| Usd::from_dollars(dollars))
-});
+})
+.shaped(Shape::Number);
 
 pub const TEXT: Rule<String> = rule("text, in quotes if it looks like a number or a boolean", owned);
 pub const LINE: Rule<String> = rule("one line of text, in quotes if it looks like a number", |v| {
     owned(v).filter(|line| !line.contains(char::is_control))
 });
-pub const TEXTS: Rule<Vec<String>> = rule("a list of texts, none of them blank, such as [a, b]", |v| list(v, owned));
+pub const TEXTS: Rule<Vec<String>> =
+    rule("a list of texts, none of them blank, such as [a, b]", |v| list(v, owned)).shaped(Shape::List);
 pub const VARIABLES: Rule<Vec<String>> = rule("a list of variables' names without values, such as [CI, TZ]", |v| {
     list(v, |name| owned(name).filter(|name| made_of(name, "_")))
-});
+})
+.shaped(Shape::List);
 pub const BASH_PATTERNS: Rule<Vec<String>> =
     rule("a list of patterns such as \"make test *\"; none may be blank, only *, Bash or Bash(...)", |v| {
         let is_pattern = |text: &String| {
             !text.chars().all(|c| c == '*' || c.is_whitespace()) && text != "Bash" && !text.starts_with("Bash(")
         };
         list(v, |pattern| owned(pattern).filter(is_pattern))
-    });
+    })
+    .shaped(Shape::List);
 pub const TEST_COMMAND: Rule<String> = rule("a command that holds {file} or {name}, such as node --test {file}", |v| {
     owned(v).filter(|command| command.contains("{file}") || command.contains("{name}"))
 });
@@ -82,7 +99,8 @@ pub const UUID: Rule<String> = rule("a UUID such as 3f2b8c1e-7a4d-4e9b-b6c5-0d1e
 pub const PROJECTS: Rule<Vec<String>> =
     rule("at least one project: a name, and under it ticketPrefix, repoCloneUrl, baseBranch and workspaceDir", |v| {
         Some(v.as_object().filter(|projects| !projects.is_empty())?.keys().cloned().collect())
-    });
+    })
+    .shaped(Shape::Map);
 pub const PREFIX: Rule<TicketPrefix> =
     rule("capital letters and digits: the ABC of ABC-123", |v| text(v)?.parse().ok());
 pub const CLONE_URL: Rule<(String, RepoName)> =
@@ -112,12 +130,16 @@ pub const TUNNEL_NAME: Rule<String> = rule("a name of letters, digits and _-. th
 });
 
 pub const IS_PERSISTENT: Rule<bool> =
-    rule("ephemeral or persistent", |v| choice(v, &[("ephemeral", false), ("persistent", true)]));
-pub const IS_REDIS: Rule<bool> = rule("sqlite or redis", |v| choice(v, &[("sqlite", false), ("redis", true)]));
-pub const IS_ENFORCED: Rule<bool> = rule("enforce or off", |v| choice(v, &[("enforce", true), ("off", false)]));
+    rule("ephemeral or persistent", |v| choice(v, &[("ephemeral", false), ("persistent", true)]))
+        .shaped(Shape::Word(&["ephemeral", "persistent"]));
+pub const IS_REDIS: Rule<bool> = rule("sqlite or redis", |v| choice(v, &[("sqlite", false), ("redis", true)]))
+    .shaped(Shape::Word(&["sqlite", "redis"]));
+pub const IS_ENFORCED: Rule<bool> = rule("enforce or off", |v| choice(v, &[("enforce", true), ("off", false)]))
+    .shaped(Shape::Word(&["enforce", "off"]));
 pub const IS_PRODUCTION: Rule<bool> = rule("development, production or test", |v| {
     choice(v, &[("development", false), ("production", true), ("test", false)])
 });
+pub const IS_JSON: Rule<bool> = rule("text or json", |v| choice(v, &[("text", false), ("json", true)]));
 pub const VIEW: Rule<()> = rule("dashboard or agent-floor", |v| choice(v, &[("dashboard", ()), ("agent-floor", ())]));
 pub const LOG_LEVEL: Rule<Level> = rule("trace, debug, info, warn, error or fatal", |v| {
     choice(v, &[("fatal", Level::ERROR)]).or_else(|| text(v)?.parse().ok())

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use caf_ports::{HealthCheck, async_trait};
 
 /// Up while a file can be written in this folder.
+#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only `/health` asks"))]
 pub struct Disk(pub PathBuf);
 
 #[async_trait]
@@ -19,7 +20,7 @@ impl HealthCheck for Disk {
     }
 }
 
-fn probe(dir: &Path) -> io::Result<()> {
+pub fn probe(dir: &Path) -> io::Result<()> {
     std::fs::create_dir_all(dir)?;
     // A full disk still takes an empty file.
     tempfile::tempfile_in(dir)?.write_all(&[0; 4096])

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential, Login};
 use caf_adapters::git::{Git, GitSettings, GitToken};
-use caf_adapters::sandbox::{Host, ProjectEnv, Sandbox, SandboxMode, SandboxSettings};
+use caf_adapters::sandbox::Sandbox;
 use caf_domain::{Failure, Redactor};
 use caf_ports::{AgentRunner, Result};
 use secrecy::ExposeSecret;
 
 use crate::config::{Config, GitHubConfig, ModelCredential};
+use crate::site::sandbox_settings;
 
 pub struct Machine {
     pub git: Git,
@@ -23,8 +24,8 @@ pub struct Machine {
 impl Machine {
     /// Fails unless each part works. `agents` takes the place of `claude`.
     pub async fn check(config: &Config, agents: Option<Arc<dyn AgentRunner>>) -> Result<Self> {
-        let credential = credential(config);
-        let login = match (&credential, &agents) {
+        let claude = claude_settings(config);
+        let login = match (&claude.credential, &agents) {
             (Credential::Login(login), None) => login.secret(),
             _ => None,
         };
@@ -35,16 +36,13 @@ impl Machine {
         let sandbox = Sandbox::new(sandbox_settings(config, redactor.clone())).await?;
         let agents = match agents {
             Some(own) => own,
-            None => {
-                let settings = ClaudeSettings { command: config.claude.command.clone(), credential };
-                Arc::new(ClaudeRunner::new(settings, &sandbox).map_err(Failure::refused)?)
-            }
+            None => Arc::new(ClaudeRunner::new(claude, &sandbox).map_err(Failure::refused)?),
         };
         Ok(Self { git, sandbox, agents, redactor })
     }
 }
 
-fn git(config: &Config, redactor: Redactor) -> Git {
+pub fn git(config: &Config, redactor: Redactor) -> Git {
     Git::new(GitSettings {
         dirs: config.projects.iter().map(|entry| (entry.project.name.clone(), entry.workspace.clone())).collect(),
         persistent: config.workspace.persistent,
@@ -64,20 +62,8 @@ fn git_token(github: &GitHubConfig) -> GitToken {
     GitToken { host: host.unwrap_or_else(|| github.api_url.clone()), value: github.token.clone() }
 }
 
-pub fn sandbox_settings(config: &Config, redactor: Redactor) -> SandboxSettings {
-    let is_off = config.projects.iter().all(|entry| !entry.project.policy.sandboxed);
-    let variables = config.projects.iter().map(|entry| {
-        (entry.project.name.clone(), ProjectEnv { pass: entry.pass_env.clone(), setup: entry.setup_env.clone() })
-    });
-    SandboxSettings {
-        mode: if is_off { SandboxMode::Off } else { SandboxMode::Enforce },
-        read_paths: config.sandbox.read_paths.clone(),
-        write_paths: config.sandbox.write_paths.clone(),
-        private_paths: config.sandbox.private_paths.iter().chain([&config.database]).cloned().collect(),
-        host: Host::from_env(std::env::vars_os()),
-        projects: variables.collect(),
-        redactor,
-    }
+pub fn claude_settings(config: &Config) -> ClaudeSettings {
+    ClaudeSettings { command: config.claude.command.clone(), credential: credential(config) }
 }
 
 fn credential(config: &Config) -> Credential {

@@ -1,6 +1,6 @@
 //! Makes each adapter from the config.
 
-#[cfg(feature = "server")]
+#[cfg(any(feature = "server", feature = "doctor"))]
 mod disk;
 mod machine;
 mod services;
@@ -10,11 +10,13 @@ use caf_domain::Failure;
 use caf_ports::Result;
 #[cfg(feature = "server")]
 pub use disk::Disk;
-pub use machine::{Machine, sandbox_settings};
+pub use machine::Machine;
 pub use services::Services;
 #[cfg(feature = "server")]
 pub use services::webhooks;
 pub use storage::{Storage, open as open_storage};
+#[cfg(feature = "doctor")]
+pub use {disk::probe as probe_disk, machine::claude_settings, machine::git};
 
 use crate::Config;
 

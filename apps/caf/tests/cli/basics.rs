@@ -35,3 +35,12 @@ fn the_demo_names_a_missing_git() {
     let shell = Shell::elsewhere();
     snapshot!(Running::start(shell.command(CAF).arg("demo").env("PATH", shell.path("bin"))).end());
 }
+
+#[test]
+fn it_tells_its_version_and_completes_its_commands() {
+    let shell = Shell::elsewhere();
+    assert_eq!(shell.caf(&["--version"]).with_code(0).stdout, format!("caf {}\n", env!("CARGO_PKG_VERSION")));
+    shell.write("caf.bash", &shell.caf(&["completions", "bash"]).with_code(0).stdout);
+    let complete = ". ./caf.bash; COMP_WORDS=(caf doc); COMP_CWORD=1; _caf caf doc caf; echo ${COMPREPLY[@]}";
+    assert_eq!(Running::start(shell.command("bash").args(["-c", complete])).end().stdout, "doctor\n");
+}

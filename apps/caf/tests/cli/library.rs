@@ -1,12 +1,23 @@
-//! The library's example.
+//! The library's examples.
 
+#[path = "../../examples/check_spec.rs"]
+#[expect(dead_code, reason = "its `main` only reads the command line")]
+mod check_spec;
+#[path = "../../examples/mount_router.rs"]
+#[expect(dead_code, reason = "its `main` only reads the command line")]
+mod mount_router;
 #[path = "../../examples/own_tracker.rs"]
 #[expect(dead_code, reason = "its `main` only reads the command line")]
 mod own_tracker;
 
-use caf_orchestrator::config::{ClaudeConfig, ModelCredential};
+use std::time::Duration;
 
-use crate::support::{MODEL_KEY, Shell};
+use caf_fixtures::deployment::Deployment;
+use caf_orchestrator::config::{ClaudeConfig, ModelCredential};
+use caf_orchestrator::load::{FILE_NAME, Role, load};
+use caf_ports::CancellationToken;
+
+use crate::support::{CAF, MODEL_KEY, Shell};
 
 #[tokio::test]
 async fn a_ticket_runs_with_a_tracker_of_its_own() {
@@ -16,4 +27,40 @@ async fn a_ticket_runs_with_a_tracker_of_its_own() {
     let comments = own_tracker::run(&shell.dir, "main", "Export orders", claude).await.unwrap();
     assert_eq!(shell.git(&["show", "ai-agent/NOTE-1:export.txt"]), "header");
     assert!(comments.last().unwrap().body.contains("ai-agent/NOTE-1"), "{comments:?}");
+}
+
+#[tokio::test]
+async fn a_spec_is_read_and_checked_with_no_server() {
+    let shell = Shell::new();
+    shell.write("export.txt", "header");
+    shell.write(
+        "spec.md",
+        "Status: APPROVED\n\n- AC-1: A header. Verify: command: grep header export.txt | expect: exit 0\n\
+         - AC-2: A footer. Verify: command: grep footer export.txt | expect: exit 0\n",
+    );
+    let (inspection, evidence) = check_spec::check(&shell.dir, "spec.md".as_ref()).await.unwrap();
+    assert_eq!(serde_json::json!(inspection)["spec"], "APPROVED");
+    assert_eq!(evidence.findings.iter().map(|it| it.showing.words()).collect::<Vec<_>>(), ["passed", "failed"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_webhook_to_the_mounted_router_becomes_a_pull_request() {
+    let shop = Deployment::new(CAF);
+    let config = load(&shop.path(FILE_NAME), &Default::default(), Role::Worker).unwrap().config;
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", shop.port)).await.unwrap();
+    let shutdown = CancellationToken::new();
+    let use_it = async {
+        let _stops_the_app = shutdown.drop_guard_ref();
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        assert_eq!(client.get(shop.url("/")).send().await.unwrap().text().await.unwrap(), "Your own app");
+        shop.github.make_ready(7).send_under("/caf").await;
+        while shop.github.pulls().is_empty() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    let use_it = tokio::time::timeout(Duration::from_mins(2), use_it);
+    let (served, used) = tokio::join!(mount_router::serve(config, listener, shutdown.clone()), use_it);
+    served.unwrap();
+    used.unwrap();
+    assert_eq!(shop.github.pulls()[0].branch, "ai-agent/SHOP-7");
 }

@@ -1,6 +1,8 @@
 //! The `caf` binary, as a person at a shell meets it.
 
 mod basics;
+mod doctor;
+mod init;
 mod library;
 #[cfg(target_os = "linux")]
 mod no_sandbox;

@@ -150,3 +150,29 @@ fn a_spec_that_needs_a_person_takes_an_answer() {
     assert!(shell.caf(&["run", "A risky export"]).with_code(2).stderr.contains("--resume LOCAL-1 --answer"));
     shell.caf(&["run", "--resume", "LOCAL-1", "--answer", "go ahead"]).with_code(0);
 }
+
+#[test]
+fn checks_get_a_variable_or_path_only_when_it_is_opened() {
+    let shell = Shell::new();
+    let (sdk, out) = (shell.path("elsewhere/sdk"), shell.path("elsewhere/out"));
+    caf_fixtures::repo::write(&sdk, "version", "7");
+    std::fs::create_dir(&out).unwrap();
+    let script =
+        format!("#!/bin/sh\necho \"$COLOUR $(cat {}/version)\" > {}/seen\ntrue\n", sdk.display(), out.display());
+    caf_fixtures::agents::install(&shell.path("bin/go"), &script);
+    shell.write("go.mod", "module shop");
+    shell.git(&["add", "go.mod"]);
+    shell.git(&["commit", "-m", "Use Go"]);
+    let run = |more: &[&str]| {
+        let mut command = shell.command(crate::support::CAF);
+        command.args(["run", "Export orders", "--write-path"]).arg(&out).args(more).env("COLOUR", "red");
+        Running::start(&mut command).end()
+    };
+    run(&[]).with_code(0);
+    assert_eq!(std::fs::read_to_string(out.join("seen")).unwrap(), " \n");
+    run(&["--pass-env", "COLOUR", "--read-path", sdk.to_str().unwrap()]).with_code(0);
+    assert_eq!(std::fs::read_to_string(out.join("seen")).unwrap(), "red 7\n");
+
+    assert!(run(&["--pass-env", "KEY=its-value"]).with_code(1).stderr.starts_with("Error: KEY is not set\n"));
+    assert!(run(&["--read-path", "nowhere"]).with_code(1).stderr.contains("cannot open nowhere"));
+}

@@ -82,6 +82,21 @@ fn an_operator_needs_no_credential_and_finds_the_database_beside_the_config() {
         Running::start(shell.command(CAF).current_dir(shell.path("home")).args(arguments).arg("--config").arg(&config))
             .end()
     };
-    snapshot!(caf(&["runs"]), caf(&["cancel", "SHOP-7"]), caf(&["retry", "OTHER-7"]), caf(&["retry", "SHOP-7"]));
+    snapshot!(caf(&["runs"]), caf(&["cancel", "SHOP-7"]), caf(&["retry", "OTHER-7"]));
     assert!(shell.dir.join("data/caf-dashboard.sqlite").exists());
+}
+
+#[test]
+fn at_a_terminal_the_log_has_colour_unless_told_otherwise() {
+    let (shell, _) = configured("");
+    let first_line = |variables: &[(&str, &str)]| {
+        let mut command = shell.command("python3");
+        command.args(["-c", crate::support::IN_A_TERMINAL, CAF, "serve"]).envs(variables.iter().copied());
+        let mut server = Running::start(&mut command);
+        server.expect("listening").press("\x03");
+        server.end().stdout.lines().next().unwrap().to_owned()
+    };
+    assert!(first_line(&[]).contains('\x1b'));
+    assert!(!first_line(&[("NO_COLOR", "1")]).contains('\x1b'));
+    assert_eq!(serde_json::from_str::<Value>(&first_line(&[("LOG_FORMAT", "json")])).unwrap()["level"], "INFO");
 }

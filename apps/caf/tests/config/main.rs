@@ -2,6 +2,7 @@
 
 mod examples;
 mod problems;
+mod schema;
 mod values;
 
 use std::collections::BTreeMap;

@@ -1,12 +1,13 @@
 //! The person's own `claude`, and their say on the sandbox.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use caf_adapters::launcher::locate;
 use caf_adapters::sandbox::{Enforcer, Host, SandboxError};
-use caf_orchestrator::config::{ClaudeConfig, ModelCredential};
+use caf_orchestrator::config::{ClaudeConfig, ModelCredential, SandboxConfig, Variables};
 use caf_ports::CancellationToken;
 
+use crate::cli::args::Openings;
 use crate::cli::error::{Context, Error, Result};
 use crate::cli::terminal::Person;
 
@@ -28,6 +29,28 @@ fn credential(variable: impl Fn(&str) -> Option<String>) -> Result<Option<ModelC
     let no_key = || Error::new("ANTHROPIC_BASE_URL is set without a key", "set ANTHROPIC_API_KEY too, or unset it");
     let key = key.or_else(|| variable("ANTHROPIC_AUTH_TOKEN")).ok_or_else(no_key)?.into();
     Ok(Some(ModelCredential::Gateway { base_url: url.parse().context("ANTHROPIC_BASE_URL is no address")?, key }))
+}
+
+pub fn passed_variables(openings: &Openings) -> Result<Variables> {
+    let read = |name: &String| {
+        let hint = "export the variable, and give --pass-env only its name";
+        let unset = |_| Error::new(format!("{} is not set", name.split('=').next().unwrap_or_default()), hint);
+        Ok((name.clone(), std::env::var(name).map_err(unset)?.into()))
+    };
+    openings.pass_env.iter().map(read).collect()
+}
+
+pub fn opened_paths(openings: &Openings) -> Result<SandboxConfig> {
+    let found = |path: &PathBuf| {
+        let absolute = path.metadata().and_then(|_| std::path::absolute(path));
+        absolute.context(format_args!("cannot open {} to agents", path.display()))
+    };
+    let all = |paths: &[PathBuf]| paths.iter().map(found).collect::<Result<_>>();
+    Ok(SandboxConfig {
+        read_paths: all(&openings.read_path)?,
+        write_paths: all(&openings.write_path)?,
+        ..Default::default()
+    })
 }
 
 /// Where there is no sandbox, the person may do without.

@@ -110,9 +110,11 @@ async fn configure(
     // Each resume is a person's own decision, made at the keyboard.
     entry.project.policy.resumes = u32::MAX;
     entry.project.policy.sandboxed = !args.no_sandbox && machine::keeps_sandbox(shutdown).await?;
+    entry.pass_env = machine::passed_variables(&args.openings)?;
 
     let mut config = Config::new(Records::of(repository).database(), &entry.workspace);
     config.projects.push(entry);
+    config.sandbox = machine::opened_paths(&args.openings)?;
     config.claude = machine::own_claude(&args.claude)?;
     (config.lease, config.poll_interval, config.workspace.spare_checkouts) = (LEASE, None, false);
     setup::start_quiet_log(&config);

@@ -6,8 +6,9 @@ use caf_domain::{Project, UniqueId, toolchain};
 use caf_orchestrator::config::ProjectConfig;
 
 use super::records::prefix;
-use crate::cli::error::{Error, Result};
+use crate::cli::error::Result;
 use crate::cli::repository::Repository;
+use crate::cli::setup::user_folder;
 
 /// `read` gives the text of a file at the repository's root.
 pub fn detected_project(
@@ -25,9 +26,7 @@ pub fn detected_project(
 
 /// This repository's own folder in the user's cache.
 pub fn user_cache(repository: &Repository) -> Result<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
-    let cache = chosen.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    let cache = cache.ok_or_else(|| Error::new("this user has no cache folder", "set HOME or XDG_CACHE_HOME"))?;
+    let cache = user_folder("XDG_CACHE_HOME", ".cache")?;
     Ok(cache.join("caf").join(UniqueId::derive(&repository.git_dir.to_string_lossy()).to_string()))
 }
 

@@ -1,0 +1,151 @@
+//! The config, as far as the repository and the command line tell it.
+
+use std::path::PathBuf;
+
+use caf_domain::toolchain::{self, Toolchain};
+use caf_domain::{RepoName, TicketPrefix};
+use caf_orchestrator::config::repo_of_address;
+use serde_yaml::Value;
+use url::Url;
+
+use crate::cli::args::Init;
+use crate::cli::error::{Error, Result};
+use crate::cli::repository::Repository;
+use crate::cli::setup::user_folder;
+
+const HEADING: &str = "# Written by `caf init`. Keys that are left out have their defaults; `caf schema` lists them.\n";
+
+pub struct Draft<'a> {
+    args: &'a Init,
+    address: String,
+    repo: RepoName,
+    prefix: TicketPrefix,
+    base_branch: String,
+    toolchain: Toolchain,
+    workspace: PathBuf,
+    database: PathBuf,
+}
+
+impl<'a> Draft<'a> {
+    pub async fn of(repository: &Repository, args: &'a Init) -> Result<Self> {
+        let no_remote = || {
+            Error::new(
+                "this repository has no remote `origin`",
+                "push it to GitHub, or try `caf run`, which needs none",
+            )
+        };
+        let address = without_login(&repository.origin().await?.ok_or_else(no_remote)?);
+        let unnamed = || Error::new(format!("{address} does not end in owner/name"), "point `origin` at GitHub");
+        let repo = repo_of_address(&address).ok_or_else(unnamed)?;
+        // The token goes to the API's host, so that is never guessed.
+        if args.github_api.is_none() && !is_on_github(&address) {
+            let hint = "name its API: --github-api https://HOST/api/v3, or https://api.github.com behind an SSH alias";
+            return Err(Error::new(format!("{address} is not on github.com"), hint));
+        }
+        let no_base = || Error::new("HEAD is detached", "switch to the branch that pull requests should target");
+        let base_branch = repository.origin_head().await?.or(repository.current_branch().await?).ok_or_else(no_base)?;
+        let folder = format!("caf/{}/{}", repo.owner(), repo.name());
+        Ok(Self {
+            prefix: args.linear.clone().or(args.prefix.clone()).map_or_else(|| prefix_of(&repo), Ok)?,
+            toolchain: toolchain::detect(|name| std::fs::read_to_string(repository.root.join(name)).ok()),
+            workspace: user_folder("XDG_CACHE_HOME", ".cache")?.join(&folder),
+            database: user_folder("XDG_STATE_HOME", ".local/state")?.join(&folder).join("caf.sqlite"),
+            args,
+            address,
+            repo,
+            base_branch,
+        })
+    }
+
+    pub fn summary(&self) -> String {
+        let Self { repo, base_branch, prefix, toolchain, .. } = self;
+        let mut lines = vec![format!("Repository: {repo}, with pull requests into {base_branch}")];
+        lines.push(format!("Tickets: {prefix}-1, {prefix}-2, ..."));
+        lines.extend(toolchain.setup.iter().map(|setup| format!("Set-up: {setup}")));
+        lines.extend(toolchain.checks.iter().map(|check| format!("Check: {check}")));
+        if toolchain.checks.is_empty() {
+            lines.push("No tests were found. Add their command to verify.checks, so that CAF runs it itself.".into());
+        }
+        lines.join("\n")
+    }
+
+    pub fn how_to_start(&self) -> String {
+        match self.args.linear {
+            Some(_) => format!("move a ticket to {:?}", self.args.ready_state),
+            None => "give an issue the label ready-for-ai".into(),
+        }
+    }
+
+    pub fn yaml(&self) -> Result<String> {
+        let Toolchain { setup, checks, test_command, allowed_commands } = self.toolchain.clone();
+        let list = |items: Vec<String>| (!items.is_empty()).then(|| Value::from(items));
+        let text = |text: &str| Some(Value::from(text));
+        let url = |url: &Option<Url>| text(url.as_ref()?.as_str());
+        let project = [
+            ("ticketPrefix", text(self.prefix.as_str())),
+            ("repoCloneUrl", text(&self.address)),
+            ("baseBranch", text(&self.base_branch)),
+            ("workspaceDir", text(&self.workspace.to_string_lossy())),
+            ("hooks.setup", setup.map(Value::from)),
+            ("verify.checks", list(checks)),
+            ("verify.testCommand", test_command.map(Value::from)),
+        ];
+        let name = self.prefix.as_str().to_lowercase();
+        let project = project.map(|(key, value)| (format!("projects.{name}.{key}"), value));
+        let service = [
+            ("agents.validator.allowedCommands", list(allowed_commands)),
+            ("github.apiUrl", url(&self.args.github_api)),
+            ("linear.readyState", self.args.linear.as_ref().and(text(&self.args.ready_state))),
+            ("linear.apiUrl", url(&self.args.linear_api)),
+            ("db.path", text(&self.database.to_string_lossy())),
+            ("workspace.dir", text(&self.workspace.to_string_lossy())),
+            // Polling needs no open port.
+            ("server.host", text("127.0.0.1")),
+        ];
+        let mut tree = Value::Null;
+        for (key, value) in project.into_iter().chain(service.map(|(key, value)| (key.to_owned(), value))) {
+            if let Some(value) = value {
+                *key.split('.').fold(&mut tree, |section, name| &mut section[name]) = value;
+            }
+        }
+        Ok(format!("{HEADING}{}", serde_yaml::to_string(&tree)?))
+    }
+}
+
+/// A clone's address may hold a token.
+fn without_login(address: &str) -> String {
+    match Url::parse(address) {
+        Ok(url) if url.scheme().starts_with("http") => url.origin().ascii_serialization() + url.path(),
+        _ => address.to_owned(),
+    }
+}
+
+fn is_on_github(address: &str) -> bool {
+    let host = Url::parse(address).ok().and_then(|url| url.host_str().map(str::to_owned));
+    let host = host.as_deref().or_else(|| address.split_once(':')?.0.rsplit('@').next());
+    host.is_some_and(|host| host.eq_ignore_ascii_case("github.com"))
+}
+
+/// The first word of the repository's name.
+fn prefix_of(repo: &RepoName) -> Result<TicketPrefix> {
+    let mut words = repo.name().split(|c: char| !c.is_ascii_alphanumeric());
+    let prefix = words.find_map(|word| word.to_uppercase().parse().ok());
+    prefix.ok_or_else(|| Error::new(format!("{repo} suggests no ticket prefix"), "give one, such as --prefix SHOP"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_github_itself_counts_as_github() {
+        for address in
+            ["https://github.com/a/b", "git@GitHub.com:a/b.git", "ssh://git@github.com/a/b", "github.com:a/b"]
+        {
+            assert!(is_on_github(address), "{address}");
+        }
+        for address in ["https://github.com@git.example/a/b", "git@github.com.example:a/b", "/srv/github.com/a/b"] {
+            assert!(!is_on_github(address), "{address}");
+        }
+    }
+}

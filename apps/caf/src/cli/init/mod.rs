@@ -1,0 +1,83 @@
+//! `caf init`: a config and `.env` for the repository that the person stands in.
+
+mod credentials;
+mod draft;
+mod files;
+
+use std::path::Path;
+
+use caf_domain::{Agent, builtin};
+use caf_orchestrator::doctor;
+use caf_orchestrator::load::{self, FILE_NAME, Role};
+use credentials::Credentials;
+use draft::Draft;
+use files::NewFile;
+
+use super::args::Init;
+use super::error::{Context, Error, Exit, Result};
+use super::repository::Repository;
+use super::setup;
+use super::terminal::tell;
+
+/// Nothing is written until all is known to work.
+pub async fn config(file: Option<&Path>, args: &Init) -> Result<Exit> {
+    let repository = Repository::around(".".as_ref()).await?;
+    let config_file = std::path::absolute(file.unwrap_or(FILE_NAME.as_ref()))?;
+    let dotenv_file = config_file.with_file_name(".env");
+    if let Some(taken) = [&config_file, &dotenv_file].into_iter().find(|path| path.symlink_metadata().is_ok()) {
+        let hint = format!("check it with `caf doctor`, or give CAF a folder of its own: --config ~/caf/{FILE_NAME}");
+        return Err(Error::new(format!("{} exists, and `caf init` overwrites nothing", taken.display()), hint));
+    }
+
+    let draft = Draft::of(&repository, args).await?;
+    tell(&draft.summary());
+    let credentials = Credentials::gather(args).await?;
+    let yaml = draft.yaml()?;
+    try_out(&yaml, &credentials).await?;
+
+    repository.ignore(&dotenv_file).await?;
+    files::create_all(&[NewFile::plain(&config_file, &yaml), NewFile::private(&dotenv_file, &credentials.dotenv())])?;
+    let option = file.map(|file| format!(" --config {}", file.display())).unwrap_or_default();
+    tell(&format!(
+        "\nWrote {} and .env beside it. Next:\n  caf doctor{option}\n  caf up{option}\nThen {}.",
+        config_file.display(),
+        draft.how_to_start()
+    ));
+    Ok(Exit::Done)
+}
+
+/// Reads the config as the service will, and tries its credentials.
+async fn try_out(yaml: &str, credentials: &Credentials) -> Result<()> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let file = folder.path().join(FILE_NAME);
+    std::fs::write(&file, yaml).context("cannot write in a temporary folder")?;
+    let config = load::load(&file, &credentials.variables(), Role::Worker)?.config;
+    setup::start_quiet_log(&config);
+    let unwritten = |failure| Error::new(failure, "nothing was written; put that right, and run `caf init` again");
+    for project in config.rules().0 {
+        doctor::branches(&config, &project).await.map_err(unwritten)?;
+    }
+    Ok(())
+}
+
+/// `caf init agents`
+pub async fn agents() -> Result<Exit> {
+    let repository = Repository::around(".".as_ref()).await?;
+    let folder = repository.root.join(".claude/agents");
+    let path_of = |agent: Agent| folder.join(format!("{agent}.md"));
+    // A validator would take the gate from the repository's QA agent.
+    let is_there =
+        |agent| path_of(agent).symlink_metadata().is_ok() || agent == Agent::Validator && path_of(Agent::Qa).exists();
+    let (mut new, mut lines) = (Vec::new(), Vec::new());
+    for (agent, text) in Agent::ALL.into_iter().filter_map(|agent| Some((agent, builtin::definition(agent)?))) {
+        if is_there(agent) {
+            lines.push(format!("Kept your own in place of {agent}"));
+        } else {
+            new.push(NewFile::plain(&path_of(agent), text));
+            lines.push(format!("Wrote .claude/agents/{agent}.md"));
+        }
+    }
+    files::create_all(&new)?;
+    tell(&format!("{}\nEdit them as you like. Runs use them once they are on the base branch.", lines.join("\n")));
+    Ok(Exit::Done)
+}

@@ -1,0 +1,56 @@
+//! Tries all that a run needs, and starts no agent. It changes nothing outside this machine.
+
+mod machine;
+mod outside;
+mod storage;
+
+use caf_domain::Failure;
+use caf_ports::Result;
+pub use outside::branches;
+
+use crate::Config;
+
+/// How one check went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    /// It works.
+    Good,
+    /// Runs work, with a risk or a gap.
+    Doubtful,
+    /// Runs would fail.
+    Broken,
+}
+
+/// The result of one check.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    /// What was checked, such as `git` or `project shop`.
+    pub subject: String,
+    /// How it went.
+    pub health: Health,
+    /// What was found and, unless all is well, the cure. It holds no credential.
+    pub message: String,
+}
+
+/// Hands each finding to `report` as soon as it is known. Creates the database and the workspace folders if need be.
+pub async fn examine(config: &Config, mut report: impl FnMut(Finding) + Send) {
+    let redactor = config.redactor();
+    let mut chart =
+        Chart(&mut |finding| report(Finding { message: redactor.text(&finding.message).into(), ..finding }));
+    machine::examine(config, &mut chart).await;
+    let caf = storage::examine(config, &mut chart).await;
+    outside::examine(config, caf.as_ref(), &mut chart).await;
+}
+
+struct Chart<'a>(&'a mut (dyn FnMut(Finding) + Send));
+
+impl Chart<'_> {
+    fn note(&mut self, subject: &str, health: Health, message: impl Into<String>) {
+        (self.0)(Finding { subject: subject.into(), health, message: message.into() });
+    }
+
+    /// Notes a failure as broken.
+    fn need<T>(&mut self, subject: &str, result: Result<T, impl Into<Failure>>) -> Option<T> {
+        result.map_err(|failure| self.note(subject, Health::Broken, failure.into().message)).ok()
+    }
+}

@@ -1,0 +1,67 @@
+//! The repositories, the trackers, and the tickets that wait in them.
+
+use std::collections::BTreeSet;
+
+use caf_domain::{Brief, Failure, FailureKind, Project, TicketKey};
+use caf_ports::{GitHost, Result};
+
+use super::Chart;
+use super::Health::{Broken, Doubtful, Good};
+use crate::wiring::{self, Services};
+use crate::{Caf, Config};
+
+/// The project's tickets that have a branch. Fails unless its base branch exists and CAF may push.
+pub async fn branches(config: &Config, project: &Project) -> Result<Vec<TicketKey>> {
+    let scratch = tempfile::tempdir();
+    let scratch = scratch.map_err(|error| Failure::crashed(format!("There is no temporary folder: {error}")))?;
+    wiring::git(config, config.redactor()).rehearse(project, scratch.path()).await
+}
+
+pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Chart<'_>) {
+    let rules = config.rules();
+    let (mut with_branch, mut unreachable) = (BTreeSet::new(), Vec::new());
+    for project in &rules.0 {
+        let subject = format!("project {}", project.name);
+        let Some(keys) = chart.need(&subject, branches(config, project).await) else {
+            unreachable.push(project);
+            continue;
+        };
+        with_branch.extend(keys);
+        chart.note(&subject, Good, format!("{} has {}, and takes pushes", project.repo, project.base_branch));
+    }
+
+    let Some(outside) = chart.need("trackers", Services::default().connect(config)) else { return };
+    let has_other_tracker = outside.trackers.len() > 1;
+    for poller in &outside.pollers {
+        let subject = poller.name();
+        let Some(ready) = chart.need(&subject, poller.ready_tickets().await) else { continue };
+        match poller.check().await {
+            Ok(()) => chart.note(&subject, Good, format!("ready tickets: {}", ready.len())),
+            // GitHub is always there, also for those whose tickets are elsewhere.
+            Err(lack) if lack.kind == FailureKind::Refused && has_other_tracker && subject.starts_with("github") => {
+                chart.note(&subject, Doubtful, lack.message);
+            }
+            Err(failure) => chart.note(&subject, Broken, failure.message),
+        }
+        let (Some(caf), Some(git_host)) = (caf, &outside.git_host) else { continue };
+        for (target, brief) in ready {
+            let Some(key) = rules.key_of(&target).filter(|key| !with_branch.contains(key)) else { continue };
+            let Some(project) = rules.of_key(&key).filter(|project| !unreachable.contains(project)) else { continue };
+            match chart.need(&subject, is_untouched(caf, &**git_host, project, &key).await) {
+                Some(true) => chart.note(key.as_str(), Doubtful, waiting(&key, &brief)),
+                Some(false) => {}
+                None => break,
+            }
+        }
+    }
+}
+
+/// A finished ticket may still be marked ready, long after its branch was merged and deleted.
+async fn is_untouched(caf: &Caf, git_host: &dyn GitHost, project: &Project, key: &TicketKey) -> Result<bool> {
+    let is_known = caf.history().run(key).await?.is_some() || !caf.store().inbox(key).await?.is_empty();
+    Ok(!is_known && !git_host.has_had_pull(&project.repo, &key.branch()).await?)
+}
+
+fn waiting(key: &TicketKey, brief: &Brief) -> String {
+    format!("{:?} is ready, and has no branch or pull request. Start it with `caf retry {key}`.", brief.title)
+}

@@ -1,0 +1,63 @@
+//! The disks, the store and Redis.
+
+use std::path::Path;
+
+use super::Chart;
+use super::Health::{Broken, Doubtful, Good};
+use crate::{Caf, Config, wiring};
+
+const GIB: f64 = (1_u64 << 30) as f64;
+/// Less than this is soon taken by a checkout and its packages.
+const ROOM_GIB: f64 = 2.0;
+
+pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Caf> {
+    disks(config, chart);
+    config.projects.iter().for_each(|entry| old_clones(&entry.workspace, chart));
+
+    let caf = chart.need("store", Caf::open(config.clone()).await)?;
+    let is_in_redis = config.redis.as_ref().is_some_and(|redis| redis.holds_store);
+    chart.note("store", Good, if is_in_redis { "Redis".into() } else { config.database.display().to_string() });
+    #[cfg(feature = "redis")]
+    if config.redis.is_some() {
+        let risks = chart.need("redis", caf.storage().redis_risks().await)?;
+        if risks.is_empty() {
+            chart.note("redis", Good, "appendonly yes, noeviction");
+        }
+        // The queue's loss is made good by polls and the sweep. The store's is not.
+        risks.into_iter().for_each(|risk| chart.note("redis", if is_in_redis { Broken } else { Doubtful }, risk));
+    }
+    Some(caf)
+}
+
+fn disks(config: &Config, chart: &mut Chart<'_>) {
+    let own = [("db.path", config.database.parent().unwrap_or(".".as_ref())), ("workspace.dir", &config.workspace.dir)];
+    let of_projects = config.projects.iter().map(|entry| ("workspaceDir", entry.workspace.as_path()));
+    let mut usable = Vec::new();
+    for (key, dir) in own.into_iter().chain(of_projects) {
+        match wiring::probe_disk(dir).and_then(|()| Ok(rustix::fs::statvfs(dir)?)) {
+            Ok(disk) => usable.push((disk.f_bavail as f64 * disk.f_frsize as f64 / GIB, dir.display())),
+            Err(error) => {
+                let cure = format!("Give this user the folder and some room, or change {key}.");
+                chart.note("disk", Broken, format!("Cannot write in {}: {error}. {cure}", dir.display()));
+            }
+        }
+    }
+    match usable.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((free, _)) if free >= ROOM_GIB => chart.note("disk", Good, format!("{free:.0} GiB free")),
+        Some((free, dir)) => chart.note("disk", Doubtful, format!("Only {free:.1} GiB is free for {dir}. Make room.")),
+        None => {}
+    }
+}
+
+fn old_clones(workspace: &Path, chart: &mut Chart<'_>) {
+    let is_old = |name: &str| name.starts_with("job-") || name.starts_with("persistent-");
+    let mut entries = workspace.read_dir().into_iter().flatten().flatten();
+    if entries.any(|entry| is_old(&entry.file_name().to_string_lossy()) && entry.path().join("repo/.git").exists()) {
+        let message = format!(
+            "{} holds clones of the Node.js orchestrator, whose .git/config may hold a token. Once that has stopped, \
+             delete job-* and persistent-* there.",
+            workspace.display()
+        );
+        chart.note("disk", Doubtful, message);
+    }
+}

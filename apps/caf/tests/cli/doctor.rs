@@ -1,0 +1,86 @@
+//! `caf doctor`, and `caf retry` for the tickets that it lists.
+
+use std::os::unix::fs::PermissionsExt;
+
+use caf_fixtures::deployment::{Deployment, MODEL_KEY};
+use caf_fixtures::model_api::ModelApi;
+use caf_fixtures::redis::RedisServer;
+use caf_fixtures::services::github::OWNER;
+
+use crate::support::{CAF, Ended, masks};
+
+/// Its model is a gateway on loopback, so that no credential is tried anywhere else.
+async fn deployment() -> (Deployment, ModelApi) {
+    let (mut shop, model) = (Deployment::new(CAF), ModelApi::start().await);
+    shop.set("openai.useOpenai", true).set("openai.baseUrl", model.url()).env("OPENAI_API_KEY", MODEL_KEY);
+    std::fs::set_permissions(shop.path(".env"), PermissionsExt::from_mode(0o600)).unwrap();
+    (shop, model)
+}
+
+fn snapshot(name: &str, ended: &Ended) {
+    let mut masks = masks();
+    masks.add_filter(r"127\.0\.0\.1:\d+", "[fake]");
+    masks.add_filter(r"(?m)^\w+ +(git|sandbox): .*$|^\w+ +(disk): .*GiB.*$", "[this machine's $1$2]");
+    masks.add_filter(r"(?m)^ +fatal: .*$", "      [what git said]");
+    masks.bind(|| insta::assert_snapshot!(name, ended));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn it_lists_only_the_tickets_that_nobody_started_and_retry_starts_one() {
+    let (shop, _model) = deployment().await;
+    (1..=3).for_each(|number| drop(shop.github.make_ready(number)));
+    drop(shop.linear.make_ready(20));
+    shop.repo.push("ai-agent/SHOP-2", &[("work", "begun")]);
+    shop.repo.push("ai-agent/SHOP-3", &[("work", "done")]);
+    drop(shop.github.close(shop.github.open_pull("ai-agent/SHOP-3", None, OWNER), OWNER));
+    caf_fixtures::repo::git(&shop.repo.remote(), &["branch", "-D", "ai-agent/SHOP-3"]);
+
+    snapshot("healthy", &shop.caf(&["doctor"]).with_code(0));
+    assert_eq!(shop.agents.order(), []);
+    assert!(shop.repo.head("ai-agent/dry-run").is_none());
+
+    assert!(shop.caf(&["retry", "SHOP-9"]).with_code(1).stderr.contains("no tracker has it marked ready"));
+    shop.caf(&["retry", "shop-1"]).with_code(0);
+    assert!(!shop.caf(&["doctor"]).stdout.contains("SHOP-1:"));
+    let _worker = shop.worker();
+    shop.settled("SHOP-1", "succeeded");
+    assert!(shop.github.pulls().iter().any(|pull| pull.body.contains("Closes #1")));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_failure_has_its_cure() {
+    let (mut shop, _model) = deployment().await;
+    for name in ["GITHUB_TOKEN", "LINEAR_API_KEY", "OPENAI_API_KEY"] {
+        shop.env(name, "a-revoked-credential");
+    }
+    shop.set("claude.command", "no-claude").set("projects.shop.verify.checks", ["no-such-tool test", "CI=1 sh x"]);
+    shop.set("db.path", ".env/caf.sqlite");
+    caf_fixtures::repo::write(&shop.path("work/shop"), "persistent-shop/repo/.git/config", "");
+    std::fs::set_permissions(shop.path(".env"), PermissionsExt::from_mode(0o644)).unwrap();
+    snapshot("broken", &shop.caf(&["doctor"]).with_code(1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_missing_label_or_state_is_named() {
+    let (mut shop, _model) = deployment().await;
+    shop.set("github.readyLabel", "no such label");
+    assert!(shop.caf(&["doctor"]).with_code(0).stdout.contains("warn  github:acme/shop: acme/shop has no label"));
+    shop.set("linear.readyStateId", ());
+    assert!(shop.caf(&["doctor"]).with_code(1).stdout.contains("FAIL  github:acme/shop: acme/shop has no label"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_redis_that_can_lose_the_store_fails() {
+    let ((mut shop, _model), redis) = (deployment().await, RedisServer::start().await);
+    shop.env("REDIS_URL", &redis.url());
+    assert!(shop.caf(&["doctor"]).with_code(0).stdout.contains("ok    redis"));
+
+    let url = redis.url().replace("//:", "//default:");
+    for setting in [["appendonly", "no"], ["maxmemory-policy", "allkeys-lru"]] {
+        let mut set = std::process::Command::new("redis-cli");
+        assert_eq!(set.args(["-u", &url, "config", "set"]).args(setting).output().unwrap().stdout, b"OK\n");
+    }
+    assert_eq!(shop.caf(&["doctor"]).with_code(0).stdout.matches("warn  redis").count(), 2);
+    shop.set("store.engine", "redis");
+    assert_eq!(shop.caf(&["doctor"]).with_code(1).stdout.matches("FAIL  redis").count(), 2);
+}
