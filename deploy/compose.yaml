@@ -1,0 +1,34 @@
+# CAF in one container. Put caf.config.yaml and .env beside this file; docs/operations.md has the rest.
+name: caf
+
+services:
+  caf:
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+    image: caf-orchestrator
+    env_file: .env
+    ports:
+      - 127.0.0.1:3000:3000 # for a reverse proxy or tunnel on this host
+    volumes:
+      - type: bind
+        source: ./caf.config.yaml
+        target: /var/lib/caf/caf.config.yaml
+        read_only: true
+        bind:
+          create_host_path: false
+      - data:/var/lib/caf/data # back this up
+      - work:/var/lib/caf/work # can be rebuilt; holds each project's workspaceDir
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 30s
+    # Docker's own seccomp profile forbids bubblewrap's namespaces, so CAF confines agents with Landlock here.
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    pids_limit: 4096
+    logging:
+      driver: local
+
+volumes:
+  data:
+  work:
