@@ -22,7 +22,7 @@ const CLOCK_SKEW: Duration = Duration::from_secs(5);
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Inbox {
     deferred: VecDeque<(Request, Timestamp)>,
-    /// A ready trigger that is not later than this is a repeat, or came during a run.
+    /// A ready trigger that is not later than this is a repeat, or came during a run or before a closing.
     ready_until: Timestamp,
     /// The day, and how many review and fix jobs were asked for on it.
     follow_ups: (i64, u32),
@@ -83,11 +83,7 @@ impl Ticket {
     pub fn receive(&mut self, request: Request, cx: &mut Context) {
         match request {
             Request::Cancel { from } => self.cancel(from, cx),
-            Request::Closed { .. } if self.is_cancelled_by(&request) => {
-                cx.emit(EventKind::TicketClosed);
-                self.cancel(None, cx);
-            }
-            Request::Closed { .. } => {}
+            Request::Closed { issue, at } => self.receive_closed(&issue, at, cx),
             Request::PullClosed { number, merged } => {
                 if self.is_cancelled_by(&request) {
                     self.cancel(None, cx);
@@ -125,6 +121,18 @@ impl Ticket {
         }
     }
 
+    fn receive_closed(&mut self, issue: &Issue, at: Timestamp, cx: &mut Context) {
+        if self.issue().is_some_and(|own| own != issue) {
+            return;
+        }
+        // It needs no lookup, so it can overtake the ready trigger that came before it.
+        self.inbox.ready_until = self.inbox.ready_until.max(at.earlier_by(Duration::from_millis(1)));
+        if self.issue().is_some() {
+            cx.emit(EventKind::TicketClosed);
+            self.cancel(None, cx);
+        }
+    }
+
     fn cancel(&mut self, from: Option<Thread>, cx: &mut Context) {
         let was_waiting = !self.inbox.deferred.is_empty();
         self.inbox.deferred.clear();
@@ -145,7 +153,7 @@ impl Ticket {
     pub fn is_cancelled_by(&self, request: &Request) -> bool {
         match request {
             Request::Cancel { .. } => true,
-            Request::Closed { issue } => self.issue() == Some(issue),
+            Request::Closed { issue, .. } => self.issue() == Some(issue),
             Request::PullClosed { number, .. } => {
                 self.run().is_some_and(|run| !run.case.carries_ticket() && run.case.pull_number() == *number)
             }

@@ -44,9 +44,10 @@ pub enum Request {
         number: u64,
         merged: bool,
     },
-    /// The ticket was closed in its tracker.
+    /// The ticket was closed in its tracker, at the tracker's time `at`.
     Closed {
         issue: Issue,
+        at: Timestamp,
     },
 }
 

@@ -87,7 +87,9 @@ impl Projects {
             Trigger::Ready { target, brief, at, .. } => {
                 ask(self.key_of(target), Request::Ready { brief: brief.clone(), at: *at })
             }
-            Trigger::Closed { target, issue, .. } => ask(self.key_of(target), Request::Closed { issue: issue.clone() }),
+            Trigger::Closed { target, issue, at } => {
+                ask(self.key_of(target), Request::Closed { issue: issue.clone(), at: *at })
+            }
             Trigger::IssueComment { target, issue, comment } => match Command::of(comment) {
                 Some(Command::Cancel) => {
                     ask(self.key_of(target), Request::Cancel { from: Some(Thread::Issue(issue.clone())) })
