@@ -1,5 +1,7 @@
 //! The steps that need the run's checkout: agents, checks, and git.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use caf_domain::{
     AgentCall, Attachment, AttachmentSource, CheckoutOp, CommandEnd, CommandRun, Failure, FailureKind, Filed, Ground,
     Outcome, Probe, Turf, UniqueId, Work, builtin,
@@ -19,6 +21,7 @@ impl Performer<'_> {
     ) -> Result<Outcome> {
         if self.checkout.as_ref().is_none_or(|(open, _)| *open != run) {
             self.checkout = Some((run, self.worker.ports.workspace.checkout(self.project, self.key(), run).await?));
+            self.base_is_set_up = false.into();
         }
         let checkout = self.checkout.as_ref().map(|(_, checkout)| &**checkout).expect("it was opened just above");
         if !checkout.has(work).await? {
@@ -142,7 +145,10 @@ impl Performer<'_> {
                 Ground::Base { .. } if base_is_broken => None,
                 Ground::Base { with } => {
                     let (site, is_new) = checkout.base_site(work, with).await?;
-                    base_is_broken = is_new && self.run_hook(&site, stop).await?.is_some();
+                    if is_new || !self.base_is_set_up.load(Relaxed) {
+                        base_is_broken = self.run_hook(&site, stop).await?.is_some();
+                        self.base_is_set_up.store(!base_is_broken, Relaxed);
+                    }
                     (!base_is_broken).then_some(site)
                 }
             };

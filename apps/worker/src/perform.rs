@@ -1,12 +1,17 @@
 //! Turns each step into calls on the ports.
 
+use std::sync::atomic::AtomicBool;
+
 use caf_domain::{Outcome, Post, Project, PullRequest, Step, Submitted, TicketKey, TicketUpdate, UniqueId, Work};
 use caf_ports::{CancellationToken, Checkout, Checkpoint, Result};
+use tokio::time::sleep;
 use tracing::warn;
 
-use crate::Worker;
 use crate::comments::Place;
 use crate::tenure::Tenure;
+use crate::{TICK, Worker};
+
+const CHECKPOINT_TRIES: usize = 4;
 
 pub(crate) struct Performer<'a> {
     pub worker: &'a Worker,
@@ -14,11 +19,13 @@ pub(crate) struct Performer<'a> {
     pub tenure: &'a Tenure<'a>,
     /// Opened by the first step that needs it, and held for the rest of the lease.
     pub checkout: Option<(UniqueId, Box<dyn Checkout>)>,
+    /// The hook was seen to succeed on that checkout's base. One that merely exists may have been left half set up.
+    pub base_is_set_up: AtomicBool,
 }
 
 impl<'a> Performer<'a> {
     pub fn new(worker: &'a Worker, project: &'a Project, tenure: &'a Tenure<'a>) -> Self {
-        Self { worker, project, tenure, checkout: None }
+        Self { worker, project, tenure, checkout: None, base_is_set_up: false.into() }
     }
 
     pub fn key(&self) -> &'a TicketKey {
@@ -89,11 +96,18 @@ impl<'a> Performer<'a> {
         }
     }
 
-    /// Without one the run goes on, for as long as this machine's checkout survives.
+    /// The save that follows drops the last checkpoint, so one failure is not taken for an answer. Without one the run
+    /// goes on, for as long as it stays on this machine.
     pub async fn checkpoint(&self, work: Option<&Work>) -> Option<Checkpoint> {
         let (work, (_, checkout)) = work.zip(self.checkout.as_ref())?;
-        let bundle = checkout.bundle(work).await.inspect_err(|error| warn!(%error, "no checkpoint was made"));
-        Some(Checkpoint { head: work.head.clone(), bundle: bundle.ok()?? })
+        for _ in 0..CHECKPOINT_TRIES {
+            match checkout.bundle(work).await {
+                Ok(bundle) => return Some(Checkpoint { head: work.head.clone(), bundle: bundle? }),
+                Err(error) => warn!(%error, "no checkpoint was made"),
+            }
+            sleep(TICK).await;
+        }
+        None
     }
 
     pub async fn remove_copies(&self, post: &Post) {

@@ -140,6 +140,7 @@ fn new_case(id: UniqueId, record: Record, survey: Survey, cx: &Context) -> Case 
         docs: None,
         fixes: Fixes::default(),
         posted_review: None,
+        displaced: None,
     }
 }
 

@@ -1,14 +1,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::errand::Errand;
-use super::record::Record;
+use super::record::{Record, Standing};
 use super::stages::fix::Fixes;
 use super::stop::Setback;
 use super::{CheckoutOp, Step};
 use crate::reports::{GateReport, ReviewVerdict, Skip, Spec, Tasks, VerifyReport};
 use crate::{
     Agent, Artifact, AttachmentSource, CodeId, CommitId, Edit, Evidence, Examination, Filed, Job, ProbeLog, Project,
-    ReviewResult, Scorecard, Snapshot, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
+    PullRequest, ReviewResult, Scorecard, Snapshot, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
 };
 
 /// What the stages of one run know and have found.
@@ -52,6 +52,15 @@ pub(crate) struct Case {
     pub fixes: Fixes,
     /// What a review job posted.
     pub posted_review: Option<ReviewResult>,
+    /// Set once this follow-up has stopped, and published its unfinished work.
+    pub displaced: Option<Displaced>,
+}
+
+/// How a follow-up found the ticket. It is put back when a resume finishes the job.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Displaced {
+    pub standing: Standing,
+    pub pull: Option<PullRequest>,
 }
 
 /// A verdict, which holds only for the code that it judged.
@@ -94,6 +103,11 @@ impl Case {
         self.job == Job::Pipeline && self.errand.is_none()
     }
 
+    /// A review must not take the resume that a stopped pipeline is waiting for.
+    pub fn may_be_resumed(&self) -> bool {
+        self.job != Job::Review || matches!(self.record.standing, Standing::Unknown | Standing::Done)
+    }
+
     pub fn attachment_source(&self) -> Option<AttachmentSource> {
         self.record.issue.clone().map(|issue| AttachmentSource { issue, description: self.record.description.clone() })
     }
@@ -132,12 +146,12 @@ impl Case {
         self.snapshot.work.head != self.snapshot.work.base
     }
 
-    pub fn has_unpushed_code(&self) -> bool {
+    /// Whether a follow-up has code that must pass the gates. What it pushed at a stop still counts.
+    pub fn has_new_code(&self) -> bool {
         // A merge that keeps the branch's side of every conflict changes no code, and must be pushed all the same.
         let is_merging = matches!(self.errand, Some(Errand::Conflict(_)));
-        self.remote
-            .as_ref()
-            .is_none_or(|(tip, code)| code != self.code() || (is_merging && *tip != self.snapshot.work.head))
+        let differs = |(tip, code): &(_, _)| code != self.code() || (is_merging && *tip != self.snapshot.work.head);
+        self.displaced.is_some() || self.remote.as_ref().is_none_or(differs)
     }
 
     /// All of the work is on the branch, and CAF put it there.
@@ -200,7 +214,7 @@ impl Case {
         let validated = self.validation_passed() == Some(true);
         match self.job {
             Job::Review => true,
-            _ if !self.carries_ticket() && !self.has_unpushed_code() => true,
+            _ if !self.carries_ticket() && !self.has_new_code() => true,
             Job::Pipeline => validated && reviewed,
             Job::Fix => validated,
         }

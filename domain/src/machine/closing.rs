@@ -31,13 +31,17 @@ pub(crate) enum Trouble {
         paths: Vec<String>,
     },
     NoPull(String),
+    /// A follow-up's pull request was merged or closed before it got the work.
+    PullClosed,
 }
 
 impl Ending {
     pub fn result(&self) -> RunResult {
         match (&self.stop, &self.trouble) {
             (_, Some(Trouble::NotPushed(_))) | (None, Some(Trouble::NoPull(_))) => RunResult::Failed,
-            (_, Some(Trouble::Credential(_) | Trouble::Conflict { .. })) => RunResult::NeedsPerson,
+            (_, Some(Trouble::Credential(_) | Trouble::Conflict { .. } | Trouble::PullClosed)) => {
+                RunResult::NeedsPerson
+            }
             (Some(stop), _) => stop.result(),
             (None, None) => RunResult::Succeeded,
         }

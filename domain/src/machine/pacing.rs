@@ -10,6 +10,9 @@ use crate::{EventKind, Failure, FailureKind, Timestamp};
 /// A service that names a later time is asked again then, in case it was wrong.
 const LONGEST_WAIT: Duration = Duration::from_hours(8 * 24);
 
+/// So many outages in a row are more than a hiccup, and may need a person: a revoked token looks like one.
+const OUTAGES_BEFORE_ALERT: u32 = 6;
+
 /// The failures of one step so far, and when it may be tried again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pacing {
@@ -41,7 +44,8 @@ impl Pacing {
     /// [`Pacing::retry_at`], with an event that says why the ticket is not moving.
     pub fn park_after(&mut self, failure: &Failure, cx: &mut Context) -> bool {
         let Some(until) = self.retry_at(failure, cx) else { return false };
-        cx.emit(EventKind::Parked { reason: failure.message.clone(), until, alert: false });
+        let alert = failure.kind != FailureKind::Crashed && self.outages == OUTAGES_BEFORE_ALERT;
+        cx.emit(EventKind::Parked { reason: failure.message.clone(), until, alert });
         true
     }
 

@@ -98,10 +98,9 @@ impl Ticket {
             self.takeovers += u32::from(taken_over);
             if self.takeovers >= MAX_TAKEOVERS {
                 self.takeovers = 0;
-                run.halt(
-                    Stop::Broke(format!("The worker died or froze {MAX_TAKEOVERS} times in a row at this step.")),
-                    cx,
-                );
+                let stage = run.stage.name();
+                let why = format!("The worker died or froze {MAX_TAKEOVERS} times in a row in the {stage:?} stage.");
+                run.halt(Stop::Broke(why), cx);
             }
         }
         if taken_over {

@@ -79,7 +79,7 @@ fn finding(finding: &Finding) -> String {
     if let Showing::NoVerdict(why) = &finding.showing {
         text += &format!(", because {why}");
     }
-    text += &format!(". {} is to give {}.\n", command(finding), expectation(&finding.expect));
+    text += &format!(". {} should give {}.\n", command(finding), expectation(&finding.expect));
     for (tree, run) in [("the change", &finding.change), ("the base", &finding.base)] {
         let Some(run) = run else { continue };
         let lacking = if run.found_all { "" } else { ", without that text" };

@@ -16,22 +16,30 @@ use crate::{Artifact, Blocker, HoldCause, Job, Project, RunResult, TicketKey, Ti
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
 
+const REVIEW_AGAIN: &str = "Comment `/caf-review` to try again.";
+
 pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String {
     let mut page = Page::for_comment(case, project);
     let (key, stop) = (case.key(), ending.stop.as_ref());
-    let reason = stop.map_or_else(|| "Every gate passed.".into(), stop_reason);
+    // What went wrong comes first, since a notification shows little more.
+    let (reason, sequel) = match (stop.map(stop_reason), ending.trouble.as_ref().map(trouble)) {
+        (Some(reason), trouble) => (reason, trouble),
+        (None, Some(trouble)) => (trouble, Some("The work had passed every gate.".into())),
+        (None, None) => (headline(case, ending), None),
+    };
     page.say(match (ending.result(), stop) {
         (_, Some(Stop::Clarify(_))) => format!("{CLARIFY_MARK}\n\n**{key}:** {reason}"),
-        (RunResult::Succeeded, _) if case.errand.is_some() => format!("🔧 **{key}:** {}", headline(case, ending)),
+        (RunResult::Succeeded, _) if case.errand.is_some() => format!("🔧 **{key}:** {reason}"),
         (RunResult::Succeeded, _) => {
             format!("✅ **{key} is ready for review:** {}", pull_url(case).unwrap_or_default())
         }
         (RunResult::NeedsApproval, _) => format!("📝 **{key}:** {reason}"),
         (RunResult::Cancelled, _) => format!("🛑 **{key}:** {reason}"),
+        (RunResult::Failed, _) if case.job == Job::Review => format!("❌ **The review of {key} stopped.** {reason}"),
         (RunResult::Failed, _) => format!("❌ **{key} stopped.** {reason}"),
         _ => format!("⏸️ **{key} needs a person.** {reason}"),
     });
-    page.say_all(ending.trouble.as_ref().map(trouble));
+    page.say_all(sequel);
     match stop {
         Some(Stop::Clarify(open)) if open.is_empty() => {
             page.say(format!("It marked no question as blocking, so look in {}.", page.link(Artifact::Requirements)));
@@ -41,8 +49,11 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
         _ => {}
     }
     page.say_all(ending.draft_refusal.as_ref().map(|why| {
-        let state =
-            if stop.is_some() { "could not be put back to Draft, so do not merge it" } else { "is still a Draft" };
+        let state = if stop.is_some() {
+            "could not be put back to Draft, so do not merge it"
+        } else {
+            "is still a Draft, so mark it ready by hand"
+        };
         format!("⚠️ The pull request {state}: {}", inline(why, MESSAGE))
     }));
     if case.validation_passed().is_some() {
@@ -112,6 +123,7 @@ fn kept(case: &Case, ending: &Ending) -> String {
         (Some(Trouble::Conflict { branch: side, .. }), _) => {
             format!("CAF's commits are on `{side}`. `{branch}` is untouched.")
         }
+        (Some(Trouble::Credential(_)), _) => "CAF holds all the work.".into(),
         _ if ending.left_work_unpushed() => "CAF holds all the work, so no finished stage is paid for again.".into(),
         _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => {
             format!("Only what had been pushed to `{branch}` before.")
@@ -175,8 +187,11 @@ pub(super) fn next_step(case: &Case, stop: Option<&Stop>, project: &Project, in_
             format!("To send it back to the agents, {resume}. They will see what you push to the branch first.")
         }
         Some(Stop::Unfaithful(_)) => format!("Make that part of the change by hand on the branch, then {resume}."),
-        Some(Stop::NoReview(_)) => "Comment `/caf-review` to try again.".into(),
         Some(Stop::Budget) => format!("To go on with a fresh budget of {}, {resume}.", project.policy.ticket_budget),
+        Some(Stop::NoReview(_)) => REVIEW_AGAIN.into(),
+        Some(_) if !case.may_be_resumed() => REVIEW_AGAIN.into(),
+        Some(Stop::WorkLost(_)) if case.job == Job::Fix => "Comment `/caf-fix-review` to try again.".into(),
+        Some(Stop::WorkLost(_)) if case.errand.is_some() => "Make the change by hand.".into(),
         Some(Stop::Cancelled | Stop::WorkLost(_)) => format!("To go on, {resume}."),
         Some(Stop::Setup(_) | Stop::Broke(_)) => format!("Mend the cause, then {resume}."),
     }
@@ -186,6 +201,10 @@ fn after_trouble(case: &Case, trouble: &Trouble, stop: Option<&Stop>) -> String 
     let resume = resume(&case.record, case.record.pull.is_some());
     match (trouble, stop) {
         (Trouble::Credential(_), _) => format!("To have the agent take it out, {resume}."),
+        (Trouble::PullClosed, _) => "If the change is still wanted, open a pull request from that branch.".into(),
+        (Trouble::Conflict { branch, .. }, _) if !case.carries_ticket() => {
+            format!("If the change is still wanted, merge `{branch}` into `{}` by hand.", case.key().branch())
+        }
         (Trouble::Conflict { branch, .. }, _) => {
             format!("Merge `{branch}` into `{}`, then {resume}.", case.key().branch())
         }

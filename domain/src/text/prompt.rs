@@ -13,6 +13,7 @@ use crate::{Agent, Artifact, Attachment, FailedJob, Filed, Project, Voice};
 const HEADLESS: &str = "[SYSTEM CONTEXT: Environment = headless. Nobody can answer a question or approve an action.]";
 const HANDS_OFF: &str = "Do not commit, push, call GitHub or change the ticket: the orchestrator does that.";
 const LONGEST_QUOTATION: usize = 60_000;
+const ROOM_FOR_ANSWERS: usize = 200_000;
 
 fn prompt(case: &Case, paragraphs: impl IntoIterator<Item = Option<String>>) -> String {
     let all = [Some(HEADLESS.into())].into_iter().chain(paragraphs).chain([attachments(case), Some(HANDS_OFF.into())]);
@@ -42,10 +43,7 @@ pub fn planner(case: &Case, project: &Project) -> String {
     };
     let answers = case.answers.as_ref().map(|answers| match answers.as_slice() {
         [] => "Nobody has answered in a comment. Answers may have been written into the draft.".into(),
-        answers => format!(
-            "The answers, oldest first:\n{}",
-            answers.iter().map(|answer| quoted(answer)).collect::<Vec<_>>().join("\n")
-        ),
+        answers => latest_answers(answers),
     });
     let has_spec = case.answers.is_none() && case.files().has(Artifact::Requirements);
     prompt(
@@ -60,6 +58,18 @@ pub fn planner(case: &Case, project: &Project) -> String {
             commands(project),
         ],
     )
+}
+
+fn latest_answers(answers: &[String]) -> String {
+    let mut length = 0;
+    let fits = |answer: &String| {
+        length += answer.len();
+        length <= ROOM_FOR_ANSWERS
+    };
+    let mut shown: Vec<_> = answers.iter().rev().map(|answer| quoted(answer)).take_while(fits).collect();
+    shown.reverse();
+    let left_out = if shown.len() < answers.len() { " (older ones are left out)" } else { "" };
+    format!("The answers, oldest first{left_out}:\n{}", shown.join("\n"))
 }
 
 pub fn implementer(agent: Agent, case: &Case, project: &Project) -> String {

@@ -28,7 +28,12 @@ pub(crate) fn pull_body(case: &Case, stop: Option<&Stop>, project: &Project) -> 
     if !case.record.is_from(&TrackerName::LOCAL) && case.planned {
         page.say(SUMMARY_END);
     }
-    let earlier = case.record.pull.as_ref().map(|pull| pull.body.as_str());
+    let earlier = case
+        .displaced
+        .as_ref()
+        .map_or(&case.record.pull, |displaced| &displaced.pull)
+        .as_ref()
+        .map(|pull| pull.body.as_str());
     if let Some(earlier) = earlier.filter(|_| case.job == Job::Fix && stop.is_none()) {
         let Some((_, rest)) = earlier.split_once(SUMMARY_END) else { return earlier.into() };
         return cut(&(page.render() + rest), 65_000).into();
@@ -40,7 +45,7 @@ pub(crate) fn pull_body(case: &Case, stop: Option<&Stop>, project: &Project) -> 
     page.say_all(warnings(case));
     add_proposals(&mut page, case);
     add_ticket(&mut page, case);
-    page.say("## Reports");
+    page.say(if case.planned { "## Reports" } else { "## Spec" });
     let listed =
         Artifact::ALL.into_iter().filter(|artifact| *artifact != Artifact::State && case.files().has(*artifact));
     page.say_all([listed.map(|artifact| format!("- {}", page.link(artifact))).collect::<Vec<_>>().join("\n")]);

@@ -16,7 +16,7 @@ pub(crate) fn stop_reason(stop: &Stop) -> String {
     match stop {
         Stop::Clarify(_) => "The planner needs answers before it can go on.".into(),
         Stop::Approval => "The spec is waiting for approval.".into(),
-        Stop::Spec(why) => format!("The spec needs a person. {why}"),
+        Stop::Spec(why) => format!("The spec cannot be worked from. {why}"),
         Stop::Gate(setback) => format!("The work did not pass the {} gate. {}", gate(setback.gate), setback.reason),
         Stop::OnlyManual => "Nothing failed, but every criterion is one that only a person can check.".into(),
         Stop::Unfaithful(left_out) => {
@@ -41,6 +41,7 @@ pub(super) fn trouble(trouble: &Trouble) -> String {
                 some_of(paths, |path| path_span(path))
             )
         }
+        Trouble::PullClosed => "The pull request was merged or closed before it got this change.".into(),
         Trouble::NoPull(why) => format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE)),
     }
 }
@@ -77,7 +78,12 @@ pub(crate) fn credential_found(paths: &[String]) -> String {
 }
 
 pub(crate) fn unreadable(report: Artifact, why: &str) -> String {
-    format!("`{report}` could not be read. {}", inline(why, 500))
+    format!("`{report}` could not be read. {}", unclear(why))
+}
+
+/// A reader's words on a field. Outside a table, the backslash of an escaped bar would show in `PASS | FAIL`.
+pub(crate) fn unclear(why: &str) -> String {
+    inline(why, 500).replace("\\|", "|")
 }
 
 pub(crate) fn validation_failed(agent: Agent, ids: &[String]) -> String {
@@ -118,11 +124,11 @@ pub(super) fn gate(gate: Gate) -> &'static str {
 
 fn left_out_change(left_out: &LeftOut) -> String {
     let what = match left_out.why {
-        Unfaithful::NestedRepository => "is a git repository of its own",
-        Unfaithful::InsideSubmodule => "is a change inside a submodule",
-        Unfaithful::NeedsLfs => "belongs in Git LFS, and the worker has no git-lfs",
+        Unfaithful::NestedRepository => "a git repository of its own",
+        Unfaithful::InsideSubmodule => "a change inside a submodule",
+        Unfaithful::NeedsLfs => "for Git LFS, which the worker lacks",
     };
-    format!("{} {what}", path_span(&left_out.path))
+    format!("{} ({what})", path_span(&left_out.path))
 }
 
 pub(super) fn path_span(path: &str) -> String {

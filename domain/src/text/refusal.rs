@@ -2,7 +2,7 @@
 
 use super::markdown::inline;
 use super::outcome::{how_to_approve, questions, resume};
-use super::reason::MESSAGE;
+use super::reason::{MESSAGE, unclear};
 use crate::machine::record::Record;
 use crate::machine::refusal::Refusal;
 use crate::triage::{Command, Misplaced};
@@ -40,7 +40,7 @@ pub(crate) fn refusal(record: &Record, refusal: &Refusal) -> String {
         Refusal::BranchMovedSinceApproval => {
             format!("Not approved: `{branch}` got a new commit after your approval. Read what changed, then {approve}.")
         }
-        Refusal::NoSpec(why) => format!("Not approved. {} Mend the spec on the branch, then {approve}.", inline(why, 500)),
+        Refusal::NoSpec(why) => format!("Not approved. {} Mend the spec on the branch, then {approve}.", unclear(why)),
         Refusal::SpecNeedsClarification => {
             format!("Not approved: the spec says `NEEDS_CLARIFICATION`. Settle it on the branch and set `Status: DRAFT`, then {approve}.")
         }

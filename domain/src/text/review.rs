@@ -46,7 +46,10 @@ pub(crate) fn fix_summary(case: &Case, project: &Project) -> Option<String> {
     page.say(format!("🔧 **Review comments on {key}** ({} mode). {pushed}", mode(&fixes.scope)));
     let line = |(item, answer): (&FixItem, FixAnswer)| {
         let (status, note) = status_and_note(&answer, commit, 300);
-        format!("- [{status}] {}: {note}", path_span(&label(item)))
+        // A label tells where an inline comment is, but not which of the others is meant.
+        let remark = item.comments.first().filter(|_| item.place.is_none());
+        let which = remark.map(|comment| format!(" “{}”", inline(&comment.body, 60))).unwrap_or_default();
+        format!("- [{status}] {}{which}: {note}", path_span(&label(item)))
     };
     page.say(lines(fixes.answers().map(line), 40_000));
     page.say_all(

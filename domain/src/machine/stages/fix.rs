@@ -73,7 +73,7 @@ impl Rules for Fix {
 
     fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         let log = FixLog::read(case.files().text(Artifact::FixLog).unwrap_or_default());
-        let changed = case.has_unpushed_code();
+        let changed = case.has_new_code();
         let fixes = &mut case.fixes;
         fixes.entries.extend(log.entries);
         fixes.proposals = log.proposals.or(fixes.proposals.take());

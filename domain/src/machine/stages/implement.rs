@@ -55,11 +55,11 @@ impl Rules for Implement {
         case.verify_reports.extend(report.clone().ok().map(|text| (agent, text)));
         case.verify_reports.sort();
         let reason = match report.map(|text| VerifyReport::read(&text).status) {
-            Err(why) => format!("`{agent}` left no report: {why}"),
+            Err(why) => format!("`{agent}` left no usable report: {why}"),
             Ok(Reading::Unclear(why)) => text::unreadable(Artifact::VerifyReport, &why),
             Ok(Reading::Clear(VerifyStatus::NeedsHuman)) => format!("`{agent}` reported `NEEDS_HUMAN`."),
             Ok(Reading::Clear(VerifyStatus::Success)) if !self.waiting.is_empty() => return None,
-            Ok(Reading::Clear(VerifyStatus::Success)) if case.errand.is_some() && !case.has_unpushed_code() => {
+            Ok(Reading::Clear(VerifyStatus::Success)) if case.errand.is_some() && !case.has_new_code() => {
                 return Some(Verdict::Exit(Exit::Idle));
             }
             Ok(Reading::Clear(VerifyStatus::Success)) if !case.snapshot.changed.is_empty() => return Verdict::PASSED,

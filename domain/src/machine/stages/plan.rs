@@ -52,7 +52,7 @@ fn stop_for(case: &Case) -> Option<Stop> {
         _ if gated && !open.is_empty() => Some(Stop::Clarify(open)),
         _ if gated => Some(Stop::Approval),
         Some(Reading::Clear(SpecStatus::NeedsHuman)) => Some(Stop::Spec("The planner marked it `NEEDS_HUMAN`.".into())),
-        Some(Reading::Unclear(why)) => Some(Stop::Spec(text::markdown::inline(&why, 500))),
+        Some(Reading::Unclear(why)) => Some(Stop::Spec(text::unclear(&why))),
         Some(Reading::Clear(SpecStatus::Draft | SpecStatus::Approved)) | None => None,
     }
 }

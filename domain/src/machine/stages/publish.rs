@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Context, Effect, Exit, Outcome, Rules, Setback, Stage, Step, Stop, Verdict};
+use crate::machine::case::Displaced;
 use crate::machine::closing::{Ending, Trouble};
 use crate::machine::record::Standing;
 use crate::machine::run::Start;
@@ -58,6 +59,9 @@ impl Publish {
         let reached_branch = matches!(self.ending.trouble, None | Some(Trouble::NoPull(_)));
         let at_gate = |gate, stop| Standing::Stopped(Some(Setback::new(gate, text::stop_reason(stop), "")));
         match (&self.ending.stop, case.job) {
+            (None, Job::Fix) if let Some(displaced) = case.displaced.as_ref().filter(|_| reached_branch) => {
+                displaced.standing.clone()
+            }
             (_, Job::Review) | (None, Job::Fix) => case.record.standing.clone(),
             _ if !case.carries_ticket() && (!reached_branch || !self.pushes) => case.record.standing.clone(),
             (None, _) if self.ending.trouble.is_none() => Standing::Done,
@@ -83,6 +87,7 @@ impl Publish {
             go_on(Stage::Publish(Self { ending, at, pushes: true, ..Self::default() }.into()))
         };
         let sequel = match (&ending.trouble, &ending.stop) {
+            _ if !case.may_be_resumed() => None,
             (_, Some(Stop::WorkLost(_))) | (Some(Trouble::Conflict { .. }), _) => None,
             (Some(Trouble::Credential(paths)), _) => Some(Start::Enter(stage_that_can_remove(paths, case))),
             _ if interrupted.is_some() => interrupted.filter(|_| case.has_work()).map(go_on),
@@ -97,7 +102,7 @@ impl Publish {
 
     fn edits(&self, case: &Case) -> Vec<Edit> {
         let mut edits = case.filings();
-        if case.job == Job::Pipeline || self.ending.stop.is_some() {
+        if case.job == Job::Pipeline || self.ending.stop.is_some() || case.displaced.is_some() {
             edits.push(state_file::edit(&case.record, &self.standing(case), &case.snapshot.work.parent, self.at));
         }
         if let (Some(Stop::Approval), Ok(spec)) = (&self.ending.stop, case.files().text(Artifact::Requirements)) {
@@ -126,11 +131,14 @@ impl Publish {
         let stop = self.ending.stop.as_ref();
         let is_draft = case.record.pull.as_ref().map(|pull| pull.draft);
         let may_open = case.carries_ticket() && stop.is_none_or(Stop::opens_draft);
+        let was_ready = case.displaced.as_ref().and_then(|it| it.pull.as_ref()).is_some_and(|pull| !pull.draft);
+        let may_ready = stop.is_none() && (case.job == Job::Pipeline || was_ready);
         match phase {
             Phase::ToDraft if stop.is_none() || is_draft != Some(false) => self.go_to(Phase::Commit, case),
+            Phase::Describe if is_draft.is_none() && !may_open && stop.is_none() => self.give_up(Trouble::PullClosed),
             Phase::Describe if is_draft.is_none() && !may_open => self.go_to(Phase::Status, case),
             Phase::Status if case.validation_passed().is_none() => self.go_to(Phase::ToReady, case),
-            Phase::ToReady if stop.is_some() || is_draft != Some(true) || case.job != Job::Pipeline => Verdict::PASSED,
+            Phase::ToReady if !may_ready || is_draft != Some(true) => Verdict::PASSED,
             phase => {
                 self.phase = phase;
                 None
@@ -157,7 +165,7 @@ impl Rules for Publish {
         self.pushes = match case.job {
             _ if matches!(self.ending.stop, Some(Stop::WorkLost(_))) => false,
             Job::Pipeline if case.carries_ticket() => case.has_work(),
-            Job::Pipeline | Job::Fix => case.has_unpushed_code(),
+            Job::Pipeline | Job::Fix => case.has_new_code(),
             Job::Review => false,
         };
         Verdict::PASSED.filter(|_| !self.pushes)
@@ -190,6 +198,10 @@ impl Rules for Publish {
     fn apply(&mut self, outcome: Outcome, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
         let next = match (&self.phase, outcome) {
             (Phase::FindPull, Outcome::Pull(pull)) => {
+                if self.ending.stop.is_some() && !case.carries_ticket() {
+                    case.displaced
+                        .get_or_insert(Displaced { standing: case.record.standing.clone(), pull: pull.clone() });
+                }
                 case.record.pull = pull;
                 Phase::ToDraft
             }
@@ -212,6 +224,10 @@ impl Rules for Publish {
             }
             (Phase::Push, Outcome::Pushed(Pushed::Behind)) => Phase::Merge,
             (Phase::Merge, Outcome::Merged(Merged::Clean { snapshot, .. })) => {
+                if snapshot.files.text(Artifact::Requirements) != case.files().text(Artifact::Requirements) {
+                    // The code may be the same, but it was judged by other criteria.
+                    (case.evidence, case.validation) = (None, None);
+                }
                 case.snapshot = snapshot;
                 if self.is_unjudged(case) {
                     return Some(Verdict::Exit(Exit::Unjudged));
@@ -223,9 +239,11 @@ impl Rules for Publish {
                 return self.give_up(Trouble::Conflict { branch: side_branch(case), paths: conflicts.clone() });
             }
             (Phase::Describe, Outcome::Pull(Some(pull))) => {
-                case.record.errands.own_pull = Some(pull.number);
+                // Somebody may have opened one by hand since the look. It needs what a known one does.
+                let is_ours = pull.draft == self.ending.stop.is_some() && pull.title == text::pull_title(&case.record);
+                case.record.errands.own_pull = is_ours.then_some(pull.number);
                 case.record.pull = Some(pull);
-                Phase::Status
+                if is_ours { Phase::Status } else { Phase::ToDraft }
             }
             (Phase::Describe, Outcome::Done) => {
                 let body = text::pull_body(case, self.ending.stop.as_ref(), cx.project);

@@ -37,8 +37,10 @@ impl Rules for Review {
 
 /// `Err` says what could not be read.
 pub(super) fn read_verdict(case: &Case) -> Result<ReviewVerdict, String> {
-    let notes =
-        case.files().text(Artifact::ReviewNotes).map_err(|why| format!("`caf-reviewer` left no report: {why}"))?;
+    let notes = case
+        .files()
+        .text(Artifact::ReviewNotes)
+        .map_err(|why| format!("`caf-reviewer` left no usable report: {why}"))?;
     match ReviewNotes::read(notes).verdict {
         Reading::Clear(verdict) => Ok(verdict),
         Reading::Unclear(why) => Err(text::unreadable(Artifact::ReviewNotes, &why)),

@@ -48,7 +48,7 @@ impl Rules for Validate {
         let setback = |reason: String| Setback::with_report(Gate::Validate, reason, report, case.files());
         Some(match judgement {
             Ok(Judgement::Pass) => return Verdict::PASSED,
-            Err(why) => Verdict::Failed(setback(format!("`{agent}` left no report: {why}"))),
+            Err(why) => Verdict::Failed(setback(format!("`{agent}` left no usable report: {why}"))),
             Ok(Judgement::Unclear(why)) => Verdict::Failed(setback(text::unreadable(report, &why))),
             Ok(Judgement::Fail(ids)) => Verdict::Failed(setback(text::validation_failed(agent, &ids))),
             Ok(Judgement::NeedsHuman) => {
