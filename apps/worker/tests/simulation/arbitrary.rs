@@ -1,0 +1,242 @@
+//! A ticket with no world around it, fed whatever a seed comes up with: outcomes that fit its step, and some that do not.
+
+use std::time::Duration;
+
+use caf_domain::*;
+use fastrand::Rng;
+
+use crate::world::{PASS, SPEC, TASKS, project};
+
+struct Dice(Rng);
+
+impl Dice {
+    fn pick<T>(&mut self, options: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> T {
+        self.0.choice(options).unwrap()
+    }
+
+    fn rarely(&mut self) -> bool {
+        self.0.u8(..8) == 0
+    }
+
+    fn id<T: std::str::FromStr<Err = Invalid>>(&mut self) -> T {
+        format!("{:040}", if self.rarely() { self.0.u8(..3) } else { 1 }).parse().unwrap()
+    }
+
+    fn snapshot(&mut self) -> Snapshot {
+        let odd =
+            ["", "Status: FAIL", "Status: NEEDS_HUMAN", "Status: DRAFT\n- Q-1 [BLOCKING] é?", "{}", "Verdict: DEFER"];
+        let tasks = format!("{TASKS}## Docs Tasks\n- Write\n## Skip Agents\n- Reviewer: no\n");
+        let usual = [
+            (Artifact::Requirements, SPEC),
+            (Artifact::Tasks, &tasks),
+            (Artifact::VerifyReport, "Status: SUCCESS"),
+            (Artifact::ValidateReport, PASS),
+            (Artifact::ReviewNotes, "Verdict: APPROVE"),
+            (Artifact::FixLog, "### Comment 1\nStatus: FIXED"),
+            (Artifact::State, r#"{"orchestrationRetryCount": 0}"#),
+        ];
+        let files = usual.into_iter().filter_map(|(artifact, text)| match self.0.u8(..30) {
+            0 => None,
+            1 => Some((artifact, TaskFile::TooLarge)),
+            2 | 3 => Some((artifact, TaskFile::Text(self.pick(odd).into()))),
+            _ => Some((artifact, TaskFile::Text(text.into()))),
+        });
+        let files = TaskFiles(files.collect());
+        let base: CommitId = "0".repeat(40).parse().unwrap();
+        let work = Work { trusted: self.id(), base, parent: self.id(), head: self.id(), code: self.id() };
+        Snapshot { work, files, changed: vec!["src/export".into(); usize::from(!self.rarely())] }
+    }
+
+    fn pull(&mut self) -> PullRequest {
+        let [node_id, url, title, body, head_branch] = ["x"; 5].map(String::from);
+        let (open, draft, head_commit) = (!self.rarely(), self.0.bool(), self.id());
+        PullRequest { number: 1, node_id, url, title, body, open, draft, head_branch, head_commit, head_repo: None }
+    }
+
+    fn request(&mut self, now: Timestamp) -> Request {
+        let issue = Issue { tracker: TrackerName::GITHUB, id: self.rarely().to_string() };
+        let labels = vec![Project::SPEC_GATE_LABEL.into(); usize::from(self.rarely())];
+        let brief = Brief {
+            issue: issue.clone(),
+            title: "é".into(),
+            description: String::new(),
+            labels,
+            author: None,
+            url: None,
+        };
+        let requests = [
+            Request::Ready { brief, at: now },
+            Request::Retry { pull: self.0.bool().then_some(1) },
+            Request::Approve { pull: 1, commit: self.id() },
+            Request::Review { pull: 1 },
+            Request::Fix { pull: 1, scope: FixScope::Global },
+            Request::Fix {
+                pull: 1,
+                scope: FixScope::Scoped { roots: [CommentId("1".into())].into(), reviews: Vec::new() },
+            },
+            Request::Repair { commit: self.id() },
+            Request::Rejoin,
+            Request::Unblocked,
+            Request::PullClosed { number: 1, merged: true },
+            Request::Cancel { from: None },
+            Request::Closed { issue, at: now },
+        ];
+        self.pick(requests)
+    }
+
+    fn command_run(&mut self) -> CommandRun {
+        let odd = self.pick([CommandEnd::Exited(1), CommandEnd::Exited(127), CommandEnd::TimedOut]);
+        let end = if self.rarely() { odd } else { CommandEnd::Exited(0) };
+        CommandRun { end, tail: "é".into(), found_all: true, took: Duration::ZERO }
+    }
+
+    fn agent_ran(&mut self) -> Outcome {
+        let message = String::new;
+        let odd = self.pick([
+            AgentEnd::Interrupted,
+            AgentEnd::TimedOut,
+            AgentEnd::OutOfBudget,
+            AgentEnd::UsageLimit { resets_at: Some(Timestamp(i64::MAX)) },
+            AgentEnd::UsageLimit { resets_at: Some(Timestamp(i64::MIN)) },
+            AgentEnd::AccountRefused { message: message() },
+            AgentEnd::ModelNotFound { message: message() },
+            AgentEnd::ApiOutage { message: message() },
+        ]);
+        let (end, usd) = if self.rarely() { (odd, self.pick([0, u64::MAX])) } else { (AgentEnd::Succeeded, 1) };
+        let cost = Cost { usd: Usd(usd), estimated: false };
+        let exit = AgentExit { end, cost, continued: self.0.bool(), took: Duration::from_secs(1) };
+        let left_out = vec![LeftOut { path: "x".into(), why: Unfaithful::NeedsLfs }; usize::from(self.0.u8(..40) == 0)];
+        let harvest = Harvest { snapshot: self.snapshot(), undone: Vec::new(), left_out };
+        Outcome::AgentRan {
+            exit,
+            harvest: if self.0.u8(..30) == 0 { Err(Failure::crashed("")) } else { Ok(harvest.into()) },
+        }
+    }
+
+    fn fitting(&mut self, step: &Step) -> Outcome {
+        let (id, writers) = (CommentId("1".into()), ["ana".to_owned()].into());
+        let comments = vec![Comment {
+            id: id.clone(),
+            author: "ana".into(),
+            voice: Voice::Person,
+            body: "é".into(),
+            at: Timestamp(0),
+        }];
+        match step {
+            Step::Survey => {
+                let branch = Some(self.snapshot()).filter(|_| self.0.u8(..3) > 0);
+                Outcome::Surveyed(Survey { base: self.snapshot(), branch, agents: Vec::new() }.into())
+            }
+            Step::ReadBlockers(issue) => {
+                Outcome::Blockers(vec![Blocker { issue: issue.clone(), name: "x".into() }; usize::from(self.rarely())])
+            }
+            Step::ReadFailedJobs(_) => {
+                Outcome::FailedJobs(vec![FailedJob { name: "x".into(), url: None, log: "é".into() }])
+            }
+            Step::FindConflicts(_) => Outcome::Conflicts(vec!["x".into()]),
+            Step::OpenPull(new) => Outcome::Pull(Some(PullRequest { title: new.title.clone(), ..self.pull() })),
+            Step::FindPull => Outcome::Pull(Some(self.pull()).filter(|_| self.0.bool())),
+            Step::ReadPull { .. } => Outcome::Pull(Some(self.pull())),
+            Step::ReadComments(_) => Outcome::Comments { comments, writers },
+            Step::ReadThreads { .. } => {
+                let (path, diff_hunk) = (String::new(), String::new());
+                let threads = vec![ReviewThread { root: id, path, line: None, diff_hunk, resolved: false, comments }];
+                Outcome::Threads { threads, writers }
+            }
+            Step::SubmitReview { .. } => Outcome::Submitted(self.pick([Submitted::Posted, Submitted::OwnPullRequest])),
+            Step::Post { .. } => Outcome::Posted(id),
+            Step::InCheckout { op, .. } => match op {
+                CheckoutOp::RunAgent { .. } => self.agent_ran(),
+                CheckoutOp::RunProbes(probes) => {
+                    Outcome::Probed(probes.iter().map(|_| Some(self.command_run())).collect())
+                }
+                CheckoutOp::Attach(_) => Outcome::Attached(Vec::new()),
+                CheckoutOp::Commit { .. } | CheckoutOp::MergeBase => Outcome::Committed(self.snapshot()),
+                CheckoutOp::Push { .. } => {
+                    let leak = Pushed::HoldsCredential(vec!["x".into()]);
+                    Outcome::Pushed(self.pick([Pushed::Done, Pushed::Done, Pushed::Done, Pushed::Behind, leak]))
+                }
+                CheckoutOp::MergeRemote { .. } if self.rarely() => {
+                    Outcome::Merged(Merged::Conflict { paths: Vec::new() })
+                }
+                CheckoutOp::MergeRemote { .. } => {
+                    Outcome::Merged(Merged::Clean { snapshot: self.snapshot(), theirs: self.id() })
+                }
+                CheckoutOp::ManualChanges { .. } => Outcome::ManualChanges("x".into()),
+            },
+            _ => Outcome::Done,
+        }
+    }
+
+    fn outcome(&mut self, step: &Step, earlier: &[Step]) -> Outcome {
+        match self.0.u8(..80) {
+            0 => Outcome::Failed(Failure::transient("")),
+            1 => Outcome::Failed(Failure::limited("", Some(Timestamp(i64::MAX)))),
+            2 => Outcome::Failed(Failure::refused("")),
+            3 => Outcome::Failed(Failure::crashed("")),
+            4 => Outcome::Interrupted,
+            5 => Outcome::WorkLost(String::new()),
+            6 => Outcome::SetupFailed(self.command_run()),
+            7 | 8 => {
+                let other = self.pick(earlier);
+                self.fitting(other)
+            }
+            _ => self.fitting(step),
+        }
+    }
+}
+
+#[test]
+fn a_ticket_never_panics_spins_or_forgets_itself() {
+    let mut results = Vec::new();
+    for seed in 0..200 {
+        let (mut dice, mut project) = (Dice(Rng::with_seed(seed)), project());
+        project.policy.agents_may_be_skipped = dice.rarely();
+        let (mut ticket, mut now) = (Ticket::new("ABC-1".parse().unwrap(), seed), Timestamp(0));
+        let (mut steps, mut is_running) = (Vec::new(), false);
+        for _ in 0..150 {
+            now = now + Duration::from_secs(1);
+            let next = ticket.next(now, &project);
+            if let Next::SleepUntil(time) = next {
+                now = time.max(now);
+            }
+            let mut cx = Context::new(now, &project, Shared::default());
+            if next == Next::AwaitInput || dice.0.u8(..30) == 0 {
+                ticket.receive(dice.request(now), &mut cx);
+            }
+            match next {
+                Next::Do(step) if dice.0.u8(..30) > 0 => {
+                    steps.push((*step).clone());
+                    ticket.apply(&step, dice.outcome(&step, &steps), &mut cx);
+                }
+                _ => ticket.take_up(dice.0.bool(), &mut cx),
+            }
+            ticket.prepare(&mut cx);
+
+            let spins = matches!(ticket.next(now, &project), Next::SleepUntil(time) if time <= now);
+            assert!(!spins, "seed {seed}: it neither acts nor sleeps");
+            for event in cx.into_changes().events {
+                match event.kind {
+                    EventKind::RunStarted { .. } => is_running = true,
+                    EventKind::RunEnded { result, .. } => {
+                        results.push(result);
+                        is_running = false;
+                    }
+                    _ => {}
+                }
+            }
+            assert!(
+                !is_running || ticket.next(now, &project) != Next::AwaitInput,
+                "seed {seed}: a run is left hanging"
+            );
+            if dice.rarely() {
+                let saved = serde_json::to_string(&ticket).unwrap();
+                assert_eq!(serde_json::from_str::<Ticket>(&saved).unwrap(), ticket, "seed {seed}");
+            }
+        }
+    }
+    use RunResult::*;
+    for result in [Succeeded, NeedsAnswers, NeedsApproval, NeedsPerson, Cancelled, Failed] {
+        assert!(results.contains(&result), "no seed ends a run as {result:?}");
+    }
+}

@@ -1,0 +1,95 @@
+//! CAF runs the checks and criteria itself.
+
+use crate::prelude::*;
+
+fn spec(criteria: &[&str]) -> String {
+    let line = |(verify, number)| format!("- AC-{number}: Thing {number}. Verify: {verify}\n");
+    format!("Status: DRAFT\n\n{}", criteria.iter().zip(1..).map(line).collect::<String>())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_false_claim_goes_back_without_paying_a_validator() {
+    let story = Story::new();
+    (0..2).for_each(|_| story.script(Backend, |act| act.writes("src/export", "xml")));
+    story.ready().await;
+    assert_eq!(story.agents(), "planner backend backend");
+    assert!(story.call(Backend).prompt.contains("No file has csv.") && story.pull().body.contains("FAIL: 1"));
+    let trace = story.told();
+    assert_eq!(trace.matches("run `has csv`").count(), 1, "nothing is run twice on the same tree");
+    assert_snapshot!(trace);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_pull_request_says_whose_word_each_result_is() {
+    let story = Story::with(|state| {
+        state.project().checks = vec!["lacks orders".into()];
+        state.project().test_command = Some("test {file}".into());
+    });
+    let criteria = [
+        "command: hang | expect: exit 0",
+        "automated test",
+        "command: has orders | expect: \"ok\"",
+        "command: missing | expect: exit 0",
+        "command: has csv | expect: looks right",
+        "manual",
+    ];
+    story.script(Planner, |act| act.writes("requirements.md", &spec(&criteria)));
+    let report = "Status: SUCCESS\n\n- AC-2: automated-test — tests/export.js::rows\n";
+    story.script(Backend, |act| act.writes("tests/export.js", "has csv").writes("verify-report.md", report));
+    story.ready().await;
+    assert!(!story.pull().draft && story.pull().body.contains("PASS: 3 · FAIL: 0 · UNVERIFIED: 3 (1 proven"));
+    assert_snapshot!(story.told());
+    assert_snapshot!("validator_prompt", story.call(Validator).prompt);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_manual_criteria_ask_for_a_look_and_suggest_no_retry() {
+    let story = Story::new();
+    story.script(Planner, |act| act.writes("requirements.md", &spec(&["manual"])));
+    story.script(Validator, |act| act.writes("validate-report.md", &PASS.replace("| PASS |", "| UNVERIFIED |")));
+    story.ready().await;
+    assert!(story.pull().draft && !(story.pull().body + &story.last_said()).contains("retry"));
+    assert_snapshot!(story.told());
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_the_sandbox_off_a_spec_runs_only_admitted_commands() {
+    let story = Story::with(|state| {
+        let policy = &mut state.project().policy;
+        (policy.sandboxed, policy.allowed_commands) = (false, vec!["has *".into()]);
+    });
+    let criteria = ["command: has csv | expect: exit 0", "command: lacks xml | expect: exit 0"];
+    story.script(Planner, |act| act.writes("requirements.md", &spec(&criteria)));
+    story.ready().await;
+    let trace = story.told();
+    assert!(trace.contains("run `has csv`") && !trace.contains("run `lacks xml`"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn documentation_that_breaks_a_check_or_crashes_is_dropped() {
+    let mut seen = String::new();
+    for crashes in [0, 3] {
+        let story = Story::with(|state| state.project().checks = vec!["lacks todo".into()]);
+        story.script(Planner, |act| act.writes("tasks.md", DOCS));
+        story.script(Documentation, |act| {
+            act.writes("docs/export", "todo").first_ends(vec![AgentEnd::TimedOut; crashes])
+        });
+        story.ready().await;
+        assert!(!story.pull().draft && story.file("docs/export").is_none());
+        seen += story.last_said().lines().find(|line| line.starts_with("Documentation")).unwrap();
+        seen += "\n";
+    }
+    assert_snapshot!(seen);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_base_that_was_never_set_up_proves_and_excuses_nothing() {
+    let story = Story::with(|state| {
+        state.cast.breaks_set_up = Some("base");
+        (state.project().setup, state.project().checks) = (Some("install".into()), vec!["lacks todo".into()]);
+    });
+    story.script(Backend, |act| act.writes("src/export", "todo"));
+    story.ready().await;
+    assert_eq!(story.agents(), "planner backend backend validator reviewer");
+    assert!(!story.pull().body.contains("proven"), "{}", story.pull().body);
+}

@@ -1,0 +1,44 @@
+//! The real worker in a world that lives in memory: stories as people would live them, then the same under faults.
+
+mod arbitrary;
+mod errands;
+mod evidence;
+mod failures;
+mod faults;
+mod gates;
+mod publishing;
+mod resuming;
+mod reviews;
+mod spec;
+mod storage;
+mod triggers;
+mod world;
+
+mod prelude {
+    pub use std::time::Duration;
+
+    pub use caf_domain::Agent::*;
+    pub use caf_domain::RunResult::*;
+    pub use caf_domain::{AgentEnd, Failure, Request, Usd};
+    pub use insta::assert_snapshot;
+    pub use tokio::time::sleep;
+
+    pub use crate::world::*;
+
+    pub const STRAIGHT: &str = "planner backend validator reviewer";
+    pub const STATE: &str = "orchestration-state.json";
+    pub const DOCS: &str = "## Backend Tasks\n- [ ] Add the export.\n\n## Docs Tasks\n- [ ] Describe it.\n";
+
+    /// Runs straight to a ready pull request, and leaves that out of the trace.
+    pub async fn finished(story: Story) -> Story {
+        story.ready().await;
+        story.cut();
+        story
+    }
+
+    /// Stops at the implementation gate, and leaves that out of the trace.
+    pub async fn stopped(story: Story) -> Story {
+        story.script(Backend, |act| act.writes("verify-report.md", "Status: NEEDS_HUMAN\n\nWhich delimiter?"));
+        finished(story).await
+    }
+}

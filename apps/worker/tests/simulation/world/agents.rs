@@ -1,0 +1,197 @@
+//! Scripted agents, and a toy shell.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+use caf_domain::*;
+use caf_ports::*;
+use tokio::time::sleep;
+
+use super::graph::{Files, outside};
+use super::{Process, State};
+
+pub const SPEC: &str = "Status: DRAFT\n\n- AC-1: Orders export as CSV. Verify: command: has csv | expect: exit 0\n";
+pub const TASKS: &str = "## Frontend Tasks\nTidak ada\n\n## Backend Tasks\n- [ ] Add the export.\n";
+pub const SUCCESS: &str = "Status: SUCCESS\n";
+pub const APPROVE: &str = "Verdict: APPROVE\n";
+pub const PASS: &str =
+    "Status: PASS\n\n| AC | Status | Kind | Evidence |\n|---|---|---|---|\n| AC-1 | PASS | command | Ran it |\n";
+
+/// What an agent does in one conversation.
+#[derive(Debug, Clone, Default)]
+pub struct Act {
+    /// A name with no folder is in the task folder.
+    writes: Vec<(String, String)>,
+    /// How its first attempts end.
+    mishaps: VecDeque<AgentEnd>,
+    left_out: Vec<LeftOut>,
+    dollars: f64,
+    hangs: bool,
+}
+
+impl Act {
+    pub fn usual(agent: Agent) -> Self {
+        let writes: &[_] = match agent {
+            Agent::Planner => &[("requirements.md", SPEC), ("tasks.md", TASKS)],
+            Agent::Frontend => &[("web/button", "button"), ("verify-report.md", SUCCESS)],
+            Agent::Backend => &[("src/export", "csv"), ("verify-report.md", SUCCESS)],
+            Agent::Validator => &[("validate-report.md", PASS)],
+            Agent::Qa => &[("qa-report.md", "Status: PASS\n")],
+            Agent::Reviewer => &[("review-notes.md", APPROVE)],
+            Agent::Documentation => &[("docs/export", "How to export")],
+        };
+        let mut act = Self { dollars: 1.0, ..Self::default() };
+        writes.iter().fold(&mut act, |act, (path, text)| act.writes(path, text));
+        act
+    }
+
+    pub fn writes(&mut self, path: &str, text: &str) -> &mut Self {
+        self.omits(path).writes.push((path.into(), text.into()));
+        self
+    }
+
+    pub fn omits(&mut self, path: &str) -> &mut Self {
+        self.writes.retain(|(written, _)| written != path);
+        self
+    }
+
+    pub fn first_ends(&mut self, ends: impl IntoIterator<Item = AgentEnd>) -> &mut Self {
+        self.mishaps.extend(ends);
+        self
+    }
+
+    pub fn leaves_out(&mut self, path: &str, why: Unfaithful) -> &mut Self {
+        self.left_out.push(LeftOut { path: path.into(), why });
+        self
+    }
+
+    /// It goes on until it is told to stop.
+    pub fn hangs(&mut self) -> &mut Self {
+        self.hangs = true;
+        self
+    }
+
+    pub fn costs(&mut self, dollars: f64) -> &mut Self {
+        self.dollars = dollars;
+        self
+    }
+}
+
+#[derive(Default)]
+pub struct Cast {
+    /// An agent with nothing left here does the usual.
+    pub scripts: HashMap<(TicketKey, Agent), VecDeque<Act>>,
+    acts: HashMap<UniqueId, Act>,
+    /// Every attempt, with the definition that it was given.
+    pub starts: Vec<(TicketKey, AgentCall, String)>,
+    /// What the model's provider would bill.
+    pub billed: Usd,
+    pub validated: Vec<Files>,
+    pub reviewed: Vec<Files>,
+    /// The set-up command fails wherever the working tree's path ends like this.
+    pub breaks_set_up: Option<&'static str>,
+}
+
+/// What the gates judge: documentation may follow them.
+pub fn code(files: &Files) -> Files {
+    outside("docs/", &outside(".caf/", files))
+}
+
+impl State {
+    fn begin_attempt(&mut self, key: &TicketKey, start: &AgentStart) {
+        let AgentCall { agent, conversation, .. } = *start.call;
+        let script = self.cast.scripts.entry((key.clone(), agent)).or_default();
+        self.cast.acts.entry(conversation).or_insert_with(|| script.pop_front().unwrap_or_else(|| Act::usual(agent)));
+        self.cast.starts.push((key.clone(), start.call.clone(), start.definition.into()));
+        self.audit_start(key, conversation);
+    }
+
+    /// An attempt that is cut off has written the first of its files.
+    fn end_attempt(&mut self, key: &TicketKey, start: &AgentStart) -> AgentExit {
+        let AgentCall { conversation, budget, .. } = *start.call;
+        let act = self.cast.acts.get_mut(&conversation).unwrap();
+        let price = Usd::from_dollars(act.dollars);
+        let (end, usd) = match act.mishaps.pop_front_if(|_| !start.stop.is_cancelled()) {
+            _ if start.stop.is_cancelled() => (AgentEnd::Interrupted, Usd(100_000)),
+            Some(mishap) => (mishap, Usd(100_000)),
+            None if price > budget => (AgentEnd::OutOfBudget, budget),
+            None => (AgentEnd::Succeeded, price),
+        };
+        let act = act.clone();
+        self.cast.billed = self.cast.billed + usd;
+        let tree = self.tree(&start.site.root, key);
+        let (judged, is_done) = (code(&tree.files), end == AgentEnd::Succeeded);
+        for (path, text) in act.writes.iter().take(if is_done { usize::MAX } else { 1 }) {
+            tree.files.insert(if path.contains('/') { path.clone() } else { key.task_dir() + path }, text.clone());
+            (start.transcript)(&format!("Write {path}: {}\n", text.lines().next().unwrap_or_default()));
+        }
+        tree.left_out = act.left_out;
+        let total = tree.conversations.entry(conversation).or_default();
+        *total = usd + if start.continuing { *total } else { Usd::ZERO };
+        let cost = Cost { usd: *total, estimated: false };
+        let says = |word| is_done && act.writes.iter().any(|(_, text)| text.starts_with(word));
+        match start.call.agent {
+            Agent::Validator | Agent::Qa if says("Status: PASS") => self.cast.validated.push(judged),
+            Agent::Reviewer if says("Verdict: APPROVE") || says("Verdict: DEFER") => self.cast.reviewed.push(judged),
+            _ => {}
+        }
+        AgentExit { end, cost, continued: start.continuing, took: Duration::from_secs(90) }
+    }
+
+    /// `install`, `has WORD`, `lacks WORD`, `hang`, and `test FILE`, which runs what the file holds. `!` looks for
+    /// conflict markers.
+    fn shell(&mut self, site: &Site, script: &str) -> (CommandEnd, String) {
+        let needs_set_up = self.settings.projects.0[0].setup.is_some();
+        let is_broken = self.cast.breaks_set_up.is_some_and(|end| site.root.to_string_lossy().ends_with(end));
+        let tree = self.trees.get_mut(&site.root).unwrap();
+        let holds = |word| outside("tests/", &outside(".caf/", &tree.files)).values().any(|text| text.contains(word));
+        let (code, output) = match script.split_once(' ').unwrap_or((script, "")) {
+            ("install", _) if is_broken => (1, "The registry is away.".into()),
+            ("install", _) => {
+                tree.installed = true;
+                (0, String::new())
+            }
+            _ if needs_set_up && !tree.installed => (1, "Nothing is installed.".into()),
+            ("has", word) if !holds(word) => (1, format!("No file has {word}.")),
+            ("lacks", word) if holds(word) => (1, format!("A file has {word}.")),
+            ("has" | "lacks", _) => (0, "ok".into()),
+            ("!", _) => (holds("<<<<<<<").into(), String::new()),
+            ("hang", _) => return (CommandEnd::TimedOut, String::new()),
+            ("test", file) if let Some(script) = tree.files.get(file).cloned() => return self.shell(site, &script),
+            _ => (127, "not found".into()),
+        };
+        (CommandEnd::Exited(code), output)
+    }
+}
+
+#[async_trait]
+impl AgentRunner for Process {
+    async fn can_continue(&self, site: &Site, call: &AgentCall) -> bool {
+        self.world.state().trees.get(&site.root).is_some_and(|tree| tree.conversations.contains_key(&call.conversation))
+    }
+
+    async fn run(&self, start: AgentStart<'_>) -> Result<AgentExit> {
+        let key = self.world.state().trees[&start.site.root].key.clone();
+        self.world.state().begin_attempt(&key, &start);
+        self.read("start_agent", |_| ()).await?;
+        let hangs = self.world.state().cast.acts[&start.call.conversation].hangs;
+        start.stop.run_until_cancelled(sleep(if hangs { Duration::MAX } else { Duration::from_millis(900) })).await;
+        self.write("end_agent", |state| state.end_attempt(&key, &start)).await
+    }
+}
+
+#[async_trait]
+impl CommandRunner for Process {
+    async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandRun> {
+        let run = |state: &mut State| {
+            let script = command.script.lines().last().unwrap();
+            let (end, tail) =
+                if stop.is_cancelled() { (CommandEnd::Interrupted, String::new()) } else { state.shell(site, script) };
+            let ground = if site.root.ends_with("base") { " on the base" } else { "" };
+            state.log(format!("run `{script}`{ground}: {end:?}"));
+            let found_all = command.look_for.iter().all(|text| tail.contains(text));
+            CommandRun { end, tail, found_all, took: Duration::from_secs(2) }
+        };
+        self.write("command", run).await
+    }
+}

@@ -1,0 +1,282 @@
+//! Checkouts. Each is on one machine, and holds only the commits that it made, fetched or was given in a bundle.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use caf_domain::*;
+use caf_ports::*;
+
+use super::graph::{Files, differing, put};
+use super::{Process, State};
+
+pub struct Tree {
+    pub key: TicketKey,
+    pub files: Files,
+    /// The set-up command has succeeded here.
+    pub installed: bool,
+    /// What each conversation that survives here has cost.
+    pub conversations: HashMap<UniqueId, Usd>,
+    pub left_out: Vec<LeftOut>,
+    pub has_attachments: bool,
+    marked_set_up: bool,
+    commits: HashSet<CommitId>,
+    /// The conversation, the heads that it started from and ended at, and the files that it was given.
+    turn: Option<(UniqueId, Vec<CommitId>, Files)>,
+}
+
+impl State {
+    pub fn tree(&mut self, root: &Path, key: &TicketKey) -> &mut Tree {
+        self.trees.entry(root.into()).or_insert_with(|| Tree {
+            key: key.clone(),
+            files: Files::new(),
+            installed: false,
+            conversations: HashMap::new(),
+            left_out: Vec::new(),
+            has_attachments: false,
+            marked_set_up: false,
+            commits: HashSet::new(),
+            turn: None,
+        })
+    }
+}
+
+struct Opened {
+    process: Process,
+    key: TicketKey,
+    site: Site,
+}
+
+fn site(root: PathBuf) -> Site {
+    let [scratch, caches, busy_lock] = ["scratch", "caches", "lock"].map(PathBuf::from);
+    Site { project: "abc".into(), root, scratch, caches, readable: Vec::new(), busy_lock }
+}
+
+#[async_trait]
+impl Workspace for Process {
+    async fn survey(&self, project: &Project, key: &TicketKey) -> Result<Survey> {
+        let survey = |State { graph, .. }: &mut State| {
+            let missing = || Failure::refused(format!("The repository has no branch {}.", project.base_branch));
+            let main = graph.branches.get(&project.base_branch).cloned().ok_or_else(missing)?;
+            let tip = graph.branches.get(&key.branch()).cloned();
+            let branch = tip.map(|tip| graph.describe(key, [&main, &graph.merge_base(&main, &tip), &tip, &tip]));
+            let is_defined = |agent: &Agent| graph.files(&main).contains_key(&agent.definition_path());
+            let agents = Agent::ALL.into_iter().filter(is_defined).collect();
+            Ok(Survey { base: graph.describe(key, [&main; 4]), branch, agents })
+        };
+        self.read("survey", survey).await?
+    }
+
+    async fn conflicts(&self, _: &Project, _: &TicketKey, work: &Work) -> Result<Vec<String>> {
+        self.read("conflicts", |state| state.graph.merge(&work.parent, &work.trusted).1).await
+    }
+
+    async fn checkout(&self, _: &Project, key: &TicketKey, run: UniqueId) -> Result<Box<dyn Checkout>> {
+        let site = site(format!("{}/{run}", self.machine).into());
+        self.read("checkout", |_| Box::new(Opened { process: self.clone(), key: key.clone(), site }) as _).await
+    }
+
+    async fn discard(&self, _: &Project, run: UniqueId) -> Result<()> {
+        let root = format!("{}/{run}", self.machine);
+        self.write("discard", |state| state.trees.retain(|path, _| !path.starts_with(&root))).await
+    }
+
+    async fn prune(&self, _: Timestamp) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Opened {
+    fn tree<'a>(&self, state: &'a mut State) -> &'a mut Tree {
+        state.tree(&self.site.root, &self.key)
+    }
+
+    fn edit(&self, files: &mut Files, edits: &[Edit]) {
+        for edit in edits {
+            match edit {
+                Edit::Write(artifact, text) => put(files, &artifact.path(&self.key), Some(text)),
+                Edit::Remove(artifact) => put(files, &artifact.path(&self.key), None),
+            }
+        }
+    }
+
+    fn made(&self, state: &mut State, work: &Work, parent: &CommitId, head: &CommitId) -> Snapshot {
+        self.tree(state).commits.insert(head.clone());
+        state.graph.describe(&self.key, [&work.trusted, &work.base, parent, head])
+    }
+}
+
+#[async_trait]
+impl Checkout for Opened {
+    fn site(&self) -> &Site {
+        &self.site
+    }
+
+    async fn has(&self, work: &Work) -> Result<bool> {
+        self.process.read("has", |state| self.tree(state).commits.contains(&work.head)).await
+    }
+
+    async fn restore(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()> {
+        let restore = |state: &mut State| {
+            if bundle.as_deref() != Some(work.head.as_str().as_bytes()) && !state.graph.is_pushed(&work.head) {
+                return Err(Failure::refused("It is not on this machine or the remote, and no checkpoint holds it."));
+            }
+            self.tree(state).commits.insert(work.head.clone());
+            Ok(())
+        };
+        self.process.write("restore", restore).await?
+    }
+
+    async fn bundle(&self, work: &Work) -> Result<Option<Vec<u8>>> {
+        self.process.read("bundle", |_| (work.head != work.base).then(|| work.head.as_str().into())).await
+    }
+
+    async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>> {
+        self.process.read("read", |state| state.graph.files(commit).get(path).cloned()).await
+    }
+
+    async fn reset(&self, work: &Work) -> Result<()> {
+        let reset = |state: &mut State| {
+            let files = state.graph.files(&work.head).clone();
+            let tree = self.tree(state);
+            (tree.files, tree.turn) = (files, None);
+        };
+        self.process.write("reset", reset).await
+    }
+
+    async fn is_set_up(&self) -> bool {
+        self.tree(&mut self.process.world.state()).marked_set_up
+    }
+
+    async fn mark_set_up(&self) -> Result<()> {
+        self.process.write("mark_set_up", |state| self.tree(state).marked_set_up = true).await
+    }
+
+    async fn holds_turn(&self, work: &Work, conversation: UniqueId) -> bool {
+        let state = &mut self.process.world.state();
+        self.tree(state).turn.as_ref().is_some_and(|(id, heads, _)| *id == conversation && heads.contains(&work.head))
+    }
+
+    async fn begin_turn(&self, work: &Work, turf: &Turf, conversation: UniqueId, continuing: bool) -> Result<()> {
+        let begin = |state: &mut State| {
+            let mut given = state.graph.files(&work.head).clone();
+            let tree = self.tree(state);
+            match tree.turn.take().filter(|_| continuing) {
+                Some((_, heads, earlier)) if heads[0] == work.head => given = earlier,
+                Some(_) => {}
+                None => {
+                    self.edit(&mut given, &turf.prepare);
+                    (tree.files, tree.left_out) = (given.clone(), Vec::new());
+                }
+            }
+            tree.turn = Some((conversation, vec![work.head.clone()], given));
+        };
+        self.process.write("begin_turn", begin).await
+    }
+
+    async fn end_turn(&self, work: &Work, turf: &Turf) -> Result<Harvest> {
+        let end = |state: &mut State| {
+            let tree = self.tree(state);
+            let (_, _, given) = tree.turn.as_ref().ok_or(Failure::crashed("The checkout holds no turn."))?;
+            let mut undone = Vec::new();
+            for path in differing(given, &tree.files).iter().filter(|path| !turf.scope.allows(path)) {
+                let artifact = Artifact::ALL.into_iter().find(|artifact| artifact.path(&self.key) == *path);
+                undone.extend(artifact.zip(tree.files.get(path).map(|text| format!("+{text}"))));
+                put(&mut tree.files, path, given.get(path));
+            }
+            let (files, left_out) = (tree.files.clone(), tree.left_out.clone());
+            let is_unchanged = files == *state.graph.files(&work.parent);
+            let head = if is_unchanged { work.parent.clone() } else { state.graph.add(&[&work.parent], "", files) };
+            self.tree(state).turn.iter_mut().for_each(|(_, heads, _)| heads.push(head.clone()));
+            Ok(Harvest { snapshot: self.made(state, work, &work.parent, &head), undone, left_out })
+        };
+        self.process.write("end_turn", end).await?
+    }
+
+    async fn base_site(&self, work: &Work, with: &[String]) -> Result<(Site, bool)> {
+        let site = site(self.site.root.join("base"));
+        let make = |state: &mut State| {
+            let (is_new, mut files) = (!state.trees.contains_key(&site.root), state.graph.files(&work.base).clone());
+            with.iter().for_each(|path| put(&mut files, path, state.graph.files(&work.head).get(path)));
+            state.tree(&site.root, &self.key).files = files;
+            (site, is_new)
+        };
+        self.process.write("base_site", make).await
+    }
+
+    async fn attach(&self, _: Vec<(String, Vec<u8>)>) -> Result<()> {
+        self.process.write("attach", |state| self.tree(state).has_attachments = true).await
+    }
+
+    async fn has_attachments(&self) -> bool {
+        self.tree(&mut self.process.world.state()).has_attachments
+    }
+
+    async fn merge_base(&self, work: &Work) -> Result<Snapshot> {
+        let merge = |state: &mut State| {
+            let head = state.graph.add(&[&work.parent], "", state.graph.merge(&work.parent, &work.trusted).0);
+            self.made(state, &Work { base: work.trusted.clone(), ..work.clone() }, &work.parent, &head)
+        };
+        self.process.write("merge_base", merge).await
+    }
+
+    async fn commit(&self, work: &Work, edits: &[Edit], message: &str, _: Timestamp) -> Result<Snapshot> {
+        let commit = |state: &mut State| {
+            let mut files = state.graph.files(&work.head).clone();
+            self.edit(&mut files, edits);
+            let is_merge = !state.graph.history(&work.parent).contains(&work.base);
+            let parents = &[&work.parent, &work.base][..=usize::from(is_merge)];
+            let is_empty = !is_merge && files == *state.graph.files(&work.parent);
+            let id = if is_empty { work.parent.clone() } else { state.graph.add(parents, message, files) };
+            self.made(state, work, &id, &id)
+        };
+        self.process.write("commit", commit).await
+    }
+
+    async fn push(&self, work: &Work, branch: &str) -> Result<Pushed> {
+        let push = |state: &mut State| {
+            let graph = &state.graph;
+            let theirs = graph.branches.get(branch).unwrap_or(&work.base);
+            match graph.merge_base(theirs, &work.parent) {
+                shared if shared == work.parent && graph.branches.contains_key(branch) => return Pushed::Done,
+                shared if shared != *theirs => return Pushed::Behind,
+                _ => {}
+            }
+            let outgoing = &graph.history(&work.parent) - &graph.history(theirs);
+            let files = outgoing.iter().flat_map(|commit| graph.files(commit));
+            let leaks = files.filter(|(_, text)| state.settings.redactor.finds_any(text.as_bytes()));
+            let leaks: Vec<_> = leaks.map(|(path, _)| path.clone()).collect();
+            if !leaks.is_empty() {
+                return Pushed::HoldsCredential(leaks);
+            }
+            state.log(format!("push {} to {branch}: {}", work.parent.short(), graph.get(&work.parent).message));
+            state.graph.branches.insert(branch.into(), work.parent.clone());
+            state.audit_pull(branch);
+            Pushed::Done
+        };
+        self.process.write("push", push).await
+    }
+
+    async fn merge_remote(&self, work: &Work, message: &str, _: Timestamp) -> Result<Merged> {
+        let merge = |state: &mut State| {
+            let theirs = state.graph.branches.get(&self.key.branch()).unwrap_or(&work.parent).clone();
+            match state.graph.merge(&work.parent, &theirs) {
+                (files, paths) if paths.is_empty() => {
+                    let id = state.graph.add(&[&work.parent, &theirs], message, files);
+                    Merged::Clean { snapshot: self.made(state, work, &id, &id), theirs }
+                }
+                (_, paths) => Merged::Conflict { paths },
+            }
+        };
+        self.process.write("merge_remote", merge).await
+    }
+
+    async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String> {
+        let stat = |State { graph, .. }: &mut State| {
+            let later = &graph.history(&work.parent) - &graph.history(since);
+            let theirs = later.iter().map(|id| graph.get(id)).filter(|commit| !commit.message.starts_with(own_subject));
+            let paths = theirs.flat_map(|commit| differing(graph.files(&commit.parents[0]), &commit.files));
+            paths.map(|path| format!("{path} | 1 +\n")).collect()
+        };
+        self.process.read("manual_changes", stat).await
+    }
+}
