@@ -125,9 +125,10 @@ fn kept(case: &Case, ending: &Ending) -> String {
         }
         (Some(Trouble::Credential(_)), _) => "CAF holds all the work.".into(),
         _ if ending.left_work_unpushed() => "CAF holds all the work, so no finished stage is paid for again.".into(),
-        _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => {
-            format!("Only what had been pushed to `{branch}` before.")
-        }
+        _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => match case.remote {
+            Some(_) => format!("Only what had been pushed to `{branch}` before."),
+            None => "Nothing: no work had been pushed yet.".into(),
+        },
         _ if !case.is_pushed() => "Nothing had been changed yet.".into(),
         (None, Some(url)) if url != branch => format!("The work is on `{branch}`, in {url}"),
         _ => format!("The work is on `{branch}`."),

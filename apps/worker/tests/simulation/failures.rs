@@ -115,9 +115,9 @@ async fn a_ticket_that_cannot_start_or_be_set_up_stops_unpaid() {
 #[tokio::test(start_paused = true)]
 async fn every_way_to_cancel_stops_the_agent_and_pushes_its_work() {
     let ways: [fn(&Story); 3] = [
-        |story| drop(story.shell(Request::Cancel { from: None })),
-        |story| drop(story.close_ticket()),
-        |story| drop(story.on_ticket(WRITER, "/caf-cancel")),
+        |story| _ = story.shell(Request::Cancel { from: None }),
+        |story| _ = story.close_ticket(),
+        |story| _ = story.on_ticket(WRITER, "/caf-cancel"),
     ];
     let mut seen = String::new();
     for cancel in ways {

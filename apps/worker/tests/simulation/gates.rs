@@ -196,3 +196,11 @@ async fn huge_reports_are_cut_and_quoted_text_does_nothing() {
     assert!(all.contains("Closes #7") && all.contains("**Total**"));
     story.told();
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_validator_may_write_the_older_report() {
+    let story = Story::with(|state| state.project().policy.restrict_validator = false);
+    story.script(Validator, |act| act.omits("validate-report.md").writes("qa-report.md", PASS));
+    story.ready().await;
+    assert_eq!((story.results(), story.call(Validator).access), (vec![Succeeded], Access::Full));
+}

@@ -58,7 +58,9 @@ async fn with_the_questions_deleted_every_comment_is_an_answer_and_the_prompt_st
     story.ready().await;
     assert!(story.call(Planner).prompt.contains("Said early."));
 
-    (0..500).for_each(|number| drop(story.on_ticket(WRITER, &format!("Answer {number}. {}", "word ".repeat(1000)))));
+    for number in 0..500 {
+        story.on_ticket(WRITER, &format!("Answer {number}. {}", "word ".repeat(1000)));
+    }
     story.ready().await;
     let prompt = story.call(Planner).prompt;
     assert!(prompt.len() < 250_000 && prompt.contains("Answer 499.") && prompt.contains("older ones are left out"));

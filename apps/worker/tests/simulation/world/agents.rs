@@ -121,6 +121,8 @@ impl State {
         self.cast.billed = self.cast.billed + usd;
         let tree = self.tree(&start.site.root, key);
         let (judged, is_done) = (code(&tree.files), end == AgentEnd::Succeeded);
+        // A verdict given under the change's own settings is none.
+        let counts = is_done && tree.trusted_settings;
         for (path, text) in act.writes.iter().take(if is_done { usize::MAX } else { 1 }) {
             tree.files.insert(if path.contains('/') { path.clone() } else { key.task_dir() + path }, text.clone());
             (start.transcript)(&format!("Write {path}: {}\n", text.lines().next().unwrap_or_default()));
@@ -129,7 +131,7 @@ impl State {
         let total = tree.conversations.entry(conversation).or_default();
         *total = usd + if start.continuing { *total } else { Usd::ZERO };
         let cost = Cost { usd: *total, estimated: false };
-        let says = |word| is_done && act.writes.iter().any(|(_, text)| text.starts_with(word));
+        let says = |word| counts && act.writes.iter().any(|(_, text)| text.starts_with(word));
         match start.call.agent {
             Agent::Validator | Agent::Qa if says("Status: PASS") => self.cast.validated.push(judged),
             Agent::Reviewer if says("Verdict: APPROVE") || says("Verdict: DEFER") => self.cast.reviewed.push(judged),

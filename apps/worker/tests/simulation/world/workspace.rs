@@ -18,6 +18,7 @@ pub struct Tree {
     pub conversations: HashMap<UniqueId, Usd>,
     pub left_out: Vec<LeftOut>,
     pub has_attachments: bool,
+    pub trusted_settings: bool,
     marked_set_up: bool,
     commits: HashSet<CommitId>,
     /// The conversation, the heads that it started from and ended at, and the files that it was given.
@@ -33,6 +34,7 @@ impl State {
             conversations: HashMap::new(),
             left_out: Vec::new(),
             has_attachments: false,
+            trusted_settings: false,
             marked_set_up: false,
             commits: HashSet::new(),
             turn: None,
@@ -168,6 +170,7 @@ impl Checkout for Opened {
                     (tree.files, tree.left_out) = (given.clone(), Vec::new());
                 }
             }
+            tree.trusted_settings = turf.trusted_settings;
             tree.turn = Some((conversation, vec![work.head.clone()], given));
         };
         self.process.write("begin_turn", begin).await
