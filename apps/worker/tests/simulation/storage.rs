@@ -1,6 +1,6 @@
 //! Tickets at rest.
 
-use caf_domain::TicketKey;
+use caf_domain::{CheckoutOp, Next, Step, Ticket, TicketKey, Timestamp};
 
 use crate::prelude::*;
 
@@ -27,4 +27,16 @@ async fn ten_thousand_parked_tickets_hold_no_slot_and_cause_no_call() {
         story.world.state().faults.calls.len()
     };
     assert_eq!(calls_of_a_run(10_000).await, calls_of_a_run(0).await);
+}
+
+/// The file is what version 1 wrote, and is never regenerated. Its run was sent back once, and is being reviewed.
+#[test]
+fn a_ticket_saved_by_version_1_goes_on() {
+    let ticket: Ticket = serde_json::from_str(include_str!("ticket-v1.json")).unwrap();
+    let Next::Do(step) = ticket.next(Timestamp(i64::MAX), &project()) else { panic!("it stands still") };
+    let Step::InCheckout { op: CheckoutOp::RunAgent { call, .. }, work, .. } = *step else {
+        panic!("it runs no agent");
+    };
+    assert_eq!((call.agent, ticket.checkpoints()), (Reviewer, vec![work.head]));
+    assert!(call.prompt.contains("AC-1: proven"));
 }
