@@ -124,6 +124,6 @@ followUp:
   maxCiFixes: 2 # no effect yet
   resolveConflicts: false # no effect yet
 
-dashboard: # no effect yet
+dashboard: # see docs/dashboard.md
   enabled: false
   # basicAuthUser: admin

@@ -78,13 +78,6 @@ impl History for Sqlite {
     }
 }
 
-impl Sqlite {
-    /// Adds tickets' events to the history in one write, with no ticket behind them: for demos and benchmarks.
-    pub async fn record(&self, tickets: Vec<(TicketKey, Vec<Event>)>) -> Result<()> {
-        self.writer.write(move |db| tickets.iter().try_for_each(|(key, events)| record(db, key, events))).await
-    }
-}
-
 /// Appends the events and folds them into the ticket's rows and the tally, within the caller's transaction.
 pub(super) fn record(db: &Connection, key: &TicketKey, events: &[Event]) -> SqlResult<()> {
     if events.is_empty() {

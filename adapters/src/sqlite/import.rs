@@ -34,7 +34,8 @@ impl Sqlite {
 fn import_batch(db: &Connection) -> SqlResult<usize> {
     let position = "SELECT position FROM followed WHERE source = 'pipeline_runs'";
     let position: Option<String> = db.first(position, [], |row| row.get(0))?;
-    if position.as_deref() == Some(DONE) || !db.table_exists(None, "pipeline_runs")? {
+    let has = |table, column| db.column_exists(None, table, column);
+    if position.as_deref() == Some(DONE) || !(has("pipeline_runs", "id")? && has("agent_events", "pipeline_run_id")?) {
         return Ok(0);
     }
     // Their table may have no index by run, and gets none.

@@ -117,21 +117,29 @@ impl Caf {
         Ok(Worker::new(ports, settings))
     }
 
-    /// The routes `/`, `/health` and `/webhooks/<name>`, to serve or to nest in a router of your own. They need no git,
-    /// `claude` or sandbox.
+    /// The routes `/`, `/health` and `/webhooks/<name>` and, where configured, the dashboard and `/metrics`: to serve,
+    /// or to merge into a router of your own. They need no git, `claude` or sandbox.
     #[cfg(feature = "server")]
     pub fn router(&self) -> axum::Router {
         let mut webhooks = wiring::webhooks(&self.config);
         webhooks.retain(|built_in| self.webhooks.iter().all(|own| own.name() != built_in.name()));
         let disk: Arc<dyn caf_ports::HealthCheck> = Arc::new(wiring::Disk(self.config.workspace.dir.clone()));
-        caf_server::router(caf_server::Intake {
+        let mut router = caf_server::router(caf_server::Intake {
             projects: self.config.rules(),
             webhooks: [webhooks, self.webhooks.clone()].concat(),
             queue: self.storage.queue.clone(),
             health: self.storage.health.iter().cloned().chain([disk]).collect(),
             clock: Arc::new(SystemClock),
             triggers_enabled: self.config.triggers_enabled,
-        })
+        });
+        if let Some(crate::config::DashboardConfig { user, password, floor_first }) = self.config.dashboard.clone() {
+            let settings = caf_server::DashboardSettings { user, password, floor_first };
+            router = router.merge(caf_server::dashboard(self.monitor(), settings));
+        }
+        if let Some(token) = &self.config.metrics_token {
+            router = router.merge(caf_server::metrics(self.monitor(), token));
+        }
+        router
     }
 
     /// Leaves a request for whichever worker has the ticket, or takes it next. Nobody's permission is checked.

@@ -31,6 +31,10 @@ pub struct Config {
     pub telegram: Option<TelegramConfig>,
     /// Without it, the queue is in `database` too.
     pub redis: Option<RedisConfig>,
+    /// Without it, the dashboard's routes are not served.
+    pub dashboard: Option<DashboardConfig>,
+    /// `METRICS_TOKEN`: without it, `/metrics` is not served.
+    pub metrics_token: Option<SecretString>,
     /// `queue.workerConcurrency`
     pub concurrency: usize,
     /// `queue.leaseMs`
@@ -64,6 +68,8 @@ impl Config {
             linear: None,
             telegram: None,
             redis: None,
+            dashboard: None,
+            metrics_token: None,
             concurrency: 1,
             lease: Duration::from_secs(30),
             poll_interval: Some(Duration::from_mins(1)),
@@ -96,6 +102,17 @@ impl ProjectConfig {
     pub fn new(project: Project, workspace: impl Into<PathBuf>) -> Self {
         Self { project, workspace: workspace.into(), pass_env: Variables::new(), setup_env: Variables::new() }
     }
+}
+
+/// The dashboard's one login.
+#[derive(Debug, Clone)]
+pub struct DashboardConfig {
+    /// `dashboard.basicAuthUser`
+    pub user: String,
+    /// `DASHBOARD_BASIC_AUTH_PASSWORD`
+    pub password: SecretString,
+    /// `DASHBOARD_DEFAULT_VIEW` is `agent-floor`.
+    pub floor_first: bool,
 }
 
 /// Where CAF works, and as whom it commits.

@@ -30,6 +30,8 @@ impl Config {
         all.extend(self.github.iter().flat_map(|github| github.webhook_secret.iter().chain([&github.token])));
         all.extend(self.linear.iter().flat_map(|linear| linear.webhook_secret.iter().chain([&linear.api_key])));
         all.extend(self.telegram.iter().map(|telegram| &telegram.token));
+        let chosen = self.dashboard.iter().map(|dashboard| &dashboard.password).chain(&self.metrics_token);
+        all.extend(chosen.filter(|value| is_credential("PASSWORD", value)));
         all.extend(self.redis.iter().map(|redis| &redis.shared_secret));
         let passed = self.projects.iter().flat_map(|project| project.pass_env.iter().chain(&project.setup_env));
         all.extend(passed.filter(|(name, value)| is_credential(name, value)).map(|(_, value)| value));

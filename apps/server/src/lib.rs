@@ -2,8 +2,11 @@
 
 mod answer;
 mod body;
+mod dashboard;
 mod health;
 mod listen;
+mod metrics;
+mod secret;
 mod webhook;
 
 use std::sync::Arc;
@@ -16,7 +19,9 @@ use caf_ports::{Clock, HealthCheck, Queue, Webhook};
 use tower_http::trace::TraceLayer;
 
 use crate::answer::Refusal;
+pub use crate::dashboard::{DashboardSettings, dashboard};
 pub use crate::listen::serve;
+pub use crate::metrics::metrics;
 
 /// What the routes work with.
 pub struct Intake {

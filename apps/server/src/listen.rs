@@ -2,12 +2,16 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::net::IpAddr;
 use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
 use axum::serve::Listener;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
@@ -24,6 +28,14 @@ const LARGEST_HEAD: usize = 64 << 10;
 
 const SHUTDOWN_TIME_LIMIT: Duration = Duration::from_secs(3);
 const LINGER: Duration = Duration::from_secs(5);
+
+/// What [`serve`] adds to each request.
+#[derive(Clone)]
+pub(crate) struct Connection {
+    pub peer: IpAddr,
+    /// A response that never ends by itself must end at this.
+    pub shutdown: CancellationToken,
+}
 
 /// Serves until `shutdown`, and then gives the requests under way three seconds to finish.
 ///
@@ -67,11 +79,17 @@ async fn converse(mut stream: TcpStream, router: Router, shutdown: CancellationT
 
 async fn answer_requests(stream: &mut TcpStream, router: Router, shutdown: &CancellationToken) -> io::Result<()> {
     stream.set_nodelay(true)?;
+    let (service, about) =
+        (TowerToHyperService::new(router), Connection { peer: stream.peer_addr()?.ip(), shutdown: shutdown.clone() });
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(about.clone());
+        service.call(request)
+    });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_TIME_LIMIT)
         .max_buf_size(LARGEST_HEAD)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+        .serve_connection(TokioIo::new(stream), service);
     let mut connection = pin!(connection);
     let ended = tokio::select! {
         biased;

@@ -28,8 +28,12 @@ impl Timestamp {
         self.0.div_euclid(DAY_MS)
     }
 
+    pub fn start_of_day(day: i64) -> Self {
+        Self(day.saturating_mul(DAY_MS))
+    }
+
     pub fn start_of_next_day(self) -> Self {
-        Self((self.day() + 1).saturating_mul(DAY_MS))
+        Self::start_of_day(self.day() + 1)
     }
 
     /// For prose, such as `2030-01-02 03:04 UTC`.

@@ -31,7 +31,11 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a sample ticket with scripted agents: no account, config or network
-    Demo,
+    Demo {
+        /// Show it in the dashboard too, on loopback, and stay up until Ctrl-C
+        #[arg(long)]
+        serve: bool,
+    },
     /// Run one ticket on the git repository you stand in
     Run(Run),
     /// Write a config and .env for the git repository you stand in
@@ -96,6 +100,15 @@ Examples:
     /// Print the config file's JSON Schema
     #[command(after_help = "Example:\n  caf schema > caf.config.schema.json")]
     Schema,
+    /// Look after the database
+    #[command(subcommand)]
+    Db(Db),
+}
+
+#[derive(Subcommand)]
+pub enum Db {
+    /// Create or upgrade the database, and take over an older history in it, as start-up does
+    Migrate,
 }
 
 #[derive(Args)]

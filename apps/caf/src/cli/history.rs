@@ -1,4 +1,4 @@
-//! `caf runs` and `caf logs`.
+//! `caf runs`, `caf logs` and `caf db migrate`.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -56,6 +56,14 @@ fn table(runs: &[RunSummary]) -> String {
         format!("{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// Opening the database does all the work.
+pub async fn migrate(config: Option<&Path>) -> Result<Exit> {
+    let caf = open_existing(config).await?;
+    let runs = caf.monitor().tally(0).await?.totals(None).runs();
+    tell(&format!("{} is up to date. Runs in its history: {runs}.", caf.config().database.display()));
+    Ok(Exit::Done)
 }
 
 pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Result<Exit> {

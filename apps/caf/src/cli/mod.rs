@@ -50,7 +50,7 @@ fn on_runtime(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
 async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
     let config = config.as_deref();
     match command {
-        Command::Demo => demo::run().await,
+        Command::Demo { serve } => demo::run(serve).await,
         Command::Run(_) if config.is_some() => {
             Err(error::Error::new("`caf run` reads no config", "leave out --config, or use `caf up`"))
         }
@@ -67,6 +67,7 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
         Command::Inspect { dir, json } => task::inspect(&dir, json),
         Command::Verify { dir, no_sandbox } => task::verify(config, &dir, no_sandbox).await,
         Command::Runs(args) => history::runs(config, &args).await,
+        Command::Db(args::Db::Migrate) => history::migrate(config).await,
         Command::Logs { ticket, follow } => history::logs(config, &ticket.key, follow).await,
         Command::Cancel(ticket) => operate::ask(config, &ticket.key, Request::Cancel { from: None }).await,
         Command::Retry(ticket) => operate::ask(config, &ticket.key, Request::Retry { pull: None }).await,

@@ -153,22 +153,11 @@ impl Sources<'_> {
 
     /// These are checked like any other, so that a file that passes today passes when they take effect.
     fn check_keys_without_effect(&self) {
-        let Self { file, env, .. } = self;
+        let Self { file, .. } = self;
         file.get("queue.jobTtlSeconds", SECONDS);
         file.get("queue.maxJobsRetained", POSITIVE);
         file.get("followUp.maxCiFixes", COUNT);
         file.get("followUp.resolveConflicts", BOOLEAN);
-
-        let dashboard = file.get("dashboard.enabled", BOOLEAN).unwrap_or(false);
-        if dashboard {
-            file.warn("dashboard.enabled", "has no effect, as the dashboard is not built yet", "use `caf runs`");
-        }
-        file.need("dashboard.basicAuthUser", dashboard, "give the login name, or set dashboard.enabled to false");
-        file.get("dashboard.basicAuthUser", LINE);
-        let hint = "put the dashboard's password in .env, or set dashboard.enabled to false";
-        env.need("DASHBOARD_BASIC_AUTH_PASSWORD", dashboard && self.role != Role::Operator, hint);
-        env.get("DASHBOARD_BASIC_AUTH_PASSWORD", SECRET);
-        env.get("DASHBOARD_DEFAULT_VIEW", VIEW);
     }
 
     /// A bare name is left to be looked up on `PATH`.

@@ -140,7 +140,8 @@ pub const IS_PRODUCTION: Rule<bool> = rule("development, production or test", |v
     choice(v, &[("development", false), ("production", true), ("test", false)])
 });
 pub const IS_JSON: Rule<bool> = rule("text or json", |v| choice(v, &[("text", false), ("json", true)]));
-pub const VIEW: Rule<()> = rule("dashboard or agent-floor", |v| choice(v, &[("dashboard", ()), ("agent-floor", ())]));
+pub const IS_FLOOR: Rule<bool> =
+    rule("dashboard or agent-floor", |v| choice(v, &[("dashboard", false), ("agent-floor", true)]));
 pub const LOG_LEVEL: Rule<Level> = rule("trace, debug, info, warn, error or fatal", |v| {
     choice(v, &[("fatal", Level::ERROR)]).or_else(|| text(v)?.parse().ok())
 });

@@ -4,11 +4,13 @@ use secrecy::SecretString;
 
 use super::rules::*;
 use super::{Role, Sources, set};
-use crate::config::{Config, GitHubConfig, LinearConfig, ModelCredential, RedisConfig, TelegramConfig, known_url};
+use crate::config::{
+    Config, DashboardConfig, GitHubConfig, LinearConfig, ModelCredential, RedisConfig, TelegramConfig, known_url,
+};
 use crate::credentials::is_credential;
 
 /// The variables that hold CAF's own credentials.
-pub(super) const CREDENTIALS: [&str; 10] = [
+pub(super) const CREDENTIALS: [&str; 11] = [
     "ANTHROPIC_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "DASHBOARD_BASIC_AUTH_PASSWORD",
@@ -16,6 +18,7 @@ pub(super) const CREDENTIALS: [&str; 10] = [
     "GITHUB_WEBHOOK_SECRET",
     "LINEAR_API_KEY",
     "LINEAR_WEBHOOK_SECRET",
+    "METRICS_TOKEN",
     "OPENAI_API_KEY",
     "REDIS_URL",
     "TELEGRAM_BOT_TOKEN",
@@ -27,6 +30,8 @@ const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 impl Sources<'_> {
     pub(super) fn read_services(&self, config: &mut Config) {
         config.claude.credential = self.model_credential();
+        config.dashboard = self.dashboard();
+        config.metrics_token = self.env.get("METRICS_TOKEN", TOKEN);
         let github = self.github();
         config.linear = self.linear();
         config.telegram = self.telegram();
@@ -42,6 +47,18 @@ impl Sources<'_> {
         // Even one that is set and not used must stay out of logs and commits.
         let unused = |name| Some(self.env.variable(name)?.into()).filter(|value| is_credential(name, value));
         config.other_credentials = CREDENTIALS.into_iter().filter_map(unused).collect();
+    }
+
+    fn dashboard(&self) -> Option<DashboardConfig> {
+        let Self { file, env, .. } = self;
+        let enabled = file.get("dashboard.enabled", BOOLEAN).unwrap_or(false);
+        file.need("dashboard.basicAuthUser", enabled, "give the login name, or set dashboard.enabled to false");
+        let user = file.get("dashboard.basicAuthUser", LINE);
+        let hint = "put the dashboard's password in .env, or set dashboard.enabled to false";
+        env.need("DASHBOARD_BASIC_AUTH_PASSWORD", enabled && self.role != Role::Operator, hint);
+        let password = env.get("DASHBOARD_BASIC_AUTH_PASSWORD", SECRET);
+        let floor_first = env.get("DASHBOARD_DEFAULT_VIEW", IS_FLOOR).unwrap_or(false);
+        enabled.then_some(DashboardConfig { user: user?, password: password?, floor_first })
     }
 
     fn model_credential(&self) -> Option<ModelCredential> {

@@ -52,12 +52,17 @@ impl AgentRunner for ScriptedAgents {
     async fn run(&self, start: AgentStart<'_>) -> Result<AgentExit> {
         let began = Instant::now();
         let exit = |end| AgentExit { end, cost: Cost::default(), continued: false, took: began.elapsed() };
+        (start.transcript)("[scripted: no model is called]\n");
         if start.stop.run_until_cancelled(tokio::time::sleep(self.pace)).await.is_none() {
             return Ok(exit(AgentEnd::Interrupted));
         }
         let root = &start.site.root;
         tokio::fs::create_dir_all(root.join(self.key.task_dir())).await.map_err(Failure::crashed)?;
         for (path, text) in self.turn(start.call.agent) {
+            (start.transcript)(&format!(
+                "> Write: {path}\n{}",
+                text.lines().map(|line| format!("  | {line}\n")).collect::<String>()
+            ));
             tokio::fs::write(root.join(path), text).await.map_err(Failure::crashed)?;
         }
         Ok(exit(AgentEnd::Succeeded))

@@ -1,6 +1,7 @@
 //! `caf demo`: the real engine, git and checks, with scripted agents.
 
 mod agents;
+mod showroom;
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -12,6 +13,7 @@ use caf_domain::{Project, Request, RunResult, TicketKey};
 use caf_orchestrator::config::ProjectConfig;
 use caf_orchestrator::{Caf, Config};
 use caf_ports::{Clock, SystemClock};
+use showroom::Showroom;
 
 use super::error::{Context, Error, Exit, Result};
 use super::live::Live;
@@ -32,7 +34,7 @@ const CLOSING: &str = "
 That is the pull request. The implementer's first try claimed AC-2 and missed it; CAF ran the check and sent it back.
 With real agents, in your own repository: caf run \"what should change\"";
 
-pub async fn run() -> Result<Exit> {
+pub async fn run(serve: bool) -> Result<Exit> {
     let shutdown = setup::shutdown_on_signal()?;
     let folder = tempfile::Builder::new().prefix("caf-demo-").tempdir().context("cannot make a temporary folder")?;
     let repository = sample_repository(&folder.path().join("shop")).await?;
@@ -46,9 +48,14 @@ pub async fn run() -> Result<Exit> {
     let mut config = Config::new(folder.path().join("data/caf.sqlite"), folder.path());
     config.projects.push(ProjectConfig::new(project, folder.path().join("work")));
     config.workspace.spare_checkouts = false;
+    let showroom = if serve { Some(Showroom::open(&mut config).await?) } else { None };
     setup::start_quiet_log(&config);
 
-    let pace = if std::io::stderr().is_terminal() { Duration::from_millis(900) } else { Duration::ZERO };
+    let pace = match std::io::stderr().is_terminal() {
+        _ if serve => Duration::from_secs(5),
+        true => Duration::from_millis(900),
+        false => Duration::ZERO,
+    };
     let (local, live) = (Arc::new(local_host(&repository)), Arc::new(Live::default()));
     let caf = Caf::open(config).await?.with_agents(Arc::new(ScriptedAgents::new(key.clone(), pace)));
     let caf = caf.with_tracker(local.clone()).with_git_host(local.clone()).with_observer(live.clone());
@@ -57,13 +64,20 @@ pub async fn run() -> Result<Exit> {
     tell(OPENING);
     let brief = Wording::of_text(TICKET)?.into_brief(&key, Vec::new());
     caf.submit(&key, Request::Ready { brief, at: SystemClock.now() }).await?;
-    live.drive(&worker, &key, None, &shutdown).await?;
-    print_pull(&local)?;
-    match caf.history().run(&key).await?.and_then(|run| run.result()) {
-        Some(RunResult::Succeeded) => {
+    let ticket = async {
+        live.drive(&worker, &key, None, &shutdown).await?;
+        print_pull(&local)?;
+        let result = caf.history().run(&key).await?.and_then(|run| run.result());
+        if result == Some(RunResult::Succeeded) {
             tell(CLOSING);
-            Ok(Exit::Done)
         }
+        Ok(result)
+    };
+    if let Some(showroom) = showroom {
+        return showroom.show(&caf, &worker, ticket, &shutdown).await.map(|()| Exit::Done);
+    }
+    match ticket.await? {
+        Some(RunResult::Succeeded) => Ok(Exit::Done),
         Some(_) => Err(Error::new("the demo did not reach its end", "the lines above say why; it needs git and sh")),
         None => Ok(Exit::Interrupted),
     }

@@ -1,0 +1,53 @@
+//! `caf demo --serve`: the dashboard on loopback, behind a password that is made for the occasion.
+
+use std::net::Ipv4Addr;
+
+use caf_orchestrator::config::DashboardConfig;
+use caf_orchestrator::{Caf, Config, Worker};
+use caf_ports::CancellationToken;
+use tokio::net::TcpListener;
+
+use crate::cli::error::{Context, Result};
+use crate::cli::terminal::tell;
+
+const USER: &str = "demo";
+
+pub struct Showroom {
+    listener: TcpListener,
+    invitation: String,
+}
+
+impl Showroom {
+    /// Takes a free port, and turns the dashboard on in `config`.
+    pub async fn open(config: &mut Config) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on loopback")?;
+        let password = format!("{:016x}", getrandom::u64().context("cannot make a password")?);
+        let link = format!("http://{}/dashboard/login#{USER}:{password}", listener.local_addr()?);
+        config.dashboard = Some(DashboardConfig { user: USER.into(), password: password.into(), floor_first: false });
+        Ok(Self { listener, invitation: format!("The dashboard and the Agent Floor, until Ctrl-C:\n  {link}\n") })
+    }
+
+    /// Serves while `ticket` runs and afterwards, until `shutdown`.
+    pub async fn show<T>(
+        self,
+        caf: &Caf,
+        worker: &Worker,
+        ticket: impl Future<Output = Result<T>>,
+        shutdown: &CancellationToken,
+    ) -> Result<()> {
+        tell(&self.invitation);
+        let working = async {
+            let _stops_the_server = shutdown.drop_guard_ref();
+            ticket.await?;
+            if !shutdown.is_cancelled() {
+                tell(&format!("\n{}", self.invitation));
+                // The dashboard can cancel the run, and then retry it.
+                worker.run(shutdown.clone()).await;
+            }
+            Ok(())
+        };
+        let (served, worked) = tokio::join!(caf_server::serve(self.listener, caf.router(), shutdown.clone()), working);
+        served?;
+        worked
+    }
+}

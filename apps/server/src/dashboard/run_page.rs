@@ -1,0 +1,83 @@
+//! All that a run's page shows, but for its transcripts.
+
+use axum::Json;
+use axum::extract::State;
+use caf_domain::view::{AgentTurn, StageVisit};
+use caf_domain::{AgentEnd, CommandLine, CriterionLine, EvidenceTable, RunId, text};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Params, Problem, Shared, markdown};
+
+/// A long outage adds an event for each try.
+const MOST_ACTIVITY: usize = 300;
+
+#[derive(Deserialize)]
+pub(super) struct Named {
+    id: RunId,
+}
+
+pub(super) async fn show(
+    State(dashboard): Shared,
+    Params(Named { id }): Params<Named>,
+) -> Result<Json<Value>, Problem> {
+    let monitor = &dashboard.monitor;
+    let page = monitor.page(&id).await?.ok_or_else(Problem::no_such_run)?;
+    let others = monitor.history.runs_of(&page.run.key).await?;
+    let documents = page.documents.iter();
+    let activity = page.events.iter().rev().filter_map(|event| Some((event.at, text::activity(event)?)));
+    let activity = activity.take(MOST_ACTIVITY).map(|(at, line)| json!({"at": at.to_string(), "text": line}));
+    Ok(Json(json!({
+        "run": page.run.to_json(),
+        "branch": page.run.key.branch(),
+        "timeline": page.timeline.iter().map(visit).collect::<Value>(),
+        "evidence": page.evidence.as_ref().map(evidence),
+        "documents": documents
+            .map(|(file, text)| json!({"name": file.file_name(), "content": markdown::outline(text)}))
+            .collect::<Value>(),
+        "activity": activity.collect::<Value>(),
+        "related": others.iter().filter(|other| other.id != id).map(|other| other.to_json()).collect::<Value>(),
+        "now": monitor.clock.now().to_string(),
+    })))
+}
+
+fn visit(visit: &StageVisit) -> Value {
+    json!({
+        "attempt": visit.attempt, "stage": visit.stage, "startedAt": visit.started_at.to_string(),
+        "endedAt": visit.ended_at.map(|at| at.to_string()), "failed": visit.failed, "notes": visit.notes,
+        "turns": visit.turns.iter().map(turn).collect::<Value>(),
+    })
+}
+
+fn turn(turn: &AgentTurn) -> Value {
+    let outcome = turn.end.as_ref().map(|end| match end {
+        AgentEnd::Succeeded => "finished",
+        AgentEnd::Interrupted => "interrupted",
+        AgentEnd::TimedOut => "out of time",
+        AgentEnd::OutOfBudget => "out of budget",
+        AgentEnd::UsageLimit { .. } => "usage limit",
+        AgentEnd::AccountRefused { .. } => "account refused",
+        AgentEnd::ModelNotFound { .. } => "model not found",
+        AgentEnd::ApiOutage { .. } => "model out of reach",
+        AgentEnd::Crashed { .. } => "crashed",
+    });
+    json!({
+        "agent": turn.agent, "startedAt": turn.started_at.to_string(), "outcome": outcome,
+        "durationMs": turn.took.as_millis(), "costUsd": turn.cost.usd.dollars(), "costIsEstimate": turn.cost.estimated,
+    })
+}
+
+fn evidence(table: &EvidenceTable) -> Value {
+    let criterion = |CriterionLine { id, text, status, result, whose_word }: &CriterionLine| json!({"id": id, "text": text, "status": status.word(), "result": result, "whoseWord": whose_word});
+    let command = |line: &CommandLine| {
+        json!({
+            "criterion": line.criterion, "command": line.command, "status": line.status.word(), "result": line.result,
+            "onChange": line.on_change, "onBase": line.on_base, "output": line.output,
+        })
+    };
+    json!({
+        "criteria": table.criteria.iter().map(criterion).collect::<Value>(),
+        "commands": table.commands.iter().map(command).collect::<Value>(),
+        "leftOut": table.left_out,
+    })
+}

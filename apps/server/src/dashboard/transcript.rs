@@ -1,0 +1,111 @@
+//! What an agent said and did, a bounded part at a time however long it is.
+
+use std::ops::Range;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use caf_domain::{Failure, RunId, UniqueId};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Dashboard, Params, Problem, Shared};
+
+/// A chunk can hold 1 MiB, so these two bound the memory that readers take.
+pub(super) const READS_AT_ONCE: usize = 2;
+const CHUNKS_PER_READ: usize = 4;
+
+/// A part ends with the chunk that takes it past either.
+const PART_BYTES: usize = 128 << 10;
+const PART_CHUNKS: usize = 400;
+
+/// With neither `from` nor `before`, the last part is meant.
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    id: RunId,
+    /// Counts the run's agent starts from 0.
+    turn: usize,
+    from: Option<usize>,
+    before: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    First,
+    Last,
+}
+
+/// `from` and `to` number the part's chunks, of `length` in all.
+pub(super) async fn part(State(dashboard): Shared, Params(wanted): Params<Wanted>) -> Result<Json<Value>, Problem> {
+    let (conversation, length, _) = dashboard.find_transcript(&wanted).await?;
+    let (within, end) = match wanted.from {
+        Some(from) => (from.min(length)..length, End::First),
+        None => (0..wanted.before.unwrap_or(length).min(length), End::Last),
+    };
+    let (chunks, text) = dashboard.read_part(conversation, within, end).await?;
+    Ok(Json(json!({"from": chunks.start, "to": chunks.end, "length": length, "text": text})))
+}
+
+pub(super) async fn whole(
+    State(dashboard): Shared,
+    Params(wanted): Params<Wanted>,
+) -> Result<impl IntoResponse, Problem> {
+    let (conversation, length, name) = dashboard.find_transcript(&wanted).await?;
+    let parts = futures_util::stream::try_unfold(0, move |from| {
+        let dashboard = dashboard.clone();
+        async move {
+            let (chunks, text) = dashboard.read_part(conversation, from..length, End::First).await?;
+            Ok::<_, Failure>((!chunks.is_empty()).then_some((text, chunks.end)))
+        }
+    });
+    let disposition = format!("attachment; filename=\"{name}.txt\"");
+    Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], [(CONTENT_DISPOSITION, disposition)], Body::from_stream(parts)))
+}
+
+impl Dashboard {
+    /// Its conversation, its length and a name for it.
+    async fn find_transcript(&self, wanted: &Wanted) -> Result<(UniqueId, usize, String), Problem> {
+        let page = self.monitor.page(&wanted.id).await?.ok_or_else(Problem::no_such_run)?;
+        let no_turn = || Problem(StatusCode::NOT_FOUND, "The run has not started that many agents.".into());
+        let turn = page.turns().nth(wanted.turn).ok_or_else(no_turn)?;
+        let length = self.monitor.transcripts.length(turn.conversation).await?;
+        Ok((turn.conversation, length, format!("{}-{}", page.run.key, turn.agent)))
+    }
+
+    /// A part from one end of `within`, and the numbers of its chunks.
+    async fn read_part(
+        &self,
+        conversation: UniqueId,
+        within: Range<usize>,
+        end: End,
+    ) -> Result<(Range<usize>, String), Failure> {
+        let _turn = self.transcript_reads.acquire().await;
+        let (mut taken, mut bytes) = (Vec::new(), 0);
+        while taken.len() < within.len().min(PART_CHUNKS) && bytes < PART_BYTES {
+            let count = (within.len() - taken.len()).min(CHUNKS_PER_READ);
+            let skip = if end == End::First { within.start + taken.len() } else { within.end - taken.len() - count };
+            let mut chunks = self.monitor.transcripts.read(conversation, skip, count).await?;
+            // It was pruned meanwhile.
+            if chunks.len() < count {
+                break;
+            }
+            if end == End::Last {
+                chunks.reverse();
+            }
+            for chunk in chunks {
+                if bytes < PART_BYTES {
+                    bytes += chunk.len();
+                    taken.push(chunk);
+                }
+            }
+        }
+        if end == End::First {
+            return Ok((within.start..within.start + taken.len(), taken.concat()));
+        }
+        taken.reverse();
+        Ok((within.end - taken.len()..within.end, taken.concat()))
+    }
+}
