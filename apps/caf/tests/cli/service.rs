@@ -42,11 +42,11 @@ async fn serve_needs_no_git_or_claude_and_reports_its_disk() {
 }
 
 #[test]
-fn up_warns_of_what_has_no_effect_and_stops_on_either_signal() {
+fn up_stops_on_either_signal() {
     let (shell, _) = configured("dashboard: {enabled: true, basicAuthUser: admin}");
     for signal in [Signal::TERM, Signal::INT] {
         let mut up = Running::start(shell.command(CAF).arg("up").env("DASHBOARD_BASIC_AUTH_PASSWORD", "made-up"));
-        up.expect("WARN dashboard.enabled: has no effect").expect("listening");
+        up.expect("listening");
         up.signal(signal).with_code(0);
     }
 }

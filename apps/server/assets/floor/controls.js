@@ -1,7 +1,7 @@
 // Pause, speed and position, by pointer or by key.
 
-import { byId, setText } from "./dom.js";
-import { counted } from "./wording.js";
+import { byId, setText } from "/dashboard/assets/dom.js";
+import { counted } from "/dashboard/assets/figures.js";
 
 /** @import { Player } from "./player.js" */
 

@@ -1,8 +1,9 @@
 // What surrounds a run: the totals, the choice of repository or run, and notices.
 
 import { LIST_LIMIT } from "./api.js";
-import { byId, setText } from "./dom.js";
-import { money, runLabel } from "./wording.js";
+import { byId, setText } from "/dashboard/assets/dom.js";
+import { money } from "/dashboard/assets/figures.js";
+import { runLabel } from "./wording.js";
 
 /** @import { Run } from "./api.js" */
 

@@ -2,7 +2,7 @@
 
 import { logOut } from "./api.js";
 import { Controls, reducedMotion } from "./controls.js";
-import { byId } from "./dom.js";
+import { byId } from "/dashboard/assets/dom.js";
 import { showNotice } from "./header.js";
 import { Live } from "./live.js";
 import { Office } from "./office/office.js";

@@ -1,9 +1,10 @@
 // The run in words, beside the picture: its heading, step line, agents and feed.
 
 import { AGENTS, NAMES, STEPS, STEP_NAMES, isSeat } from "./cast.js";
-import { byId, element, setText } from "./dom.js";
+import { byId, element, setText } from "/dashboard/assets/dom.js";
 import { timeSpent } from "./scene.js";
-import { counted, deskStatus, duration, feedLine, money, stopStatus } from "./wording.js";
+import { counted, duration, money } from "/dashboard/assets/figures.js";
+import { deskStatus, feedLine, stopStatus } from "./wording.js";
 
 /** @import { FloorEvent } from "./api.js" */
 /** @import { Scene } from "./scene.js" */
