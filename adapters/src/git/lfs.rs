@@ -40,8 +40,8 @@ impl Mirror {
         if !self.store().exists() {
             return Ok(Vec::new());
         }
-        let small = "rev-list --objects --filter=blob:limit=1024 --filter=object:type=blob --filter-provided-objects";
-        let blobs = repository.objects_of(small, range).await?;
+        // Git 2.31 cannot leave out commits and trees, and neither can be taken for a pointer.
+        let blobs = repository.objects_of("rev-list --objects --filter=blob:limit=1024", range).await?;
         let contents = repository.blobs(&blobs.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>()).await?;
         let stored = |((_, name), content): ((String, String), Vec<u8>)| {
             let hash = hash_in_pointer(&content)?.to_owned();

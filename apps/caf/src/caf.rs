@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use caf_domain::{Brief, Failure, Request, TicketKey};
+use caf_domain::{Brief, Failure, Next, Request, TicketKey};
 use caf_ports::{
     AgentRunner, CancellationToken, Clock, GitHost, History, Monitor, Observer, Poller, Result, Store, SystemClock,
     Tracker, Transcripts, Webhook,
@@ -145,6 +145,16 @@ impl Caf {
     /// Leaves a request for whichever worker has the ticket, or takes it next. Nobody's permission is checked.
     pub async fn submit(&self, key: &TicketKey, request: Request) -> Result<()> {
         caf_worker::submit(&*self.storage.store, &*self.storage.queue, key, request, SystemClock.now()).await
+    }
+
+    /// Whether this installation has run the ticket, or is about to. History that was only imported does not count.
+    pub async fn has_taken_up(&self, key: &TicketKey) -> Result<bool> {
+        let (store, rules) = (&self.storage.store, self.config.rules());
+        if !store.inbox(key).await?.is_empty() {
+            return Ok(true);
+        }
+        let Some((ticket, project)) = store.load(key).await?.zip(rules.of_key(key)) else { return Ok(false) };
+        Ok(ticket.next(SystemClock.now(), project) != Next::AwaitInput || self.history().run(key).await?.is_some())
     }
 
     /// The ticket as it stands in each tracker that has it marked ready. Submit one as [`Request::Ready`] to start it.

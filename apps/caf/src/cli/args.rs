@@ -129,6 +129,9 @@ pub struct Init {
     /// The ABC of ticket ABC-123 [default: the first word of the repository's name]
     #[arg(long, value_parser = in_capitals::<TicketPrefix>, conflicts_with = "linear")]
     pub prefix: Option<TicketPrefix>,
+    /// The branch that pull requests target [default: that of the remote `origin`]
+    #[arg(long, value_name = "BRANCH")]
+    pub base: Option<String>,
     /// Take tickets from the Linear team with this key
     #[arg(long, value_name = "TEAM", value_parser = in_capitals::<TicketPrefix>)]
     pub linear: Option<TicketPrefix>,

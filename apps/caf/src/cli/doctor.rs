@@ -25,6 +25,9 @@ pub async fn run(file: Option<&Path>) -> Result<Exit> {
     show(of_config(Health::Good, file.display().to_string()));
     let warnings = loaded.warnings.iter().map(|warning| format!("{warning}; {}", warning.hint));
     warnings.chain(exposure(&file.with_file_name(".env"))).for_each(|text| show(of_config(Health::Doubtful, text)));
+    if !loaded.config.triggers_enabled {
+        show(of_config(Health::Doubtful, "No trigger is taken. Set ENABLE_PIPELINE_TRIGGER to true.".into()));
+    }
     doctor::examine(&loaded.config, show).await;
 
     printed?;

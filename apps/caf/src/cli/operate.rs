@@ -22,17 +22,17 @@ pub async fn ask(config: Option<&Path>, key: &TicketKey, request: Request) -> Re
     let is_queued = has_work_ahead(&caf, key).await?;
     let follow = format!("`caf logs {key}` shows what happened");
     match run.as_ref().map(|run| run.result()) {
-        None if is_retry && !is_queued => return take_up(&caf, key).await,
+        Some(Some(RunResult::Succeeded)) if is_retry => return Err(Error::new(format!("{key} succeeded"), follow)),
+        _ if is_retry && !caf.has_taken_up(key).await? => return take_up(&caf, key).await,
         None if !is_queued => return Err(unknown_ticket(key)),
         Some(None) if is_retry => return Err(Error::new(format!("{key} is still under way"), follow)),
-        Some(Some(RunResult::Succeeded)) if is_retry => return Err(Error::new(format!("{key} succeeded"), follow)),
         Some(Some(_)) if !is_retry && !is_queued => return Err(Error::new(format!("{key} is not running"), follow)),
         _ => {}
     }
     submit(&caf, key, request, if is_retry { "resume" } else { "stop" }).await
 }
 
-/// A ticket with no history here. If it has a branch, that holds its state.
+/// A ticket that the store does not know. If it has a branch, that holds its state.
 async fn take_up(caf: &Caf, key: &TicketKey) -> Result<Exit> {
     let rules = caf.config().rules();
     let project = rules.of_key(key).ok_or_else(|| unknown_ticket(key))?;

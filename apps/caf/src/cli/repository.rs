@@ -55,10 +55,15 @@ impl Repository {
         Ok(git(&self.root, &["remote", "get-url", "origin"]).await?.ok())
     }
 
-    /// The default branch of `origin`, if the clone knows it.
+    /// The default branch of `origin`. A repository that was pushed there, and not cloned, knows only its branches.
     pub async fn origin_head(&self) -> Result<Option<String>> {
-        let target = git(&self.root, &["symbolic-ref", "refs/remotes/origin/HEAD"]).await?.ok();
-        Ok(target.and_then(|target| Some(target.strip_prefix("refs/remotes/origin/")?.to_owned())))
+        for name in ["origin/HEAD", "origin/main", "origin/master"] {
+            let found = git(&self.root, &["rev-parse", "--verify", "--symbolic-full-name", name]).await?;
+            if let Some(branch) = found.unwrap_or_default().strip_prefix("refs/remotes/origin/") {
+                return Ok(Some(branch.to_owned()));
+            }
+        }
+        Ok(None)
     }
 
     /// If `file` is in the working tree and git would take it, has this clone ignore all files of its name.

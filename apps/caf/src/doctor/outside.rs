@@ -58,8 +58,7 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
 
 /// A finished ticket may still be marked ready, long after its branch was merged and deleted.
 async fn is_untouched(caf: &Caf, git_host: &dyn GitHost, project: &Project, key: &TicketKey) -> Result<bool> {
-    let is_known = caf.history().run(key).await?.is_some() || !caf.store().inbox(key).await?.is_empty();
-    Ok(!is_known && !git_host.has_had_pull(&project.repo, &key.branch()).await?)
+    Ok(!caf.has_taken_up(key).await? && !git_host.has_had_pull(&project.repo, &key.branch()).await?)
 }
 
 fn waiting(key: &TicketKey, brief: &Brief) -> String {

@@ -54,7 +54,7 @@ async fn each_failure_has_its_cure() {
         shop.env(name, "a-revoked-credential");
     }
     shop.set("claude.command", "no-claude").set("projects.shop.verify.checks", ["no-such-tool test", "CI=1 sh x"]);
-    shop.set("db.path", ".env/caf.sqlite");
+    shop.set("db.path", ".env/caf.sqlite").env("ENABLE_PIPELINE_TRIGGER", "0");
     caf_fixtures::repo::write(&shop.path("work/shop"), "persistent-shop/repo/.git/config", "");
     std::fs::set_permissions(shop.path(".env"), PermissionsExt::from_mode(0o644)).unwrap();
     snapshot("broken", &shop.caf(&["doctor"]).with_code(1));

@@ -42,6 +42,7 @@ fn snapshot(name: &str, parts: &[String]) {
 #[test]
 fn it_writes_what_the_repository_tells_and_keeps_the_credentials_out_of_git() {
     let clone = Checkout::new();
+    clone.shell.git(&["switch", "-c", "a-feature"]);
     clone.shell.write("package.json", r#"{"scripts": {"test": "node --test"}}"#);
     let ended = clone.init(GITHUB_TOKEN, &[]).with_code(0);
     snapshot("written", &[ended.to_string(), clone.read("caf.config.yaml"), clone.read(".env")]);
@@ -53,6 +54,7 @@ fn it_writes_what_the_repository_tells_and_keeps_the_credentials_out_of_git() {
 #[test]
 fn it_overwrites_nothing_and_takes_another_folder() {
     let clone = Checkout::new();
+    clone.shell.git(&["update-ref", "--no-deref", "-d", "refs/remotes/origin/HEAD"]);
     clone.shell.write(".env", "THE_APPS=own");
     assert!(clone.init(GITHUB_TOKEN, &[]).with_code(1).stderr.contains(".env exists"));
     assert_eq!(clone.read(".env"), "THE_APPS=own");
@@ -77,9 +79,7 @@ fn what_is_wrong_is_named_and_nothing_is_written() {
     let clone = Checkout::new();
     let mut ends = vec![Shell::elsewhere().caf(&["init"]), clone.shell.caf(&["init"])];
     ends.extend([clone.init("", &[]), clone.init("made-up-wrong-token", &[])]);
-    clone.shell.git(&["switch", "-c", "unpushed"]);
-    clone.shell.git(&["update-ref", "--no-deref", "-d", "refs/remotes/origin/HEAD"]);
-    ends.push(clone.init(GITHUB_TOKEN, &[]));
+    ends.push(clone.init(GITHUB_TOKEN, &["--base", "unpushed"]));
 
     let Checkout { shell, services, api } = clone;
     drop(services);

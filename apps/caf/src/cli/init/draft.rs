@@ -42,8 +42,8 @@ impl<'a> Draft<'a> {
             let hint = "name its API: --github-api https://HOST/api/v3, or https://api.github.com behind an SSH alias";
             return Err(Error::new(format!("{address} is not on github.com"), hint));
         }
-        let no_base = || Error::new("HEAD is detached", "switch to the branch that pull requests should target");
-        let base_branch = repository.origin_head().await?.or(repository.current_branch().await?).ok_or_else(no_base)?;
+        let no_base = || Error::new("git does not know the default branch of `origin`", "name it with --base");
+        let base_branch = args.base.clone().or(repository.origin_head().await?).ok_or_else(no_base)?;
         let folder = format!("caf/{}/{}", repo.owner(), repo.name());
         Ok(Self {
             prefix: args.linear.clone().or(args.prefix.clone()).map_or_else(|| prefix_of(&repo), Ok)?,
