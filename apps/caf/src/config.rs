@@ -22,12 +22,17 @@ pub struct Config {
     pub projects: Vec<ProjectConfig>,
     /// `db.path`
     pub database: PathBuf,
+    /// `workspace` and `git`
     pub workspace: WorkspaceConfig,
+    /// `claude`, and the model's credential
     pub claude: ClaudeConfig,
+    /// `sandbox`
     pub sandbox: SandboxConfig,
     /// Without it, give a git host of your own.
     pub github: Option<GitHubConfig>,
+    /// Without it, no ticket is taken from Linear.
     pub linear: Option<LinearConfig>,
+    /// Without it, no notices are sent.
     pub telegram: Option<TelegramConfig>,
     /// Without it, the queue is in `database` too.
     pub redis: Option<RedisConfig>,
@@ -88,6 +93,7 @@ impl Config {
 /// A project, and what this machine gives it.
 #[derive(Debug, Clone)]
 pub struct ProjectConfig {
+    /// Its repository, commands and rules.
     pub project: Project,
     /// `workspaceDir`: absolute, and this project's alone.
     pub workspace: PathBuf,
@@ -147,7 +153,12 @@ pub enum ModelCredential {
     /// `ANTHROPIC_API_KEY`
     ApiKey(SecretString),
     /// `openai.baseUrl` and `OPENAI_API_KEY`: any endpoint that speaks Anthropic's API.
-    Gateway { base_url: Url, key: SecretString },
+    Gateway {
+        /// Without `/v1`.
+        base_url: Url,
+        /// Sent as the API key.
+        key: SecretString,
+    },
 }
 
 /// Paths beyond the sandbox's defaults. The sandbox is off only if every project's

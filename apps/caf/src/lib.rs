@@ -4,6 +4,9 @@
 //! Give [`Caf::open`] a [`Config`], add or replace what you like, and take a [`Worker`] and a router from it. The
 //! library installs no logger and no signal handler, and reads no config file unless you call `load::load`.
 //!
+//! With no default features there is only [`verify`], which runs a spec's checks. `engine` adds `Caf`; each outside
+//! service, `server`, `doctor` and `config` is a feature of its own.
+//!
 //! ```no_run
 //! use caf_orchestrator::ports::CancellationToken;
 //! use caf_orchestrator::{Caf, Config};
@@ -14,6 +17,8 @@
 //! caf.close().await;
 //! # Ok(()) }
 //! ```
+
+#![warn(missing_docs)]
 
 #[cfg(feature = "engine")]
 mod caf;

@@ -44,6 +44,7 @@ pub enum Role {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Loaded {
+    /// What the library takes.
     pub config: Config,
     /// `server.host`
     pub host: String,
@@ -53,6 +54,7 @@ pub struct Loaded {
     pub log_level: Level,
     /// `LOG_FORMAT` is `json`, or is unset while `NODE_ENV` is `production`.
     pub json_logs: bool,
+    /// For `caf tunnel`.
     pub tunnel: Tunnel,
     /// Allowed, but probably not what was meant.
     pub warnings: Vec<Problem>,

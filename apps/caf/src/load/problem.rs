@@ -5,7 +5,9 @@ use std::fmt;
 pub struct Problem {
     /// A dotted key, a variable, or a file and line.
     pub key: String,
+    /// What is wrong with it.
     pub message: String,
+    /// The cure.
     pub hint: String,
 }
 
