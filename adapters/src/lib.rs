@@ -6,6 +6,8 @@ pub mod claude;
 pub mod git;
 #[cfg(feature = "github")]
 pub mod github;
+#[cfg(feature = "jira")]
+pub mod jira;
 #[cfg(feature = "launcher")]
 pub mod launcher;
 #[cfg(feature = "linear")]

@@ -1,13 +1,13 @@
 //! What the adapters for web services share: the HTTP client, rate-limit holds, webhook signatures and downloads.
 
 mod client;
-#[cfg(any(feature = "github", feature = "linear"))]
+#[cfg(any(feature = "github", feature = "jira", feature = "linear"))]
 pub(crate) mod delivery;
-#[cfg(any(feature = "github", feature = "linear"))]
+#[cfg(any(feature = "github", feature = "jira", feature = "linear"))]
 pub(crate) mod files;
 #[cfg(any(feature = "github", feature = "linear"))]
 pub(crate) mod links;
-#[cfg(any(feature = "github", feature = "linear"))]
+#[cfg(any(feature = "github", feature = "jira", feature = "linear"))]
 pub(crate) mod service;
 
 pub use client::Http;

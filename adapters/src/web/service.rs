@@ -1,4 +1,4 @@
-//! The ways in which GitHub's and Linear's APIs are alike.
+//! The ways in which the trackers' APIs are alike.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
@@ -17,7 +17,7 @@ pub(crate) const MOST_PAGES: usize = 100;
 const LONGEST_REASON: usize = 500;
 const SHORTEST_HOLD: Duration = Duration::from_secs(1);
 const USUAL_HOLD: Duration = Duration::from_secs(60);
-/// Both services' quotas last an hour.
+/// The services' quotas last an hour at most.
 const LONGEST_HOLD: Duration = Duration::from_secs(3660);
 
 /// Words one service's failures, and holds its calls back while a rate limit lasts.

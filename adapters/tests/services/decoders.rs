@@ -2,6 +2,7 @@
 
 use caf_fixtures::services::Delivery;
 use caf_fixtures::services::github::WRITER;
+use caf_fixtures::services::jira::{self, Status};
 use caf_fixtures::services::linear::{Actor, Column};
 use caf_ports::{Decoded, Headers, Rejection};
 use proptest::prelude::*;
@@ -22,6 +23,8 @@ fn samples() -> Vec<Delivery> {
         github.close(7, WRITER),
         linear.make_ready(7),
         linear.move_to(7, Column::Canceled, Actor::Member),
+        world.fakes.jira.make_ready(7),
+        world.fakes.jira.move_to(7, Status::Cancelled, jira::Actor::App),
     ]
 }
 
@@ -29,17 +32,23 @@ fn samples() -> Vec<Delivery> {
 fn decode_like(sample: &Delivery, body: Vec<u8>) -> Result<Decoded, Rejection> {
     match sample.get("x-github-event") {
         Some(event) => decode(&github_webhook(), &Delivery::from_github(event, body)),
+        None if sample.get("x-hub-signature").is_some() => {
+            decode(&crate::jira::webhook("https://shop.example"), &Delivery::from_jira(body))
+        }
         None => decode(&linear_webhook(), &Delivery::from_linear(body)),
     }
 }
 
-fn runner() -> TestRunner {
+pub fn runner() -> TestRunner {
     TestRunner::new(Config { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })
 }
 
-fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
+pub fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
     for (key, field) in value.as_object().into_iter().flatten() {
         pointers(field, format!("{here}/{key}"), all);
+    }
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        pointers(item, format!("{here}/{index}"), all);
     }
     all.push(here);
 }

@@ -1,4 +1,4 @@
-//! The adapters for GitHub, Linear and Telegram over HTTP against stateful fakes, and the local ones beside them.
+//! The adapters for GitHub, Linear, Jira and Telegram over HTTP against stateful fakes, and the local ones beside them.
 
 mod comments;
 mod decoders;
@@ -6,6 +6,7 @@ mod failures;
 mod github_polling;
 mod github_pulls;
 mod github_webhooks;
+mod jira;
 mod linear_triggers;
 mod local;
 mod remote;

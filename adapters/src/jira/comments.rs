@@ -1,0 +1,103 @@
+//! Comments on tickets. CAF's own carry their id in a property, which no page of Jira shows.
+
+use async_trait::async_trait;
+use caf_domain::{Comment, CommentId, Issue, UniqueId, Voice};
+use caf_ports::{Comments, Result};
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Jira;
+use super::adf::{RichText, document};
+use super::wire::Account;
+use crate::web::service::DateTime;
+
+const MARK: &str = "caf.comment";
+
+#[derive(Deserialize)]
+struct Listed {
+    id: CommentId,
+    author: Option<Account>,
+    #[serde(default)]
+    body: RichText,
+    created: DateTime,
+    #[serde(default)]
+    properties: Vec<Property>,
+}
+
+#[derive(Deserialize)]
+struct Property {
+    key: String,
+    #[serde(default)]
+    value: Value,
+}
+
+#[derive(Deserialize)]
+struct Posted {
+    id: CommentId,
+}
+
+impl Listed {
+    /// The id under which CAF posted it. Anybody can set a property on a comment of their own, so the author must fit.
+    fn posted_under(&self, own_account: &str) -> Option<&str> {
+        self.author.as_ref().filter(|author| author.account_id == own_account)?;
+        self.properties.iter().find(|property| property.key == MARK)?.value["id"].as_str()
+    }
+
+    fn into_comment(self, own_account: &str) -> Comment {
+        let voice = match &self.author {
+            _ if self.posted_under(own_account).is_some() => Voice::Caf,
+            Some(author) if author.is_person() => Voice::Person,
+            _ => Voice::Bot,
+        };
+        let author = self.author.unwrap_or_default().account_id;
+        Comment { id: self.id, author, voice, body: self.body.0, at: self.created.0 }
+    }
+}
+
+fn payload(id: UniqueId, body: &str) -> Option<Value> {
+    let mark = json!({"key": MARK, "value": {"id": id.to_string()}});
+    // In a service project, customers would get the comment otherwise.
+    let internal = json!({"key": "sd.public.comment", "value": {"internal": true}});
+    Some(json!({"body": document(body), "properties": [mark, internal]}))
+}
+
+impl Jira {
+    async fn comments(&self, issue: &Issue) -> Result<Vec<Listed>> {
+        let call = self.api.call("list the comments", &["issue", &issue.id, "comment"]);
+        call.with("orderBy", "created").with("expand", "properties").get_all().await
+    }
+}
+
+#[async_trait]
+impl Comments<Issue> for Jira {
+    async fn list(&self, issue: &Issue) -> Result<Vec<Comment>> {
+        let (comments, own_account) = (self.comments(issue).await?, self.api.own_account().await?);
+        Ok(comments.into_iter().map(|comment| comment.into_comment(own_account)).collect())
+    }
+
+    async fn post(&self, issue: &Issue, id: UniqueId, body: &str) -> Result<CommentId> {
+        let call = self.api.call("post a comment", &["issue", &issue.id, "comment"]);
+        Ok(call.parse::<Posted>(&call.send(Method::POST, payload(id, body)).await?)?.id)
+    }
+
+    async fn find(&self, issue: &Issue, id: UniqueId) -> Result<Vec<CommentId>> {
+        let (comments, own_account, id) = (self.comments(issue).await?, self.api.own_account().await?, id.to_string());
+        let copies = comments.into_iter().filter(|comment| comment.posted_under(own_account) == Some(&id));
+        Ok(copies.map(|comment| comment.id).collect())
+    }
+
+    async fn edit(&self, issue: &Issue, comment: &CommentId, id: UniqueId, body: &str) -> Result<()> {
+        let call = self.api.call("edit a comment", &["issue", &issue.id, "comment", &comment.0]);
+        call.with("notifyUsers", "false").send(Method::PUT, payload(id, body)).await.map(drop)
+    }
+
+    async fn delete(&self, issue: &Issue, comment: &CommentId) -> Result<()> {
+        let call = self.api.call("delete a comment", &["issue", &issue.id, "comment", &comment.0]);
+        call.send_if_there(Method::DELETE).await.map(drop)
+    }
+
+    async fn is_writer(&self, _issue: &Issue, person: &str) -> Result<bool> {
+        self.api.is_member(person).await
+    }
+}

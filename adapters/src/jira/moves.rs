@@ -1,0 +1,42 @@
+//! What a ticket's move to another status means, alike for webhooks and polls.
+
+use caf_domain::{Timestamp, Trigger};
+use url::Url;
+
+use super::wire::{Account, Change, Ticket, is_same_name};
+use crate::web::service::whole_seconds;
+
+/// A ticket entered a status.
+pub(super) struct Move {
+    pub ticket: Ticket,
+    /// `None` if the ticket was created in its status.
+    pub change: Option<Change>,
+    pub by: Option<Account>,
+    pub at: Timestamp,
+}
+
+impl Move {
+    /// `Err` is why it is no trigger.
+    pub fn into_trigger(self, site: &Url, ready_status: &str) -> Result<Trigger, &'static str> {
+        let Self { ticket, change, by, at } = self;
+        let status = &ticket.fields.status;
+        if change.as_ref().is_some_and(|change| change.to.as_ref() != Some(&status.id)) {
+            return Err("The ticket has moved on since");
+        }
+        // The status is named in its reader's language, and in the changelog as the administrator named it.
+        let logged_name = change.and_then(|change| change.to_string);
+        if logged_name.iter().chain([&status.name]).any(|name| is_same_name(name, ready_status)) {
+            let (target, by) = (ticket.target()?, by.unwrap_or_default().account_id);
+            // A ticket and its changelog are stamped some milliseconds apart.
+            Ok(Trigger::Ready { target, brief: ticket.into_brief(site), by, at: whole_seconds(at) })
+        } else if status.is_closed() {
+            closed(&ticket, at)
+        } else {
+            Err("The ticket is neither ready nor closed")
+        }
+    }
+}
+
+pub(super) fn closed(ticket: &Ticket, at: Timestamp) -> Result<Trigger, &'static str> {
+    Ok(Trigger::Closed { target: ticket.target()?, issue: ticket.issue(), at: whole_seconds(at) })
+}

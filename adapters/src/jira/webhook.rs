@@ -1,0 +1,83 @@
+use std::time::Duration;
+
+use caf_domain::{Timestamp, TrackerName, Trigger};
+use caf_ports::{Decoded, Headers, Rejection, Webhook};
+use secrecy::SecretString;
+use serde::Deserialize;
+use url::Url;
+
+use super::moves::{Move, closed};
+use super::wire::{Account, Change, Ticket};
+use crate::web::delivery::{self, Signatures};
+
+const NO_MOVE: &str = "No ticket entered a status";
+
+/// Verifies and decodes the deliveries of an administrator's webhook.
+pub struct JiraWebhook {
+    signatures: Signatures,
+    site: Url,
+    ready_status: String,
+    dedupe_for: Duration,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Payload {
+    webhook_event: String,
+    timestamp: Timestamp,
+    user: Option<Account>,
+    issue: Option<Ticket>,
+    changelog: Option<Changelog>,
+}
+
+#[derive(Deserialize)]
+struct Changelog {
+    items: Vec<Change>,
+}
+
+impl JiraWebhook {
+    /// Without a `secret` it refuses every delivery. An old one passes, since Jira retries for over an hour.
+    pub fn new(secret: Option<SecretString>, site: Url, ready_status: &str, dedupe_for: Duration) -> Self {
+        Self { signatures: Signatures::new(secret), site, ready_status: ready_status.to_owned(), dedupe_for }
+    }
+
+    fn trigger(&self, payload: Payload) -> Result<Trigger, &'static str> {
+        let (ticket, sent) = (payload.issue.ok_or(NO_MOVE)?, payload.timestamp);
+        let (change, stamp) = match payload.webhook_event.as_str() {
+            "jira:issue_created" => (None, ticket.fields.created),
+            "jira:issue_updated" => {
+                let mut changes = payload.changelog.into_iter().flat_map(|changelog| changelog.items);
+                (Some(changes.find(|change| change.is_of("status")).ok_or(NO_MOVE)?), ticket.fields.updated)
+            }
+            "jira:issue_deleted" => return closed(&ticket, sent),
+            _ => return Err(NO_MOVE),
+        };
+        // The payload has no time for its change. The ticket's is the nearest, unless it holds a later edit already.
+        let at = stamp.map_or(sent, |stamp| stamp.0.min(sent));
+        Move { ticket, change, by: payload.user, at }.into_trigger(&self.site, &self.ready_status)
+    }
+}
+
+impl Webhook for JiraWebhook {
+    fn name(&self) -> TrackerName {
+        TrackerName::JIRA
+    }
+
+    fn queued_status(&self) -> u16 {
+        200
+    }
+
+    fn dedupe_for(&self) -> Duration {
+        self.dedupe_for
+    }
+
+    fn decode(&self, headers: &dyn Headers, body: &[u8], _now: Timestamp) -> Result<Decoded, Rejection> {
+        let signature = headers.get("x-hub-signature").and_then(|value| value.strip_prefix("sha256="));
+        self.signatures.verify(signature, body)?;
+        let id = delivery::id(headers, "x-atlassian-webhook-identifier")?;
+        match serde_json::from_str(&delivery::json(headers, body)?) {
+            Ok(payload) => Ok(delivery::decoded(id, self.trigger(payload))),
+            Err(error) => delivery::unparsed(error),
+        }
+    }
+}
