@@ -64,11 +64,10 @@ async function get(path, signal) {
 export const LIST_LIMIT = 50;
 
 /**
- * The newest runs of a repository, or of all.
- * @type {(repo: string, signal: AbortSignal) => Promise<Run[]>}
+ * The runs that started last. An empty `repoId` means every repository.
+ * @type {(filter: { repoId?: string, state?: string }, signal: AbortSignal) => Promise<Run[]>}
  */
-export const listRuns = (repo, signal) =>
-  get(`/api/pipelines${repo ? `?repoId=${encodeURIComponent(repo)}` : ""}`, signal);
+export const listRuns = (filter, signal) => get(`/api/pipelines?${new URLSearchParams(filter)}`, signal);
 
 /**
  * @param {string} runId

@@ -72,13 +72,19 @@ export class Live {
 
   /** @returns {Promise<"empty" | "queued" | null>} The notice that fits. */
   async #refresh() {
-    const [all, own] = await Promise.all([listRuns("", this.#signal), this.#repo && listRuns(this.#repo, this.#signal)]);
-    const runs = own || all;
+    const repoId = this.#repo;
+    const [all, own, running] = await Promise.all([
+      listRuns({}, this.#signal),
+      repoId ? listRuns({ repoId }, this.#signal) : null,
+      // A run that is resumed keeps its place in the list, which may be far down.
+      listRuns({ repoId, state: "running" }, this.#signal),
+    ]);
+    const runs = own ?? all;
     showRepositories(all.map((run) => run.repoId), this.#repo);
     showTotals(runs.map((run) => run.totalCostUsd));
 
     let shown = this.#shown && (await this.#catchUp(this.#shown));
-    const next = mostWorthWatching(runs);
+    const next = running.find((run) => run.state === "running") ?? lastMoved(shown ? [shown, ...runs] : runs);
     this.#superseded = !!next && next.runId !== shown?.runId && shown?.state !== "running";
     if (next && this.#superseded && (!shown || this.#player.rested)) shown = await this.#take(next.runId);
     if (!shown) return runs.length ? "queued" : "empty";
@@ -103,12 +109,6 @@ export class Live {
   }
 }
 
-/**
- * The newest run that is moving, or else the one that moved last.
- * @type {(runs: Run[]) => Run | undefined}
- */
-function mostWorthWatching(runs) {
-  const begun = runs.filter((run) => run.attempt > 0);
-  const lastMoved = begun.toSorted((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt))[0];
-  return begun.find((run) => run.state === "running") ?? lastMoved;
-}
+/** @type {(runs: Run[]) => Run | undefined} */
+const lastMoved = (runs) =>
+  runs.filter((run) => run.attempt > 0).sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt))[0];

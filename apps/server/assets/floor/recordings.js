@@ -25,7 +25,7 @@ export async function demo(player, signal) {
  */
 export async function replay(player, runId, signal) {
   try {
-    const runs = await listRuns("", signal);
+    const runs = await listRuns({}, signal);
     showTotals(runs.map((run) => run.totalCostUsd));
     const finished = runs.filter((run) => run.status !== "RUNNING");
     showReplays(finished, null);

@@ -1,0 +1,97 @@
+//! A server with its dashboard on, and a browser that has logged in to it.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use caf_adapters::sqlite::Sqlite;
+use caf_domain::Timestamp;
+use caf_fixtures::browser::Browser;
+use caf_fixtures::deployment::Deployment;
+use caf_fixtures::history::Story;
+use caf_fixtures::process::Running;
+use serde_json::json;
+
+const PASSWORD: &str = "made-up-dashboard-password";
+
+pub struct Visit {
+    browser: Browser,
+    pub server: Option<Running>,
+    pub shop: Deployment,
+}
+
+impl Deref for Visit {
+    type Target = Browser;
+
+    fn deref(&self) -> &Browser {
+        &self.browser
+    }
+}
+
+impl Visit {
+    /// With no worker.
+    pub async fn start() -> Self {
+        let mut shop = Deployment::new(env!("CARGO_BIN_EXE_caf"));
+        shop.set("dashboard", json!({"enabled": true, "basicAuthUser": "admin"}));
+        shop.env("DASHBOARD_BASIC_AUTH_PASSWORD", PASSWORD).env("DASHBOARD_DEFAULT_VIEW", "agent-floor");
+        let visit = Self { server: Some(shop.serve()), browser: Browser::start().await, shop };
+        visit.open(&visit.shop.url("/dashboard/login")).await;
+        visit.post("/dashboard/login", json!({"username": "admin", "password": PASSWORD})).await;
+        visit
+    }
+
+    pub async fn post(&self, path: &str, body: serde_json::Value) {
+        let request =
+            json!({"method": "POST", "headers": {"Content-Type": "application/json"}, "body": body.to_string()});
+        assert_eq!(self.eval(&format!("fetch('{path}', {request}).then(answer => answer.status)")).await, 200);
+    }
+
+    pub async fn floor(&self, query: &str) {
+        self.open(&self.shop.url(&format!("/dashboard/floor/{query}"))).await;
+    }
+
+    /// Adds the story's new events to the history, as a worker in another process does.
+    pub async fn record(&self, story: &mut Story) {
+        let db = Sqlite::open(&self.history_file(), Duration::from_secs(30)).await.unwrap();
+        db.record(vec![(story.key.clone(), std::mem::take(&mut story.events))]).await.unwrap();
+    }
+
+    pub fn history_file(&self) -> PathBuf {
+        self.shop.path("data/caf-dashboard.sqlite")
+    }
+
+    pub async fn wait_for_state(&self, seat: &str, state: &str) {
+        self.wait_for(&format!(".figure[data-seat={seat}][data-state={state}]")).await;
+    }
+
+    /// Each step's status, in order.
+    pub async fn steps(&self) -> serde_json::Value {
+        self.eval("[...document.querySelectorAll('#steps li')].map(step => step.dataset.status).join(' ')").await
+    }
+
+    /// Drags the slider to the last event.
+    pub async fn skip_to_end(&self) {
+        self.wait_for("#position").await;
+        self.eval("(position.value = position.max, position.dispatchEvent(new Event('input')))").await;
+        self.wait_for_text("#pause", "Replay").await;
+    }
+
+    pub async fn picture(&self, name: &str) {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("floor");
+        std::fs::create_dir_all(&folder).unwrap();
+        self.screenshot(folder.join(format!("{name}.png"))).await;
+    }
+
+    pub async fn assert_quiet_console(&self) {
+        assert_eq!(self.console_errors().await, [""; 0]);
+    }
+
+    pub async fn assert_fits_its_window(&self) {
+        assert_eq!(self.eval("document.documentElement.scrollWidth - document.documentElement.clientWidth").await, 0);
+    }
+}
+
+pub fn minutes_ago(minutes: u64) -> Timestamp {
+    let now = Timestamp(SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64);
+    now.earlier_by(Duration::from_mins(minutes))
+}
