@@ -26,7 +26,7 @@ async fn the_demo_plays_a_ticket_through_and_asks_the_server_for_no_data() {
     visit.floor("?demo=1").await;
     visit.press(" ").await;
     visit.eval(WATCH_WALKS).await;
-    visit.eval("(position.value = 1, position.dispatchEvent(new Event('input')))").await;
+    visit.seek("1").await;
     visit.press(" 4").await;
     visit.wait_until("walks.has('planner requirements.md')").await;
 
@@ -84,7 +84,6 @@ async fn the_theme_follows_the_system_until_one_is_chosen() {
     let by_day = visit.eval(WALL).await;
     visit.prefer(Preferences { dark: true, ..Preferences::default() }).await;
     assert_ne!(visit.eval(WALL).await, by_day);
-    visit.wait_for_state("frontend", "implementing").await;
     visit.picture("demo-dark").await;
 
     visit.click("[data-theme-toggle]").await;
@@ -100,8 +99,8 @@ async fn every_desk_is_in_the_picture_at_every_width() {
     }).length";
     let visit = Visit::start().await;
     visit.floor("?demo=1").await;
-    visit.wait_for_state("planner", "planning").await;
     visit.press(" ").await;
+    visit.seek("12").await;
     for (width, height) in [(1920, 1080), (1280, 680), (820, 1180), (390, 1900), (320, 640)] {
         visit.resize(width, height).await;
         visit.wait_until(&format!("{DESKS_IN_VIEW} === 8")).await;

@@ -60,8 +60,8 @@ async fn it_follows_one_repository_or_the_one_that_is_chosen() {
     visit.floor("?repo=acme/shop").await;
     visit.wait_for_text("#ticket", "SHOP-3").await;
 
-    visit.click("#repo").await;
-    visit.press(&format!("acme/a{}", key::ENTER)).await;
+    visit.eval("repo.focus()").await;
+    visit.press(key::UP).await;
     visit.wait_for_text("#ticket", "API-4").await;
     assert_eq!(visit.eval("location.search").await, "?repo=acme%2Fapi");
     visit.floor("?repo=acme/mobile").await;
@@ -90,7 +90,7 @@ async fn a_resumed_run_is_found_under_many_newer_ones() {
     let visit = Visit::start().await;
     let mut old = Story::new(900, minutes_ago(60 * 24 * 60));
     visit.record(old.plan().end(RunResult::NeedsApproval, None)).await;
-    history::fill(&visit.history_file(), 60, minutes_ago(0)).await;
+    history::fill(&visit.store().await, 60, minutes_ago(0)).await;
     old.at = minutes_ago(2);
     visit.record(old.start(Job::Pipeline).begin(StageName::Implement, Agent::Backend)).await;
 
@@ -131,7 +131,7 @@ async fn it_reconnects_and_misses_nothing() {
     visit.record(story.end(RunResult::NeedsAnswers, None)).await;
     visit.server = Some(visit.shop.serve());
     visit.wait_for_text("#status", "Waiting for answers").await;
-    visit.wait_until("!document.querySelector('[data-notice]:not([hidden])')").await;
+    visit.wait_until("!document.querySelector('.notices > :not([hidden])')").await;
     let feed = visit.texts("#feed li > span:nth-child(2)").await;
     assert_eq!(feed.iter().filter(|line| *line == "SHOP-3 started").count(), 1, "{feed:?}");
 }

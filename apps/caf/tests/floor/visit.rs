@@ -1,7 +1,7 @@
 //! A server with its dashboard on, and a browser that has logged in to it.
 
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use caf_adapters::sqlite::Sqlite;
@@ -52,12 +52,11 @@ impl Visit {
 
     /// Adds the story's new events to the history, as a worker in another process does.
     pub async fn record(&self, story: &mut Story) {
-        let db = Sqlite::open(&self.history_file(), Duration::from_secs(30)).await.unwrap();
-        db.record(vec![(story.key.clone(), std::mem::take(&mut story.events))]).await.unwrap();
+        story.save(&self.store().await).await;
     }
 
-    pub fn history_file(&self) -> PathBuf {
-        self.shop.path("data/caf-dashboard.sqlite")
+    pub async fn store(&self) -> Sqlite {
+        Sqlite::open(&self.shop.path("data/caf-dashboard.sqlite"), Duration::from_secs(30)).await.unwrap()
     }
 
     pub async fn wait_for_state(&self, seat: &str, state: &str) {
@@ -69,10 +68,14 @@ impl Visit {
         self.eval("[...document.querySelectorAll('#steps li')].map(step => step.dataset.status).join(' ')").await
     }
 
-    /// Drags the slider to the last event.
-    pub async fn skip_to_end(&self) {
+    /// Drags the slider to the value of an expression.
+    pub async fn seek(&self, event: &str) {
         self.wait_for("#position").await;
-        self.eval("(position.value = position.max, position.dispatchEvent(new Event('input')))").await;
+        self.eval(&format!("(position.value = {event}, position.dispatchEvent(new Event('input')))")).await;
+    }
+
+    pub async fn skip_to_end(&self) {
+        self.seek("position.max").await;
         self.wait_for_text("#pause", "Replay").await;
     }
 

@@ -1,5 +1,8 @@
-// The server's side of the page: its JSON and its stream of changes.
+// The server's JSON that the floor reads.
 
+import { ask } from "/dashboard/assets/app/api.js";
+
+/** @import { Query } from "/dashboard/assets/app/api.js" */
 /** @import { Step } from "./cast.js" */
 
 /**
@@ -37,27 +40,17 @@
  * @typedef {{ type: "run_finished", finalStatus: FinalStatus | null, state?: string, superseded?: boolean,
  *   waitingFor?: WaitingFor | null, acSummary?: { pass: number, total: number } | null }} RunFinished
  * @typedef {RunStarted | StateChanged | Handoff | StepChanged | Usage | RunFinished} Happening
- * @typedef {Happening & { timestamp: string, attempt: number }} FloorEvent
+ * @typedef {Happening & { timestamp: string, attempt: number, runId?: string }} FloorEvent
  */
 
-const TIME_LIMIT_MS = 20_000;
-const LOGIN = "/dashboard/login";
-
-/** The server answered, and not with what was asked for. */
-export class Refusal extends Error {
-  /** @param {number} status */
-  constructor(status) {
-    super(`The server answered ${status}.`);
-    this.status = status;
-  }
-}
-
-/** @type {(path: string, signal: AbortSignal) => Promise<any>} */
-async function get(path, signal) {
-  const response = await fetch(path, { signal: AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT_MS)]) });
-  if (response.status === 401) location.assign(LOGIN);
-  if (!response.ok) throw new Refusal(response.status);
-  return response.json();
+/**
+ * Throws rather than give an answer that is no longer wanted.
+ * @type {(path: string, query: Query, signal: AbortSignal) => Promise<any>}
+ */
+async function get(path, query, signal) {
+  const answer = await ask(path, query);
+  signal.throwIfAborted();
+  return answer;
 }
 
 /** The server lists no more runs than this. */
@@ -67,7 +60,7 @@ export const LIST_LIMIT = 50;
  * The runs that started last. An empty `repoId` means every repository.
  * @type {(filter: { repoId?: string, state?: string }, signal: AbortSignal) => Promise<Run[]>}
  */
-export const listRuns = (filter, signal) => get(`/api/pipelines?${new URLSearchParams(filter)}`, signal);
+export const listRuns = (filter, signal) => get("/api/pipelines", filter, signal);
 
 /**
  * @param {string} runId
@@ -75,20 +68,7 @@ export const listRuns = (filter, signal) => get(`/api/pipelines?${new URLSearchP
  * @param {AbortSignal} signal
  * @returns {Promise<{ run: Run, events: FloorEvent[], nextCursor: string | null }>}
  */
-export function floorEvents(runId, after, signal) {
-  const query = after ? `?after=${encodeURIComponent(after)}` : "";
-  return get(`/api/pipelines/by-run/${encodeURIComponent(runId)}/floor-events${query}`, signal);
-}
+export const floorEvents = (runId, after, signal) =>
+  get(`/api/pipelines/by-run/${encodeURIComponent(runId)}/floor-events`, { after }, signal);
 
-export const openStream = () => new EventSource("/api/events/stream");
-
-export async function logOut() {
-  const response = await fetch("/dashboard/logout", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: "{}",
-    signal: AbortSignal.timeout(TIME_LIMIT_MS),
-  });
-  if (!response.ok && response.status !== 401) throw new Refusal(response.status);
-  location.assign(LOGIN);
-}
+export const logOut = () => ask("/dashboard/logout", {}, "POST").then(() => location.assign("/dashboard/login"));

@@ -1,8 +1,8 @@
 // What surrounds a run: the totals, the choice of repository or run, and notices.
 
-import { LIST_LIMIT } from "./api.js";
 import { byId, setText } from "/dashboard/assets/dom.js";
 import { money } from "/dashboard/assets/figures.js";
+import { LIST_LIMIT } from "./api.js";
 import { runLabel } from "./wording.js";
 
 /** @import { Run } from "./api.js" */
@@ -46,7 +46,7 @@ export function showReplays(runs, chosen) {
 
 /**
  * Shows one of the notices that the page holds, or none.
- * @param {"loading" | "empty" | "queued" | "nothing-finished" | "unknown-run" | "error" | "reconnecting" | null} name
+ * @param {"loading" | "empty" | "queued" | "nothing-finished" | "unknown-run" | "error" | null} name
  */
 export function showNotice(name) {
   for (const notice of document.querySelectorAll("[data-notice]")) {

@@ -1,21 +1,24 @@
 // The live mode. The server's stream is only a cue to fetch again.
 
-import { floorEvents, listRuns, openStream } from "./api.js";
+import { follow } from "/dashboard/assets/app/live.js";
+import { byId } from "/dashboard/assets/dom.js";
+import { floorEvents, listRuns } from "./api.js";
 import { showNotice, showRepositories, showTotals } from "./header.js";
 import { CHECK_MS, sleep } from "./waiting.js";
 
 /** @import { Run } from "./api.js" */
 /** @import { Player } from "./player.js" */
 
-const LONGEST_RETRY_MS = 8000;
+const RETRY_MS = 3000;
+
+/** One stream lasts as long as the page, whichever repository is chosen. */
+let isListening = false;
+let cues = 0;
 
 /** Follows the running run of a repository, or of all. With none running, it shows how the last one ended. */
 export class Live {
   /** @type {{ runId: string, cursor: string | null } | null} */
   #shown = null;
-  #loaded = false;
-  /** The server has news that the floor has not fetched. */
-  #stale = true;
   /** Another run waits for the floor. */
   #superseded = false;
   #player;
@@ -33,40 +36,22 @@ export class Live {
     this.#signal = signal;
   }
 
-  async follow() {
-    for (let failures = 0; !this.#signal.aborted; failures++) {
-      // A browser gives a stream up for good at a proxy's 502, so each try opens a new one.
-      const stream = openStream();
-      stream.onmessage = () => (this.#stale = true);
-      stream.onopen = () => {
-        this.#stale = true;
-        failures = 0;
-      };
-      stream.onerror = () => stream.close();
-      // Whatever went wrong, the cure is to connect again.
-      await this.#keepUp(stream).catch(() => {});
-      stream.close();
-      if (this.#signal.aborted) return;
-      showNotice(this.#loaded ? "reconnecting" : "error");
-      await sleep(Math.min(500 * 2 ** failures, LONGEST_RETRY_MS));
-    }
-  }
-
-  /**
-   * Refreshes at most once a check, however many changes the stream tells of. Returns when the stream is lost.
-   * @param {EventSource} stream
-   */
-  async #keepUp(stream) {
-    // A stream's failure does not say why. The first request does, and so finds a login that has ended.
-    this.#stale = true;
-    while (stream.readyState !== EventSource.CLOSED && !this.#signal.aborted) {
-      if (this.#stale || (this.#superseded && this.#player.rested)) {
-        this.#stale = false;
-        const notice = await this.#refresh();
-        if (!this.#loaded || stream.readyState === EventSource.OPEN) showNotice(notice);
-        this.#loaded = true;
+  /** Refreshes at most once a check, however many changes the server tells of. */
+  async keepUp() {
+    if (!isListening) follow(() => cues++);
+    isListening = true;
+    for (let answered = -1; !this.#signal.aborted; await sleep(CHECK_MS)) {
+      if (answered === cues && !(this.#superseded && this.#player.rested)) continue;
+      const asked = cues;
+      try {
+        showNotice(await this.#refresh());
+        answered = asked;
+      } catch {
+        if (this.#signal.aborted) return;
+        // While the connection is said to be lost, the floor stays as it was.
+        if (!this.#shown || byId("reconnecting").hidden) showNotice("error");
+        await sleep(RETRY_MS);
       }
-      await sleep(CHECK_MS);
     }
   }
 

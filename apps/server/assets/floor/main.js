@@ -1,8 +1,8 @@
 // The Agent Floor: a source feeds the player, whose scene the office and the panels show.
 
+import { byId } from "/dashboard/assets/dom.js";
 import { logOut } from "./api.js";
 import { Controls, reducedMotion } from "./controls.js";
-import { byId } from "/dashboard/assets/dom.js";
 import { showNotice } from "./header.js";
 import { Live } from "./live.js";
 import { Office } from "./office/office.js";
@@ -43,7 +43,7 @@ function start() {
   showNotice("loading");
   if (mode === "demo") demo(player, source.signal);
   else if (mode === "replay") replay(player, query.get("run") ?? "", source.signal);
-  else new Live(player, query.get("repo") ?? "", source.signal).follow();
+  else new Live(player, query.get("repo") ?? "", source.signal).keepUp();
 }
 
 for (const [id, parameter] of [["repo", "repo"], ["replay", "run"]]) {

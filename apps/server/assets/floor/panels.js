@@ -1,9 +1,10 @@
 // The run in words, beside the picture: its heading, step line, agents and feed.
 
-import { AGENTS, NAMES, STEPS, STEP_NAMES, isSeat } from "./cast.js";
+import { runAddress } from "/dashboard/assets/app/route.js";
 import { byId, element, setText } from "/dashboard/assets/dom.js";
-import { timeSpent } from "./scene.js";
 import { counted, duration, money } from "/dashboard/assets/figures.js";
+import { AGENTS, NAMES, STEPS, STEP_NAMES, isSeat } from "./cast.js";
+import { timeSpent } from "./scene.js";
 import { deskStatus, feedLine, stopStatus } from "./wording.js";
 
 /** @import { FloorEvent } from "./api.js" */
@@ -72,6 +73,8 @@ function showHeading(scene) {
   setText(byId("ticket"), run?.ticket ?? "");
   setText(byId("title"), run?.ticketTitle ?? "No run on the floor");
   setText(byId("facts"), facts?.filter(Boolean).join(" · ") ?? "");
+  byId("details").hidden = !run?.runId;
+  if (run?.runId) byId("details").setAttribute("href", runAddress(run.runId));
   const status = byId("status");
   status.hidden = !run;
   status.dataset.tone = tone;

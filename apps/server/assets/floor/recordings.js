@@ -1,6 +1,7 @@
 // The demo and replay modes. Each feeds the player until its signal is aborted.
 
-import { Refusal, floorEvents, listRuns } from "./api.js";
+import { Problem } from "/dashboard/assets/app/api.js";
+import { floorEvents, listRuns } from "./api.js";
 import { DEMO_RUNS } from "./demo.js";
 import { showNotice, showReplays, showTotals } from "./header.js";
 import { CHECK_MS, sleep } from "./waiting.js";
@@ -36,6 +37,6 @@ export async function replay(player, runId, signal) {
     player.load(events, { live: false });
     showNotice(null);
   } catch (error) {
-    if (!signal.aborted) showNotice(error instanceof Refusal && error.status === 404 ? "unknown-run" : "error");
+    if (!signal.aborted) showNotice(error instanceof Problem && error.status === 404 ? "unknown-run" : "error");
   }
 }

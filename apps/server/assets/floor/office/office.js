@@ -1,7 +1,7 @@
 // The drawn office: shows a scene, and walks files from desk to desk.
 
-import { NAMES, SEATS, isPlace, isSeat } from "../cast.js";
 import { setText } from "/dashboard/assets/dom.js";
+import { NAMES, SEATS, isPlace, isSeat } from "../cast.js";
 import { WALK_MS } from "../player.js";
 import { deskFigures, deskStatus, stopStatus } from "../wording.js";
 import { figure } from "./figures.js";
