@@ -115,7 +115,7 @@ async fn the_floor_can_be_the_first_page_and_logs_out() {
     visit.open(&visit.shop.url("/dashboard?demo=1")).await;
     visit.wait_for_text("#ticket", "SHOP-142").await;
     visit.assert_quiet_console().await;
-    visit.wait_for("a[href='/dashboard/runs']").await;
+    assert_eq!(visit.texts(".topbar nav a").await, ["Runs", "Totals", "Agent Floor"]);
 
     visit.click("#log-out").await;
     visit.wait_until("location.pathname === '/dashboard/login'").await;

@@ -52,6 +52,8 @@ async fn it_plays_the_newest_finished_run_or_the_one_that_is_chosen() {
     visit.floor("?run=").await;
     visit.wait_for_text("#facts", "review of PR #404").await;
     visit.skip_to_end().await;
+    visit.wait_for_text("#feed", "Succeeded: the verdict is “approve”").await;
+    assert_eq!(visit.text(".outbox .plate-detail").await, "PR #404");
     visit.picture("replay-review").await;
 
     visit.eval("replay.focus()").await;

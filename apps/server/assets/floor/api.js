@@ -38,7 +38,8 @@ import { ask } from "/dashboard/assets/app/api.js";
  * @typedef {{ type: "step", step: Step, status: StepStatus, note?: string | null, prNumber?: number | null }} StepChanged
  * @typedef {{ type: "usage", agent: string, costUsd: number | null, durationMs: number | null }} Usage
  * @typedef {{ type: "run_finished", finalStatus: FinalStatus | null, state?: string, superseded?: boolean,
- *   waitingFor?: WaitingFor | null, acSummary?: { pass: number, total: number } | null }} RunFinished
+ *   waitingFor?: WaitingFor | null, acSummary?: { pass: number, total: number } | null,
+ *   review?: { type: "verdict", verdict: string } | { type: "fix", fixed: number } | null }} RunFinished
  * @typedef {RunStarted | StateChanged | Handoff | StepChanged | Usage | RunFinished} Happening
  * @typedef {Happening & { timestamp: string, attempt: number, runId?: string }} FloorEvent
  */

@@ -46,7 +46,7 @@ export class Controls {
     if (slider.max !== String(events.length)) slider.max = String(events.length);
     if (slider.valueAsNumber !== position) slider.valueAsNumber = position;
     slider.style.setProperty("--played", `${((position - 1) / Math.max(events.length - 1, 1)) * 100}%`);
-    const liveWords = this.#paused ? `Paused${remaining ? ` · ${counted(remaining, "new event")}` : ""}` : "Following live";
+    const liveWords = this.#paused ? `Paused${remaining ? ` · ${counted(remaining, "new event")}` : ""}` : "";
     setText(byId("progress"), live ? liveWords : events.length ? `${position} / ${events.length}` : "");
   }
 

@@ -49,7 +49,7 @@ export class Live {
       } catch {
         if (this.#signal.aborted) return;
         // While the connection is said to be lost, the floor stays as it was.
-        if (!this.#shown || byId("reconnecting").hidden) showNotice("error");
+        showNotice(this.#shown && !byId("reconnecting").hidden ? null : "error");
         await sleep(RETRY_MS);
       }
     }

@@ -70,6 +70,7 @@ export class Scene {
         break;
       case "run_finished":
         this.end = event;
+        if (event.finalStatus === "SUCCESS") this.pull ??= this.run?.prNumber ?? null;
         for (const each of Object.values(this.desks)) {
           each.since = null;
           if (WORKING.includes(each.state)) each.state = "idle";

@@ -1,6 +1,6 @@
 // States, figures and events, in the words that people read.
 
-import { duration, money } from "/dashboard/assets/figures.js";
+import { counted, duration, money } from "/dashboard/assets/figures.js";
 import { NAMES, STEP_NAMES, isPlace } from "./cast.js";
 import { WORKING, timeSpent } from "./scene.js";
 
@@ -49,7 +49,7 @@ function endStatus({ finalStatus, waitingFor, state, superseded }) {
   if (finalStatus === "SUCCESS") return { state: "celebrating", tone: "ok", words: "Succeeded" };
   if (finalStatus === "NEEDS_HUMAN") return { state: "blocked", tone: "danger", words: "Needs a person" };
   if (superseded && !finalStatus) return { state: "idle", tone: "neutral", words: "Started again" };
-  return { state: "error", tone: "danger", words: "Failed" };
+  return { state: "blocked", tone: "danger", words: "Failed" };
 }
 
 /**
@@ -65,6 +65,13 @@ export function stopStatus({ end, onHold }) {
 export function runLabel({ ticketId, ticketTitle, kind, status, state, waitingFor }) {
   const outcome = status === "RUNNING" ? "Running" : endStatus({ finalStatus: status, state, waitingFor }).words;
   return `${ticketId}${kind === "pr-review" ? " review" : ""} · ${outcome} · ${ticketTitle.slice(0, 60)}`;
+}
+
+/** @param {RunFinished} end */
+function upshot({ acSummary, review }) {
+  if (review?.type === "verdict") return `the verdict is “${review.verdict.replace("_", " ").toLowerCase()}”`;
+  if (review?.type === "fix") return `${counted(review.fixed, "comment")} fixed`;
+  return acSummary ? `${acSummary.pass} of ${acSummary.total} criteria passed` : "";
 }
 
 const nameOf = (/** @type {string} */ id) => (isPlace(id) ? NAMES[id] : id);
@@ -99,8 +106,7 @@ export function feedLine(event) {
     }
     case "run_finished": {
       const { words, tone } = endStatus(event);
-      const criteria = event.acSummary ? `: ${event.acSummary.pass} of ${event.acSummary.total} criteria passed` : "";
-      return { text: words + criteria, tone };
+      return { text: [words, upshot(event)].filter(Boolean).join(": "), tone };
     }
     default:
       return null;
