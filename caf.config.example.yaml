@@ -34,12 +34,21 @@ server:
 github:
   apiUrl: https://api.github.com # Enterprise Server: https://HOST/api/v3
   readyLabel: ready-for-ai
+  labels: # they show how the run stands, and replace each other
+    # inProgress: caf-working
+    # needsPerson: caf-needs-you
+    # inReview: caf-in-review
   specGateLabel: spec-approval
   deliveryDedupeTtlSeconds: 86400
 
 linear:
-  # Linear is off until this names the workflow state that starts a ticket.
+  # Linear is off until one of these gives the workflow state that starts a ticket. A name serves every team.
+  # readyState: Ready for AI
   # readyStateId: 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c
+  states: # where CAF moves the ticket, by name
+    # inProgress: In Progress
+    # needsPerson: Needs Input
+    # inReview: In Review
   apiUrl: https://api.linear.app/graphql
   specGateLabel: spec-approval
   webhookTimestampToleranceMs: 60000
@@ -121,8 +130,8 @@ telegram:
 
 followUp:
   maxRunsPerDay: 10
-  maxCiFixes: 2 # no effect yet
-  resolveConflicts: false # no effect yet
+  maxCiFixes: 2 # red builds that CAF tries to fix, per pull request
+  resolveConflicts: false # merge the base branch in when a pull request conflicts with it
 
 dashboard: # see docs/dashboard.md
   enabled: false

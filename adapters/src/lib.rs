@@ -22,5 +22,7 @@ pub mod sandbox;
 pub mod sqlite;
 #[cfg(feature = "telegram")]
 pub mod telegram;
+#[cfg(feature = "token")]
+pub mod token;
 #[cfg(feature = "web")]
 pub mod web;

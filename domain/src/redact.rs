@@ -1,47 +1,78 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::Timestamp;
+
 /// A shorter value is no credential, and hiding it would mangle ordinary text.
 const SHORTEST: usize = 8;
 const MASK: &str = "[redacted]";
 
+/// An expired token is harmless. It is hidden a while longer, in case clocks differ.
+const KEPT_AFTER_EXPIRY: Duration = Duration::from_hours(1);
+
 /// The one place that knows credentials by value: it hides them in text, and finds them in outgoing work.
+///
+/// What one clone learns, all know.
 #[derive(Clone, Default)]
 pub struct Redactor {
     /// Longest first, so that one which holds another is hidden whole.
-    values: Vec<String>,
+    known: Arc<RwLock<Vec<Known>>>,
+}
+
+struct Known {
+    value: String,
+    until: Timestamp,
 }
 
 impl Redactor {
     /// Give each credential in every form in which it travels, such as git's Base64 header.
     pub fn new(credentials: impl IntoIterator<Item = String>) -> Self {
-        Self::default().with(credentials)
+        let redactor = Self::default();
+        redactor.learn(credentials);
+        redactor
     }
 
-    /// Knows these credentials too.
-    pub fn with(&self, credentials: impl IntoIterator<Item = String>) -> Self {
+    /// Knows these credentials too, for good.
+    pub fn learn(&self, credentials: impl IntoIterator<Item = String>) {
+        self.add(credentials, Timestamp(i64::MAX), Timestamp(i64::MIN));
+    }
+
+    /// Knows these until after they expire, and forgets those that have, so that renewals do not pile up.
+    pub fn learn_expiring(&self, credentials: impl IntoIterator<Item = String>, expires: Timestamp, now: Timestamp) {
+        self.add(credentials, expires.max(now) + KEPT_AFTER_EXPIRY, now);
+    }
+
+    fn add(&self, credentials: impl IntoIterator<Item = String>, until: Timestamp, now: Timestamp) {
         let with_json_form = |value: String| {
             let quoted = Value::from(value.as_str()).to_string();
-            [quoted[1..quoted.len() - 1].to_owned(), value]
+            [quoted[1..quoted.len() - 1].to_owned(), value].map(|value| Known { value, until })
         };
-        let long_enough = credentials.into_iter().filter(|value| value.len() >= SHORTEST);
-        let mut values: Vec<_> = long_enough.flat_map(with_json_form).chain(self.values.iter().cloned()).collect();
-        values.sort_by_key(|value| (Reverse(value.len()), value.clone()));
-        values.dedup();
-        Self { values }
+        let new: Vec<_> =
+            credentials.into_iter().filter(|value| value.len() >= SHORTEST).flat_map(with_json_form).collect();
+        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        known.retain(|known| known.until > now);
+        known.extend(new);
+        known.sort_by_cached_key(|known| (Reverse(known.value.len()), known.value.clone(), Reverse(known.until)));
+        known.dedup_by(|one, other| one.value == other.value);
+    }
+
+    fn known(&self) -> RwLockReadGuard<'_, Vec<Known>> {
+        self.known.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let hide = |text: Cow<'a, str>, value: &String| match text.contains(value) {
+        let hide = |text: Cow<'a, str>, Known { value, .. }: &Known| match text.contains(value) {
             true => text.replace(value, MASK).into(),
             false => text,
         };
-        self.values.iter().fold(text.into(), hide)
+        self.known().iter().fold(text.into(), hide)
     }
 
     /// Hides credentials in every string of `data`. `None` if that spoils one of its ids.
@@ -52,12 +83,12 @@ impl Redactor {
 
     pub fn finds_any(&self, bytes: &[u8]) -> bool {
         let text = String::from_utf8_lossy(bytes);
-        self.values.iter().any(|value| text.contains(value))
+        self.known().iter().any(|known| text.contains(&known.value))
     }
 
     /// Whoever reads a stream in pieces lets them overlap by this many bytes.
     pub fn longest(&self) -> usize {
-        self.values.first().map_or(0, String::len)
+        self.known().first().map_or(0, |known| known.value.len())
     }
 
     fn hide_in(&self, tree: &mut Value) -> bool {
@@ -79,5 +110,22 @@ impl Redactor {
 impl fmt::Debug for Redactor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clone_knows_what_is_learnt_later_until_well_after_it_expires() {
+        let (redactor, hours) =
+            (Redactor::new(["for-good".to_owned()]), |count| Timestamp(0) + Duration::from_hours(count));
+        let clone = redactor.clone();
+        redactor.learn_expiring(["token-one".to_owned(), "for-good".to_owned()], hours(1), hours(0));
+        redactor.learn_expiring(["token-two".to_owned()], hours(2), hours(1));
+        assert_eq!(clone.text("for-good token-one token-two"), "[redacted] [redacted] [redacted]");
+        redactor.learn_expiring([], hours(3), hours(2));
+        assert_eq!(clone.text("for-good token-one token-two"), "[redacted] token-one [redacted]");
     }
 }

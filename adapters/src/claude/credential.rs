@@ -167,9 +167,9 @@ impl Pass {
         self.places.iter().map(|(name, place)| (*name, place.as_os_str())).chain(secret)
     }
 
-    /// `known`, and this secret too: a renewed token is newer than any redactor.
-    pub fn redactor(&self, known: &Redactor) -> Redactor {
-        known.with(self.secret.iter().map(|(_, secret)| secret.expose_secret().to_owned()))
+    /// A renewed login's token is newer than the redactor.
+    pub fn tell(&self, redactor: &Redactor) {
+        redactor.learn(self.secret.iter().map(|(_, secret)| secret.expose_secret().to_owned()));
     }
 
     /// It was good at the start, and its time has come since.

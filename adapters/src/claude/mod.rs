@@ -96,10 +96,11 @@ impl AgentRunner for ClaudeRunner {
         };
         let launch = self.launch(&start, &conversation)?.envs(pass.variables());
 
-        let redactor = pass.redactor(&self.sandbox.settings().redactor);
-        let outcome = supervise(launch, &start, &redactor).await;
+        let redactor = &self.sandbox.settings().redactor;
+        pass.tell(redactor);
+        let outcome = supervise(launch, &start, redactor).await;
         let outcome = outcome.map_err(|error| Failure::crashed(ClaudeError(error)))?;
-        let end = match outcome.end(&redactor) {
+        let end = match outcome.end(redactor) {
             // The next start renews the token.
             AgentEnd::AccountRefused { message } if pass.has_run_out() => AgentEnd::ApiOutage { message },
             end => end,

@@ -95,6 +95,10 @@ const REFUSALS: Meanings = &[
     (&["hook declined"], "A rule of the server forbids this push. Its words below say which."),
 ];
 
+pub fn wants_login(words: &str) -> bool {
+    UNAUTHENTICATED.iter().any(|phrase| words.to_lowercase().contains(phrase))
+}
+
 impl Error {
     /// Git failed with these `words`, perhaps in talking to `remote`.
     pub fn from_git(doing: &str, words: &str, remote: Option<&Remote>) -> Self {
@@ -107,10 +111,10 @@ impl Error {
             None => (FailureKind::Crashed, ""),
             Some(remote) => match REFUSALS.iter().find(|(phrases, _)| says(phrases)) {
                 Some((_, meaning)) => (FailureKind::Refused, *meaning),
-                None if says(UNAUTHENTICATED) && remote.has_token() => {
+                None if wants_login(words) && remote.has_token() => {
                     (FailureKind::Transient, "The server rejected the token. Check that it has not expired.")
                 }
-                None if says(UNAUTHENTICATED) => (
+                None if wants_login(words) => (
                     FailureKind::Refused,
                     "The server wants a login. CAF sends its token only to the host of `github.apiUrl`, over HTTPS.",
                 ),

@@ -44,13 +44,15 @@ mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use caf_domain::Redactor;
-use secrecy::SecretString;
 use url::Url;
 
 pub use version::GitVersion;
 pub use workspace::Git;
+
+use crate::token::Tokens;
 
 /// What [`Git`] is built from.
 #[derive(Debug, Clone)]
@@ -64,14 +66,14 @@ pub struct GitSettings {
     pub author_name: String,
     pub author_email: String,
     pub token: Option<GitToken>,
-    /// Hides credentials in failures, and finds them in outgoing work. It need not know `token`.
+    /// Hides credentials in failures, and finds them in outgoing work. It learns each token before git gets that.
     pub redactor: Redactor,
 }
 
-/// A token, and the one server that may see it.
+/// Tokens, and the one server that may see them.
 #[derive(Debug, Clone)]
 pub struct GitToken {
     /// Such as `https://github.com`. Only its scheme, host and port count.
     pub host: Url,
-    pub value: SecretString,
+    pub source: Arc<dyn Tokens>,
 }

@@ -10,7 +10,7 @@ use caf_domain::{Failure, FailureKind};
 use tokio::io::BufReader;
 use tokio::process::ChildStdout;
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, wants_login};
 use super::files::bytes_of;
 use super::remote::Remote;
 use super::version::GitVersion;
@@ -177,7 +177,19 @@ impl Call {
 
     /// Its output, if it succeeded or failed in an `expected` way.
     pub async fn answer(self, expected: impl FnOnce(&Output) -> bool) -> Result<Output> {
-        judge(self.name, self.remote, self.launch.output(MAX_OUTPUT).await?, expected)
+        let (name, remote) = (self.name, self.remote.clone());
+        // Without a token git still tries: it may not need the network, or the repository may be public.
+        let login = if let Some(remote) = &remote { remote.login().await } else { Ok(None) };
+        let authorized = remote.as_ref().zip(login.as_ref().ok().and_then(Option::as_ref));
+        let call = if let Some((remote, login)) = authorized { remote.authorize(self, login) } else { self };
+        let output = call.launch.output(MAX_OUTPUT).await?;
+        if !output.end.is_success() && wants_login(&output.stderr) {
+            if let Some((remote, login)) = authorized {
+                remote.report_rejected(login).await;
+            }
+            login?;
+        }
+        judge(name, remote, output, expected)
     }
 
     /// Lets `read` take what it prints, which may be more than fits in memory.

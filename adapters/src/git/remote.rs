@@ -3,13 +3,14 @@
 use std::path::{self, Path};
 use std::{env, fmt};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use secrecy::ExposeSecret;
+use caf_domain::{Failure, Redactor, RepoName};
+use secrecy::SecretString;
 use sha2::{Digest, Sha256};
 use url::{Host, Url};
 
 use super::GitToken;
 use super::program::Call;
+use crate::token::forms;
 
 /// How this machine reaches the network.
 const INHERITED: [&str; 13] = [
@@ -28,23 +29,19 @@ const INHERITED: [&str; 13] = [
     "SSH_AUTH_SOCK",
 ];
 
-impl GitToken {
-    /// As it is, and as git's header carries it.
-    pub(super) fn forms(&self) -> [String; 2] {
-        let value = self.value.expose_secret();
-        [value.to_owned(), BASE64_STANDARD.encode(format!("x-access-token:{value}"))]
-    }
-}
+/// The token with which one call of git is made, and the repository that it is for.
+pub struct Login(RepoName, SecretString);
 
 #[derive(Clone)]
 pub struct Remote {
     address: String,
     /// CAF's token, wherever it may go.
     token: Option<GitToken>,
+    redactor: Redactor,
 }
 
 impl Remote {
-    pub fn new(address: &str, token: Option<&GitToken>) -> Self {
+    pub fn new(address: &str, token: Option<&GitToken>, redactor: &Redactor) -> Self {
         let address = match (ssh_parts(address), token) {
             (Some((host, path)), Some(token)) if token.host.host_str() == Some(&host) => {
                 format!("{}/{}", token.host.origin().ascii_serialization(), path.trim_start_matches('/'))
@@ -54,7 +51,7 @@ impl Remote {
             }
             _ => address.to_owned(),
         };
-        Self { address, token: token.cloned() }
+        Self { address, token: token.cloned(), redactor: redactor.clone() }
     }
 
     /// The submodule at `path`, listed under `address`. Only a local repository may name a local one.
@@ -66,7 +63,8 @@ impl Remote {
             None if address.starts_with("./") || address.starts_with("../") => self.relative(address)?,
             None => address.to_owned(),
         };
-        Some(Self::new(&address, self.token.as_ref())).filter(|it| it.folder().is_none() || self.folder().is_some())
+        Some(Self::new(&address, self.token.as_ref(), &self.redactor))
+            .filter(|it| it.folder().is_none() || self.folder().is_some())
     }
 
     fn relative(&self, address: &str) -> Option<String> {
@@ -108,17 +106,37 @@ impl Remote {
     /// Lets `call` reach it as `origin`, without ever asking a question.
     pub fn equip(&self, call: Call) -> Call {
         let inherited = INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
-        let call = inherited
+        inherited
             .fold(call, |call, (name, value)| call.env(name, value))
             .env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file")
             .env("GIT_SSH_COMMAND", "ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30")
             .configs([("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "120")])
-            .config("remote.origin.url", &self.address);
+            .config("remote.origin.url", &self.address)
+    }
+
+    /// Asks for the token that is good now, if one may go there.
+    pub async fn login(&self) -> Result<Option<Login>, Failure> {
+        let Some(token) = self.own_token() else { return Ok(None) };
+        let Some(repo) = RepoName::of_address(&self.address) else { return Ok(None) };
+        let value = token.source.token(&repo).await?;
+        if !forms(&value).iter().all(|form| self.redactor.finds_any(form.as_bytes())) {
+            self.redactor.learn(forms(&value));
+        }
+        Ok(Some(Login(repo, value)))
+    }
+
+    pub fn authorize(&self, call: Call, Login(_, value): &Login) -> Call {
         let Some(token) = self.own_token() else { return call };
-        let [_, login] = token.forms();
+        let [_, login] = forms(value);
         let header = format!("http.{}/.extraHeader", token.host.origin().ascii_serialization());
         // After a redirect, git would send the header to the new host.
         call.config(&header, format!("Authorization: Basic {login}")).config("http.followRedirects", "false")
+    }
+
+    pub async fn report_rejected(&self, Login(repo, value): &Login) {
+        if let Some(token) = self.own_token() {
+            token.source.rejected(repo, value).await;
+        }
     }
 }
 
@@ -149,7 +167,9 @@ mod tests {
     use super::*;
 
     fn remote(address: &str, host: &str) -> Remote {
-        Remote::new(address, Some(&GitToken { host: host.parse().unwrap(), value: "made-up".into() }))
+        let token =
+            GitToken { host: host.parse().unwrap(), source: std::sync::Arc::new(SecretString::from("made-up")) };
+        Remote::new(address, Some(&token), &Redactor::default())
     }
 
     #[test]

@@ -17,7 +17,7 @@ use super::remote::Remote;
 use super::repository::Repository;
 use super::slots::Folder;
 use super::snapshot::Position;
-use super::{GitSettings, GitToken, GitVersion, access, spare};
+use super::{GitSettings, GitVersion, access, spare};
 
 /// Lets the run that took the last spare checkout get going before the next is made.
 const HEAD_START: Duration = Duration::from_secs(5);
@@ -30,8 +30,7 @@ pub struct Git {
 
 impl Git {
     /// Nothing is looked at or made until it is needed.
-    pub fn new(mut settings: GitSettings) -> Self {
-        settings.redactor = settings.redactor.with(settings.token.iter().flat_map(GitToken::forms));
+    pub fn new(settings: GitSettings) -> Self {
         Self { settings, program: OnceCell::new() }
     }
 
@@ -43,7 +42,7 @@ impl Git {
     /// The project's tickets that have a branch. Fails unless its base branch exists and a push would be let in.
     /// Nothing is fetched or sent, and only the empty folder `scratch` is written in.
     pub async fn rehearse(&self, project: &Project, scratch: &Path) -> caf_ports::Result<Vec<TicketKey>> {
-        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref());
+        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref(), &self.settings.redactor);
         self.redacted(async { access::rehearse(self.program().await?, scratch, &remote, &project.base_branch).await })
             .await
     }
@@ -60,7 +59,7 @@ impl Git {
 
     async fn open(&self, project: &Project) -> Result<(Folder, Mirror)> {
         let folder = self.folder(project)?;
-        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref());
+        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref(), &self.settings.redactor);
         let mirror = Mirror::open(self.program().await?, &folder.mirrors(), remote)?;
         Ok((folder, mirror))
     }

@@ -9,8 +9,7 @@ use super::wire;
 
 impl Api {
     pub(super) async fn labelled(&self, repo: &RepoName, label: &str) -> Result<Vec<(Target, Brief)>> {
-        let mut url = self.url(repo, &["issues"]);
-        url.query_pairs_mut().append_pair("state", "open").append_pair("labels", label);
+        let url = self.url(repo, &["issues"]).with("state", "open").with("labels", label);
         let issues = self.list::<wire::Issue>("list the ready issues", url).await?;
         Ok(issues.into_iter().filter(|issue| !issue.is_pull()).map(|issue| issue.into_brief(repo)).collect())
     }

@@ -1,13 +1,13 @@
 //! Comments on issues and pull requests. To GitHub, an issue's comments are a pull request's conversation.
 
 use async_trait::async_trait;
-use caf_domain::{Comment, CommentId, Failure, Issue, PullThread, UniqueId};
+use caf_domain::{Comment, CommentId, Failure, Issue, PullThread, RepoName, UniqueId};
 use caf_ports::{Comments, Result};
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
-use url::Url;
 
+use super::api::Resource;
 use super::{GitHub, mark, wire};
 
 impl GitHub {
@@ -19,14 +19,20 @@ impl GitHub {
         Ok(comments)
     }
 
-    fn comment_url(&self, thread: &PullThread, comment: &CommentId, rest: &[&str]) -> Url {
+    fn comment_url(&self, thread: &PullThread, comment: &CommentId, rest: &[&str]) -> Resource {
         self.api.url(&thread.repo, &[&[family(thread), "comments", &comment.0], rest].concat())
     }
 
     /// Anybody can copy a mark, so the author must be the token's account too.
-    pub(super) async fn posted(&self, id: UniqueId, user: Option<&wire::User>, body: Option<&str>) -> Result<bool> {
+    pub(super) async fn posted(
+        &self,
+        repo: &RepoName,
+        id: UniqueId,
+        user: Option<&wire::User>,
+        body: Option<&str>,
+    ) -> Result<bool> {
         match (user, body.and_then(mark::split)) {
-            (Some(user), Some((_, marked))) if marked == id.to_string() => self.api.is_viewer(&user.login).await,
+            (Some(user), Some((_, marked))) if marked == id.to_string() => self.api.is_viewer(repo, &user.login).await,
             _ => Ok(false),
         }
     }
@@ -55,7 +61,7 @@ impl Comments<PullThread> for GitHub {
     async fn find(&self, thread: &PullThread, id: UniqueId) -> Result<Vec<CommentId>> {
         let mut found = Vec::new();
         for comment in self.comments(thread).await? {
-            if self.posted(id, comment.user.as_ref(), comment.body.as_deref()).await? {
+            if self.posted(&thread.repo, id, comment.user.as_ref(), comment.body.as_deref()).await? {
                 found.push(CommentId(comment.id.to_string()));
             }
         }
@@ -68,8 +74,7 @@ impl Comments<PullThread> for GitHub {
     }
 
     async fn delete(&self, thread: &PullThread, comment: &CommentId) -> Result<()> {
-        let answer = self.api.delete("delete a comment", &self.comment_url(thread, comment, &[])).await?;
-        if answer.status() == StatusCode::NOT_FOUND { Ok(()) } else { answer.check() }
+        self.api.delete("delete a comment", &self.comment_url(thread, comment, &[])).await
     }
 
     async fn is_writer(&self, thread: &PullThread, person: &str) -> Result<bool> {
@@ -79,6 +84,10 @@ impl Comments<PullThread> for GitHub {
         }
         const ACTION: &str = "look up a person's permission";
 
+        // An App is nobody's collaborator, but what CAF itself asked as one must count.
+        if person.ends_with("[bot]") && self.api.is_viewer(&thread.repo, person).await? {
+            return Ok(true);
+        }
         let url = self.api.url(&thread.repo, &["collaborators", person, "permission"]);
         let answer = self.api.get(ACTION, &url, None).await?;
         if answer.status() == StatusCode::NOT_FOUND {
@@ -94,7 +103,7 @@ impl Comments<PullThread> for GitHub {
     }
 }
 
-fn conversation(issue: &Issue) -> Result<PullThread> {
+pub(super) fn conversation(issue: &Issue) -> Result<PullThread> {
     let (repo, number) = wire::parse_issue_id(&issue.id)
         .ok_or_else(|| Failure::refused(format!("{:?} is not a GitHub issue such as owner/repo#7", issue.id)))?;
     Ok(PullThread { repo, number, root: None })

@@ -8,9 +8,8 @@ use caf_ports::Result;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use url::Url;
 
-use super::api::Api;
+use super::api::{Api, Resource};
 use crate::web::service::MOST_PAGES;
 
 /// An entry can show up in a list later than one that came after it.
@@ -26,24 +25,29 @@ pub(super) struct Feed {
 }
 
 impl Feed {
+    /// Whatever is older, an earlier call has returned.
+    pub fn floor(&self, since: Timestamp) -> Timestamp {
+        since.max(self.newest.earlier_by(OVERLAP))
+    }
+
     /// The entries from `since` on that no earlier call returned, newest first. `stamp` gives the time by which the
     /// list is sorted, and the id.
     pub async fn advance<T: DeserializeOwned>(
         &mut self,
         api: &Api,
         action: &str,
-        mut url: Url,
+        url: Resource,
         since: Timestamp,
         stamp: fn(&T) -> (Timestamp, u64),
     ) -> Result<Vec<T>> {
-        url.query_pairs_mut().append_pair("per_page", "50");
+        let url = url.with("per_page", "50");
         let mut page = api.get(action, &url, self.etag.as_deref()).await?;
         // A repository whose issues are turned off answers 410.
         if matches!(page.status(), StatusCode::NOT_MODIFIED | StatusCode::GONE) {
             return Ok(Vec::new());
         }
-        let etag = page.reply.header("etag").map(str::to_owned);
-        let floor = since.max(self.newest.earlier_by(OVERLAP));
+        let etag = page.etag();
+        let floor = self.floor(since);
 
         let mut entries = Vec::new();
         for pages_read in 1.. {
@@ -53,7 +57,7 @@ impl Feed {
             match page.next_page()?.filter(|_| !reached_floor) {
                 Some(next) if pages_read < MOST_PAGES => page = api.get(action, &next, None).await?,
                 Some(_) => {
-                    tracing::warn!(%url, "more than {MOST_PAGES} pages are new since the last poll; older ones are left out");
+                    tracing::warn!(url = %url.url, "more than {MOST_PAGES} pages are new since the last poll; older ones are left out");
                     break;
                 }
                 None => break,

@@ -9,7 +9,7 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::api::Api;
+use super::api::{Api, Resource};
 use super::refusal;
 use crate::web::service::{DateTime, MOST_PAGES};
 
@@ -50,21 +50,26 @@ pub(super) enum PastBody {
 
 impl Api {
     /// `login` is in the REST API's form, where an app's ends in `[bot]`.
-    pub async fn is_viewer(&self, login: &str) -> Result<bool> {
+    pub async fn is_viewer(&self, repo: &RepoName, login: &str) -> Result<bool> {
         let ask = async || {
-            let data = self.graphql::<Viewer>("name the token's account", viewer::Variables).await;
+            if let Some(app) = &self.app {
+                return app.login().await;
+            }
+            let data = self.graphql::<Viewer>(repo, "name the token's account", viewer::Variables).await;
             data.map(|data| data.viewer.login)
         };
         let viewer = self.viewer.get_or_try_init(ask).await?;
         Ok(login == viewer || login.strip_suffix("[bot]") == Some(viewer))
     }
 
-    pub async fn set_draft(&self, node_id: &str, draft: bool) -> Result<()> {
+    pub async fn set_draft(&self, repo: &RepoName, node_id: &str, draft: bool) -> Result<()> {
         let id = node_id.to_owned();
         if draft {
-            self.graphql::<MarkDraft>("make the pull request a draft", mark_draft::Variables { id }).await.map(drop)
+            self.graphql::<MarkDraft>(repo, "make the pull request a draft", mark_draft::Variables { id })
+                .await
+                .map(drop)
         } else {
-            self.graphql::<MarkReady>("mark the pull request ready", mark_ready::Variables { id }).await.map(drop)
+            self.graphql::<MarkReady>(repo, "mark the pull request ready", mark_ready::Variables { id }).await.map(drop)
         }
     }
 
@@ -74,9 +79,9 @@ impl Api {
         let (mut roots, mut after) = (HashSet::new(), None);
         for _ in 0..MOST_PAGES {
             let (owner, name, number) = locate(repo, number);
-            let data = self.graphql::<Threads>(ACTION, threads::Variables { owner, name, number, after }).await?;
+            let data = self.graphql::<Threads>(repo, ACTION, threads::Variables { owner, name, number, after }).await?;
             let pull = data.repository.and_then(|repository| repository.pull_request);
-            let page = pull.ok_or_else(|| self.service.unreadable(ACTION, "no pull request"))?.review_threads;
+            let page = pull.ok_or_else(|| self.service().unreadable(ACTION, "no pull request"))?.review_threads;
             let resolved = nodes(page.nodes).filter(|thread| thread.is_resolved);
             roots.extend(
                 resolved.flat_map(|thread| nodes(thread.comments.nodes)).filter_map(|root| root.full_database_id),
@@ -86,13 +91,14 @@ impl Api {
             }
             after = page.page_info.end_cursor;
         }
-        Err(self.service.endless(ACTION))
+        Err(self.service().endless(ACTION))
     }
 
     pub async fn body_at(&self, repo: &RepoName, number: u64, at: Timestamp) -> Result<PastBody> {
         let (owner, name, number) = locate(repo, number);
-        let data =
-            self.graphql::<Revisions>("list the issue's edits", revisions::Variables { owner, name, number }).await?;
+        let data = self
+            .graphql::<Revisions>(repo, "list the issue's edits", revisions::Variables { owner, name, number })
+            .await?;
         let issue = data.repository.and_then(|repository| repository.issue);
         let Some(issue) = issue.filter(|issue| issue.last_edited_at > Some(DateTime(at))) else {
             return Ok(PastBody::Current);
@@ -104,20 +110,26 @@ impl Api {
         Ok(then.map_or(PastBody::Lost, |edit| PastBody::Was(edit.diff.unwrap_or_default())))
     }
 
-    async fn graphql<Q: GraphQLQuery>(&self, action: &str, variables: Q::Variables) -> Result<Q::ResponseData> {
-        let answer = self.write(action, Method::POST, &self.graphql_url(), json!(Q::build_query(variables))).await?;
+    async fn graphql<Q: GraphQLQuery>(
+        &self,
+        repo: &RepoName,
+        action: &str,
+        variables: Q::Variables,
+    ) -> Result<Q::ResponseData> {
+        let url = Resource { repo: repo.clone(), url: self.transport.graphql_url() };
+        let answer = self.write(action, Method::POST, &url, json!(Q::build_query(variables))).await?;
         let Envelope { data, errors } = answer.json()?;
         let Some(Problem { kind, message }) = errors.first() else {
-            return data.ok_or_else(|| self.service.unreadable(action, "no data"));
+            return data.ok_or_else(|| self.service().unreadable(action, "no data"));
         };
         // Errors come with a 200. GitHub's own faults and time-outs have no type.
         let status = match kind.as_deref() {
-            Some("RATE_LIMITED" | "RATE_LIMIT") => return Err(self.service.hold(refusal::reset(&answer.reply))),
+            Some("RATE_LIMITED" | "RATE_LIMIT") => return Err(self.service().hold(refusal::reset(&answer.reply))),
             Some("INTERNAL" | "SERVICE_UNAVAILABLE") => StatusCode::BAD_GATEWAY,
             None if message.starts_with("Something went wrong") => StatusCode::BAD_GATEWAY,
             _ => StatusCode::BAD_REQUEST,
         };
-        Err(refusal::failure(&self.service, action, status, message))
+        Err(refusal::failure(self.service(), action, status, message))
     }
 }
 

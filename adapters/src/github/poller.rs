@@ -7,11 +7,11 @@ use caf_domain::{Brief, FailureKind, RepoName, Target, Timestamp, Trigger};
 use caf_ports::{Polled, Poller, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use url::Url;
 
-use super::api::Api;
+use super::api::{Api, Resource};
 use super::feed::Feed;
 use super::graphql::PastBody;
+use super::watch::Watch;
 use super::wire;
 use crate::web::service::{DateTime, whole_seconds};
 
@@ -19,11 +19,12 @@ use crate::web::service::{DateTime, whole_seconds};
 /// comes later than this after the writing is taken for an edit.
 const LONGEST_PENDING: Duration = Duration::from_secs(24 * 3600);
 
-/// Finds one repository's triggers in its issue events, comments and inline comments.
+/// Finds one repository's triggers in its issue events, comments, inline comments and pull requests.
 pub struct GitHubPoller {
     api: Arc<Api>,
     repo: RepoName,
     ready_label: String,
+    bases: Vec<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -31,6 +32,8 @@ struct Cursor {
     events: Feed,
     comments: Feed,
     replies: Feed,
+    #[serde(default)]
+    pulls: Watch,
 }
 
 #[derive(Deserialize)]
@@ -52,7 +55,12 @@ struct Rename {
 
 impl GitHubPoller {
     pub(super) fn new(api: Arc<Api>, repo: RepoName, ready_label: &str) -> Self {
-        Self { api, repo, ready_label: ready_label.to_owned() }
+        Self { api, repo, ready_label: ready_label.to_owned(), bases: Vec::new() }
+    }
+
+    /// Reports the moves of these branches too.
+    pub fn following(self, bases: impl IntoIterator<Item = String>) -> Self {
+        Self { bases: bases.into_iter().collect(), ..self }
     }
 
     /// Goes back in time, so what happened to an issue after its labeling is known on reaching that.
@@ -131,10 +139,8 @@ impl GitHubPoller {
     }
 
     /// With no `since` parameter, which would change the URL and so spoil its ETag.
-    fn newest_comments(&self, family: &str, sort: &str) -> Url {
-        let mut url = self.api.url(&self.repo, &[family, "comments"]);
-        url.query_pairs_mut().append_pair("sort", sort).append_pair("direction", "desc");
-        url
+    fn newest_comments(&self, family: &str, sort: &str) -> Resource {
+        self.api.url(&self.repo, &[family, "comments"]).with("sort", sort).with("direction", "desc")
     }
 }
 
@@ -166,9 +172,10 @@ impl Poller for GitHubPoller {
         let mut triggers = self.replies(&mut cursor.replies, since).await?;
         triggers.extend(self.comments(&mut cursor.comments, since).await?);
         triggers.extend(self.ticket_changes(&mut cursor.events, since).await?);
+        triggers.extend(cursor.pulls.advance(&self.api, &self.repo, &self.bases, since).await);
         // Within one second, a label then comes before a command.
         triggers.reverse();
-        triggers.sort_by_key(Trigger::at);
+        triggers.sort_by_key(|trigger| trigger.at().unwrap_or(Timestamp(i64::MAX)));
         Ok(Polled { triggers, cursor: json!(cursor).to_string() })
     }
 }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use caf_domain::{
-    Comment, CommitStatus, Failure, NewPull, NewReview, PullRequest, RepoName, ReviewKind, ReviewThread, Submitted,
-    UniqueId,
+    Comment, CommitId, CommitStatus, FailedJob, Failure, NewPull, NewReview, PullRequest, RepoName, ReviewKind,
+    ReviewThread, Submitted, UniqueId,
 };
 use caf_ports::{GitHost, Result};
 use http::Method;
 use serde_json::json;
 
+use super::api::Api;
 use super::{GitHub, mark, wire};
 
 #[async_trait]
@@ -21,16 +22,16 @@ impl GitHost for GitHub {
     }
 
     async fn find_pull(&self, repo: &RepoName, branch: &str) -> Result<Option<PullRequest>> {
-        let mut url = self.api.url(repo, &["pulls"]);
-        url.query_pairs_mut().append_pair("state", "open").append_pair("head", &format!("{}:{branch}", repo.owner()));
+        let head = format!("{}:{branch}", repo.owner());
+        let url = self.api.url(repo, &["pulls"]).with("state", "open").with("head", &head);
         let pulls = self.api.list::<wire::Pull>("list the pull requests", url).await?;
         let mut pulls = pulls.into_iter().map(|pull| pull.into_domain(repo));
         Ok(pulls.find(|pull| pull.head_branch == branch && pull.head_repo.as_ref() == Some(repo)))
     }
 
     async fn has_had_pull(&self, repo: &RepoName, branch: &str) -> Result<bool> {
-        let mut url = self.api.url(repo, &["pulls"]);
-        url.query_pairs_mut().append_pair("state", "all").append_pair("head", &format!("{}:{branch}", repo.owner()));
+        let url =
+            self.api.url(repo, &["pulls"]).with("state", "all").with("head", &format!("{}:{branch}", repo.owner()));
         let pulls = self.api.list::<wire::Pull>("list the pull requests", url).await?;
         Ok(pulls.into_iter().any(|pull| pull.into_domain(repo).head_branch == branch))
     }
@@ -51,8 +52,8 @@ impl GitHost for GitHub {
         self.api.write("edit the pull request", Method::PATCH, &url, json!({"body": body})).await?.check()
     }
 
-    async fn set_draft(&self, _repo: &RepoName, pull: &PullRequest, draft: bool) -> Result<()> {
-        self.api.set_draft(&pull.node_id, draft).await
+    async fn set_draft(&self, repo: &RepoName, pull: &PullRequest, draft: bool) -> Result<()> {
+        self.api.set_draft(repo, &pull.node_id, draft).await
     }
 
     async fn set_status(&self, repo: &RepoName, status: &CommitStatus) -> Result<()> {
@@ -105,12 +106,28 @@ impl GitHost for GitHub {
     }
 
     async fn has_review(&self, repo: &RepoName, number: u64, id: UniqueId) -> Result<bool> {
-        let url = self.api.url(repo, &["pulls", &number.to_string(), "reviews"]);
-        for review in self.api.list::<wire::Review>("list the reviews", url).await? {
-            if self.posted(id, review.user.as_ref(), review.body.as_deref()).await? {
+        for review in self.api.reviews(repo, number).await? {
+            if self.posted(repo, id, review.user.as_ref(), review.body.as_deref()).await? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    async fn failed_jobs(&self, repo: &RepoName, commit: &CommitId) -> Result<Vec<FailedJob>> {
+        self.jobs_that_failed(repo, commit).await
+    }
+
+    async fn open_pulls(&self, repo: &RepoName, base_branch: &str) -> Result<Vec<PullRequest>> {
+        let url = self.api.url(repo, &["pulls"]).with("state", "open").with("base", base_branch);
+        let pulls = self.api.list::<wire::Pull>("list the pull requests", url).await?;
+        Ok(pulls.into_iter().map(|pull| pull.into_domain(repo)).collect())
+    }
+}
+
+impl Api {
+    /// Oldest first.
+    pub async fn reviews(&self, repo: &RepoName, number: u64) -> Result<Vec<wire::Review>> {
+        self.list("list the reviews", self.url(repo, &["pulls", &number.to_string(), "reviews"])).await
     }
 }

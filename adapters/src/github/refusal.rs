@@ -7,8 +7,11 @@ use serde_json::Value;
 use crate::web::Reply;
 use crate::web::service::Service;
 
-const PERMISSIONS: &str =
-    "Give GITHUB_TOKEN write access to the repository's Contents, Issues, Pull requests and Commit statuses.";
+/// What failures call an App's credential.
+pub(super) const APP: &str = "the GitHub App";
+
+const PERMISSIONS: &str = "Give {credential} write access to the repository's Contents, Issues, Pull requests and \
+    Commit statuses, and read access to its Actions and Checks.";
 
 /// By lower-case words of the reason.
 const CURES: [(&str, &str); 6] = [
@@ -17,10 +20,10 @@ const CURES: [(&str, &str); 6] = [
         "Open the pull request from its branch by hand, or move the repository to a plan that has drafts.",
     ),
     ("not accessible by", PERMISSIONS),
-    ("must have push access", "Give the account behind GITHUB_TOKEN write access to the repository."),
-    ("saml", "Authorise GITHUB_TOKEN for the organisation's single sign-on."),
+    ("must have push access", "Give the account behind {credential} write access to the repository."),
+    ("saml", "Authorise {credential} for the organisation's single sign-on."),
     ("head is invalid", "Check that the branch still exists."),
-    ("not found", "Check that it exists, and that GITHUB_TOKEN may see the repository."),
+    ("not found", "Check that it exists, and that {credential} may see the repository."),
 ];
 
 pub(super) fn failure(service: &Service, action: &str, status: StatusCode, reason: &str) -> Failure {
@@ -28,7 +31,10 @@ pub(super) fn failure(service: &Service, action: &str, status: StatusCode, reaso
     let reason = reason.to_lowercase();
     let cure = CURES.iter().find(|(words, _)| reason.contains(words));
     if let (FailureKind::Refused, Some((_, cure))) = (failure.kind, cure) {
-        failure.message = format!("{} {cure}", failure.message);
+        failure.message = format!("{} {}", failure.message, cure.replace("{credential}", service.token_variable));
+    }
+    if status == StatusCode::UNAUTHORIZED && service.token_variable == APP {
+        failure.message += " GITHUB_APP_ID and the private key must be of one App, and this machine's clock right.";
     }
     failure
 }

@@ -4,11 +4,12 @@ use caf_domain::{Timestamp, TrackerName, Trigger};
 use caf_ports::{Decoded, Headers, Rejection, Webhook};
 use secrecy::SecretString;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use super::wire;
+use super::{follow_up, wire};
 use crate::web::delivery::{self, Signatures};
 
-const NO_TRIGGER: &str = "This event triggers nothing";
+pub(super) const NO_TRIGGER: &str = "This event triggers nothing";
 
 /// Verifies and decodes GitHub's deliveries, as JSON or as a form.
 pub struct GitHubWebhook {
@@ -29,8 +30,8 @@ struct Payload {
 }
 
 #[derive(Deserialize)]
-struct Numbered {
-    number: u64,
+pub(super) struct Numbered {
+    pub number: u64,
 }
 
 impl GitHubWebhook {
@@ -86,12 +87,27 @@ impl Webhook for GitHubWebhook {
         match headers.get("x-github-event").unwrap_or_default() {
             "ping" => Ok(Decoded::Ping),
             event @ ("issues" | "issue_comment" | "pull_request_review_comment") => {
-                match serde_json::from_str(&delivery::json(headers, body)?) {
-                    Ok(payload) => Ok(delivery::decoded(id, self.trigger(event, payload))),
-                    Err(error) => delivery::unparsed(error),
-                }
+                read(id, headers, body, |payload| self.trigger(event, payload))
             }
+            "pull_request" => read(id, headers, body, follow_up::pull),
+            "pull_request_review" => read(id, headers, body, follow_up::review),
+            "workflow_run" => read(id, headers, body, follow_up::workflow),
+            "check_run" => read(id, headers, body, follow_up::check),
+            "status" => read(id, headers, body, follow_up::status),
+            "push" => read(id, headers, body, follow_up::push),
             _ => Ok(Decoded::Ignored(NO_TRIGGER.into())),
         }
+    }
+}
+
+fn read<T: DeserializeOwned>(
+    id: &str,
+    headers: &dyn Headers,
+    body: &[u8],
+    trigger: impl FnOnce(T) -> Result<Trigger, &'static str>,
+) -> Result<Decoded, Rejection> {
+    match serde_json::from_str(&delivery::json(headers, body)?) {
+        Ok(payload) => Ok(delivery::decoded(id, trigger(payload))),
+        Err(error) => delivery::unparsed(error),
     }
 }

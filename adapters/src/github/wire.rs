@@ -1,6 +1,8 @@
 //! The fields of GitHub's objects that CAF reads, alike in the REST API and in webhooks.
 
-use caf_domain::{Brief, CommentId, CommitId, PullRequest, RepoName, Target, Timestamp, TrackerName, Trigger, Voice};
+use caf_domain::{
+    Blocker, Brief, CommentId, CommitId, PullRequest, RepoName, Target, Timestamp, TrackerName, Trigger, Voice,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -21,7 +23,7 @@ pub(super) fn login(user: Option<User>) -> String {
 
 #[derive(Deserialize)]
 pub(super) struct Label {
-    name: String,
+    pub name: String,
 }
 
 impl Label {
@@ -47,6 +49,7 @@ pub(super) struct Issue {
     state: Option<String>,
     user: Option<User>,
     html_url: Option<String>,
+    repository_url: Option<String>,
     pull_request: Option<IgnoredAny>,
 }
 
@@ -75,6 +78,13 @@ impl Issue {
             url: self.html_url,
         };
         (target, brief)
+    }
+
+    /// It may be in another repository than the issue that it blocks, which is in `near`.
+    pub fn into_blocker(self, near: &RepoName) -> Blocker {
+        let named = self.repository_url.and_then(|url| url.rsplit_once("/repos/")?.1.parse().ok());
+        let repo = named.as_ref().unwrap_or(near);
+        Blocker { issue: ticket(repo, self.number).1, name: format!("{repo}#{}", self.number) }
     }
 
     pub fn into_closed(self, repo: &RepoName) -> Trigger {
@@ -134,48 +144,72 @@ impl Comment {
 
 impl From<Comment> for caf_domain::Comment {
     fn from(comment: Comment) -> Self {
-        let body = comment.body.unwrap_or_default();
-        let by_bot = comment.user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot"));
-        let (voice, body) = match mark::split(&body) {
-            Some((text, _)) => (Voice::Caf, text.to_owned()),
-            None if by_bot => (Voice::Bot, body),
-            None => (Voice::Person, body),
-        };
-        Self {
-            id: CommentId(comment.id.to_string()),
-            author: login(comment.user),
-            voice,
-            body,
-            at: comment.created_at.0,
-        }
+        said(comment.id, comment.user, comment.body, comment.created_at)
     }
+}
+
+fn said(id: u64, user: Option<User>, body: Option<String>, at: DateTime) -> caf_domain::Comment {
+    let body = body.unwrap_or_default();
+    let by_bot = user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot"));
+    let (voice, body) = match mark::split(&body) {
+        Some((text, _)) => (Voice::Caf, text.to_owned()),
+        None if by_bot => (Voice::Bot, body),
+        None => (Voice::Person, body),
+    };
+    caf_domain::Comment { id: CommentId(id.to_string()), author: login(user), voice, body, at: at.0 }
 }
 
 #[derive(Deserialize)]
 pub(super) struct Review {
+    id: u64,
     pub user: Option<User>,
     pub body: Option<String>,
+    state: String,
+    submitted_at: Option<DateTime>,
+}
+
+impl Review {
+    /// The API writes states in capitals, and webhooks do not.
+    pub fn is(&self, state: &str) -> bool {
+        self.state.eq_ignore_ascii_case(state)
+    }
+
+    /// `None` unless it requests changes.
+    pub fn into_request(self, repo: &RepoName, number: u64) -> Option<Trigger> {
+        let at = self.submitted_at.filter(|_| self.is("changes_requested"))?;
+        Some(Trigger::ChangesRequested { repo: repo.clone(), number, review: said(self.id, self.user, self.body, at) })
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Commit {
+    pub sha: CommitId,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Pull {
-    number: u64,
+    pub number: u64,
     node_id: String,
     html_url: String,
     title: String,
     body: Option<String>,
     state: String,
     #[serde(default)]
-    draft: bool,
-    head: Head,
+    pub draft: bool,
+    pub head: Head,
     base: Base,
+    updated_at: Option<DateTime>,
+    closed_at: Option<DateTime>,
+    /// A list has no `merged`.
+    merged_at: Option<DateTime>,
+    merged: Option<bool>,
 }
 
 #[derive(Deserialize)]
-struct Head {
+pub(super) struct Head {
     #[serde(rename = "ref")]
-    branch: String,
-    sha: CommitId,
+    pub branch: String,
+    pub sha: CommitId,
     repo: Option<Repository>,
 }
 
@@ -185,20 +219,39 @@ struct Base {
 }
 
 impl Pull {
+    pub fn is_open(&self) -> bool {
+        self.state == "open"
+    }
+
+    /// Its head is in the repository itself, and not in a fork.
+    pub fn is_own(&self) -> bool {
+        self.head.repo.as_ref().is_some_and(|head| head.full_name.is(&self.base.repo.full_name))
+    }
+
+    pub fn updated(&self) -> Timestamp {
+        self.updated_at.map(|at| at.0).unwrap_or_default()
+    }
+
+    pub fn into_closed(self, repo: &RepoName) -> Option<Trigger> {
+        let at = self.closed_at.filter(|_| self.is_own())?.0;
+        let merged = self.merged.unwrap_or(self.merged_at.is_some());
+        Some(Trigger::PullClosed { repo: repo.clone(), number: self.number, branch: self.head.branch, merged, at })
+    }
+
     /// A renamed repository still answers to its old name, so its own branches are said to be in `asked`.
     pub fn into_domain(self, asked: &RepoName) -> PullRequest {
-        let head_repo = self.head.repo.map(|repo| repo.full_name);
+        let (open, is_own) = (self.is_open(), self.is_own());
         PullRequest {
             number: self.number,
             node_id: self.node_id,
             url: self.html_url,
             title: self.title,
             body: self.body.unwrap_or_default(),
-            open: self.state == "open",
+            open,
             draft: self.draft,
             head_branch: self.head.branch,
             head_commit: self.head.sha,
-            head_repo: head_repo.map(|name| if name.is(&self.base.repo.full_name) { asked.clone() } else { name }),
+            head_repo: self.head.repo.map(|repo| if is_own { asked.clone() } else { repo.full_name }),
         }
     }
 }

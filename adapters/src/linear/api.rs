@@ -1,6 +1,6 @@
 //! Sends Linear's GraphQL operations, and classes their failures.
 
-use caf_domain::{Failure, Timestamp};
+use caf_domain::{Failure, FailureKind, Timestamp};
 use caf_ports::Result;
 use graphql_client::GraphQLQuery;
 use http::header::AUTHORIZATION;
@@ -25,6 +25,7 @@ macro_rules! operations {
 }
 
 operations!(ListComments, FindComment, PostComment, EditComment, DeleteComment, Touched, Tickets);
+operations!(States, MoveTicket, LinkPull, Blockers);
 
 pub(super) struct Api {
     pub service: Service,
@@ -113,4 +114,15 @@ impl Api {
 fn reset(reply: &Reply) -> Option<Timestamp> {
     let quota = if reply.number("x-ratelimit-requests-remaining") == Some(0) { "requests" } else { "complexity" };
     reply.retry_after().or(reply.number(&format!("x-ratelimit-{quota}-reset")).map(Timestamp))
+}
+
+/// Whether the mutation took effect, or was refused in these lower-case words because it already had.
+pub(super) fn done(action: &str, success: Result<bool>, already: &[&str]) -> Result<()> {
+    let says = |failure: &Failure| already.iter().any(|words| failure.message.to_lowercase().contains(words));
+    match success {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Failure::refused(format!("Linear refused to {action}, and gave no reason."))),
+        Err(failure) if failure.kind == FailureKind::Refused && says(&failure) => Ok(()),
+        Err(failure) => Err(failure),
+    }
 }

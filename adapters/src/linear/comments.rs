@@ -1,13 +1,13 @@
 //! Comments on tickets. CAF chooses its comments' ids, so they need no mark in their text and cannot be doubled.
 
 use async_trait::async_trait;
-use caf_domain::{Comment, CommentId, Failure, FailureKind, Issue, UniqueId, Voice};
+use caf_domain::{Comment, CommentId, Issue, UniqueId, Voice};
 use caf_ports::{Comments, Result};
 use sha2::{Digest, Sha256};
 
 use super::api::{
-    DeleteComment, EditComment, FindComment, ListComments, PostComment, delete_comment, edit_comment, find_comment,
-    list_comments, post_comment,
+    DeleteComment, EditComment, FindComment, ListComments, PostComment, delete_comment, done, edit_comment,
+    find_comment, list_comments, post_comment,
 };
 use super::{Linear, people};
 use crate::web::service::MOST_PAGES;
@@ -30,17 +30,6 @@ fn comment(node: list_comments::ListCommentsIssueCommentsNodes) -> Comment {
         None => Voice::Bot,
     };
     Comment { id: CommentId(node.id), author: people::name(member), voice, body: node.body, at: node.created_at.0 }
-}
-
-/// Whether the mutation took effect, or was refused in these lower-case words because it already had.
-fn done(action: &str, success: Result<bool>, already: &[&str]) -> Result<()> {
-    let says = |failure: &Failure| already.iter().any(|words| failure.message.to_lowercase().contains(words));
-    match success {
-        Ok(true) => Ok(()),
-        Ok(false) => Err(Failure::refused(format!("Linear refused to {action}, and gave no reason."))),
-        Err(failure) if failure.kind == FailureKind::Refused && says(&failure) => Ok(()),
-        Err(failure) => Err(failure),
-    }
 }
 
 #[async_trait]

@@ -10,18 +10,20 @@ use serde_json::json;
 
 use super::api::tickets::{Account, TicketsIssuesNodes as Ticket, TicketsIssuesNodesHistoryNodes as Change};
 use super::api::{Api, Tickets, Touched, tickets, touched};
-use super::states::{CLOSED_TYPES, Move};
+use super::states::{CLOSED_TYPES, Move, ReadyState};
 use crate::web::service::MOST_PAGES;
 
 /// Linear folds a change into a history entry of some minutes before, or into the ticket's creation.
 const OVERLAP: Duration = Duration::from_secs(600);
 /// Half of what one query's complexity limit allows.
 const TICKETS_PER_QUERY: usize = 20;
+/// An id that no state has. A filter's `null` would match them all.
+const NO_STATE: &str = "00000000-0000-4000-8000-000000000000";
 
 /// Finds the triggers of every project in its tickets' histories. When nothing has changed, that is one small request.
 pub struct LinearPoller {
     api: Arc<Api>,
-    ready_state_id: String,
+    ready: ReadyState,
     teams: Vec<String>,
 }
 
@@ -38,9 +40,9 @@ struct Cursor {
 }
 
 impl LinearPoller {
-    pub(super) fn new(api: Arc<Api>, ready_state_id: &str, prefixes: impl IntoIterator<Item = TicketPrefix>) -> Self {
+    pub(super) fn new(api: Arc<Api>, ready: ReadyState, prefixes: impl IntoIterator<Item = TicketPrefix>) -> Self {
         let teams = prefixes.into_iter().map(|prefix| prefix.to_string()).collect();
-        Self { api, ready_state_id: ready_state_id.to_ascii_lowercase(), teams }
+        Self { api, ready, teams }
     }
 
     /// The update times, by id, of the ready and closed tickets that were updated from `since` on.
@@ -49,7 +51,8 @@ impl LinearPoller {
         for _ in 0..MOST_PAGES {
             let variables = touched::Variables {
                 teams: self.teams.clone(),
-                ready: self.ready_state_id.clone(),
+                ready: self.ready.id.as_deref().unwrap_or(NO_STATE).to_ascii_lowercase(),
+                ready_name: self.ready.name.clone().unwrap_or_default(),
                 closed: CLOSED_TYPES.map(String::from).into(),
                 since: since.to_string(),
                 after,
@@ -85,7 +88,8 @@ impl LinearPoller {
         let rewrites = |change: &&Change| change.updated_description == Some(true) || change.to_title.is_some();
         let unvouched =
             history.iter().filter(rewrites).any(|change| change.created_at > at && author(change).is_none());
-        if unvouched && ticket.state.id == self.ready_state_id {
+        let is_ready = self.ready.is(&ticket.state.id, &ticket.state.name);
+        if unvouched && is_ready {
             tracing::warn!("an integration rewrote {} after it was made ready: move it there again", ticket.identifier);
             return None;
         }
@@ -98,8 +102,8 @@ impl LinearPoller {
             url: Some(ticket.url),
         };
         let (key, state) = (ticket.identifier.parse().ok()?, ticket.state);
-        let moved = Move { key, brief, state_id: &state.id, state_type: &state.type_, member, at: at.0 };
-        Some((at.0, moved.into_trigger(&self.ready_state_id).ok()?))
+        let moved = Move { key, brief, is_ready, state_type: &state.type_, member, at: at.0 };
+        Some((at.0, moved.into_trigger().ok()?))
     }
 }
 

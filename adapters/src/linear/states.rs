@@ -8,11 +8,29 @@ use crate::web::service::whole_seconds;
 /// The types of state in which a ticket is over.
 pub(super) const CLOSED_TYPES: [&str; 3] = ["completed", "canceled", "duplicate"];
 
+/// The state that starts a ticket: the one with this `id`, and in every team the one with this `name`.
+#[derive(Debug, Clone, Default)]
+pub struct ReadyState {
+    pub id: Option<String>,
+    pub name: Option<String>,
+}
+
+impl ReadyState {
+    pub(super) fn is(&self, id: &str, name: &str) -> bool {
+        self.id.as_ref().is_some_and(|ready| ready.eq_ignore_ascii_case(id))
+            || self.name.as_ref().is_some_and(|ready| same_name(ready, name))
+    }
+}
+
+pub(super) fn same_name(one: &str, other: &str) -> bool {
+    one.trim().to_lowercase() == other.trim().to_lowercase()
+}
+
 /// A ticket entered a state.
 pub(super) struct Move<'a> {
     pub key: TicketKey,
     pub brief: Brief,
-    pub state_id: &'a str,
+    pub is_ready: bool,
     pub state_type: &'a str,
     /// `None` for an integration or an automation.
     pub member: Option<String>,
@@ -21,10 +39,10 @@ pub(super) struct Move<'a> {
 
 impl Move<'_> {
     /// `Err` is why it is no trigger.
-    pub fn into_trigger(self, ready_state_id: &str) -> Result<Trigger, &'static str> {
+    pub fn into_trigger(self) -> Result<Trigger, &'static str> {
         // A ticket and its history are stamped some milliseconds apart.
         let (target, at) = (Target::Key(self.key), whole_seconds(self.at));
-        if self.state_id.eq_ignore_ascii_case(ready_state_id) {
+        if self.is_ready {
             Ok(Trigger::Ready { target, brief: self.brief, by: people::name(self.member), at })
         } else if !CLOSED_TYPES.contains(&self.state_type) {
             Err("The ticket is neither ready nor closed")

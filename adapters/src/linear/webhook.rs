@@ -6,18 +6,18 @@ use secrecy::SecretString;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
-use super::states::Move;
+use super::states::{Move, ReadyState};
 use crate::web::delivery::{self, Signatures};
 
 /// Verifies and decodes Linear's deliveries.
 pub struct LinearWebhook {
     signatures: Signatures,
-    ready_state_id: String,
+    ready: ReadyState,
     tolerance: Duration,
     dedupe_for: Duration,
 }
 
-/// Ids, names of kinds and times hold no escapes, so they can be borrowed.
+/// Ids, kinds and times hold no escapes, so they can be borrowed.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Payload<'a> {
@@ -67,6 +67,8 @@ struct Label {
 
 #[derive(Deserialize)]
 struct State<'a> {
+    #[serde(default)]
+    name: String,
     #[serde(default, rename = "type")]
     kind: &'a str,
 }
@@ -77,8 +79,8 @@ fn present<'de, D: Deserializer<'de>>(value: D) -> Result<bool, D::Error> {
 
 impl LinearWebhook {
     /// Without a `secret` it refuses every delivery, as it does one whose signed time is more than `tolerance` off.
-    pub fn new(secret: Option<SecretString>, ready_state_id: &str, tolerance: Duration, dedupe_for: Duration) -> Self {
-        Self { signatures: Signatures::new(secret), ready_state_id: ready_state_id.to_owned(), tolerance, dedupe_for }
+    pub fn new(secret: Option<SecretString>, ready: ReadyState, tolerance: Duration, dedupe_for: Duration) -> Self {
+        Self { signatures: Signatures::new(secret), ready, tolerance, dedupe_for }
     }
 
     fn trigger(&self, payload: Payload) -> Result<Trigger, &'static str> {
@@ -99,7 +101,7 @@ impl LinearWebhook {
                 author: data.creator_id,
                 url: data.url,
             },
-            state_id: data.state_id,
+            is_ready: self.ready.is(data.state_id, data.state.as_ref().map_or("", |state| &state.name)),
             state_type: data.state.map_or("", |state| state.kind),
             member: payload.actor.filter(|actor| actor.kind == "user").map(|actor| actor.id.to_owned()),
             at: if at.is_empty() {
@@ -108,7 +110,7 @@ impl LinearWebhook {
                 at.parse().map_err(|_| "The time is unreadable")?
             },
         };
-        moved.into_trigger(&self.ready_state_id)
+        moved.into_trigger()
     }
 }
 

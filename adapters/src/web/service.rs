@@ -23,7 +23,7 @@ const LONGEST_HOLD: Duration = Duration::from_secs(3660);
 /// Words one service's failures, and holds its calls back while a rate limit lasts.
 pub(crate) struct Service {
     pub name: &'static str,
-    token_variable: &'static str,
+    pub token_variable: &'static str,
     held_until: AtomicI64,
 }
 

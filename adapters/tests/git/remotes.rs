@@ -19,7 +19,10 @@ use crate::support::*;
 const LOGIN: &str = "eC1hY2Nlc3MtdG9rZW46";
 
 fn machine_with(services: &Services, project: Project, token: &str) -> Machine {
-    let token = GitToken { host: services.github_api_url().parse().unwrap(), value: token.into() };
+    let token = GitToken {
+        host: services.github_api_url().parse().unwrap(),
+        source: std::sync::Arc::new(secrecy::SecretString::from(token)),
+    };
     Machine::with(project, |settings| settings.token = Some(token))
 }
 

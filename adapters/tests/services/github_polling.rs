@@ -43,7 +43,7 @@ async fn nothing_from_before_the_start_is_found_even_if_it_is_edited() {
     let mut polling = polling(&world);
     github.edit_issue(200, "A new title", "A new text");
     assert_eq!(polling.next().await, []);
-    assert_eq!(world.requests(), 3, "one page of each list");
+    assert_eq!(world.requests(), 4, "one page of each list");
 }
 
 #[tokio::test]
@@ -97,7 +97,7 @@ async fn many_pages_are_read_and_the_next_poll_stops_at_the_cursor() {
     for number in [131, 132] {
         let (before, lost) = (world.requests(), [github.make_ready(number)]);
         assert_eq!(polling.next().await, as_webhooks(&lost));
-        assert!(number == 131 || world.requests() - before == 3);
+        assert!(number == 131 || world.requests() - before == 4);
     }
     assert!(polling.cursor.unwrap().len() < 500);
 }

@@ -70,7 +70,7 @@ fn closings_comments_and_replies_trigger_and_the_rest_does_not() {
         github.reopen(7, WRITER),
         github.unlabel(7, READY_LABEL, WRITER),
         github.label(pull, READY_LABEL, WRITER),
-        github.close(pull, WRITER),
+        github.comment(pull, "x", WRITER).with_header("x-github-event", Some("workflow_job")),
         changed("\"created\"", "\"edited\""),
         changed("in_reply_to_id", "position"),
         Delivery::from_github("issues", r#"{"action": 7}"#),

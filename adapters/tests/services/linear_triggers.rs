@@ -6,7 +6,7 @@ use caf_fixtures::services::{Delivery, Fault};
 use caf_ports::{Clock, Comments, Decoded, Rejection, SystemClock, Webhook};
 use serde_json::json;
 
-use crate::{HOUR, Polling, World, decode, linear_webhook, trigger};
+use crate::{HOUR, Polling, World, decode, linear_webhook, ready_state, trigger};
 
 fn heard(delivery: &Delivery) -> Option<Trigger> {
     trigger(&linear_webhook(), delivery)
@@ -17,7 +17,7 @@ fn as_webhooks(deliveries: &[Delivery]) -> Vec<Trigger> {
 }
 
 fn polling(world: &World) -> Polling {
-    Polling::start(world.linear.poller(&READY_STATE_ID.to_uppercase(), [TEAM.parse().unwrap()]))
+    Polling::start(world.linear.poller(ready_state(), [TEAM.parse().unwrap()]))
 }
 
 fn minimal(sent_at: Timestamp) -> Delivery {
@@ -87,7 +87,7 @@ fn a_delivery_counts_only_near_its_signed_time() {
 fn unsigned_unusable_and_foreign_deliveries_are_told_apart() {
     let genuine = minimal(SystemClock.now());
     for secret in [None, Some("another secret".into())] {
-        let webhook = LinearWebhook::new(secret, READY_STATE_ID, HOUR, HOUR);
+        let webhook = LinearWebhook::new(secret, ready_state(), HOUR, HOUR);
         assert!(matches!(decode(&webhook, &genuine), Err(Rejection::Unauthorized(_))));
     }
     for unusable in [genuine.clone().with_header("linear-delivery", None), Delivery::from_linear("{\"type\":")] {

@@ -3,6 +3,8 @@
 mod comments;
 mod decoders;
 mod failures;
+mod github_app;
+mod github_follow_up;
 mod github_polling;
 mod github_pulls;
 mod github_webhooks;
@@ -11,11 +13,12 @@ mod linear_triggers;
 mod local;
 mod remote;
 mod telegram;
+mod trackers;
 
 use std::time::Duration;
 
 use caf_adapters::github::{GitHub, GitHubWebhook};
-use caf_adapters::linear::{Linear, LinearWebhook};
+use caf_adapters::linear::{Linear, LinearWebhook, ReadyState};
 use caf_adapters::web::Http;
 use caf_domain::{Issue, NewPull, RepoName, Timestamp, TrackerName, Trigger};
 use caf_fixtures::repo::Repo;
@@ -79,8 +82,12 @@ fn github_webhook() -> GitHubWebhook {
     GitHubWebhook::new(Some(GITHUB_WEBHOOK_SECRET.into()), READY_LABEL, HOUR)
 }
 
+fn ready_state() -> ReadyState {
+    ReadyState { id: Some(READY_STATE_ID.to_uppercase()), name: None }
+}
+
 fn linear_webhook() -> LinearWebhook {
-    LinearWebhook::new(Some(LINEAR_WEBHOOK_SECRET.into()), READY_STATE_ID, HOUR, HOUR)
+    LinearWebhook::new(Some(LINEAR_WEBHOOK_SECRET.into()), ready_state(), HOUR, HOUR)
 }
 
 fn decode(webhook: &dyn Webhook, delivery: &Delivery) -> Result<Decoded, Rejection> {

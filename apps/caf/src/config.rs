@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use caf_domain::triage::Projects;
-use caf_domain::{Project, RepoName};
+use caf_domain::{Project, Redactor, RepoName, TicketPhase};
 use secrecy::SecretString;
 use url::Url;
 
@@ -52,6 +52,8 @@ pub struct Config {
     pub retention: Duration,
     /// Further values that must never be logged, posted or pushed, such as the key of a tracker of your own.
     pub other_credentials: Vec<SecretString>,
+    /// Shared by all that [`Config::redactor`] gives, so that each knows the tokens that are made later.
+    pub(crate) redactor: Redactor,
 }
 
 impl Config {
@@ -81,6 +83,7 @@ impl Config {
             triggers_enabled: true,
             retention: 30 * DAY,
             other_credentials: Vec::new(),
+            redactor: Redactor::default(),
         }
     }
 
@@ -180,10 +183,14 @@ pub struct GitHubConfig {
     pub api_url: Url,
     /// `GITHUB_TOKEN`
     pub token: SecretString,
+    /// Takes the place of `token`.
+    pub app: Option<GitHubApp>,
     /// `GITHUB_WEBHOOK_SECRET`. Without it, every webhook is refused.
     pub webhook_secret: Option<SecretString>,
     /// `github.readyLabel`
     pub ready_label: String,
+    /// `github.labels`
+    pub labels: BTreeMap<TicketPhase, String>,
     /// `github.deliveryDedupeTtlSeconds`
     pub dedupe_for: Duration,
 }
@@ -192,8 +199,18 @@ impl GitHubConfig {
     /// The defaults, for github.com.
     pub fn new(token: SecretString) -> Self {
         let api_url = known_url("https://api.github.com");
-        Self { api_url, token, webhook_secret: None, ready_label: "ready-for-ai".into(), dedupe_for: DAY }
+        let (ready_label, labels) = ("ready-for-ai".into(), BTreeMap::new());
+        Self { api_url, token, app: None, webhook_secret: None, ready_label, labels, dedupe_for: DAY }
     }
+}
+
+/// A GitHub App that is installed on every project's repository.
+#[derive(Debug, Clone)]
+pub struct GitHubApp {
+    /// `GITHUB_APP_ID`
+    pub id: String,
+    /// `GITHUB_APP_PRIVATE_KEY`, or what `GITHUB_APP_PRIVATE_KEY_FILE` holds: PKCS#1 or PKCS#8, in PEM.
+    pub private_key: SecretString,
 }
 
 /// Linear, as a tracker.
@@ -206,7 +223,11 @@ pub struct LinearConfig {
     /// `LINEAR_WEBHOOK_SECRET`. Without it, every webhook is refused.
     pub webhook_secret: Option<SecretString>,
     /// `linear.readyStateId`
-    pub ready_state_id: String,
+    pub ready_state_id: Option<String>,
+    /// `linear.readyState`: a name, which serves every team.
+    pub ready_state: Option<String>,
+    /// `linear.states`
+    pub states: BTreeMap<TicketPhase, String>,
     /// `linear.webhookTimestampToleranceMs`
     pub tolerance: Duration,
     /// `linear.deliveryDedupeTtlSeconds`
@@ -214,10 +235,19 @@ pub struct LinearConfig {
 }
 
 impl LinearConfig {
-    /// The defaults.
-    pub fn new(api_key: SecretString, ready_state_id: String) -> Self {
+    /// The defaults. No ticket starts until it has a ready state.
+    pub fn new(api_key: SecretString) -> Self {
         let (api_url, tolerance) = (known_url("https://api.linear.app/graphql"), Duration::from_mins(1));
-        Self { api_url, api_key, webhook_secret: None, ready_state_id, tolerance, dedupe_for: DAY }
+        Self {
+            api_url,
+            api_key,
+            webhook_secret: None,
+            ready_state_id: None,
+            ready_state: None,
+            states: BTreeMap::new(),
+            tolerance,
+            dedupe_for: DAY,
+        }
     }
 }
 
@@ -247,7 +277,7 @@ pub struct RedisConfig {
     /// `store.engine` is `redis`.
     pub holds_store: bool,
     /// Signs what is queued. The server and every worker must have the same one, and no agent may. A config file's is
-    /// `GITHUB_TOKEN`.
+    /// the GitHub App's private key, or else `GITHUB_TOKEN`.
     pub shared_secret: SecretString,
     /// A private authority's certificate in PEM, for `rediss://` to trust.
     pub root_certificate: Option<Vec<u8>>,
@@ -255,10 +285,7 @@ pub struct RedisConfig {
 
 /// The last two segments of a git address's path, without `.git`.
 pub fn repo_of_address(address: &str) -> Option<RepoName> {
-    let path = address.split_once("://").map_or(Some(address), |(_, rest)| Some(rest.split_once('/')?.1))?;
-    let mut segments = path.trim_end_matches('/').rsplit(['/', ':']);
-    let (name, owner) = (segments.next()?, segments.next()?);
-    format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)).parse().ok()
+    RepoName::of_address(address)
 }
 
 pub(crate) fn known_url(text: &'static str) -> Url {

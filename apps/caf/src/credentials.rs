@@ -1,23 +1,24 @@
 //! Gathers every credential of a [`Config`], in each form in which it travels.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use caf_adapters::token::forms;
 use caf_domain::Redactor;
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::config::{Config, ModelCredential};
+use crate::config::{Config, GitHubApp, ModelCredential};
 
 impl Config {
     /// Hides this config's credentials. Put your own logs through it too.
     pub fn redactor(&self) -> Redactor {
         let exposed = self.credentials().into_iter().map(|secret| secret.expose_secret().to_owned());
-        let in_git_header = self.github.iter().map(|github| format!("x-access-token:{}", github.token.expose_secret()));
+        let in_git_header = self.github.iter().flat_map(|github| forms(&github.token));
+        let key_lines = self.github.iter().flat_map(|github| &github.app).flat_map(GitHubApp::key_lines);
         let redis_password = self.redis.as_ref().and_then(|redis| password_of(&redis.url));
         let decoded = redis_password.as_ref().map(|password| percent_decode_str(password).decode_utf8_lossy().into());
-        let derived = in_git_header.map(|pair| STANDARD.encode(pair)).chain(redis_password).chain(decoded);
-        Redactor::new(exposed.chain(derived))
+        let derived = in_git_header.chain(key_lines.map(String::from)).chain(redis_password).chain(decoded);
+        self.redactor.learn(exposed.chain(derived));
+        self.redactor.clone()
     }
 
     fn credentials(&self) -> Vec<&SecretString> {
@@ -36,6 +37,13 @@ impl Config {
         let passed = self.projects.iter().flat_map(|project| project.pass_env.iter().chain(&project.setup_env));
         all.extend(passed.filter(|(name, value)| is_credential(name, value)).map(|(_, value)| value));
         all
+    }
+}
+
+impl GitHubApp {
+    /// The key's own text, line by line: it is then known whatever joins the lines, and in part too.
+    pub(crate) fn key_lines(&self) -> impl Iterator<Item = &str> {
+        self.private_key.expose_secret().split("-----").nth(2).unwrap_or_default().split_whitespace()
     }
 }
 

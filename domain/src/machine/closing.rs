@@ -7,7 +7,7 @@ use super::run::{Run, Start};
 use super::stages::Stage;
 use super::stop::Stop;
 use super::{Context, Ticket, TicketUpdate};
-use crate::{CommitId, EventKind, Job, PullThread, RunResult, Survey, Thread, TicketPhase, Usd, text};
+use crate::{CommitId, EventKind, Job, PullThread, Request, RunResult, Survey, Thread, TicketPhase, Usd, text};
 
 /// How a run ended.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -95,6 +95,10 @@ impl Ticket {
             self.inbox.note_pipeline_end(cx.now);
             if ending.result() == RunResult::Succeeded {
                 case.record.resumes = 0;
+                // A move of the base branch during the run found no pull request to ask about.
+                if cx.policy().resolve_conflicts {
+                    self.receive(Request::Rejoin, cx);
+                }
             }
         }
         self.record = case.record.clone();

@@ -142,6 +142,14 @@ impl CommitId {
 }
 
 impl RepoName {
+    /// The last two segments of a git address's path, without `.git`.
+    pub fn of_address(address: &str) -> Option<Self> {
+        let path = address.split_once("://").map_or(Some(address), |(_, rest)| Some(rest.split_once('/')?.1))?;
+        let mut segments = path.trim_end_matches('/').rsplit(['/', ':']);
+        let (name, owner) = (segments.next()?, segments.next()?);
+        format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)).parse().ok()
+    }
+
     pub fn owner(&self) -> &str {
         self.0.split_once('/').map_or("", |(owner, _)| owner)
     }

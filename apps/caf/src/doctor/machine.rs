@@ -16,7 +16,7 @@ use crate::{Config, wiring};
 const ANTHROPIC: &str = "https://api.anthropic.com";
 
 pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) {
-    if let Some(version) = chart.need("git", wiring::git(config, config.redactor()).check().await) {
+    if let Some(version) = chart.need("git", async { wiring::git(config, config.redactor())?.check().await }.await) {
         match version.check_merges() {
             Ok(()) => chart.note("git", Good, version.to_string()),
             Err(lack) => chart.note("git", Doubtful, lack.message),

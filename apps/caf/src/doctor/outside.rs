@@ -14,7 +14,7 @@ use crate::{Caf, Config};
 pub async fn branches(config: &Config, project: &Project) -> Result<Vec<TicketKey>> {
     let scratch = tempfile::tempdir();
     let scratch = scratch.map_err(|error| Failure::crashed(format!("There is no temporary folder: {error}")))?;
-    wiring::git(config, config.redactor()).rehearse(project, scratch.path()).await
+    wiring::git(config, config.redactor())?.rehearse(project, scratch.path()).await
 }
 
 pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Chart<'_>) {

@@ -1,6 +1,7 @@
 //! Reads `caf.config.yaml`, `.env` and the environment into a [`Config`].
 
 mod dotenv;
+mod github;
 mod problem;
 mod projects;
 mod reader;
@@ -158,8 +159,6 @@ impl Sources<'_> {
         let Self { file, .. } = self;
         file.get("queue.jobTtlSeconds", SECONDS);
         file.get("queue.maxJobsRetained", POSITIVE);
-        file.get("followUp.maxCiFixes", COUNT);
-        file.get("followUp.resolveConflicts", BOOLEAN);
     }
 
     /// A bare name is left to be looked up on `PATH`.

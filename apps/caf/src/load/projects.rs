@@ -57,6 +57,8 @@ impl Sources<'_> {
         set(&mut policy.ticket_budget, file.get("budget.perTicketUsd", DOLLARS));
         set(&mut policy.day_budget, file.get("budget.perDayUsd", DOLLARS));
         set(&mut policy.follow_ups_per_day, file.get("followUp.maxRunsPerDay", COUNT));
+        set(&mut policy.build_fixes, file.get("followUp.maxCiFixes", COUNT));
+        set(&mut policy.resolve_conflicts, file.get("followUp.resolveConflicts", BOOLEAN));
         set(&mut policy.sandboxed, file.get("sandbox.mode", IS_ENFORCED));
         set(&mut policy.agents_may_be_skipped, self.env.get("AGENT_SKIP_ENABLED", SWITCH));
         policy

@@ -125,6 +125,13 @@ pub const SECRET: Rule<SecretString> = rule("text", |v| v.as_str().map(SecretStr
 pub const TOKEN: Rule<SecretString> = rule("the token alone, on one line, in plain ASCII", |v| {
     text(v).filter(|token| token.bytes().all(|byte| matches!(byte, b' '..=b'~'))).map(SecretString::from)
 });
+pub const APP_ID: Rule<String> =
+    rule("the App ID or the Client ID from the App's settings", |v| owned(v).filter(|id| made_of(id, ".")));
+/// Many secret stores take only one line, with `\n` for each line end.
+pub const PRIVATE_KEY: Rule<SecretString> = rule("the whole .pem file's text, with its BEGIN and END lines", |v| {
+    let pem = text(v).filter(|pem| pem.matches("PRIVATE KEY-----").count() == 2)?;
+    Some(pem.replace("\\r", "").replace("\\n", "\n").into())
+});
 pub const TUNNEL_NAME: Rule<String> = rule("a name of letters, digits and _-. that does not start with a dash", |v| {
     owned(v).filter(|name| made_of(name, "_-.") && !name.starts_with('-'))
 });

@@ -1,19 +1,21 @@
 //! The outside services, and their credentials.
 
+use std::collections::BTreeMap;
+
+use caf_domain::TicketPhase;
 use secrecy::SecretString;
 
 use super::rules::*;
 use super::{Role, Sources, set};
-use crate::config::{
-    Config, DashboardConfig, GitHubConfig, LinearConfig, ModelCredential, RedisConfig, TelegramConfig, known_url,
-};
+use crate::config::{Config, DashboardConfig, LinearConfig, ModelCredential, RedisConfig, TelegramConfig, known_url};
 use crate::credentials::is_credential;
 
 /// The variables that hold CAF's own credentials.
-pub(super) const CREDENTIALS: [&str; 11] = [
+pub(super) const CREDENTIALS: [&str; 12] = [
     "ANTHROPIC_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "DASHBOARD_BASIC_AUTH_PASSWORD",
+    "GITHUB_APP_PRIVATE_KEY",
     "GITHUB_TOKEN",
     "GITHUB_WEBHOOK_SECRET",
     "LINEAR_API_KEY",
@@ -24,6 +26,12 @@ pub(super) const CREDENTIALS: [&str; 11] = [
     "TELEGRAM_BOT_TOKEN",
 ];
 
+const PHASES: [(TicketPhase, &str); 3] = [
+    (TicketPhase::InProgress, "inProgress"),
+    (TicketPhase::NeedsPerson, "needsPerson"),
+    (TicketPhase::InReview, "inReview"),
+];
+
 /// Stands for "no Linear" in files whose format once required the key.
 const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 
@@ -32,10 +40,11 @@ impl Sources<'_> {
         config.claude.credential = self.model_credential();
         config.dashboard = self.dashboard();
         config.metrics_token = self.env.get("METRICS_TOKEN", TOKEN);
-        let github = self.github();
+        let github = self.github(&mut config.sandbox.private_paths);
         config.linear = self.linear();
         config.telegram = self.telegram();
-        config.redis = self.redis(&github.token);
+        let app_key = github.app.as_ref().map(|app| app.key_lines().collect::<String>().into());
+        config.redis = self.redis(app_key.as_ref().unwrap_or(&github.token));
 
         let has_webhook = self.env.has("GITHUB_WEBHOOK_SECRET") || self.env.has("LINEAR_WEBHOOK_SECRET");
         if !has_webhook && (config.poll_interval.is_none() || self.role == Role::Server) {
@@ -84,35 +93,36 @@ impl Sources<'_> {
         self.file.get("openai.useOpenai", BOOLEAN).unwrap_or(false)
     }
 
-    fn github(&self) -> GitHubConfig {
-        let Self { file, env, role, .. } = self;
-        let hint =
-            "put a token in .env that may write the projects' contents, issues, pull requests and commit statuses";
-        env.need("GITHUB_TOKEN", *role == Role::Worker, hint);
-        let hint = "it signs what goes through REDIS_URL, so give the server the same one as the workers";
-        env.need("GITHUB_TOKEN", *role == Role::Server && env.has("REDIS_URL"), hint);
-
-        let mut github = GitHubConfig::new(env.get("GITHUB_TOKEN", TOKEN).unwrap_or_default());
-        github.webhook_secret = env.get("GITHUB_WEBHOOK_SECRET", SECRET);
-        set(&mut github.api_url, file.get("github.apiUrl", HTTP_URL));
-        set(&mut github.ready_label, file.get("github.readyLabel", LINE));
-        set(&mut github.dedupe_for, file.get("github.deliveryDedupeTtlSeconds", SECONDS));
-        github
+    /// The label or state that `section` names for each phase. `ready` is the one that starts a ticket.
+    pub(super) fn phase_names(&self, section: &str, ready: Option<&str>) -> BTreeMap<TicketPhase, String> {
+        let read = |(phase, key)| {
+            let key = format!("{section}.{key}");
+            let name = self.file.get(&key, LINE)?;
+            if ready.is_some_and(|ready| ready.to_lowercase() == name.to_lowercase()) {
+                self.file.problem(&key, "is what starts a ticket, so CAF would start its own runs", "name another");
+            }
+            Some((phase, name))
+        };
+        PHASES.into_iter().filter_map(read).collect()
     }
 
     fn linear(&self) -> Option<LinearConfig> {
         let Self { file, env, role, .. } = self;
         let state = file.get("linear.readyStateId", UUID).filter(|state| state != NIL_UUID);
-        let is_used = state.is_some();
-        let hint = "put a Linear API key in .env, or remove linear.readyStateId if you do not use Linear";
+        let name = file.get("linear.readyState", LINE);
+        let is_used = state.is_some() || name.is_some();
+        let hint =
+            "put a Linear API key in .env, or remove linear.readyState and readyStateId if you do not use Linear";
         env.need("LINEAR_API_KEY", is_used && *role == Role::Worker, hint);
         if !is_used && (env.has("LINEAR_API_KEY") || env.has("LINEAR_WEBHOOK_SECRET")) {
-            let hint = "give the id of the workflow state that starts a ticket, or remove the LINEAR_ variables";
+            let hint =
+                "name the workflow state that starts a ticket in linear.readyState, or remove the LINEAR_ variables";
             file.warn("linear.readyStateId", "is unset or all zeros, so Linear is off", hint);
         }
 
-        let mut linear =
-            LinearConfig::new(env.get("LINEAR_API_KEY", TOKEN).unwrap_or_default(), state.unwrap_or_default());
+        let mut linear = LinearConfig::new(env.get("LINEAR_API_KEY", TOKEN).unwrap_or_default());
+        linear.states = self.phase_names("linear.states", name.as_deref());
+        (linear.ready_state_id, linear.ready_state) = (state, name);
         linear.webhook_secret = env.get("LINEAR_WEBHOOK_SECRET", SECRET);
         set(&mut linear.api_url, file.get("linear.apiUrl", HTTP_URL));
         set(&mut linear.tolerance, file.get("linear.webhookTimestampToleranceMs", MILLISECONDS));

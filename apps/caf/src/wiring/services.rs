@@ -10,7 +10,7 @@ use std::time::Duration;
 #[cfg(feature = "github")]
 use caf_adapters::github::{GitHub, GitHubWebhook};
 #[cfg(feature = "linear")]
-use caf_adapters::linear::{Linear, LinearWebhook};
+use caf_adapters::linear::{Linear, LinearWebhook, ReadyState};
 #[cfg(feature = "telegram")]
 use caf_adapters::telegram::Telegram;
 use caf_ports::{GitHost, Observer, Poller, Result, Tracker, Webhook};
@@ -41,19 +41,22 @@ impl Services {
 
         #[cfg(feature = "github")]
         if let Some(settings) = &config.github {
-            let github = Arc::new(GitHub::new(&http, settings.api_url.as_str(), &settings.token)?);
+            let github = Arc::new(github(&http, settings, &config.redactor())?);
             // Projects that share a repository share its poller.
             for project in projects.0.iter().filter(|project| projects.of_repo(&project.repo) == Some(project)) {
-                connected.pollers.push(Arc::new(github.poller(project.repo.clone(), &settings.ready_label)));
+                let rejoining = projects.0.iter().filter(|it| it.repo.is(&project.repo) && it.policy.resolve_conflicts);
+                let poller = github.poller(project.repo.clone(), &settings.ready_label);
+                connected.pollers.push(Arc::new(poller.following(rejoining.map(|it| it.base_branch.clone()))));
             }
             connected.trackers.push(github.clone());
             connected.git_host = Some(github);
         }
         #[cfg(feature = "linear")]
         if let Some(settings) = &config.linear {
-            let linear = Linear::new(&http, settings.api_url.as_str(), &settings.api_key)?;
+            let linear = Linear::new(&http, settings.api_url.as_str(), &settings.api_key)?
+                .with_states(settings.states.clone(), ready_state(settings));
             let prefixes = projects.0.iter().map(|project| project.prefix.clone());
-            connected.pollers.push(Arc::new(linear.poller(&settings.ready_state_id, prefixes)));
+            connected.pollers.push(Arc::new(linear.poller(ready_state(settings), prefixes)));
             connected.trackers.push(Arc::new(linear));
         }
         #[cfg(feature = "telegram")]
@@ -73,6 +76,24 @@ impl Services {
     }
 }
 
+#[cfg(feature = "github")]
+pub fn github(
+    http: &caf_adapters::web::Http,
+    settings: &crate::config::GitHubConfig,
+    redactor: &caf_domain::Redactor,
+) -> Result<GitHub> {
+    let github = match &settings.app {
+        Some(app) => GitHub::as_app(http, settings.api_url.as_str(), &app.id, &app.private_key, redactor)?,
+        None => GitHub::new(http, settings.api_url.as_str(), &settings.token)?,
+    };
+    Ok(github.with_labels(settings.labels.clone()).with_redactor(redactor.clone()))
+}
+
+#[cfg(feature = "linear")]
+fn ready_state(settings: &crate::config::LinearConfig) -> ReadyState {
+    ReadyState { id: settings.ready_state_id.clone(), name: settings.ready_state.clone() }
+}
+
 #[cfg(feature = "server")]
 pub fn webhooks(config: &Config) -> Vec<Arc<dyn Webhook>> {
     let mut webhooks: Vec<Arc<dyn Webhook>> = Vec::new();
@@ -86,7 +107,7 @@ pub fn webhooks(config: &Config) -> Vec<Arc<dyn Webhook>> {
     }
     #[cfg(feature = "linear")]
     if let Some(linear) = &config.linear {
-        let (secret, state) = (linear.webhook_secret.clone(), &linear.ready_state_id);
+        let (secret, state) = (linear.webhook_secret.clone(), ready_state(linear));
         webhooks.push(Arc::new(LinearWebhook::new(secret, state, linear.tolerance, linear.dedupe_for)));
     }
     webhooks

@@ -1,0 +1,149 @@
+//! A GitHub App's installation tokens: one per repository, each good for an hour.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use aws_lc_rs::rand::SystemRandom;
+use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use caf_domain::{Failure, Redactor, RepoName, Timestamp};
+use caf_ports::{Clock, Result, SystemClock};
+use http::{Method, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::Mutex;
+
+use super::transport::{Request, Transport};
+use crate::token::{Tokens, forms};
+use crate::web::service::DateTime;
+use crate::web::{Reply, checked_token};
+
+/// GitHub can reject a token that is this new, and take it a moment later. Another would be newer still.
+const SETTLING: Duration = Duration::from_secs(5);
+
+pub(super) struct App {
+    transport: Arc<Transport>,
+    id: String,
+    key: RsaKeyPair,
+    redactor: Redactor,
+    /// By lower-case name. Each has its own lock, so that calls made together share one renewal.
+    tokens: std::sync::Mutex<BTreeMap<String, Arc<Mutex<Option<Minted>>>>>,
+}
+
+struct Minted {
+    token: SecretString,
+    at: Timestamp,
+    expires: Timestamp,
+}
+
+impl App {
+    pub fn new(transport: Arc<Transport>, id: &str, pem: &SecretString, redactor: Redactor) -> Result<Self> {
+        let key = parse_key(pem.expose_secret()).ok_or_else(|| {
+            Failure::refused(
+                "The GitHub App's private key is not an RSA key in PEM without a passphrase. Give the whole .pem file \
+                 from the App's settings, with its BEGIN and END lines.",
+            )
+        })?;
+        Ok(Self { transport, id: id.to_owned(), key, redactor, tokens: Default::default() })
+    }
+
+    /// The login under which its comments appear.
+    pub async fn login(&self) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Named {
+            slug: String,
+        }
+        const ACTION: &str = "name the App";
+        let reply = self.send(Request::new(Method::GET, self.transport.url(&["app"]))).await?;
+        Ok(format!("{}[bot]", self.transport.json::<Named>(ACTION, &reply)?.slug))
+    }
+
+    async fn mint(&self, repo: &RepoName) -> Result<Minted> {
+        #[derive(Deserialize)]
+        struct Installation {
+            id: u64,
+        }
+        #[derive(Deserialize)]
+        struct Granted {
+            token: SecretString,
+            expires_at: DateTime,
+        }
+        const ACTION: &str = "give the App a token";
+
+        let url = self.transport.url(&["repos", repo.owner(), repo.name(), "installation"]);
+        let reply = self.send(Request::new(Method::GET, url)).await?;
+        if reply.head.status == StatusCode::NOT_FOUND {
+            return Err(Failure::refused(format!(
+                "The GitHub App {} is not installed on {repo}. Install it there, from the App's settings.",
+                self.id
+            )));
+        }
+        let installation = self.transport.json::<Installation>(ACTION, &reply)?.id.to_string();
+        let url = self.transport.url(&["app", "installations", &installation, "access_tokens"]);
+        let reply = self.send(Request::new(Method::POST, url).json(&json!({"repositories": [repo.name()]}))).await?;
+        let Granted { token, expires_at: DateTime(expires) } = self.transport.json(ACTION, &reply)?;
+        let (token, at) = (checked_token(&token, "The token that GitHub gave")?, SystemClock.now());
+        self.redactor.learn_expiring(forms(&token), expires, at);
+        Ok(Minted { token, at, expires })
+    }
+
+    /// As the App itself, which may do little but ask for tokens.
+    async fn send(&self, request: Request) -> Result<Reply> {
+        // GitHub allows ten minutes, and its clock may differ from ours either way.
+        let now = SystemClock.now().0 / 1000;
+        let parts = [json!({"alg": "RS256", "typ": "JWT"}), json!({"iss": self.id, "iat": now - 60, "exp": now + 300})];
+        let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let mut signature = vec![0; self.key.public_modulus_len()];
+        self.key
+            .sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signed.as_bytes(), &mut signature)
+            .map_err(|_| Failure::crashed("The GitHub App's private key could not sign."))?;
+        self.transport.send(&request, &format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)).into()).await
+    }
+
+    fn slot(&self, repo: &RepoName) -> Arc<Mutex<Option<Minted>>> {
+        let mut tokens = self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
+        tokens.entry(repo.to_string().to_ascii_lowercase()).or_default().clone()
+    }
+}
+
+#[async_trait]
+impl Tokens for App {
+    async fn token(&self, repo: &RepoName) -> Result<SecretString> {
+        let slot = self.slot(repo);
+        let (mut held, now) = (slot.lock().await, SystemClock.now());
+        let usable = held.as_ref().filter(|minted| now < minted.expires);
+        // With ten minutes of its hour left, a token still outlasts a push.
+        if let Some(minted) = usable.filter(|minted| now < minted.at + minted.expires.since(minted.at) * 5 / 6) {
+            return Ok(minted.token.clone());
+        }
+        match self.mint(repo).await {
+            Ok(minted) => Ok(held.insert(minted).token.clone()),
+            Err(failure) => usable.map(|minted| minted.token.clone()).ok_or(failure),
+        }
+    }
+
+    async fn rejected(&self, repo: &RepoName, token: &SecretString) -> bool {
+        let slot = self.slot(repo);
+        let mut held = slot.lock().await;
+        let is_it = |minted: &Minted| minted.token.expose_secret() == token.expose_secret();
+        held.take_if(|minted| is_it(minted) && minted.at + SETTLING < SystemClock.now());
+        !held.as_ref().is_some_and(is_it)
+    }
+}
+
+impl fmt::Debug for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("App").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// GitHub hands out PKCS#1, and many tools convert that to PKCS#8.
+fn parse_key(pem: &str) -> Option<RsaKeyPair> {
+    let body: String = pem.split("-----").nth(2)?.split_whitespace().collect();
+    let der = BASE64_STANDARD.decode(body).ok()?;
+    RsaKeyPair::from_der(&der).or_else(|_| RsaKeyPair::from_pkcs8(&der)).ok()
+}

@@ -1,0 +1,105 @@
+//! The webhooks that say what becomes of a pull request. `Err` is why a payload is no trigger.
+
+use caf_domain::{CommitId, TicketKey, Trigger};
+use serde::Deserialize;
+
+use super::builds::{Build, CheckRun, Status, WorkflowRun};
+use super::webhook::{NO_TRIGGER, Numbered};
+use super::wire::{Commit, Pull, Repository, Review};
+
+type Ruling = Result<Trigger, &'static str>;
+
+const IN_FORK: &str = "The branch is not in this repository";
+
+/// What was done to a `T`, which each event keeps under its own name.
+#[derive(Deserialize)]
+pub(super) struct Event<T> {
+    action: String,
+    repository: Repository,
+    #[serde(alias = "pull_request", alias = "workflow_run", alias = "check_run")]
+    subject: T,
+}
+
+pub(super) fn pull(event: Event<Pull>) -> Ruling {
+    if event.action != "closed" {
+        return Err(NO_TRIGGER);
+    }
+    event.subject.into_closed(&event.repository.full_name).ok_or(IN_FORK)
+}
+
+#[derive(Deserialize)]
+pub(super) struct Reviewed {
+    action: String,
+    repository: Repository,
+    pull_request: Numbered,
+    review: Review,
+}
+
+pub(super) fn review(event: Reviewed) -> Ruling {
+    if event.action != "submitted" {
+        return Err(NO_TRIGGER);
+    }
+    let request = event.review.into_request(&event.repository.full_name, event.pull_request.number);
+    request.ok_or("The review requests no changes")
+}
+
+pub(super) fn workflow(Event { action, repository, subject: run }: Event<WorkflowRun>) -> Ruling {
+    let is_own = run.head_repository.as_ref().is_some_and(|head| head.full_name.is(&repository.full_name));
+    let (branch, commit) = (run.head_branch.clone().filter(|_| is_own), run.head_sha.clone());
+    failed(action == "completed", &Build::Workflow(run), &repository, branch, commit)
+}
+
+pub(super) fn check(Event { action, repository, subject: mut run }: Event<CheckRun>) -> Ruling {
+    let (branch, commit) = (run.check_suite.take().and_then(|suite| suite.head_branch), run.head_sha.clone());
+    let build = Build::Check(run);
+    if build.is_part_of_workflow() {
+        return Err("A job counts when its workflow run has ended");
+    }
+    failed(action == "completed", &build, &repository, branch, commit)
+}
+
+#[derive(Deserialize)]
+pub(super) struct StatusSet {
+    repository: Repository,
+    sha: CommitId,
+    /// Those that hold the commit, at their tip or not.
+    branches: Vec<Branch>,
+    #[serde(flatten)]
+    status: Status,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    name: String,
+    commit: Commit,
+}
+
+pub(super) fn status(event: StatusSet) -> Ruling {
+    let is_it = |branch: &Branch| branch.commit.sha == event.sha && TicketKey::of_branch(&branch.name).is_some();
+    let branch = event.branches.into_iter().find(is_it).ok_or("The commit is not the tip of a ticket's branch")?;
+    failed(true, &Build::Status(event.status), &event.repository, Some(branch.name), event.sha)
+}
+
+fn failed(has_ended: bool, build: &Build, repository: &Repository, branch: Option<String>, commit: CommitId) -> Ruling {
+    if !(has_ended && build.has_failed()) {
+        return Err("No build failed");
+    }
+    Ok(build.trigger(&repository.full_name, branch.ok_or(IN_FORK)?, commit))
+}
+
+#[derive(Deserialize)]
+pub(super) struct Pushed {
+    repository: Repository,
+    #[serde(rename = "ref")]
+    reference: String,
+    after: CommitId,
+    #[serde(default)]
+    deleted: bool,
+}
+
+pub(super) fn push(event: Pushed) -> Ruling {
+    let branch = event.reference.strip_prefix("refs/heads/").filter(|_| !event.deleted);
+    let branch =
+        branch.filter(|branch| TicketKey::of_branch(branch).is_none()).ok_or("No base branch got a new tip")?;
+    Ok(Trigger::BranchMoved { repo: event.repository.full_name, branch: branch.into(), commit: event.after })
+}

@@ -1,0 +1,142 @@
+//! Keeps the telling part of a job's log, in memory that does not grow with the log.
+
+use std::collections::VecDeque;
+
+use caf_domain::{FailedJob, Redactor, Timestamp};
+
+const LONGEST_LINE: usize = 2000;
+/// How the runner marks an error. After the last one comes only its cleaning up.
+const ERROR: &str = "##[error]";
+
+pub(super) struct Excerpt<'a> {
+    redactor: &'a Redactor,
+    /// A cut can leave up to this much of a credential, which the redactor would then not know.
+    margin: usize,
+    line: Vec<u8>,
+    up_to_error: Lines,
+    since_error: Lines,
+}
+
+/// The latest lines that fit.
+#[derive(Default)]
+struct Lines {
+    lines: VecDeque<String>,
+    bytes: usize,
+    overflowed: bool,
+}
+
+impl Lines {
+    fn push(&mut self, line: String) {
+        self.bytes += line.len() + 1;
+        self.lines.push_back(line);
+        while self.bytes > FailedJob::LOG_BYTES {
+            self.bytes -= self.lines.pop_front().map_or(0, |oldest| oldest.len() + 1);
+            self.overflowed = true;
+        }
+    }
+}
+
+impl<'a> Excerpt<'a> {
+    pub fn new(redactor: &'a Redactor) -> Self {
+        let (up_to_error, since_error) = Default::default();
+        Self { redactor, margin: redactor.longest(), line: Vec::new(), up_to_error, since_error }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        for piece in bytes.split_inclusive(is_end) {
+            let ends = piece.last().is_some_and(is_end);
+            let room = LONGEST_LINE + self.margin - self.line.len();
+            self.line.extend_from_slice(&piece[..room.min(piece.len() - usize::from(ends))]);
+            if ends {
+                self.end_line();
+            }
+        }
+    }
+
+    /// The lines up to the last error, or else the last lines.
+    pub fn finish(mut self) -> String {
+        self.end_line();
+        let kept = if self.up_to_error.lines.is_empty() { self.since_error } else { self.up_to_error };
+        Vec::from(kept.lines).join("\n")
+    }
+
+    fn end_line(&mut self) {
+        let plain = plain(&String::from_utf8_lossy(&self.line));
+        let mut line = self.redactor.text(&plain).into_owned();
+        if self.line.len() == LONGEST_LINE + self.margin {
+            // The cut may also have split a character or a colour code.
+            line.truncate(line.floor_char_boundary(line.len().saturating_sub(self.margin + 3).min(LONGEST_LINE)));
+            line.push('…');
+        }
+        self.line.clear();
+        if line.trim().is_empty() {
+            return;
+        }
+        let is_error = line.starts_with(ERROR);
+        self.since_error.push(line);
+        if is_error {
+            match std::mem::take(&mut self.since_error) {
+                later if later.overflowed => self.up_to_error = later,
+                later => later.lines.into_iter().for_each(|line| self.up_to_error.push(line)),
+            }
+        }
+    }
+}
+
+/// Without the runner's time in front, colour codes and other control characters.
+fn plain(line: &str) -> String {
+    let line = line.trim_start_matches('\u{feff}');
+    let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let mut letters = if first.ends_with('Z') && first.parse::<Timestamp>().is_ok() { rest } else { line }.chars();
+    let mut plain = String::new();
+    while let Some(letter) = letters.next() {
+        if letter == '\u{1b}' && letters.as_str().starts_with('[') {
+            letters.by_ref().skip(1).find(|code| ('@'..='~').contains(code));
+        } else if letter == '\t' || !letter.is_control() {
+            plain.push(letter);
+        }
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECRET: &str = "QWERTYUIOPASDFGHJKLZXCVBNM";
+
+    fn excerpt(log: &str, piece: usize) -> String {
+        let redactor = Redactor::new([SECRET.to_owned()]);
+        let mut excerpt = Excerpt::new(&redactor);
+        log.as_bytes().chunks(piece).for_each(|bytes| excerpt.push(bytes));
+        excerpt.finish()
+    }
+
+    #[test]
+    fn it_is_plain_and_ends_at_the_last_error_however_the_log_arrives() {
+        let lines = ["##[error]lint", "\u{1b}[31;1mgot 1 €\u{1b}[0m", "", "##[error]exit code 1", "Cleaning up"];
+        let log = lines.map(|line| format!("2026-03-01T10:00:00.1234567Z {line}\r\n")).concat();
+        for piece in [1, 7, 1000] {
+            assert_eq!(excerpt(&format!("\u{feff}{log}"), piece), "##[error]lint\ngot 1 €\n##[error]exit code 1");
+        }
+    }
+
+    #[test]
+    fn a_long_log_keeps_whole_lines_with_no_gap() {
+        let rows: String = (0..20_000).map(|row| format!("row {row}\n")).collect();
+        for (log, last) in [(format!("##[error]\n{rows}##[error]end\n{rows}"), "##[error]end"), (rows, "row 19999")] {
+            let kept = excerpt(&log, 4096);
+            assert!((FailedJob::LOG_BYTES - 20..=FailedJob::LOG_BYTES).contains(&kept.len()));
+            assert!(kept.ends_with(last) && log.contains(&format!("\n{kept}\n")));
+        }
+    }
+
+    #[test]
+    fn no_cut_leaves_a_part_of_a_credential() {
+        for before in LONGEST_LINE - 60..LONGEST_LINE + 60 {
+            let kept = excerpt(&format!("{}\u{1b}[1m{SECRET}{}", "x".repeat(before), "y".repeat(100)), 64);
+            assert!(kept.starts_with("xxx") && !kept.contains('Q'), "{before}");
+        }
+    }
+}

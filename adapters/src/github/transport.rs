@@ -1,0 +1,131 @@
+//! Carries a request to GitHub's API under whichever credential it is given.
+
+use caf_domain::Failure;
+use caf_ports::Result;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderName, HeaderValue, Method, StatusCode};
+use octocrab::Octocrab;
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use super::refusal;
+use crate::web::service::Service;
+use crate::web::{Http, Reply, checked_url};
+
+const MOST_REDIRECTS: usize = 3;
+
+pub(super) struct Transport {
+    pub service: Service,
+    pub http: Http,
+    pub base: Url,
+    octocrab: OnceCell<Octocrab>,
+}
+
+pub(super) struct Request {
+    method: Method,
+    url: Url,
+    header: Option<(HeaderName, String)>,
+    body: String,
+}
+
+impl Request {
+    pub fn new(method: Method, url: Url) -> Self {
+        Self { method, url, header: None, body: String::new() }
+    }
+
+    pub fn header(self, header: Option<(HeaderName, &str)>) -> Self {
+        Self { header: header.map(|(name, value)| (name, value.to_owned())), ..self }
+    }
+
+    pub fn json(self, body: &Value) -> Self {
+        Self { body: body.to_string(), ..self.header(Some((CONTENT_TYPE, "application/json"))) }
+    }
+}
+
+impl Transport {
+    /// Failures call the credential `credential_name`.
+    pub fn new(http: &Http, api_url: &str, credential_name: &'static str) -> Result<Self> {
+        let (service, base) = (Service::new("GitHub", credential_name), checked_url(api_url, "github.apiUrl")?);
+        Ok(Self { service, http: http.clone(), base, octocrab: OnceCell::new() })
+    }
+
+    /// Each part of `path` stays one segment, whatever it holds.
+    pub fn url(&self, path: &[&str]) -> Url {
+        extended(self.base.clone(), path)
+    }
+
+    pub fn graphql_url(&self) -> Url {
+        let mut url = self.base.clone();
+        if let Some(root) = self.base.path().trim_end_matches('/').strip_suffix("/api/v3") {
+            url.set_path(&format!("{root}/api"));
+        }
+        extended(url, &["graphql"])
+    }
+
+    /// Any reply but a rate limit.
+    ///
+    /// Follows the redirects of a renamed repository with the same method and body, which an HTTP client would not.
+    pub async fn send(&self, request: &Request, token: &SecretString) -> Result<Reply> {
+        self.service.ready()?;
+        let octocrab = self.octocrab.get_or_try_init(async || self.connect()).await?;
+        let (mut url, mut redirects) = (request.url.clone(), 0);
+        loop {
+            let mut builder = http::Request::builder().method(&request.method).uri(url.as_str());
+            if let Some((name, value)) = &request.header {
+                builder = builder.header(name, value);
+            }
+            let builder = builder.header(AUTHORIZATION, bearer(token)?);
+            let mut outgoing = builder.body(request.body.clone()).map_err(Failure::crashed)?;
+            outgoing.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("application/vnd.github+json"));
+            let reply = Reply::read(self.service.name, octocrab.execute(outgoing).await).await?;
+            if refusal::is_rate_limit(&reply) {
+                return Err(self.service.hold(refusal::reset(&reply)));
+            }
+            // A 302 leads to a download, which must not get the token.
+            let moved = reply.head.status.is_redirection() && reply.head.status != StatusCode::FOUND;
+            let location = reply.header("location").filter(|_| moved && redirects < MOST_REDIRECTS);
+            match location.and_then(|location| self.own(location)) {
+                Some(location) => (url, redirects) = (location, redirects + 1),
+                None => return Ok(reply),
+            }
+        }
+    }
+
+    pub fn check(&self, action: &str, reply: &Reply) -> Result<()> {
+        if reply.head.status.is_success() {
+            return Ok(());
+        }
+        Err(refusal::failure(&self.service, action, reply.head.status, &refusal::reason(reply)))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, action: &str, reply: &Reply) -> Result<T> {
+        self.check(action, reply)?;
+        self.service.parse(action, reply)
+    }
+
+    /// A link that GitHub gave, if the token may go there.
+    pub fn own(&self, link: &str) -> Option<Url> {
+        self.base.join(link).ok().filter(|url| url.origin() == self.base.origin())
+    }
+
+    /// Based at the bare origin, since Enterprise Server's GraphQL is not under the path of its REST API.
+    fn connect(&self) -> Result<Octocrab> {
+        let builder =
+            Octocrab::builder().base_uri(self.base.origin().ascii_serialization()).map_err(Failure::crashed)?;
+        builder.build_with_reqwest(self.http.client(&self.base)?).map_err(Failure::crashed)
+    }
+}
+
+pub(super) fn bearer(token: &SecretString) -> Result<HeaderValue> {
+    let mut value = HeaderValue::try_from(format!("Bearer {}", token.expose_secret())).map_err(Failure::crashed)?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+fn extended(mut url: Url, segments: &[&str]) -> Url {
+    url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(segments);
+    url
+}

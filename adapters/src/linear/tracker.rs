@@ -1,0 +1,71 @@
+//! A ticket's state, links, blockers and attachments.
+
+use async_trait::async_trait;
+use caf_domain::{Attachment, Blocker, Failure, Issue, TicketPhase, TrackerName};
+use caf_ports::{Result, Tracker};
+
+use super::Linear;
+use super::api::{Blockers, LinkPull, MoveTicket, States, blockers, done, link_pull, move_ticket, states};
+use super::states::{CLOSED_TYPES, same_name};
+use crate::web::service::MOST_PAGES;
+
+#[async_trait]
+impl Tracker for Linear {
+    fn name(&self) -> TrackerName {
+        TrackerName::LINEAR
+    }
+
+    async fn show_phase(&self, issue: &Issue, phase: TicketPhase) -> Result<()> {
+        const ACTION: &str = "move the ticket";
+        let Some(name) = self.states.get(&phase) else { return Ok(()) };
+        let variables = states::Variables { issue: issue.id.clone() };
+        let ticket = self.api.call::<States>("list the team's states", variables).await?.issue;
+        if CLOSED_TYPES.contains(&&*ticket.state.type_) {
+            return Ok(());
+        }
+        // CAF's moves look like those of the key's owner, so one that is a trigger would start or cancel its own run.
+        let mut usable = ticket.team.states.nodes;
+        usable.retain(|state| !CLOSED_TYPES.contains(&&*state.type_) && !self.ready.is(&state.id, &state.name));
+        let Some(state) = usable.iter().find(|state| same_name(&state.name, name)) else {
+            let names: Vec<_> = usable.iter().map(|state| &*state.name).collect();
+            return Err(Failure::refused(format!(
+                "The Linear team {} has no state {name:?} that is neither ready nor closed. In linear.states, name one of: {}.",
+                ticket.team.key,
+                names.join(", ")
+            )));
+        };
+        if state.id == ticket.state.id {
+            return Ok(());
+        }
+        let variables = move_ticket::Variables { issue: issue.id.clone(), state: state.id.clone() };
+        done(ACTION, self.api.call::<MoveTicket>(ACTION, variables).await.map(|data| data.issue_update.success), &[])
+    }
+
+    /// Linear keeps one attachment per ticket and address.
+    async fn link_pull(&self, issue: &Issue, url: &str, title: &str) -> Result<()> {
+        const ACTION: &str = "attach the pull request";
+        let variables = link_pull::Variables { issue: issue.id.clone(), url: url.into(), title: title.into() };
+        done(ACTION, self.api.call::<LinkPull>(ACTION, variables).await.map(|data| data.attachment_create.success), &[])
+    }
+
+    async fn blockers(&self, issue: &Issue) -> Result<Vec<Blocker>> {
+        const ACTION: &str = "list the ticket's blockers";
+        let (mut open, mut after) = (Vec::new(), None);
+        for _ in 0..MOST_PAGES {
+            let variables = blockers::Variables { issue: issue.id.clone(), after };
+            let page = self.api.call::<Blockers>(ACTION, variables).await?.issue.inverse_relations;
+            let blocking = page.nodes.into_iter().filter(|relation| relation.type_ == "blocks").map(|it| it.issue);
+            let blocking = blocking.filter(|it| it.archived_at.is_none() && !CLOSED_TYPES.contains(&&*it.state.type_));
+            open.extend(blocking.map(|ticket| Blocker { issue: super::issue(ticket.id), name: ticket.identifier }));
+            if !page.page_info.has_next_page {
+                return Ok(open);
+            }
+            after = page.page_info.end_cursor;
+        }
+        Err(self.api.service.endless(ACTION))
+    }
+
+    async fn attachments(&self, _issue: &Issue, description: &str) -> Result<Vec<Attachment>> {
+        self.api.uploads(description).await
+    }
+}

@@ -1,0 +1,61 @@
+//! GitHub, reached with a personal token or as an App.
+
+use std::path::{Path, PathBuf};
+
+use super::rules::*;
+use super::{Role, Sources, read_text, set};
+use crate::config::{GitHubApp, GitHubConfig};
+
+const ID: &str = "GITHUB_APP_ID";
+const KEY: &str = "GITHUB_APP_PRIVATE_KEY";
+const KEY_FILE: &str = "GITHUB_APP_PRIVATE_KEY_FILE";
+
+impl Sources<'_> {
+    /// The App's key file joins `private_paths`.
+    pub(super) fn github(&self, private_paths: &mut Vec<PathBuf>) -> GitHubConfig {
+        let Self { file, env, role, .. } = self;
+        let need = match role {
+            Role::Worker => Some(
+                "put a token in .env that may write the projects' contents, issues, pull requests and commit statuses",
+            ),
+            Role::Server if env.has("REDIS_URL") => {
+                Some("it signs what goes through REDIS_URL, so give the server the same one as the workers")
+            }
+            Role::Server | Role::Operator => None,
+        };
+        let is_app = [ID, KEY, KEY_FILE].iter().any(|name| env.has(name));
+        env.need("GITHUB_TOKEN", need.is_some() && !is_app, need.unwrap_or_default());
+        if is_app && env.has("GITHUB_TOKEN") {
+            env.warn("GITHUB_TOKEN", "is not used, since a GitHub App is configured", "remove it");
+        }
+
+        let mut github = GitHubConfig::new(env.get("GITHUB_TOKEN", TOKEN).unwrap_or_default());
+        let key_file = env.get(KEY_FILE, LINE).map(|path| self.path(&path));
+        github.app = self.github_app(key_file.as_deref(), is_app && need.is_some());
+        private_paths.extend(key_file);
+        github.webhook_secret = env.get("GITHUB_WEBHOOK_SECRET", SECRET);
+        set(&mut github.api_url, file.get("github.apiUrl", HTTP_URL));
+        set(&mut github.ready_label, file.get("github.readyLabel", LINE));
+        github.labels = self.phase_names("github.labels", Some(&github.ready_label));
+        set(&mut github.dedupe_for, file.get("github.deliveryDedupeTtlSeconds", SECONDS));
+        github
+    }
+
+    fn github_app(&self, key_file: Option<&Path>, is_needed: bool) -> Option<GitHubApp> {
+        let env = &self.env;
+        env.need(ID, is_needed, "put the App ID from the GitHub App's settings in .env");
+        let hint = "name the .pem file from the GitHub App's settings, or put its text in GITHUB_APP_PRIVATE_KEY";
+        env.need(KEY_FILE, is_needed && !env.has(KEY), hint);
+        let (id, inline) = (env.get(ID, APP_ID), env.get(KEY, PRIVATE_KEY));
+        let Some(path) = key_file else { return Some(GitHubApp { id: id?, private_key: inline? }) };
+        if env.has(KEY) {
+            env.problem(KEY, format!("is set, and so is {KEY_FILE}"), "keep one of them");
+        }
+        let text = read_text(path).map_err(|error| error.to_string());
+        let key = text.and_then(|text| (PRIVATE_KEY.read)(&text.into()).ok_or("it holds no private key in PEM".into()));
+        if let Some(why) = key.as_ref().err().filter(|_| is_needed) {
+            env.problem(KEY_FILE, format!("cannot use {}: {why}", path.display()), hint);
+        }
+        Some(GitHubApp { id: id?, private_key: key.ok()? })
+    }
+}
