@@ -26,6 +26,8 @@ projects:
       # specGateLabel: needs-spec
     linear:
       # specGateLabel: needs-spec
+    jira:
+      # specGateLabel: needs-spec
 
 server:
   host: 0.0.0.0
@@ -52,6 +54,17 @@ linear:
   apiUrl: https://api.linear.app/graphql
   specGateLabel: spec-approval
   webhookTimestampToleranceMs: 60000
+  deliveryDedupeTtlSeconds: 86400
+
+jira:
+  # Jira is off until this gives the site's address.
+  # siteUrl: https://acme.atlassian.net
+  readyStatus: Ready for AI
+  states: # where CAF moves the ticket, by name
+    # inProgress: In Progress
+    # needsPerson: Needs Input
+    # inReview: In Review
+  specGateLabel: spec-approval
   deliveryDedupeTtlSeconds: 86400
 
 polling:

@@ -30,8 +30,12 @@ impl Tokens for SecretString {
 
 /// The token as it is, and as git's header carries it.
 pub fn forms(token: &SecretString) -> [String; 2] {
-    let token = token.expose_secret();
-    [token.to_owned(), BASE64_STANDARD.encode(format!("x-access-token:{token}"))]
+    [token.expose_secret().to_owned(), basic("x-access-token", token)]
+}
+
+/// What follows `Basic` in an `Authorization` header.
+pub fn basic(user: &str, token: &SecretString) -> String {
+    BASE64_STANDARD.encode(format!("{}:{}", user.trim(), token.expose_secret().trim()))
 }
 
 /// The site that a GitHub API's tokens also open. GitHub's own services have their API on `api.` before the site's

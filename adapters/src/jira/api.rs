@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use caf_domain::{Failure, FailureKind, Issue};
 use caf_ports::Result;
 use http::header::{ACCEPT, AUTHORIZATION};
@@ -17,6 +15,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::wire::{Account, Ticket};
+use crate::token::basic;
 use crate::web::service::{MOST_PAGES, Service};
 use crate::web::{Http, Reply, checked_token, checked_url};
 
@@ -55,13 +54,12 @@ struct Page<T> {
 impl Api {
     pub fn new(http: &Http, site_url: &str, email: &str, token: &SecretString) -> Result<Self> {
         let (email, token) = (checked_token(&email.into(), "JIRA_EMAIL")?, checked_token(token, "JIRA_API_TOKEN")?);
-        let pair = format!("{}:{}", email.expose_secret(), token.expose_secret());
         Ok(Self {
             service: Service::new("Jira", "JIRA_EMAIL and JIRA_API_TOKEN"),
             site: checked_url(site_url, "jira.siteUrl")?,
             http: http.clone(),
             own_account: OnceCell::new(),
-            credential: format!("Basic {}", STANDARD.encode(pair)).into(),
+            credential: format!("Basic {}", basic(email.expose_secret(), &token)).into(),
         })
     }
 

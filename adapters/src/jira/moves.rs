@@ -3,8 +3,8 @@
 use caf_domain::{Timestamp, Trigger};
 use url::Url;
 
-use super::wire::{Account, Change, Ticket, is_same_name};
-use crate::web::service::whole_seconds;
+use super::wire::{Account, Change, Ticket};
+use crate::web::service::{same_name, whole_seconds};
 
 /// A ticket entered a status.
 pub(super) struct Move {
@@ -25,7 +25,7 @@ impl Move {
         }
         // The status is named in its reader's language, and in the changelog as the administrator named it.
         let logged_name = change.and_then(|change| change.to_string);
-        if logged_name.iter().chain([&status.name]).any(|name| is_same_name(name, ready_status)) {
+        if logged_name.iter().chain([&status.name]).any(|name| same_name(name, ready_status)) {
             let (target, by) = (ticket.target()?, by.unwrap_or_default().account_id);
             // A ticket and its changelog are stamped some milliseconds apart.
             Ok(Trigger::Ready { target, brief: ticket.into_brief(site), by, at: whole_seconds(at) })

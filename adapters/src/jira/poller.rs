@@ -10,8 +10,8 @@ use serde_json::json;
 use super::Jira;
 use super::changelog::last_move;
 use super::search::{Projects, quoted};
-use super::wire::{Fields, Status, Ticket, is_same_name};
-use crate::web::service::DateTime;
+use super::wire::{Fields, Status, Ticket};
+use crate::web::service::{DateTime, same_name};
 
 /// How far the search index may lag behind a change without its being missed.
 const OVERLAP: Duration = Duration::from_mins(30);
@@ -91,7 +91,7 @@ impl Poller for JiraPoller {
             let statuses = types.iter().flat_map(|kind| &kind.statuses).filter(|status| !status.is_closed());
             let open: BTreeSet<_> = statuses.map(|status| &status.name).collect();
             let mut wanted = [&workflow.ready].into_iter().chain(workflow.states.values());
-            if let Some(missing) = wanted.find(|wanted| !open.iter().any(|name| is_same_name(name, wanted))) {
+            if let Some(missing) = wanted.find(|wanted| !open.iter().any(|name| same_name(name, wanted))) {
                 return Err(Failure::refused(format!(
                     "The Jira project {key} has no open status {missing:?}. In jira.readyStatus and jira.states, name \
                      one of {open:?}."

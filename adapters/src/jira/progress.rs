@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::api::Api;
-use super::wire::{Status, Ticket, is_same_name};
+use super::wire::{Status, Ticket};
+use crate::web::service::same_name;
 
 /// Jira takes 255 UTF-16 units, and a character is two at most.
 const LONGEST_TITLE: usize = 127;
@@ -53,14 +54,14 @@ struct LinkType {
 impl Api {
     pub async fn move_to(&self, issue: &Issue, wanted: &str, ready: &str) -> Result<()> {
         let Ticket { key, fields: Standing { status }, .. } = self.ticket(issue, "status").await?;
-        if status.is_closed() || is_same_name(&status.name, wanted) {
+        if status.is_closed() || same_name(&status.name, wanted) {
             return Ok(());
         }
         let call = self.call("move the ticket", &["issue", &issue.id, "transitions"]);
         let Transitions { mut transitions } = call.get().await?;
         // CAF's moves look like those of the token's owner, so these would start or cancel its own run.
-        transitions.retain(|Transition { to, .. }| !to.is_closed() && !is_same_name(&to.name, ready));
-        let Some(transition) = transitions.iter().find(|transition| is_same_name(&transition.to.name, wanted)) else {
+        transitions.retain(|Transition { to, .. }| !to.is_closed() && !same_name(&to.name, ready));
+        let Some(transition) = transitions.iter().find(|transition| same_name(&transition.to.name, wanted)) else {
             let offered: Vec<_> = transitions.iter().map(|transition| &transition.to.name).collect();
             return Err(Failure::refused(format!(
                 "{key} cannot go from {:?} to {wanted:?}. Ready and closed ones aside, Jira offers \
@@ -83,7 +84,7 @@ impl Api {
         let links = self.ticket::<Links>(issue, "issuelinks").await?.fields.issuelinks;
         // An administrator can reword either.
         let blocks =
-            |link: &Link| is_same_name(&link.kind.name, "Blocks") || is_same_name(&link.kind.inward, "is blocked by");
+            |link: &Link| same_name(&link.kind.name, "Blocks") || same_name(&link.kind.inward, "is blocked by");
         let blockers = links.into_iter().filter(blocks).filter_map(|link| link.inward_issue);
         let open = blockers.filter(|blocker| !blocker.fields.status.is_closed());
         Ok(open.map(|blocker| Blocker { issue: blocker.issue(), name: blocker.key }).collect())

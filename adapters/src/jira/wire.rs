@@ -109,8 +109,3 @@ impl Change {
         self.field == field && self.fieldtype.as_deref() != Some("custom")
     }
 }
-
-/// A status is named in any letter case, as in JQL.
-pub(super) fn is_same_name(one: &str, other: &str) -> bool {
-    one.trim().to_lowercase() == other.trim().to_lowercase()
-}

@@ -3,7 +3,7 @@
 use caf_domain::{Brief, Target, TicketKey, Timestamp, Trigger};
 
 use super::people;
-use crate::web::service::whole_seconds;
+use crate::web::service::{same_name, whole_seconds};
 
 /// The types of state in which a ticket is over.
 pub(super) const CLOSED_TYPES: [&str; 3] = ["completed", "canceled", "duplicate"];
@@ -20,10 +20,6 @@ impl ReadyState {
         self.id.as_ref().is_some_and(|ready| ready.eq_ignore_ascii_case(id))
             || self.name.as_ref().is_some_and(|ready| same_name(ready, name))
     }
-}
-
-pub(super) fn same_name(one: &str, other: &str) -> bool {
-    one.trim().to_lowercase() == other.trim().to_lowercase()
 }
 
 /// A ticket entered a state.

@@ -6,8 +6,8 @@ use caf_ports::{Result, Tracker};
 
 use super::Linear;
 use super::api::{Blockers, LinkPull, MoveTicket, States, blockers, done, link_pull, move_ticket, states};
-use super::states::{CLOSED_TYPES, same_name};
-use crate::web::service::MOST_PAGES;
+use super::states::CLOSED_TYPES;
+use crate::web::service::{MOST_PAGES, same_name};
 
 #[async_trait]
 impl Tracker for Linear {

@@ -32,6 +32,8 @@ pub struct Config {
     pub github: Option<GitHubConfig>,
     /// Without it, no ticket is taken from Linear.
     pub linear: Option<LinearConfig>,
+    /// Without it, no ticket is taken from Jira.
+    pub jira: Option<JiraConfig>,
     /// Without it, no notices are sent.
     pub telegram: Option<TelegramConfig>,
     /// Without it, the queue is in `database` too.
@@ -73,6 +75,7 @@ impl Config {
             sandbox: SandboxConfig::default(),
             github: None,
             linear: None,
+            jira: None,
             telegram: None,
             redis: None,
             dashboard: None,
@@ -249,6 +252,35 @@ impl LinearConfig {
             dedupe_for: DAY,
         }
     }
+}
+
+/// Jira Cloud, as a tracker.
+#[derive(Debug, Clone)]
+pub struct JiraConfig {
+    /// `jira.siteUrl`
+    pub site_url: Url,
+    /// `JIRA_EMAIL`
+    pub email: String,
+    /// `JIRA_API_TOKEN`
+    pub api_token: SecretString,
+    /// `JIRA_WEBHOOK_SECRET`. Without it, every webhook is refused.
+    pub webhook_secret: Option<SecretString>,
+    /// `jira.readyStatus`
+    pub ready_status: String,
+    /// `jira.states`
+    pub states: BTreeMap<TicketPhase, String>,
+    /// `jira.deliveryDedupeTtlSeconds`
+    pub dedupe_for: Duration,
+}
+
+impl JiraConfig {
+    /// The defaults.
+    pub fn new(site_url: Url, email: String, api_token: SecretString) -> Self {
+        let (ready_status, states) = (Self::READY_STATUS.into(), BTreeMap::new());
+        Self { site_url, email, api_token, webhook_secret: None, ready_status, states, dedupe_for: DAY }
+    }
+
+    pub(crate) const READY_STATUS: &str = "Ready for AI";
 }
 
 /// Notices to a Telegram chat.

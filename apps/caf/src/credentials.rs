@@ -1,6 +1,6 @@
 //! Gathers every credential of a [`Config`], in each form in which it travels.
 
-use caf_adapters::token::forms;
+use caf_adapters::token::{basic, forms};
 use caf_domain::Redactor;
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
@@ -14,10 +14,11 @@ impl Config {
         let exposed = self.credentials().into_iter().map(|secret| secret.expose_secret().to_owned());
         let in_git_header = self.github.iter().flat_map(|github| forms(&github.token));
         let key_lines = self.github.iter().flat_map(|github| &github.app).flat_map(GitHubApp::key_lines);
+        let in_jira_header = self.jira.iter().map(|jira| basic(&jira.email, &jira.api_token));
         let redis_password = self.redis.as_ref().and_then(|redis| password_of(&redis.url));
         let decoded = redis_password.as_ref().map(|password| percent_decode_str(password).decode_utf8_lossy().into());
         let derived = in_git_header.chain(key_lines.map(String::from)).chain(redis_password).chain(decoded);
-        self.redactor.learn(exposed.chain(derived));
+        self.redactor.learn(exposed.chain(derived).chain(in_jira_header));
         self.redactor.clone()
     }
 
@@ -30,6 +31,7 @@ impl Config {
         }));
         all.extend(self.github.iter().flat_map(|github| github.webhook_secret.iter().chain([&github.token])));
         all.extend(self.linear.iter().flat_map(|linear| linear.webhook_secret.iter().chain([&linear.api_key])));
+        all.extend(self.jira.iter().flat_map(|jira| jira.webhook_secret.iter().chain([&jira.api_token])));
         all.extend(self.telegram.iter().map(|telegram| &telegram.token));
         let chosen = self.dashboard.iter().map(|dashboard| &dashboard.password).chain(&self.metrics_token);
         all.extend(chosen.filter(|value| is_credential("PASSWORD", value)));

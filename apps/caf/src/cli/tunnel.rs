@@ -35,9 +35,14 @@ pub async fn run(config: Option<&Path>, args: args::Tunnel) -> Result<Exit> {
 }
 
 /// What people paste into other services, given the tunnel's public address.
-pub fn addresses(public_url: &str) -> [(&'static str, String); 3] {
-    [("Linear webhook", "webhooks/linear"), ("GitHub webhook", "webhooks/github"), ("Health", "health")]
-        .map(|(name, path)| (name, format!("{public_url}/{path}")))
+pub fn addresses(public_url: &str) -> [(&'static str, String); 4] {
+    [
+        ("Linear webhook", "webhooks/linear"),
+        ("GitHub webhook", "webhooks/github"),
+        ("Jira webhook", "webhooks/jira"),
+        ("Health", "health"),
+    ]
+    .map(|(name, path)| (name, format!("{public_url}/{path}")))
 }
 
 pub fn cloudflared(loaded: &Loaded) -> io::Result<Launch> {

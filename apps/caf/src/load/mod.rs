@@ -2,6 +2,7 @@
 
 mod dotenv;
 mod github;
+mod jira;
 mod problem;
 mod projects;
 mod reader;

@@ -11,13 +11,15 @@ use crate::config::{Config, DashboardConfig, LinearConfig, ModelCredential, Redi
 use crate::credentials::is_credential;
 
 /// The variables that hold CAF's own credentials.
-pub(super) const CREDENTIALS: [&str; 12] = [
+pub(super) const CREDENTIALS: [&str; 14] = [
     "ANTHROPIC_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "DASHBOARD_BASIC_AUTH_PASSWORD",
     "GITHUB_APP_PRIVATE_KEY",
     "GITHUB_TOKEN",
     "GITHUB_WEBHOOK_SECRET",
+    "JIRA_API_TOKEN",
+    "JIRA_WEBHOOK_SECRET",
     "LINEAR_API_KEY",
     "LINEAR_WEBHOOK_SECRET",
     "METRICS_TOKEN",
@@ -42,13 +44,14 @@ impl Sources<'_> {
         config.metrics_token = self.env.get("METRICS_TOKEN", TOKEN);
         let github = self.github(&mut config.sandbox.private_paths);
         config.linear = self.linear();
+        config.jira = self.jira();
         config.telegram = self.telegram();
         let app_key = github.app.as_ref().map(|app| app.key_lines().collect::<String>().into());
         config.redis = self.redis(app_key.as_ref().unwrap_or(&github.token));
 
-        let has_webhook = self.env.has("GITHUB_WEBHOOK_SECRET") || self.env.has("LINEAR_WEBHOOK_SECRET");
+        let has_webhook = CREDENTIALS.iter().any(|name| name.ends_with("_WEBHOOK_SECRET") && self.env.has(name));
         if !has_webhook && (config.poll_interval.is_none() || self.role == Role::Server) {
-            let hint = "set it or LINEAR_WEBHOOK_SECRET, or let a worker poll (polling.intervalMs)";
+            let hint = "set it or your tracker's webhook secret, or let a worker poll (polling.intervalMs)";
             self.env.warn("GITHUB_WEBHOOK_SECRET", "is not set, so this process can learn of no ticket", hint);
         }
         config.github = Some(github);

@@ -25,6 +25,7 @@ pub fn check_features(config: &Config) -> Result<()> {
     let lacking = [
         ("github", config.github.is_some() && !cfg!(feature = "github")),
         ("linear", config.linear.is_some() && !cfg!(feature = "linear")),
+        ("jira", config.jira.is_some() && !cfg!(feature = "jira")),
         ("telegram", config.telegram.is_some() && !cfg!(feature = "telegram")),
         ("redis", config.redis.is_some() && !cfg!(feature = "redis")),
     ];

@@ -1,6 +1,6 @@
-//! GitHub, Linear and Telegram, each behind its feature.
+//! GitHub, Linear, Jira and Telegram, each behind its feature.
 #![cfg_attr(
-    not(all(feature = "server", feature = "github", feature = "linear", feature = "telegram")),
+    not(all(feature = "server", feature = "github", feature = "jira", feature = "linear", feature = "telegram")),
     allow(unused, reason = "each service uses a part of this")
 )]
 
@@ -9,6 +9,8 @@ use std::time::Duration;
 
 #[cfg(feature = "github")]
 use caf_adapters::github::{GitHub, GitHubWebhook};
+#[cfg(feature = "jira")]
+use caf_adapters::jira::{Jira, JiraWebhook, Workflow};
 #[cfg(feature = "linear")]
 use caf_adapters::linear::{Linear, LinearWebhook, ReadyState};
 #[cfg(feature = "telegram")]
@@ -35,7 +37,7 @@ pub struct Connected {
 impl Services {
     pub fn connect(&self, config: &Config) -> Result<Connected> {
         let mut connected = Connected::default();
-        #[cfg(any(feature = "github", feature = "linear", feature = "telegram"))]
+        #[cfg(any(feature = "github", feature = "jira", feature = "linear", feature = "telegram"))]
         let http = caf_adapters::web::Http::default();
         let projects = config.rules();
 
@@ -58,6 +60,13 @@ impl Services {
             let prefixes = projects.0.iter().map(|project| project.prefix.clone());
             connected.pollers.push(Arc::new(linear.poller(ready_state(settings), prefixes)));
             connected.trackers.push(Arc::new(linear));
+        }
+        #[cfg(feature = "jira")]
+        if let Some(settings) = &config.jira {
+            let workflow = Workflow { ready: settings.ready_status.clone(), states: settings.states.clone() };
+            let jira = Jira::new(&http, settings.site_url.as_str(), &settings.email, &settings.api_token, workflow)?;
+            connected.pollers.push(Arc::new(jira.poller(projects.0.iter().map(|project| project.prefix.clone()))));
+            connected.trackers.push(Arc::new(jira));
         }
         #[cfg(feature = "telegram")]
         if let Some(settings) = &config.telegram {
@@ -109,6 +118,11 @@ pub fn webhooks(config: &Config) -> Vec<Arc<dyn Webhook>> {
     if let Some(linear) = &config.linear {
         let (secret, state) = (linear.webhook_secret.clone(), ready_state(linear));
         webhooks.push(Arc::new(LinearWebhook::new(secret, state, linear.tolerance, linear.dedupe_for)));
+    }
+    #[cfg(feature = "jira")]
+    if let Some(jira) = &config.jira {
+        let (secret, site) = (jira.webhook_secret.clone(), jira.site_url.clone());
+        webhooks.push(Arc::new(JiraWebhook::new(secret, site, &jira.ready_status, jira.dedupe_for)));
     }
     webhooks
 }

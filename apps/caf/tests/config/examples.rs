@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use caf_domain::{Agent, Project};
 use caf_orchestrator::load::Loaded;
 
-use crate::{CREDENTIALS, Folder, PROJECT, with};
+use crate::{CREDENTIALS, Folder, JIRA_ACCOUNT, PROJECT, with};
 
 const YAML: &str = include_str!("../../../../caf.config.example.yaml");
 const DOTENV: &str = include_str!("../../../../.env.example");
@@ -51,18 +51,21 @@ fn the_examples_show_every_key_and_no_other() {
 fn the_examples_show_the_defaults() {
     let folder = Folder::new();
     let linear = "  readyStateId: 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c\n";
-    let credentials = format!("{CREDENTIALS}LINEAR_API_KEY=key\nTELEGRAM_BOT_TOKEN=token\nTELEGRAM_CHAT_ID=1\n");
+    let credentials =
+        format!("{CREDENTIALS}{JIRA_ACCOUNT}LINEAR_API_KEY=key\nTELEGRAM_BOT_TOKEN=token\nTELEGRAM_CHAT_ID=1\n");
     let example = YAML.replace("\nlinear:\n", &format!("\nlinear:\n{linear}"));
+    let jira = "\njira:\n  siteUrl: https://acme.atlassian.net\n";
+    let example = example.replace("\njira:\n", jira);
     let mut example = folder.load(example, format!("{DOTENV}{credentials}")).unwrap();
     example.config.projects[0].project.spec_gate_labels.retain(|_, label| label != Project::SPEC_GATE_LABEL);
-    let shortest = folder.load(format!("{PROJECT}linear:\n{linear}"), credentials).unwrap();
+    let shortest = folder.load(format!("{PROJECT}linear:\n{linear}{jira}"), credentials).unwrap();
     assert_eq!(described(&example), described(&shortest));
 }
 
 #[test]
 fn the_commented_out_values_are_valid() {
     let yaml = uncommented().replace("allowedModels: []", "allowedModels: [claude-opus-5]");
-    let loaded = Folder::new().load(yaml, format!("{DOTENV}{CREDENTIALS}LINEAR_API_KEY=key")).unwrap();
+    let loaded = Folder::new().load(yaml, format!("{DOTENV}{CREDENTIALS}LINEAR_API_KEY=key\n{JIRA_ACCOUNT}")).unwrap();
     assert_eq!(loaded.config.projects[0].project.policy.resumes, 4);
 }
 

@@ -20,6 +20,7 @@ projects:
     workspaceDir: /tmp/caf-orchestrator/workspace/shop
 ";
 const CREDENTIALS: &str = "GITHUB_TOKEN=made-up-github-token\nCLAUDE_CODE_OAUTH_TOKEN=made-up-model-token\n";
+const JIRA_ACCOUNT: &str = "JIRA_EMAIL=caf@shop.example\nJIRA_API_TOKEN=made-up-jira-token\n";
 
 struct Folder {
     dir: TempDir,

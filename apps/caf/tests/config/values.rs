@@ -8,7 +8,7 @@ use caf_orchestrator::config::ModelCredential;
 use caf_orchestrator::load::Role;
 use secrecy::ExposeSecret;
 
-use crate::{CREDENTIALS, Folder, PROJECT, with};
+use crate::{CREDENTIALS, Folder, JIRA_ACCOUNT, PROJECT, with};
 
 #[test]
 fn numbers_may_be_quoted_and_empty_values_are_unset() {
@@ -124,4 +124,19 @@ fn the_redactor_knows_every_credential_and_no_plain_setting() {
         assert!(!format!("{config:?}").contains(credential));
     }
     assert_eq!(config.redactor().text("postgres in production"), "postgres in production");
+}
+
+#[test]
+fn jira_needs_its_site_and_account_and_hides_its_credentials() {
+    let site = "jira:\n  siteUrl: https://acme.atlassian.net\n";
+    let config = with(site, &format!("{JIRA_ACCOUNT}JIRA_WEBHOOK_SECRET=jira hook")).unwrap().config;
+    for credential in ["made-up-jira-token", "jira hook", "Y2FmQHNob3AuZXhhbXBsZTptYWRlLXVwLWppcmEtdG9rZW4="] {
+        assert_eq!(config.redactor().text(credential), "[redacted]");
+        assert!(!format!("{config:?}").contains(credential));
+    }
+    assert_eq!(with("", JIRA_ACCOUNT).unwrap().warnings[0].to_string(), "jira.siteUrl: is not set, so Jira is off");
+    let problems = with(&format!("{site}  states: {{inReview: ready for ai}}"), "").err().unwrap();
+    for problem in ["JIRA_EMAIL: is not set", "JIRA_API_TOKEN: is not set", "jira.states.inReview: is what starts"] {
+        assert!(problems.contains(problem), "{problems}");
+    }
 }
