@@ -51,6 +51,14 @@ impl Chart<'_> {
 
     /// Notes a failure as broken.
     fn need<T>(&mut self, subject: &str, result: Result<T, impl Into<Failure>>) -> Option<T> {
-        result.map_err(|failure| self.note(subject, Health::Broken, failure.into().message)).ok()
+        result.map_err(|failure| self.note(subject, Health::Broken, with_cure(failure.into()))).ok()
+    }
+}
+
+/// A service words an outage for a run, which waits it out and so needs no cure.
+fn with_cure(Failure { message, .. }: Failure) -> String {
+    match message.contains(" did not answer: ") {
+        true => format!("{message}. Check the address, the network and HTTPS_PROXY."),
+        false => message,
     }
 }

@@ -84,3 +84,15 @@ async fn a_redis_that_can_lose_the_store_fails() {
     shop.set("store.engine", "redis");
     assert_eq!(shop.caf(&["doctor"]).with_code(1).stdout.matches("FAIL  redis").count(), 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn offline_it_says_what_is_out_of_reach() {
+    let (mut shop, _model) = deployment().await;
+    // The deployment's own port, on which nothing listens yet.
+    let silent = shop.url("");
+    shop.set("openai.baseUrl", &silent).set("github.apiUrl", &silent).set("linear.apiUrl", &silent);
+    shop.set("projects.shop.repoCloneUrl", format!("{silent}/acme/shop.git"));
+    let report = shop.caf(&["doctor"]).with_code(1).stdout;
+    assert_eq!(report.matches("Check the address, the network").count(), 3, "{report}");
+    assert!(report.contains("The server is out of reach"), "{report}");
+}
