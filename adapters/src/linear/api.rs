@@ -25,7 +25,7 @@ macro_rules! operations {
 }
 
 operations!(ListComments, FindComment, PostComment, EditComment, DeleteComment, Touched, Tickets);
-operations!(States, MoveTicket, LinkPull, Blockers);
+operations!(States, TeamStates, MoveTicket, LinkPull, Blockers);
 
 pub(super) struct Api {
     pub service: Service,

@@ -3,13 +3,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{Brief, TicketPrefix, Timestamp, Trigger};
+use caf_domain::{Brief, Failure, Target, TicketPrefix, Timestamp, Trigger};
 use caf_ports::{Polled, Poller, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::api::tickets::{Account, TicketsIssuesNodes as Ticket, TicketsIssuesNodesHistoryNodes as Change};
-use super::api::{Api, Tickets, Touched, tickets, touched};
+use super::api::{Api, TeamStates, Tickets, Touched, team_states, tickets, touched};
 use super::states::{CLOSED_TYPES, Move, ReadyState};
 use crate::web::service::MOST_PAGES;
 
@@ -45,15 +45,16 @@ impl LinearPoller {
         Self { api, ready, teams }
     }
 
-    /// The update times, by id, of the ready and closed tickets that were updated from `since` on.
-    async fn touched(&self, since: Timestamp) -> Result<BTreeMap<String, Timestamp>> {
+    /// The update times, by id, of the tickets that are ready or in a `closed` type of state, and were updated from
+    /// `since` on.
+    async fn touched(&self, since: Timestamp, closed: &[&str]) -> Result<BTreeMap<String, Timestamp>> {
         let (mut touched, mut after) = (BTreeMap::new(), None);
         for _ in 0..MOST_PAGES {
             let variables = touched::Variables {
                 teams: self.teams.clone(),
                 ready: self.ready.id.as_deref().unwrap_or(NO_STATE).to_ascii_lowercase(),
                 ready_name: self.ready.name.clone().unwrap_or_default(),
-                closed: CLOSED_TYPES.map(String::from).into(),
+                closed: closed.iter().map(|&kind| kind.into()).collect(),
                 since: since.to_string(),
                 after,
             };
@@ -66,6 +67,15 @@ impl LinearPoller {
         }
         tracing::warn!("more than {MOST_PAGES} pages of tickets are new since the last poll; older ones are left out");
         Ok(touched)
+    }
+
+    async fn tickets(&self, ids: &[String]) -> Result<Vec<Ticket>> {
+        let mut all = Vec::new();
+        for ids in ids.chunks(TICKETS_PER_QUERY) {
+            let variables = tickets::Variables { ids: ids.into(), count: ids.len() as i64 };
+            all.extend(self.api.call::<Tickets>("show the tickets' histories", variables).await?.issues.nodes);
+        }
+        Ok(all)
     }
 
     /// The move that brought the ticket to the state it is in, if that came at or after `since` and is a trigger.
@@ -93,17 +103,20 @@ impl LinearPoller {
             tracing::warn!("an integration rewrote {} after it was made ready: move it there again", ticket.identifier);
             return None;
         }
-        let brief = Brief {
-            issue: super::issue(ticket.id),
-            title: ticket.title,
-            description: ticket.description.unwrap_or_default(),
-            labels: ticket.labels.nodes.into_iter().map(|label| label.name).collect(),
-            author: ticket.creator.map(|creator| creator.id),
-            url: Some(ticket.url),
-        };
-        let (key, state) = (ticket.identifier.parse().ok()?, ticket.state);
-        let moved = Move { key, brief, is_ready, state_type: &state.type_, member, at: at.0 };
+        let (key, state_type) = (ticket.identifier.parse().ok()?, &ticket.state.type_.clone());
+        let moved = Move { key, brief: brief(ticket), is_ready, state_type, member, at: at.0 };
         Some((at.0, moved.into_trigger().ok()?))
+    }
+}
+
+fn brief(ticket: Ticket) -> Brief {
+    Brief {
+        issue: super::issue(ticket.id),
+        title: ticket.title,
+        description: ticket.description.unwrap_or_default(),
+        labels: ticket.labels.nodes.into_iter().map(|label| label.name).collect(),
+        author: ticket.creator.map(|creator| creator.id),
+        url: Some(ticket.url),
     }
 }
 
@@ -121,20 +134,45 @@ impl Poller for LinearPoller {
         "linear".into()
     }
 
+    async fn ready_tickets(&self) -> Result<Vec<(Target, Brief)>> {
+        let ids: Vec<_> = self.touched(Timestamp(0), &[]).await?.into_keys().collect();
+        let ready = self.tickets(&ids).await?.into_iter().filter(|it| self.ready.is(&it.state.id, &it.state.name));
+        Ok(ready.filter_map(|ticket| Some((Target::Key(ticket.identifier.parse().ok()?), brief(ticket)))).collect())
+    }
+
+    /// A project whose prefix is no team's key has its tickets elsewhere, and an id serves only one team.
+    async fn check(&self) -> Result<()> {
+        let variables = team_states::Variables { teams: self.teams.clone() };
+        let teams = self.api.call::<TeamStates>("list the teams' states", variables).await?.teams.nodes;
+        if teams.is_empty() {
+            return Err(Failure::refused(format!(
+                "LINEAR_API_KEY sees no team with the key {}. A project's ticketPrefix must be its team's key.",
+                self.teams.join(" or ")
+            )));
+        }
+        let (with, without): (Vec<_>, Vec<_>) =
+            teams.iter().partition(|team| team.states.nodes.iter().any(|state| self.ready.is(&state.id, &state.name)));
+        let Some(team) = without.first().filter(|_| with.is_empty() || self.ready.name.is_some()) else {
+            return Ok(());
+        };
+        let names: Vec<_> = team.states.nodes.iter().map(|state| &state.name).collect();
+        Err(Failure::refused(format!(
+            "The Linear team {} lacks the ready state {:?}. Create it, or name one of {names:?} as linear.readyState.",
+            team.key,
+            self.ready.name.as_ref().or(self.ready.id.as_ref()).map_or("", String::as_str)
+        )))
+    }
+
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {
         let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
         let since = since.max(cursor.floor);
-        let touched = self.touched(since).await?;
+        let touched = self.touched(since, &CLOSED_TYPES).await?;
         let changed = touched.iter().filter(|(id, updated)| cursor.seen.get(*id) != Some(updated));
         let fresh: BTreeSet<String> = changed.map(|(id, _)| id.clone()).collect();
         let unread: Vec<String> = fresh.union(&cursor.fresh).cloned().collect();
 
-        let mut moves = Vec::new();
-        for ids in unread.chunks(TICKETS_PER_QUERY) {
-            let variables = tickets::Variables { ids: ids.into(), count: ids.len() as i64 };
-            let tickets = self.api.call::<Tickets>("show the tickets' histories", variables).await?.issues.nodes;
-            moves.extend(tickets.into_iter().filter_map(|ticket| self.last_move(ticket, since)));
-        }
+        let tickets = self.tickets(&unread).await?;
+        let mut moves: Vec<_> = tickets.into_iter().filter_map(|ticket| self.last_move(ticket, since)).collect();
         moves.retain(|(at, trigger)| cursor.reported.insert(trigger.source_id(), *at).is_none());
         moves.sort_by_key(|(at, _)| *at);
 

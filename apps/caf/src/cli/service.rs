@@ -29,6 +29,9 @@ pub async fn run(config: Option<&Path>, parts: Parts) -> Result<Exit> {
     let listener = if parts == Parts::Worker { None } else { Some(listen(&loaded.host, loaded.port).await?) };
     let working = async {
         let Some(worker) = worker else { return };
+        if let Some(interval) = caf.config().poll_interval {
+            tracing::info!("looking for ready tickets every {interval:?}");
+        }
         let _stops_the_server = shutdown.drop_guard_ref();
         worker.run(shutdown.clone()).await;
     };

@@ -6,7 +6,7 @@ mod storage;
 
 use caf_domain::Failure;
 use caf_ports::Result;
-pub use outside::branches;
+pub use outside::{branches, check_tracker};
 
 use crate::Config;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use caf_domain::{Brief, Failure, FailureKind, Project, TicketKey};
-use caf_ports::{GitHost, Result};
+use caf_domain::{Brief, Failure, FailureKind, Project, TicketKey, TrackerName};
+use caf_ports::{GitHost, Poller, Result};
 
 use super::Chart;
 use super::Health::{Broken, Doubtful, Good};
@@ -15,6 +15,18 @@ pub async fn branches(config: &Config, project: &Project) -> Result<Vec<TicketKe
     let scratch = tempfile::tempdir();
     let scratch = scratch.map_err(|error| Failure::crashed(format!("There is no temporary folder: {error}")))?;
     wiring::git(config, config.redactor())?.rehearse(project, scratch.path()).await
+}
+
+/// Fails unless the tracker accepts its credential, and has the label or state that marks a ticket ready.
+pub async fn check_tracker(config: &Config, tracker: &TrackerName) -> Result<()> {
+    for poller in Services::default().connect(config)?.pollers.iter().filter(|poller| is_of(tracker, &***poller)) {
+        poller.check().await?;
+    }
+    Ok(())
+}
+
+fn is_of(tracker: &TrackerName, poller: &dyn Poller) -> bool {
+    poller.name().split(':').next() == Some(&tracker.0)
 }
 
 pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Chart<'_>) {
@@ -31,14 +43,14 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
     }
 
     let Some(outside) = chart.need("trackers", Services::default().connect(config)) else { return };
-    let has_other_tracker = outside.trackers.len() > 1;
     for poller in &outside.pollers {
         let subject = poller.name();
         let Some(ready) = chart.need(&subject, poller.ready_tickets().await) else { continue };
+        // GitHub is always there, also for those whose tickets are elsewhere.
+        let is_optional = outside.trackers.len() > 1 && is_of(&TrackerName::GITHUB, &**poller);
         match poller.check().await {
             Ok(()) => chart.note(&subject, Good, format!("ready tickets: {}", ready.len())),
-            // GitHub is always there, also for those whose tickets are elsewhere.
-            Err(lack) if lack.kind == FailureKind::Refused && has_other_tracker && subject.starts_with("github") => {
+            Err(lack) if lack.kind == FailureKind::Refused && is_optional => {
                 chart.note(&subject, Doubtful, lack.message);
             }
             Err(failure) => chart.note(&subject, Broken, failure.message),

@@ -45,6 +45,13 @@ async fn it_lists_only_the_tickets_that_nobody_started_and_retry_starts_one() {
     let _worker = shop.worker();
     shop.settled("SHOP-1", "succeeded");
     assert!(shop.github.pulls().iter().any(|pull| pull.body.contains("Closes #1")));
+
+    drop(shop.github.make_ready(20));
+    assert!(shop.caf(&["retry", "SHOP-20"]).with_code(1).stderr.contains("in both github and linear"));
+    drop(shop.github.close(20, OWNER));
+    shop.caf(&["retry", "SHOP-20"]).with_code(0);
+    shop.settled("SHOP-20", "succeeded");
+    assert!(!shop.linear.said(20).is_empty());
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -65,6 +72,8 @@ async fn a_missing_label_or_state_is_named() {
     let (mut shop, _model) = deployment().await;
     shop.set("github.readyLabel", "no such label");
     assert!(shop.caf(&["doctor"]).with_code(0).stdout.contains("warn  github:acme/shop: acme/shop has no label"));
+    shop.set("linear.readyStateId", "3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c");
+    assert!(shop.caf(&["doctor"]).with_code(1).stdout.contains("FAIL  linear: The Linear team SHOP lacks"));
     shop.set("linear.readyStateId", ());
     assert!(shop.caf(&["doctor"]).with_code(1).stdout.contains("FAIL  github:acme/shop: acme/shop has no label"));
 }

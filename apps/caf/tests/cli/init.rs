@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use caf_domain::{Agent, builtin};
-use caf_fixtures::services::{GITHUB_TOKEN, Services};
+use caf_fixtures::services::{GITHUB_TOKEN, LINEAR_API_KEY, Services};
 
 use crate::support::{CAF, Ended, Running, Shell, masks};
 
@@ -25,6 +25,7 @@ impl Checkout {
 
     fn init(&self, token: &str, more: &[&str]) -> Ended {
         let mut command = self.shell.command(CAF);
+        command.env("LINEAR_API_KEY", LINEAR_API_KEY);
         Running::start(command.args(["init", "--github-api", &self.api]).args(more).env("GITHUB_TOKEN", token)).end()
     }
 
@@ -100,4 +101,17 @@ fn agents_are_written_beside_the_repositorys_own() {
     assert_eq!(read(Agent::Planner).as_deref(), Some("mine"));
     assert_eq!(read(Agent::Validator), None);
     assert_eq!(read(Agent::Reviewer).as_deref(), builtin::definition(Agent::Reviewer));
+}
+
+#[test]
+fn linears_team_and_state_are_looked_up_by_name() {
+    let clone = Checkout::new();
+    let api = clone.services.linear_api_url();
+    let init =
+        |team, state| clone.init(GITHUB_TOKEN, &["--linear-api", &api, "--linear", team, "--ready-state", state]);
+    assert!(init("WEB", "Backlog").with_code(1).stderr.contains("no team with the key WEB"));
+    assert!(init("SHOP", "Todo").with_code(1).stderr.contains(r#"one of ["Backlog", "Ready for AI", "#));
+    init("shop", "ready for ai").with_code(0);
+    assert!(clone.read("caf.config.yaml").contains("readyState: ready for ai\n"));
+    assert!(clone.read(".env").contains(LINEAR_API_KEY));
 }

@@ -6,7 +6,7 @@ mod files;
 
 use std::path::Path;
 
-use caf_domain::{Agent, builtin};
+use caf_domain::{Agent, TrackerName, builtin};
 use caf_orchestrator::doctor;
 use caf_orchestrator::load::{self, FILE_NAME, Role};
 use credentials::Credentials;
@@ -53,11 +53,16 @@ async fn try_out(yaml: &str, credentials: &Credentials) -> Result<()> {
     std::fs::write(&file, yaml).context("cannot write in a temporary folder")?;
     let config = load::load(&file, &credentials.variables(), Role::Worker)?.config;
     setup::start_quiet_log(&config);
-    let unwritten = |failure| Error::new(failure, "nothing was written; put that right, and run `caf init` again");
+    let unwritten = |failure| {
+        Error::new(
+            failure,
+            "nothing was written; put that right, and run it again; `caf init --help` lists its options",
+        )
+    };
     for project in config.rules().0 {
         doctor::branches(&config, &project).await.map_err(unwritten)?;
     }
-    Ok(())
+    doctor::check_tracker(&config, &TrackerName::LINEAR).await.map_err(unwritten)
 }
 
 /// `caf init agents`
