@@ -1,4 +1,8 @@
 //! What the adapters for web services share: the HTTP client, rate-limit holds, webhook signatures and downloads.
+#![cfg_attr(
+    not(all(feature = "github", feature = "jira", feature = "linear")),
+    allow(dead_code, unused_imports, reason = "each service uses a part of this")
+)]
 
 mod client;
 #[cfg(any(feature = "github", feature = "jira", feature = "linear"))]
