@@ -17,3 +17,8 @@ ci:
 # Accept what the snapshot tests print now. Read the diff before committing it.
 snapshots:
     INSTA_UPDATE=always .ci/test
+
+# Measure the release build beside the baseline in this folder. Needs wrk; docs/performance.md lists the parts.
+bench baseline *parts:
+    .ci/setup
+    cargo bench --bench paths -- {{ quote(absolute_path(baseline)) }} {{ parts }}

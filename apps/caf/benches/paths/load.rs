@@ -1,0 +1,102 @@
+//! Many runs at once, many in a row, and what they ask of GitHub.
+
+use std::fs;
+use std::process::Command;
+use std::time::Duration;
+
+use caf_domain::Agent;
+use caf_fixtures::agents::Turn;
+use caf_fixtures::deployment::Deployment;
+use tokio::time::sleep;
+
+use crate::CAF;
+use crate::baseline::Server;
+use crate::figures::{Target, compare, state};
+use crate::memory::{resident, resident_with_forks};
+use crate::tickets::ticket;
+
+const SETTLE: Duration = Duration::from_secs(2);
+
+fn up(shop: &Deployment) -> Server {
+    Server::start(&mut shop.command(&["up"]), Some(shop.port))
+}
+
+pub async fn runs_at_once() {
+    const RUNS: u64 = 50;
+    let mut shop = Deployment::new(CAF);
+    shop.set("queue.workerConcurrency", RUNS);
+    let caf = up(&shop);
+    ticket(&shop, 1000).await;
+    let before = resident_with_forks(caf.pid());
+    shop.agents.script(Agent::Planner, [Turn::plan().held()]);
+    for number in 1..=RUNS {
+        shop.github.make_ready(number).send().await;
+    }
+    shop.agents.called(Agent::Planner, 1 + RUNS as usize).await;
+    sleep(SETTLE).await;
+    let each = (resident_with_forks(caf.pid()) - before) / RUNS as f64;
+    compare("Memory for each of 50 runs at once, against its limit", "MB", each, 2.0, Target::AtMost(1.0));
+}
+
+pub async fn api_calls() {
+    const ROUNDS: u32 = 20;
+    const INTERVAL: Duration = Duration::from_millis(250);
+    let mut shop = Deployment::new(CAF);
+    let calls =
+        |shop: &Deployment| shop.services.requests().iter().filter(|call| !call.target.contains(".git/")).count();
+    let caf = up(&shop);
+    ticket(&shop, 1).await;
+    sleep(SETTLE).await;
+    state("GitHub API calls for one ticket", &calls(&shop).to_string());
+    drop(caf);
+
+    shop.set("polling.intervalMs", INTERVAL.as_millis() as u64)
+        .env("LINEAR_API_KEY", "")
+        .env("LINEAR_WEBHOOK_SECRET", "");
+    shop.set("linear", serde_json::json!({}));
+    let _caf = up(&shop);
+    sleep(SETTLE).await;
+    let (asked, charged) = (calls(&shop), shop.github.quota_used());
+    sleep(INTERVAL * ROUNDS).await;
+    let hourly = |count: f64| (count / f64::from(ROUNDS) * 60.0).round();
+    let (asked, charged) = (hourly((calls(&shop) - asked) as f64), hourly((shop.github.quota_used() - charged) as f64));
+    state(
+        "GitHub API calls for each idle project and hour",
+        &format!("{asked}, of which {charged} count against the quota"),
+    );
+}
+
+pub async fn tickets_in_a_row() {
+    let shop = Deployment::new(CAF);
+    let caf = up(&shop);
+    let disk = |folder| {
+        let usage = Command::new("du").arg("-sk").arg(shop.path(folder)).output().expect("du is installed").stdout;
+        String::from_utf8_lossy(&usage)
+            .split_whitespace()
+            .next()
+            .and_then(|size| size.parse::<f64>().ok())
+            .expect("a size")
+            / 1024.0
+    };
+    let mut samples = Vec::new();
+    for numbers in [1..=100, 101..=1000] {
+        for number in numbers {
+            ticket(&shop, number).await;
+        }
+        sleep(SETTLE).await;
+        let files = fs::read_dir(format!("/proc/{}/fd", caf.pid())).expect("the process is alive").count() as f64;
+        samples.push([resident(caf.pid()), files, disk("work"), disk("data")]);
+    }
+    for (column, (what, unit)) in
+        [("Memory", "MB"), ("Open files", ""), ("Workspace on disk", "MB")].into_iter().enumerate()
+    {
+        compare(
+            &format!("{what} after 1,000 tickets, against 100"),
+            unit,
+            samples[1][column],
+            samples[0][column],
+            Target::AtMost(1.2),
+        );
+    }
+    state("History on disk, for each ticket", &format!("{:.0} KB", (samples[1][3] - samples[0][3]) * 1024.0 / 900.0));
+}

@@ -1,0 +1,50 @@
+//! Measures the release build beside the baseline, in one run. `docs/performance.md` has the method.
+//!
+//! Usage: `just bench BASELINE_FOLDER [PART...]`
+
+mod baseline;
+mod confinement;
+mod figures;
+mod intake;
+mod load;
+mod memory;
+mod readers;
+mod tickets;
+
+use baseline::Baseline;
+
+const CAF: &str = env!("CARGO_BIN_EXE_caf");
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let folder = arguments.next().expect("usage: just bench BASELINE_FOLDER [PART...]");
+    let parts: Vec<_> = arguments.collect();
+    let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
+    let baseline = Baseline::install(folder.as_ref());
+
+    figures::heading();
+    if wants("intake") {
+        intake::measure(&baseline);
+    }
+    if wants("idle") {
+        memory::idle(&baseline);
+    }
+    if wants("tickets") {
+        tickets::measure(3_000).await;
+        tickets::measure(30_000).await;
+    }
+    if wants("confinement") {
+        confinement::measure().await;
+    }
+    if wants("readers") {
+        readers::measure();
+    }
+    if wants("load") {
+        load::runs_at_once().await;
+        load::api_calls().await;
+    }
+    if wants("soak") {
+        load::tickets_in_a_row().await;
+    }
+}
