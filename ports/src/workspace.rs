@@ -69,8 +69,8 @@ pub trait Checkout: Send + Sync {
     async fn end_turn(&self, work: &Work, turf: &Turf) -> Result<Harvest>;
 
     /// A second working tree that holds `work.base` and, as they are in `work.head`, the files `with`. Ignored files
-    /// stay from call to call. The flag says whether the set-up hook has yet to run there: it is new, and nothing that
-    /// the hook installed in the main tree could safely be copied.
+    /// stay from call to call. The flag says that it needs no set-up hook: it has a copy of all that the hook installed
+    /// in the main tree.
     async fn base_site(&self, work: &Work, with: &[String]) -> Result<(Site, bool)>;
 
     /// Keeps these files, by name, in [`Attachment::FOLDER`](caf_domain::Attachment::FOLDER) for every later turn.

@@ -52,8 +52,8 @@ pub struct Known {
     reset_to: Option<CommitId>,
     /// The submodules of a commit.
     submodules: Option<(CommitId, Arc<[Submodule]>)>,
-    /// A base site from before this checkout was opened may have been cut off in its set-up, so it counts as new.
-    base_site_given: bool,
+    /// Whether the base site could be given the main tree's packages, once that has been tried.
+    base_has_packages: Option<bool>,
 }
 
 impl RunCheckout {
@@ -162,12 +162,12 @@ impl RunCheckout {
         let submodules = self.submodules(&mut known, &work.base, work).await?;
         submodules::reset_all(&submodules, &tree).await?;
         self.give_git(&tree, &submodules, &work.base, &work.base)?;
-        if std::mem::replace(&mut known.base_site_given, true) {
-            return Ok((site, false));
+        if let Some(has_packages) = known.base_has_packages {
+            return Ok((site, has_packages));
         }
         let (slot, base, from, to) = (slot.clone(), work.base.clone(), self.site.root.clone(), site.root.clone());
         let copy = tokio::task::spawn_blocking(move || installed::copy(&slot, &base, &from, &to));
-        Ok((site, !copy.await.map_err(Failure::crashed)??))
+        Ok((site, *known.base_has_packages.insert(copy.await.map_err(Failure::crashed)??)))
     }
 
     async fn redacted<T>(&self, job: impl Future<Output = Result<T>>) -> caf_ports::Result<T> {

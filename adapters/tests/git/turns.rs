@@ -219,12 +219,10 @@ async fn the_base_site_holds_the_base_and_the_named_new_files() {
     run.turn("printf new > lib; mkdir tests; touch tests/a 'tests/b \"c\"'").await;
 
     let with = ["./tests/b \"c\"", "missing", "../lib", "/lib"].map(String::from);
-    let (site, is_new) = run.checkout.base_site(&run.work, &with).await.unwrap();
-    assert!(is_new);
+    let (site, _) = run.checkout.base_site(&run.work, &with).await.unwrap();
     assert_eq!(sh(&site.root, "cat lib; ls tests; git diff --name-only HEAD -- lib; touch target junk"), "oldb \"c\"");
 
-    let (site, is_new) = run.checkout.base_site(&run.work, &[]).await.unwrap();
-    assert!(!is_new);
+    let (site, _) = run.checkout.base_site(&run.work, &[]).await.unwrap();
     assert_eq!(sh(&site.root, "ls | xargs"), "README.md lib target");
     assert_eq!(run.file("lib").as_deref(), Some("new"));
 }
@@ -254,10 +252,10 @@ async fn the_base_reuses_installed_packages_only_while_that_is_safe() {
         run.checkout.mark_set_up().await.unwrap();
         run.turn(&format!("sleep 0.05; {turn}")).await;
 
-        let (site, needs_set_up) = run.checkout.base_site(&run.work, &[]).await.unwrap();
+        let (site, has_packages) = run.checkout.base_site(&run.work, &[]).await.unwrap();
         let installed =
             sh(&site.root, "cat node_modules/pad/index.js 2>/dev/null || true; ls -A node_modules 2>/dev/null | xargs");
-        let expected = if is_reused { (false, "1\nleft-pad pad") } else { (true, "") };
-        assert_eq!((needs_set_up, installed.as_str()), expected, "after {also_set_up:?} and {turn:?}");
+        let expected = if is_reused { (true, "1\nleft-pad pad") } else { (false, "") };
+        assert_eq!((has_packages, installed.as_str()), expected, "after {also_set_up:?} and {turn:?}");
     }
 }

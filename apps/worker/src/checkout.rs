@@ -144,8 +144,8 @@ impl Performer<'_> {
                 Ground::Change => checkout.reset(work).await.map(|()| Some(checkout.site().clone()))?,
                 Ground::Base { .. } if base_is_broken => None,
                 Ground::Base { with } => {
-                    let (site, is_new) = checkout.base_site(work, with).await?;
-                    if is_new || !self.base_is_set_up.load(Relaxed) {
+                    let (site, has_packages) = checkout.base_site(work, with).await?;
+                    if !has_packages && !self.base_is_set_up.load(Relaxed) {
                         base_is_broken = self.run_hook(&site, stop).await?.is_some();
                         self.base_is_set_up.store(!base_is_broken, Relaxed);
                     }

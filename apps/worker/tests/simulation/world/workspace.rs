@@ -198,10 +198,10 @@ impl Checkout for Opened {
     async fn base_site(&self, work: &Work, with: &[String]) -> Result<(Site, bool)> {
         let site = site(self.site.root.join("base"));
         let make = |state: &mut State| {
-            let (is_new, mut files) = (!state.trees.contains_key(&site.root), state.graph.files(&work.base).clone());
+            let mut files = state.graph.files(&work.base).clone();
             with.iter().for_each(|path| put(&mut files, path, state.graph.files(&work.head).get(path)));
             state.tree(&site.root, &self.key).files = files;
-            (site, is_new)
+            (site, false)
         };
         self.process.write("base_site", make).await
     }
