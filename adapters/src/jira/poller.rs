@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{Brief, Failure, Target, Timestamp, Trigger};
+use caf_domain::{Brief, Failure, FailureKind, Target, Timestamp, Trigger};
 use caf_ports::{Polled, Poller, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -57,13 +57,22 @@ impl Poller for JiraPoller {
             format!("(status = {} OR statusCategory = Done) AND updated >= {}", quoted(ready), since.0.max(0));
         let mut triggers = Vec::new();
         // The search only says where to look. A ticket and its changelog are read directly, which never lags.
-        for Ticket { id, fields, .. } in self.projects.search::<Updated>(api, &touched, "updated").await? {
+        for Ticket { id, key, fields } in self.projects.search::<Updated>(api, &touched, "updated").await? {
             let updated = fields.updated.0;
             cursor.floor = cursor.floor.max(updated.earlier_by(OVERLAP));
             if cursor.read.insert(id.clone(), updated) == Some(updated) {
                 continue;
             }
-            let Some(moved) = last_move(api, &id).await?.filter(|moved| moved.at >= since) else { continue };
+            let moved = match last_move(api, &id).await {
+                Ok(Some(moved)) if moved.at >= since => moved,
+                Ok(_) => continue,
+                // Asking again would not help, and would hold up every other ticket.
+                Err(failure) if failure.kind == FailureKind::Refused => {
+                    tracing::warn!(%failure, ?key, "polling passes over a ticket");
+                    continue;
+                }
+                Err(failure) => return Err(failure),
+            };
             let (at, trigger) = (moved.at, moved.into_trigger(&api.site, ready).ok());
             triggers.extend(trigger.filter(|trigger| cursor.reported.insert(trigger.source_id(), at).is_none()));
         }

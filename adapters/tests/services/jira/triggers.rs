@@ -134,6 +134,17 @@ async fn a_lagging_index_delays_a_trigger_and_neither_loses_nor_invents_one() {
 }
 
 #[tokio::test]
+async fn an_outage_fails_the_poll_but_one_refused_ticket_holds_up_no_other() {
+    let site = Site::new();
+    let [ready, _] = [7, 8].map(|number| site.heard(&site.people.make_ready(number)).unwrap());
+    let (poller, changelog) = (poller(&site.jira), format!("{}/changelog", site.people.id(8)));
+    site.fakes.fail(Fault::on(&[&changelog]));
+    assert!(poller.poll(Timestamp(0), None).await.is_err());
+    site.fakes.fail(Fault::on(&[&changelog]).answer(403, ""));
+    assert_eq!(poller.poll(Timestamp(0), None).await.unwrap().triggers, [ready]);
+}
+
+#[tokio::test]
 async fn a_search_is_read_to_its_last_page_and_reported_oldest_first() {
     let site = Site::new();
     let mut polling = site.polling();
