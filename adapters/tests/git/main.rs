@@ -2,6 +2,7 @@
 
 mod checkouts;
 mod credentials;
+mod errands;
 mod guards;
 mod history;
 mod hosts;

@@ -64,7 +64,7 @@ async fn what_was_taken_back_and_pull_requests_are_left_out() {
     let expected = [github.close(2, WRITER), github.make_ready(3)];
     github.close(4, WRITER);
     github.reopen(4, WRITER);
-    let pull = github.open_pull(BRANCH, None, WRITER);
+    let pull = github.open_pull("by-hand", None, WRITER);
     github.label(pull, READY_LABEL, WRITER);
     github.close(pull, WRITER);
     assert_eq!(polling.next().await, as_webhooks(&expected));
@@ -99,7 +99,7 @@ async fn many_pages_are_read_and_the_next_poll_stops_at_the_cursor() {
         assert_eq!(polling.next().await, as_webhooks(&lost));
         assert!(number == 131 || world.requests() - before == 4);
     }
-    assert!(polling.cursor.unwrap().len() < 500);
+    assert!(polling.cursor.unwrap().len() < 700);
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod examples;
 mod problems;
 mod schema;
+mod trackers;
 mod values;
 
 use std::collections::BTreeMap;

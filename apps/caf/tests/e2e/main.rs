@@ -1,5 +1,7 @@
 //! The real binary, git, sandbox and stores, against fakes of the services and scripted agents.
 
+mod follow_up;
+
 use caf_fixtures::deployment::Deployment;
 
 #[tokio::test]
