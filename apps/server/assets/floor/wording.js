@@ -102,7 +102,8 @@ export function feedLine(event) {
       if (event.prNumber) return { text: `Pull request #${event.prNumber}`, tone: "ok" };
       const passed = event.status === "pass";
       const note = event.note && event.note !== "failed" ? `: ${event.note}` : "";
-      return { text: `${STEP_NAMES[event.step]} ${passed ? "passed" : "did not pass"}${note}`, tone: passed ? "ok" : "danger" };
+      const text = `${STEP_NAMES[event.step]} ${passed ? "passed" : "did not pass"}${note}`;
+      return { text, tone: passed ? "ok" : "danger" };
     }
     case "run_finished": {
       const { words, tone } = endStatus(event);

@@ -80,7 +80,8 @@ export function along(corners, share) {
   });
   let left = share * legs.reduce((sum, leg) => sum + leg.length, 0);
   for (const { from, to, length } of legs) {
-    if (left < length) return { x: from.x + ((to.x - from.x) * left) / length, y: from.y + ((to.y - from.y) * left) / length };
+    const done = left / length;
+    if (done < 1) return { x: from.x + (to.x - from.x) * done, y: from.y + (to.y - from.y) * done };
     left -= length;
   }
   return corners[corners.length - 1];

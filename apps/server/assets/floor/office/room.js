@@ -82,7 +82,7 @@ export function room({ width, height, ornaments, rug }) {
     box("floor", -BLEED, FLOOR_Y, across, height + BLEED), line("plank", 1.5, planks.join("")),
     box("frame", -BLEED, FLOOR_Y - 7, across, 8), box("shadow", -BLEED, FLOOR_Y + 1, across, 5),
     box("rug", rug.x, rug.y, rug.width, rug.height, 22),
-    shape("rect", { class: "rug-seam", x: rug.x + 8, y: rug.y + 8, width: rug.width - 16, height: rug.height - 16, rx: 15 }),
+    at(rug.x + 8, rug.y + 8, shape("rect", { class: "rug-seam", width: rug.width - 16, height: rug.height - 16, rx: 15 })),
     ...ornaments.map(([name, x, y]) => at(x, y, ...ORNAMENTS[name]())));
 }
 
