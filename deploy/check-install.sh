@@ -4,7 +4,7 @@
 set -euo pipefail
 
 root=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target} CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_TARGET_DIR=$root/target/install CARGO_PROFILE_DEV_DEBUG=false
 scratch=$(mktemp -d)
 source=$scratch/caf-install-check
 service=
@@ -61,6 +61,8 @@ CONFIG
 for way in "$@"; do
     git init -q "$source"
     git -C "$source" pull -q --update-shallow "$root" HEAD
+    # Only the dependencies may be reused: cargo takes a package that it did not get by path to be unchanged.
+    rm -rf "$CARGO_TARGET_DIR"/debug/.fingerprint/caf-*
     "from_$way" "$scratch/$way"
     rm -rf "$source" "$scratch/crates"
     try "$scratch/$way"

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use caf_domain::{Brief, Failure, FailureKind, Project, TicketKey, TrackerName};
 use caf_ports::{GitHost, Poller, Result};
 
-use super::Chart;
 use super::Health::{Broken, Doubtful, Good};
+use super::{Chart, with_cure};
 use crate::wiring::{self, Services};
 use crate::{Caf, Config};
 
@@ -45,16 +45,15 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
     let Some(outside) = chart.need("trackers", Services::default().connect(config)) else { return };
     for poller in &outside.pollers {
         let subject = poller.name();
-        let Some(ready) = chart.need(&subject, poller.ready_tickets().await) else { continue };
-        // GitHub is always there, also for those whose tickets are elsewhere.
-        let is_optional = outside.trackers.len() > 1 && is_of(&TrackerName::GITHUB, &**poller);
-        match poller.check().await {
-            Ok(()) => chart.note(&subject, Good, format!("ready tickets: {}", ready.len())),
-            Err(lack) if lack.kind == FailureKind::Refused && is_optional => {
-                chart.note(&subject, Doubtful, lack.message);
-            }
-            Err(failure) => chart.note(&subject, Broken, failure.message),
+        if let Err(lack) = poller.check().await {
+            // GitHub is always there, also for those whose tickets are elsewhere.
+            let is_optional = outside.trackers.len() > 1 && is_of(&TrackerName::GITHUB, &**poller);
+            let health = if is_optional && lack.kind == FailureKind::Refused { Doubtful } else { Broken };
+            chart.note(&subject, health, with_cure(lack));
+            continue;
         }
+        let Some(ready) = chart.need(&subject, poller.ready_tickets().await) else { continue };
+        chart.note(&subject, Good, format!("ready tickets: {}", ready.len()));
         let (Some(caf), Some(git_host)) = (caf, &outside.git_host) else { continue };
         for (target, brief) in ready {
             let Some(key) = rules.key_of(&target).filter(|key| !with_branch.contains(key)) else { continue };

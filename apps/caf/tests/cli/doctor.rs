@@ -1,11 +1,14 @@
 //! `caf doctor`, and `caf retry` for the tickets that it lists.
 
 use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
 
 use caf_fixtures::deployment::{Deployment, MODEL_KEY};
 use caf_fixtures::model_api::ModelApi;
 use caf_fixtures::redis::RedisServer;
-use caf_fixtures::services::github::OWNER;
+use caf_fixtures::services::github::{APP_ID, OWNER};
+use caf_fixtures::services::jira::Status;
+use caf_fixtures::services::{Fault, JIRA_API_TOKEN, JIRA_EMAIL};
 
 use crate::support::{CAF, Ended, masks};
 
@@ -104,4 +107,32 @@ async fn offline_it_says_what_is_out_of_reach() {
     let report = shop.caf(&["doctor"]).with_code(1).stdout;
     assert_eq!(report.matches("Check the address, the network").count(), 3, "{report}");
     assert!(report.contains("The server is out of reach"), "{report}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_that_may_only_read_fails() {
+    let (shop, _model) = deployment().await;
+    shop.services.fail(Fault::on(&["git-receive-pack"]).answer(403, "Write access to repository not granted."));
+    let report = shop.caf(&["doctor"]).with_code(1).stdout;
+    assert!(report.contains("Give it read and write permission"), "{report}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn jira_and_a_github_app_are_tried_too() {
+    let (mut shop, _model) = deployment().await;
+    let key = shop.github.install_app(Duration::from_hours(1));
+    shop.env("GITHUB_TOKEN", "").env("GITHUB_APP_ID", APP_ID).env("GITHUB_APP_PRIVATE_KEY", &key);
+    let site = shop.services.jira_site_url();
+    shop.set("jira.siteUrl", site).env("JIRA_EMAIL", JIRA_EMAIL).env("JIRA_API_TOKEN", JIRA_API_TOKEN);
+    shop.set("jira.readyStatus", Status::Ready.name());
+    drop(shop.services.jira.make_ready(5));
+    assert!(shop.caf(&["doctor"]).with_code(0).stdout.contains("`caf retry SHOP-5`"));
+    assert!(shop.caf(&["retry", "SHOP-5"]).with_code(0).stderr.contains("Asked SHOP-5 to start"));
+
+    shop.set("jira.readyStatus", "No such status").env("GITHUB_APP_ID", "1");
+    let report = shop.caf(&["doctor"]).with_code(1).stdout;
+    assert!(report.contains("has no open status"), "{report}");
+    for subject in ["project shop", "github:acme/shop", "jira"] {
+        assert!(report.contains(&format!("FAIL  {subject}: ")), "{report}");
+    }
 }
