@@ -1,6 +1,7 @@
 //! The real binary, git, sandbox and stores, against fakes of the services and scripted agents.
 
 mod follow_up;
+mod jira;
 
 use caf_fixtures::deployment::Deployment;
 
