@@ -145,6 +145,7 @@ impl OldRun {
                 next_step: (!is_settled).then(|| "Read the last comment on the ticket or its pull request.".into()),
                 questions: Vec::new(),
                 pull_number: column::<u32>(row, "pr_number").map(u64::from),
+                unpublished: false,
                 criteria: parsed(row, "ac_summary").and_then(|json| serde_json::from_value::<CriteriaCount>(json).ok()),
                 review: parsed(row, "review_result").and_then(|json| review_result(&json)),
             },

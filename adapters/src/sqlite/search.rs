@@ -12,6 +12,8 @@ use super::{Sql, SqlResult, integer};
 
 const PLACES_PER_MILLISECOND: i64 = 1024;
 
+const SEEK: &str = "SELECT max(place) FROM run_terms WHERE term = ? AND place <= ?";
+
 pub(super) fn free_place(db: &Connection, started_at: Timestamp) -> SqlResult<i64> {
     let mut place = started_at.0.clamp(0, 1 << 50) * PLACES_PER_MILLISECOND;
     while db.first("SELECT 1 FROM runs WHERE place = ?", [place], |_| Ok(()))?.is_some() {
@@ -38,7 +40,7 @@ pub(super) fn find(db: &Connection, terms: &[String], after: Option<i64>, limit:
         return db.all(top, (candidate, integer(limit)), |row| row.get(0));
     }
     // The terms take turns to move the candidate down to their own next place, so the rarest sets the pace.
-    let mut seek = db.prepare_cached("SELECT max(place) FROM run_terms WHERE term = ? AND place <= ?")?;
+    let mut seek = db.prepare_cached(SEEK)?;
     let (mut found, mut agreeing) = (Vec::new(), 0);
     for term in terms.iter().cycle() {
         let next: Option<i64> = seek.query_row((term, candidate), |row| row.get(0))?;
@@ -51,4 +53,28 @@ pub(super) fn find(db: &Connection, terms: &[String], after: Option<i64>, limit:
         }
     }
     Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_work_of_a_page_does_not_grow_with_the_history() {
+        let steps = |rows: u32, terms: &[&str]| {
+            let db = Connection::open_in_memory().unwrap();
+            db.execute_batch(include_str!("schema.sql")).unwrap();
+            let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+                        INSERT INTO run_terms SELECT 'all', i FROM n UNION SELECT 'some', i FROM n WHERE i % 10 = 0
+                        UNION SELECT 'oldest', i FROM n WHERE i <= 10";
+            db.execute(fill, [rows]).unwrap();
+            let found = find(&db, &Vec::from_iter(terms.iter().map(|term| term.to_string())), None, 50).unwrap();
+            (found.len(), db.prepare_cached(SEEK).unwrap().get_status(rusqlite::StatementStatus::VmStep))
+        };
+        for (terms, found) in [(&["all", "some"][..], 50), (&["all", "oldest", "some"], 1), (&["all", "none"], 0)] {
+            let small = steps(1000, terms);
+            assert!(small.0 == found && small.1 > 0, "{terms:?}: {small:?}");
+            assert_eq!(steps(20_000, terms), small, "{terms:?}");
+        }
+    }
 }

@@ -49,6 +49,7 @@ impl Case {
             next_step: text::what_next(self, ending, project).map(|next| next.replace("comment here", place)),
             questions: questions.map(|asked| format!("{}: {}", cut(&asked.id, 20), cut(&asked.text, 400))).collect(),
             pull_number: self.record.pull.as_ref().map(|pull| pull.number),
+            unpublished: ending.trouble.is_some(),
             criteria: text::criteria_count(self),
             review: if is_fixed { Some(self.fix_result()) } else { self.posted_review },
         }

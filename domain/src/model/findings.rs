@@ -49,6 +49,8 @@ pub struct Upshot {
     /// What the planner asks.
     pub questions: Vec<String>,
     pub pull_number: Option<u64>,
+    /// The work did not reach its pull request.
+    pub unpublished: bool,
     pub criteria: Option<CriteriaCount>,
     pub review: Option<ReviewResult>,
 }

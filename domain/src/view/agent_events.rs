@@ -68,7 +68,11 @@ impl RunSummary {
             EventKind::RunEnded { gate: Some(gate), .. } => {
                 let agent = self.keeper_of(*gate);
                 let name = if *gate == Gate::Implementation { "implementation-agents" } else { agent.name() };
-                AgentEvent { agent_name: name.into(), artifact_link: report(agent), ..line(agent, "gate_exhausted") }
+                AgentEvent {
+                    agent_name: name.into(),
+                    artifact_link: self.artifact_link.clone(),
+                    ..line(agent, "gate_exhausted")
+                }
             }
             _ => return None,
         })

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::floor_events::Narrator;
 use super::timeline::Timeline;
 use super::{AgentTurn, FloorEvent, RunSummary, StageVisit};
-use crate::{AgentEvent, Artifact, Event, EventKind, EvidenceTable, Timestamp};
+use crate::{AgentEvent, Artifact, Event, EventKind, EvidenceTable, Job, Timestamp};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunPage {
@@ -15,7 +15,7 @@ pub struct RunPage {
     pub evidence: Option<EvidenceTable>,
     /// The spec and reports as Markdown, likewise.
     pub documents: BTreeMap<Artifact, String>,
-    /// Its own events, and the requests that were turned away before the ticket's next run.
+    /// Its own events, and the requests that were turned away.
     pub events: Vec<Event>,
     pub floor_events: Vec<FloorEvent>,
     pub(super) agent_events: Vec<(Timestamp, AgentEvent)>,
@@ -28,7 +28,9 @@ impl RunPage {
         let mut events: Vec<_> = (ticket_events.into_iter())
             .map(|event| {
                 is_own = event.started_run(&run.key).map_or(is_own, |id| id == run.id);
-                (is_own, event)
+                // A retry is asked of the pipeline, whichever job ran last.
+                let answers_it = run.job == Job::Pipeline && matches!(event.kind, EventKind::TurnedAway { .. });
+                (is_own || answers_it, event)
             })
             .collect();
         events.truncate(events.iter().rposition(|(is_own, _)| *is_own).map_or(0, |last| last + 1));

@@ -190,6 +190,7 @@ impl RunSummary {
         let is_under_way = matches!(self.state, RunState::Running { .. } | RunState::Parked { .. });
         let attempt = origin.imported.unwrap_or(self.attempt.saturating_add((!is_under_way).into()));
         if attempt != self.attempt {
+            self.took = self.elapsed(self.updated_at);
             (self.attempt, self.attempt_started_at) = (attempt, at);
         }
         self.title = crate::text::markdown::cut(title, 500).into();

@@ -1,6 +1,7 @@
 //! The `caf` binary, as a person at a shell meets it.
 
 mod basics;
+mod dashboard;
 mod doctor;
 mod init;
 mod library;

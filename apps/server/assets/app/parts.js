@@ -63,7 +63,7 @@ export function choice(name, label, choices) {
 }
 
 export const repoChoice = (/** @type {string[]} */ repos) =>
-  choice("repoId", "Repository", [["", "All repositories"], ...repos.map((repo) => [repo, repo])]);
+  choice("repoId", "Repository", [["", "All repos"], ...repos.map((repo) => [repo, repo])]);
 
 /** @type {(label: string, value: string, more?: { hint?: string, tone?: Tone | false }) => HTMLElement} */
 export const figure = (label, value, { hint, tone } = {}) =>

@@ -33,9 +33,12 @@ const NAMES = {
 
 export const CLOSED = { ticket: "Ticket closed", "pull-merged": "Merged", "pull-unmerged": "Closed unmerged" };
 
-/** Of a stage, an agent, a job or a verdict. */
+/** @type {Record<string, string>} */
+export const VERDICTS = { APPROVE: "Approved", CHANGES_REQUESTED: "Changes requested", DEFER: "Left to a person" };
+
+/** Of a stage, an agent or a job. */
 export function nameOf(/** @type {string} */ id) {
-  const word = id.replace(/^caf-/, "").replaceAll("_", " ").toLowerCase();
+  const word = id.replace(/^caf-/, "");
   return NAMES[word] ?? word.charAt(0).toUpperCase() + word.slice(1);
 }
 

@@ -6,6 +6,7 @@ mod evidence;
 mod failures;
 mod faults;
 mod gates;
+mod history;
 mod publishing;
 mod resuming;
 mod reviews;

@@ -48,8 +48,8 @@ pub async fn run(serve: bool) -> Result<Exit> {
     let mut config = Config::new(folder.path().join("data/caf.sqlite"), folder.path());
     config.projects.push(ProjectConfig::new(project, folder.path().join("work")));
     config.workspace.spare_checkouts = false;
-    let showroom = if serve { Some(Showroom::open(&mut config).await?) } else { None };
     setup::start_quiet_log(&config);
+    let showroom = if serve { Some(Showroom::open(&mut config).await?) } else { None };
 
     let pace = match std::io::stderr().is_terminal() {
         _ if serve => Duration::from_secs(5),

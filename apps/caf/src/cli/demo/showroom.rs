@@ -1,5 +1,6 @@
 //! `caf demo --serve`: the dashboard on loopback, behind a password that is made for the occasion.
 
+use std::io::{self, Write};
 use std::net::Ipv4Addr;
 
 use caf_orchestrator::config::DashboardConfig;
@@ -8,7 +9,6 @@ use caf_ports::CancellationToken;
 use tokio::net::TcpListener;
 
 use crate::cli::error::{Context, Result};
-use crate::cli::terminal::tell;
 
 const USER: &str = "demo";
 
@@ -35,12 +35,14 @@ impl Showroom {
         ticket: impl Future<Output = Result<T>>,
         shutdown: &CancellationToken,
     ) -> Result<()> {
-        tell(&self.invitation);
+        // Not through `tell`, which would hide the password in the link.
+        let invite = || drop(writeln!(io::stderr(), "\n{}", self.invitation));
+        invite();
         let working = async {
             let _stops_the_server = shutdown.drop_guard_ref();
             ticket.await?;
             if !shutdown.is_cancelled() {
-                tell(&format!("\n{}", self.invitation));
+                invite();
                 // The dashboard can cancel the run, and then retry it.
                 worker.run(shutdown.clone()).await;
             }

@@ -83,8 +83,11 @@ function chosenTurn(/** @type {RunPage} */ page) {
 function transcripts(/** @type {RunPage} */ page) {
   const turn = chosenTurn(page);
   if (turn < 0) return notice("No agent has started", "What agents say and do shows here, live.");
-  const chips = turnsOf(page).map(({ agent, outcome }, place) =>
-    link({ turn: place }, place === turn, [nameOf(agent), !outcome && page.run.state === "running" && h("span.beacon")]));
+  const chips = turnsOf(page).map(({ agent, outcome }, place, all) => {
+    const earlier = all.slice(0, place).filter((other) => other.agent === agent).length;
+    const beacon = !outcome && page.run.state === "running" && h("span.beacon");
+    return link({ turn: place }, place === turn, [earlier ? `${nameOf(agent)} ${earlier + 1}` : nameOf(agent), beacon]);
+  });
   const file = address("/api/pipelines/transcript.txt", { id: page.run.runId, turn });
   return [
     h("nav.chips", { "aria-label": "Agents" }, chips, h("a.download", { href: file, download: true }, "Download")),

@@ -55,7 +55,7 @@ function draw({ visit, turn, isLast, start, end }, span, turns, run) {
     h("span.stage.clip", {}, nameOf(visit.stage), turn && h("span.muted", {}, wasCutOff ? `${turn.agent}, ${turn.outcome}` : turn.agent)),
     h("span.track", {}, h("i", { "data-tone": mark.dataset.tone, "--from": share(start - span.start), "--length": share(end - start) })),
     h("span.muted.number", {}, duration(Math.max(0, end - start))),
-    h("span.number", {}, turn?.outcome && cost(turn.costUsd, turn.costIsEstimate)),
+    h("span.number", {}, turn?.outcome && (!wasCutOff || turn.costUsd > 0) && cost(turn.costUsd, turn.costIsEstimate)),
   ];
   const link = turn && { href: here({ tab: "transcript", turn: turns.indexOf(turn) }), title: "Show its transcript" };
   return h("li", { "data-state": state },

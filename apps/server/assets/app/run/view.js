@@ -6,7 +6,7 @@ import { h } from "../nodes.js";
 import { OUTSIDE, badge, figure, isWebAddress, notice, panel, pending, sentence, sign, when } from "../parts.js";
 import { runAddress, runId } from "../route.js";
 import { lastList } from "../runs/view.js";
-import { CLOSED, STATES, cost, doing, elapsed, moment, nameOf, resumption } from "../wording.js";
+import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, moment, nameOf, resumption } from "../wording.js";
 import { actionButton } from "./actions.js";
 import { showTranscript, tabs } from "./tabs.js";
 import { costByAgent, timeline } from "./timeline.js";
@@ -82,7 +82,7 @@ function details(/** @type {RunPage} */ { run, branch }) {
     Repository: run.repoId,
     Branch: h("span.mono", {}, branch),
     "Pull request": run.prNumber && `#${run.prNumber}`,
-    Verdict: verdict && nameOf(verdict),
+    Verdict: verdict && VERDICTS[verdict],
     Fixed: fixed !== undefined && counted(fixed, "comment"),
     Started: run.attempt > 0 && moment(run.startedAt),
     Updated: run.attempt > 0 && when(run.updatedAt),

@@ -4,7 +4,7 @@ import { duration } from "../../figures.js";
 import { h } from "../nodes.js";
 import { badge, sentence, sign, when } from "../parts.js";
 import { runAddress } from "../route.js";
-import { CLOSED, STATES, cost, doing, elapsed, nameOf, resumption } from "../wording.js";
+import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, nameOf, resumption } from "../wording.js";
 
 /** @import { Run } from "../api.js" */
 
@@ -20,7 +20,7 @@ export function row(/** @type {Run} */ run) {
     h("span.standing", {}, standing(run)),
     h("span.repo.muted.clip", {}, run.repoId),
     h("span.took.muted.number", {}, elapsed(run) > 0 && duration(elapsed(run))),
-    h("span.cost.number", {}, cost(run.totalCostUsd, run.costIsEstimate)),
+    h("span.cost.number", {}, run.attempt > 0 && cost(run.totalCostUsd, run.costIsEstimate)),
     h("span.when.muted.number", {}, run.attempt > 0 && when(run.startedAt)),
     run.group !== "finished" && run.reason && h("span.why", {}, why(run)));
   return h("li", { "data-key": run.runId }, link);
@@ -30,7 +30,7 @@ function standing(/** @type {Run} */ run) {
   const { tone, words } = STATES[run.state];
   if (run.group !== "finished") return badge(tone, run.state === "running" ? doing(run) : words);
   const { verdict, fixed } = run.reviewResult ?? {};
-  const outcome = verdict ? nameOf(verdict) : fixed === undefined ? run.closed && CLOSED[run.closed] : `${fixed} fixed`;
+  const outcome = verdict ? VERDICTS[verdict] : fixed === undefined ? run.closed && CLOSED[run.closed] : `${fixed} fixed`;
   return h("span.muted", {}, outcome ?? words);
 }
 

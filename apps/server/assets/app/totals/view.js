@@ -20,7 +20,7 @@ export const totalsView = {
   link: "to-totals",
   source: () => ["/api/pipelines/totals", { repoId: param("repoId"), days: param("days") }],
   draw(totals, problem) {
-    const toolbar = h(".toolbar", {}, h("h1", {}, "Totals"), repoChoice(totals?.repos ?? []));
+    const toolbar = h(".toolbar", {}, h("h1", {}, "Totals"), h("span.muted", {}, "Of the whole history"), repoChoice(totals?.repos ?? []));
     if (!totals) return h(".stack", {}, toolbar, pending("the totals", problem));
     const empty = h(".card", {}, notice("Nothing to add up yet", "Spend, success and time show here after the first run."));
     return h(".stack", {}, toolbar, totals.figures.runs ? panels(totals) : empty);
@@ -53,7 +53,7 @@ function figures(/** @type {Figures} */ all) {
   return h("dl.card.figures", {},
     figure("Success rate", percent(all.successRate), { hint: "of tickets with a verdict" }),
     figure("Spent", cost(all.spentUsd, all.costIsEstimate), { hint: `on ${counted(all.tickets, "ticket")}` }),
-    figure("Cost per ticket", cost(all.costPerTicketUsd, all.costIsEstimate), { hint: "reviews and fixes included" }),
+    figure("Cost per ticket", cost(all.costPerTicketUsd, all.costIsEstimate), { hint: "with reviews and fixes" }),
     figure("Time per ticket", time(all.timePerTicketMs), { hint: "without waits for people" }),
     figure("Merge rate", percent(all.mergeRate), { hint: `${all.merged} of ${closed} closed PRs` }),
     figure("Cost per merged PR", cost(all.costPerMergedUsd, all.costIsEstimate), { hint: "unmerged work included" }));

@@ -1,0 +1,8 @@
+//! The dashboard over real HTTP and real storage, and its pages in Chromium.
+
+mod api;
+mod import;
+mod live;
+mod login;
+mod pages;
+mod site;
