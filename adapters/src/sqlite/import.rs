@@ -16,10 +16,16 @@ use serde_json::Value;
 use super::{Sql, SqlResult, Sqlite, history};
 
 const BATCH: i64 = 200;
+
+/// Stands in for the rowid once there is none left.
 const DONE: &str = "done";
 
 impl Sqlite {
     pub(super) async fn import(&self) -> Result<()> {
+        // An ordinary start takes no write lock for this.
+        if self.readers.read(pending_after).await?.is_none() {
+            return Ok(());
+        }
         let mut total = 0;
         while let taken @ 1.. = self.writer.write(import_batch).await? {
             total += taken;
@@ -31,19 +37,24 @@ impl Sqlite {
     }
 }
 
-fn import_batch(db: &Connection) -> SqlResult<usize> {
+/// The rowid after which runs are yet to be taken over. `None` if there are no such tables, or they are done.
+fn pending_after(db: &Connection) -> SqlResult<Option<i64>> {
+    let has = |table, column| db.column_exists(None, table, column);
+    if !(has("pipeline_runs", "id")? && has("agent_events", "pipeline_run_id")?) {
+        return Ok(None);
+    }
     let position = "SELECT position FROM followed WHERE source = 'pipeline_runs'";
     let position: Option<String> = db.first(position, [], |row| row.get(0))?;
-    let has = |table, column| db.column_exists(None, table, column);
-    if position.as_deref() == Some(DONE) || !(has("pipeline_runs", "id")? && has("agent_events", "pipeline_run_id")?) {
-        return Ok(0);
-    }
+    Ok(position.map_or(Some(i64::MIN), |rowid| rowid.parse().ok()))
+}
+
+fn import_batch(db: &Connection) -> SqlResult<usize> {
+    let Some(after) = pending_after(db)? else { return Ok(0) };
     // Their table may have no index by run, and gets none.
     db.execute_batch(
         "CREATE TEMP TABLE IF NOT EXISTS old_lines AS SELECT pipeline_run_id AS run, rowid AS line FROM agent_events;
          CREATE INDEX IF NOT EXISTS temp.old_lines_by_run ON old_lines (run, line)",
     )?;
-    let after = position.and_then(|rowid| rowid.parse().ok()).unwrap_or(i64::MIN);
     let batch = "SELECT rowid AS old_rowid, * FROM pipeline_runs WHERE rowid > ? ORDER BY rowid LIMIT ?";
     let runs = db.all(batch, (after, BATCH), |row| Ok((row.get::<_, i64>("old_rowid")?, OldRun::read(row)?)))?;
     for (_, run) in &runs {

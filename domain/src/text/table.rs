@@ -5,7 +5,7 @@ use super::markdown::{cut, plain};
 use super::summary::{judgement, scorecard};
 use crate::machine::case::Case;
 use crate::reports::RowStatus;
-use crate::{CommandLine, CriteriaCount, CriterionLine, EvidenceTable, Finding, Score, Showing};
+use crate::{CommandLine, CommandRun, CriteriaCount, CriterionLine, EvidenceTable, Finding, Score, Showing};
 
 const MOST_LINES: usize = 50;
 const OUTPUT_BYTES: usize = 1000;
@@ -36,6 +36,7 @@ fn criterion(score: &Score, case: &Case) -> CriterionLine {
 }
 
 fn command(finding: &Finding) -> CommandLine {
+    let ended = |run: &CommandRun| ending(run) + if run.found_all { "" } else { ", without the expected text" };
     let output = finding.change.as_ref().map_or("", |run| run.tail.trim_end());
     CommandLine {
         criterion: finding.criterion.as_deref().map(|id| cut(id, 20).into()),
@@ -46,8 +47,8 @@ fn command(finding: &Finding) -> CommandLine {
             _ => RowStatus::Unverified,
         },
         result: finding.showing.words().into(),
-        on_change: finding.change.as_ref().map(ending),
-        on_base: finding.base.as_ref().map(ending),
+        on_change: finding.change.as_ref().map(ended),
+        on_base: finding.base.as_ref().map(ended),
         output: plain(&output[output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES))..]),
     }
 }

@@ -31,17 +31,16 @@ async fn the_demo_serves_what_the_real_engine_saw() {
         let line = |item: &Value| format!("{}\n", fields.iter().map(|field| item[field].clone()).collect::<Value>());
         items.as_array().unwrap().iter().map(line).collect()
     };
-    insta::assert_snapshot!(
-        [
-            list(&json!([page["run"]]), &["status", "attempt", "retryCounts", "prNumber"]),
-            list(&json!([page["run"]["acSummary"]]), &["pass", "fail", "unverified"]),
-            list(&page["timeline"], &["stage", "failed", "notes"]),
-            list(&page["evidence"]["criteria"], &["id", "result", "whoseWord"]),
-            list(&page["evidence"]["commands"], &["command", "onChange", "onBase"]),
-            list(&page["documents"], &["name"]),
-        ]
-        .join("\n")
-    );
+    let seen = [
+        list(&json!([page["run"]]), &["status", "attempt", "retryCounts", "prNumber"]),
+        list(&json!([page["run"]["acSummary"]]), &["pass", "fail", "unverified"]),
+        list(&page["timeline"], &["stage", "failed", "notes"]),
+        list(&page["evidence"]["criteria"], &["id", "result", "whoseWord"]),
+        list(&page["evidence"]["commands"], &["command", "onChange", "onBase"]),
+        list(&page["documents"], &["name"]),
+    ]
+    .join("\n");
+    insta::assert_snapshot!(seen);
     assert!(get("transcript?turn=1&").await["text"].as_str().unwrap().contains("> Write: shipping.sh"));
     demo.signal(Signal::INT).with_code(0);
 }

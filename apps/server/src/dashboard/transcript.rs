@@ -85,7 +85,8 @@ impl Dashboard {
         let _turn = self.transcript_reads.acquire().await;
         let (mut taken, mut bytes) = (Vec::new(), 0);
         while taken.len() < within.len().min(PART_CHUNKS) && bytes < PART_BYTES {
-            let count = (within.len() - taken.len()).min(CHUNKS_PER_READ);
+            // The first chunk may fill the part by itself.
+            let count = (within.len() - taken.len()).min(if taken.is_empty() { 1 } else { CHUNKS_PER_READ });
             let skip = if end == End::First { within.start + taken.len() } else { within.end - taken.len() - count };
             let mut chunks = self.monitor.transcripts.read(conversation, skip, count).await?;
             // It was pruned meanwhile.
