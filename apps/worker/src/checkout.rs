@@ -4,10 +4,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use caf_domain::{
     AgentCall, Attachment, AttachmentSource, CheckoutOp, CommandEnd, CommandRun, Failure, FailureKind, Filed, Ground,
-    Outcome, Probe, Turf, UniqueId, Work, builtin,
+    Harvest, Outcome, Probe, Turf, UniqueId, Work, builtin,
 };
 use caf_ports::{AgentStart, CancellationToken, Checkout, Result, Site};
+use tokio::time::sleep;
+use tracing::warn;
 
+use crate::dispatch::BREATHER;
 use crate::perform::Performer;
 use crate::transcript::Transcript;
 
@@ -126,7 +129,7 @@ impl Performer<'_> {
         let transcript = Transcript::new(self.worker, call.conversation);
         let start = AgentStart { site, call, definition, continuing, transcript: &|text| transcript.write(text), stop };
         let exit = transcript.record(agents.run(start)).await?;
-        Ok(Outcome::AgentRan { exit, harvest: checkout.end_turn(work, turf).await.map(Box::new) })
+        Ok(Outcome::AgentRan { exit, harvest: harvest(checkout, work, turf, stop).await.map(Box::new) })
     }
 
     /// What the commands write is discarded by the reset that starts the next step.
@@ -163,5 +166,19 @@ impl Performer<'_> {
             }
         }
         Ok(Outcome::Probed(runs))
+    }
+}
+
+/// The agent's work is paid for and is only in this checkout, so trouble that passes, such as a full disk, is waited
+/// out here. A later attempt would have to start the agent again.
+async fn harvest(checkout: &dyn Checkout, work: &Work, turf: &Turf, stop: &CancellationToken) -> Result<Harvest> {
+    loop {
+        match checkout.end_turn(work, turf).await {
+            Err(error) if error.kind == FailureKind::Transient && !stop.is_cancelled() => {
+                warn!(%error, "the agent's work cannot be taken in yet");
+                stop.run_until_cancelled(sleep(BREATHER)).await;
+            }
+            result => return result,
+        }
     }
 }
