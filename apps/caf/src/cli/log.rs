@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use caf_domain::Redactor;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 static REDACTOR: OnceLock<Redactor> = OnceLock::new();
@@ -17,6 +17,8 @@ pub fn start(level: Level, json: bool, redactor: Redactor) {
     // Below warnings, libraries log what is on the wire, in forms that the redactor does not know.
     let filter =
         Targets::new().with_default(level.min(Level::WARN)).with_targets([("caf", level), ("tower_http", level)]);
+    // It logs each failed request as an error with no context. CAF reports those itself, and tries again.
+    let filter = filter.with_target("octocrab", LevelFilter::OFF);
     let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let lines =
         tracing_subscriber::fmt::layer().with_writer(|| RedactedStderr).with_target(false).log_internal_errors(false);
