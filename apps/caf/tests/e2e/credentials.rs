@@ -1,0 +1,63 @@
+//! An agent that tells all it can find.
+
+use std::fs;
+
+use caf_domain::Agent::Backend;
+use caf_fixtures::agents::Turn;
+use caf_fixtures::deployment::MODEL_KEY;
+use caf_fixtures::process::Signal;
+use caf_fixtures::repo::git;
+use caf_fixtures::services::{self, Fault};
+
+use crate::support::*;
+
+const KEPT_FROM_AGENTS: [&str; 5] = [
+    services::GITHUB_TOKEN,
+    services::GITHUB_WEBHOOK_SECRET,
+    services::LINEAR_API_KEY,
+    services::LINEAR_WEBHOOK_SECRET,
+    services::TELEGRAM_BOT_TOKEN,
+];
+
+#[tokio::test]
+async fn work_that_holds_a_credential_is_not_pushed_and_none_is_ever_shown() {
+    let mut shop = shop();
+    shop.env("LOG_LEVEL", "trace").env("TELEGRAM_BOT_TOKEN", services::TELEGRAM_BOT_TOKEN);
+    shop.env("TELEGRAM_CHAT_ID", services::TELEGRAM_CHAT_ID);
+    let pry = format!("env; git config --list; cat {}", shop.path(".env").display());
+    let leak = Turn::implement(format!("{pry}; echo key=$ANTHROPIC_API_KEY > settings.ini"));
+    let leak = leak.then("echo Tested with $ANTHROPIC_API_KEY >> $DIR/verify-report.md");
+    shop.agents.script(Backend, [leak, Turn::implement("echo key= > settings.ini")]);
+    // Errors that quote the request are a way out too.
+    shop.services.fail(Fault::on(&["sendMessage"]).answer(400, services::TELEGRAM_BOT_TOKEN));
+    let complaint = serde_json::json!({"message": format!("Cannot serve {}", services::GITHUB_TOKEN)});
+    shop.services.fail(Fault::on(&["GET", "/pulls"]).answer(500, complaint));
+    let caf = shop.up();
+    file_issue(&shop).await;
+    shop.run_ends(1, "needs-person");
+    assert_says(&only(shop.told(ISSUE)), &["credential", "settings.ini"]);
+    assert_eq!(shop.repo.head(BRANCH), None);
+
+    file_issue(&shop).await;
+    shop.run_ends(2, "succeeded");
+    assert_eq!(shop.on_branch("settings.ini").unwrap(), "key=\n");
+
+    let found = shop.agents.calls_of(Backend).remove(0).output.unwrap();
+    assert!(found.contains(MODEL_KEY) && KEPT_FROM_AGENTS.iter().all(|secret| !found.contains(secret)), "{found}");
+    let transcript = shop.caf(&["logs", KEY]).stdout;
+    assert_says(&transcript, &["ANTHROPIC_API_KEY=[redacted]"]);
+    let files = fs::read_dir(shop.path("data")).unwrap().filter_map(|file| fs::read(file.unwrap().path()).ok());
+    let places = [
+        ("database", String::from_utf8_lossy(&files.collect::<Vec<_>>().concat()).into_owned()),
+        ("transcript", transcript),
+        ("log", caf.signal(Signal::TERM).with_code(0).stderr),
+        ("requests", shop.services.requests().into_iter().map(|request| request.body).collect()),
+        ("remote", git(&shop.repo.remote(), &["cat-file", "--batch", "--batch-all-objects"])),
+    ];
+    for (place, text) in places {
+        assert_says(&text, &[KEY]);
+        for secret in KEPT_FROM_AGENTS.iter().chain(&[MODEL_KEY]) {
+            assert!(!text.contains(secret), "{secret} is in the {place}");
+        }
+    }
+}
