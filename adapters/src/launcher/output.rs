@@ -100,6 +100,10 @@ pub async fn drain(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8
     let mut piece = Vec::with_capacity(64 * 1024);
     while stream.read_buf(&mut piece).await? > 0 {
         take(&piece);
+        // A program that floods always has more, and would keep this task from seeing that it is to stop.
+        if piece.len() > piece.capacity() / 2 {
+            tokio::task::yield_now().await;
+        }
         piece.clear();
     }
     Ok(())

@@ -128,7 +128,7 @@ impl Caf {
             projects: self.config.rules(),
             webhooks: [webhooks, self.webhooks.clone()].concat(),
             queue: self.storage.queue.clone(),
-            health: self.storage.health.iter().cloned().chain([disk]).collect(),
+            health: self.storage_health().iter().cloned().chain([disk]).collect(),
             clock: Arc::new(SystemClock),
             triggers_enabled: self.config.triggers_enabled,
         });
@@ -194,6 +194,12 @@ impl Caf {
             clock: Arc::new(SystemClock),
             projects: Arc::new(self.config.rules()),
         }
+    }
+
+    /// Whether the services behind the storage are up: Redis, if it is used.
+    #[cfg(feature = "server")]
+    pub fn storage_health(&self) -> &[Arc<dyn caf_ports::HealthCheck>] {
+        &self.storage.health
     }
 
     /// Each ticket's events, and how its latest run stands.

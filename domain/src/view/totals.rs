@@ -17,6 +17,8 @@ pub enum Count {
     /// Rows of any kind, as they stand now.
     Runs(Status),
     In(Group),
+    /// Rows in [`Group::Attention`].
+    Awaiting(Status),
     /// Pipeline rows, as they stand now.
     Tickets(Status),
     /// Pipeline rows with an attempt that has ended, and the milliseconds of those attempts.
@@ -68,6 +70,9 @@ impl Tally {
     fn weigh(&mut self, run: &RunSummary, sign: i64) {
         self.change(run, Count::Runs(run.status()), sign);
         self.change(run, Count::In(run.group()), sign);
+        if run.group() == Group::Attention {
+            self.change(run, Count::Awaiting(run.status()), sign);
+        }
         if run.job != Job::Pipeline {
             return;
         }

@@ -52,6 +52,9 @@ pub enum Command {
     Serve,
     /// Only run tickets
     Worker,
+    /// Watch the runs, and start and stop the processes, in a terminal panel
+    #[cfg(feature = "tui")]
+    Tui,
     /// Run a Cloudflare tunnel, so that webhooks reach this machine
     Tunnel(Tunnel),
     /// Show what CAF reads from a task folder, and why

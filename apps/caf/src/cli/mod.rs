@@ -15,6 +15,8 @@ mod service;
 mod setup;
 mod task;
 mod terminal;
+#[cfg(feature = "tui")]
+mod tui;
 mod tunnel;
 
 use std::process::ExitCode;
@@ -63,6 +65,8 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
         Command::Up => service::run(config, Parts::Both).await,
         Command::Serve => service::run(config, Parts::Server).await,
         Command::Worker => service::run(config, Parts::Worker).await,
+        #[cfg(feature = "tui")]
+        Command::Tui => tui::run(config).await,
         Command::Tunnel(args) => tunnel::run(config, args).await,
         Command::Inspect { dir, json } => task::inspect(&dir, json),
         Command::Verify { dir, no_sandbox } => task::verify(config, &dir, no_sandbox).await,

@@ -35,7 +35,7 @@ pub async fn run(config: Option<&Path>, args: args::Tunnel) -> Result<Exit> {
 }
 
 /// What people paste into other services, given the tunnel's public address.
-pub fn addresses(public_url: &str) -> [(&'static str, String); 4] {
+fn addresses(public_url: &str) -> [(&'static str, String); 4] {
     [
         ("Linear webhook", "webhooks/linear"),
         ("GitHub webhook", "webhooks/github"),

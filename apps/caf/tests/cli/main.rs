@@ -11,4 +11,6 @@ mod run;
 mod service;
 mod specs;
 mod support;
+#[cfg(feature = "tui")]
+mod tui;
 mod tunnel;

@@ -1,0 +1,211 @@
+//! Reads storage and probes services in the background, so that no key ever waits for them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use caf_domain::view::{Board, Group, QueueCounts, RunFilter, RunList, RunPage, Status, Tally};
+use caf_domain::{RunId, UniqueId};
+use caf_ports::{Monitor, Result};
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use crate::{Host, Outage, Setup, Storage};
+
+const REFRESH: Duration = Duration::from_secs(2);
+const TUNNEL_PROBE: Duration = Duration::from_secs(10);
+const TRANSCRIPT_REFRESH: Duration = Duration::from_millis(500);
+/// The days that the sparkline covers.
+pub const SPEND_DAYS: u16 = 14;
+/// One for each digit's key.
+const FAILED_SHOWN: usize = 9;
+const TRANSCRIPT_CHUNKS: usize = 200;
+const TRANSCRIPT_LINES: usize = 5000;
+
+/// What the panel is looking at.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Query {
+    pub filter: RunFilter,
+    pub run: Option<RunId>,
+    pub conversation: Option<UniqueId>,
+}
+
+/// A reading, which may be the same as the last of its kind.
+pub enum News {
+    Setup(Setup),
+    Opened(Monitor),
+    Outage(Option<Outage>),
+    Board(Board),
+    Totals {
+        tally: Tally,
+        failed: RunList,
+    },
+    Page(Option<Box<RunPage>>),
+    Transcript(Transcript),
+    Queue(Option<QueueCounts>),
+    RedisIsUp(bool),
+    ServerIsUp(Option<bool>),
+    TunnelIsUp(Option<bool>),
+    /// The outcome of something that the person asked for.
+    Outcome(Result<String, String>),
+    /// No desktop took it, so it is for the terminal's clipboard.
+    ToCopy {
+        text: String,
+        because: &'static str,
+    },
+}
+
+/// The end of one conversation.
+#[derive(Debug, Clone)]
+pub struct Transcript {
+    pub conversation: UniqueId,
+    /// How many of its chunks have been read or passed over.
+    pub chunks: usize,
+    pub lines: Arc<VecDeque<String>>,
+    pub is_cut: bool,
+}
+
+pub struct Feed {
+    pub host: Arc<dyn Host>,
+    pub news: UnboundedSender<News>,
+}
+
+impl Feed {
+    /// Never returns.
+    pub async fn run(self, query: watch::Receiver<Query>) {
+        let reading = async {
+            let storage = self.open().await;
+            let monitor = &storage.monitor;
+            tokio::join!(self.runs(&storage, query.clone()), self.transcripts(monitor, query), self.queue(&storage))
+        };
+        tokio::join!(reading, self.server(), self.tunnel());
+    }
+
+    fn tell(&self, news: News) {
+        // The panel ends this task when it closes.
+        let _ = self.news.send(news);
+    }
+
+    async fn open(&self) -> Storage {
+        loop {
+            match self.host.open_storage().await {
+                Ok(storage) => {
+                    self.tell(News::Opened(storage.monitor.clone()));
+                    return storage;
+                }
+                Err(outage) => self.tell(News::Outage(Some(outage))),
+            }
+            sleep(REFRESH).await;
+        }
+    }
+
+    async fn runs(&self, storage: &Storage, mut query: watch::Receiver<Query>) {
+        while let Err(failure) = self.follow_runs(&storage.monitor, &mut query).await {
+            self.tell(News::Outage(Some(match &storage.redis {
+                Some(redis) if !redis.is_up().await => Outage::Redis(failure),
+                _ => Outage::Database(failure),
+            })));
+            sleep(REFRESH).await;
+        }
+    }
+
+    /// Reads again only what a change, or a new query, has made stale.
+    async fn follow_runs(&self, monitor: &Monitor, query: &mut watch::Receiver<Query>) -> Result<()> {
+        let mut watch = monitor.watch().await?;
+        let mut answered: Option<Query> = None;
+        loop {
+            let asked = query.borrow_and_update().clone();
+            if answered.as_ref().is_none_or(|last| last.filter != asked.filter) {
+                self.tell(News::Board(monitor.board(&asked.filter).await?));
+            }
+            if answered.is_none() {
+                let (status, group) = (Some(Status::Failed), Some(Group::Attention));
+                let failed =
+                    monitor.list(&RunFilter { status, group, limit: FAILED_SHOWN, ..RunFilter::default() }).await?;
+                self.tell(News::Totals { tally: monitor.tally(SPEND_DAYS).await?, failed });
+            }
+            if answered.as_ref().is_none_or(|last| last.run != asked.run) {
+                let page = if let Some(id) = &asked.run { monitor.page(id).await? } else { None };
+                self.tell(News::Page(page.map(Box::new)));
+            }
+            self.tell(News::Outage(None));
+            answered = tokio::select! {
+                Ok(()) = query.changed() => Some(asked),
+                changes = watch.changed() => changes.map(|_| None)?,
+            };
+        }
+    }
+
+    async fn transcripts(&self, monitor: &Monitor, mut query: watch::Receiver<Query>) {
+        let mut last: Option<Transcript> = None;
+        loop {
+            let wanted = query.borrow_and_update().conversation;
+            last.take_if(|last| Some(last.conversation) != wanted);
+            if let Some(conversation) = wanted {
+                let fresh = || Transcript { conversation, chunks: 0, lines: Arc::default(), is_cut: false };
+                let transcript = last.get_or_insert_with(fresh);
+                // The reader of the runs reports an outage.
+                if transcript.catch_up(monitor).await.is_ok() {
+                    self.tell(News::Transcript(transcript.clone()));
+                }
+            }
+            tokio::select! {
+                Ok(()) = query.changed() => {}
+                () = sleep(TRANSCRIPT_REFRESH), if wanted.is_some() => {}
+                else => return,
+            }
+        }
+    }
+
+    async fn queue(&self, storage: &Storage) {
+        loop {
+            if let Some(redis) = &storage.redis {
+                self.tell(News::RedisIsUp(redis.is_up().await));
+            }
+            self.tell(News::Queue(storage.monitor.queue_counts().await.ok()));
+            sleep(REFRESH).await;
+        }
+    }
+
+    async fn server(&self) {
+        loop {
+            let setup = self.host.setup();
+            self.tell(News::Setup(setup.clone()));
+            self.tell(News::ServerIsUp(self.is_healthy(setup.server_url).await));
+            sleep(REFRESH).await;
+        }
+    }
+
+    async fn tunnel(&self) {
+        loop {
+            self.tell(News::TunnelIsUp(self.is_healthy(self.host.setup().public_url).await));
+            sleep(TUNNEL_PROBE).await;
+        }
+    }
+
+    async fn is_healthy(&self, url: Option<String>) -> Option<bool> {
+        Some(self.host.answers(&format!("{}/health", url?)).await)
+    }
+}
+
+impl Transcript {
+    async fn catch_up(&mut self, monitor: &Monitor) -> Result<()> {
+        let length = monitor.transcripts.length(self.conversation).await?;
+        if length <= self.chunks {
+            return Ok(());
+        }
+        let from = self.chunks.max(length.saturating_sub(TRANSCRIPT_CHUNKS));
+        let chunks = monitor.transcripts.read(self.conversation, from, TRANSCRIPT_CHUNKS).await?;
+        let lines = Arc::make_mut(&mut self.lines);
+        if from > self.chunks {
+            lines.clear();
+        }
+        lines.extend(chunks.iter().flat_map(|chunk| chunk.lines()).map(String::from));
+        let excess = lines.len().saturating_sub(TRANSCRIPT_LINES);
+        lines.drain(..excess);
+        self.is_cut |= from > self.chunks || excess > 0;
+        self.chunks = from + chunks.len();
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! A history with a run in each state. Its titles hold what a terminal could trip on.
+
+use std::time::Duration;
+
+use caf_domain::reports::RowStatus;
+use caf_domain::{
+    Agent, AgentEnd, Artifact, CommandLine, Cost, CriterionLine, Event, EventKind, EvidenceTable, Gate, Job, Origin,
+    RunId, RunResult, StageName, TicketKey, Timestamp, UniqueId, Upshot, Usd,
+};
+
+/// 2030-01-02, at noon.
+pub const NOW: Timestamp = Timestamp(1_893_585_600_000);
+
+pub struct Story {
+    pub key: TicketKey,
+    pub events: Vec<Event>,
+    at: Timestamp,
+}
+
+impl Story {
+    pub fn new(key: &str, title: &str, minutes_ago: u64) -> Self {
+        let at = NOW.earlier_by(Duration::from_mins(minutes_ago));
+        Self { key: key.parse().unwrap(), events: Vec::new(), at }.starts(Job::Pipeline, title)
+    }
+
+    fn starts(self, job: Job, title: &str) -> Self {
+        let repo = if self.key.as_str().starts_with("API") { "acme/api" } else { "acme/shop" }.parse().unwrap();
+        let id = (job != Job::Pipeline).then(|| RunId::pull_job(UniqueId::derive(title)));
+        let origin = Origin { id, ticket_url: Some("file:///not-a-page".into()), ..Origin::default() };
+        self.then(EventKind::RunStarted { job, title: title.into(), repo, origin })
+    }
+
+    fn then(mut self, kind: EventKind) -> Self {
+        self.events.push(Event { at: self.at, kind });
+        self
+    }
+
+    fn working(self, stage: StageName, agent: Agent) -> Self {
+        let conversation = conversation(self.key.as_str(), agent);
+        self.then(EventKind::StageEntered { stage }).then(EventKind::AgentStarted { agent, conversation, first: true })
+    }
+
+    fn worked(mut self, stage: StageName, agent: Agent, dollars: f64) -> Self {
+        let (took, cost) = (Duration::from_secs(95), Cost { usd: Usd::from_dollars(dollars), estimated: false });
+        self = self.working(stage, agent);
+        self.at = self.at + took;
+        self.then(EventKind::AgentEnded { agent, end: AgentEnd::Succeeded, cost, took })
+    }
+
+    fn planned(self) -> Self {
+        self.worked(StageName::Plan, Agent::Planner, 0.42)
+    }
+
+    pub fn ends(self, result: RunResult, reason: &str, upshot: Upshot) -> Self {
+        let pull_url = upshot.pull_number.map(|number| format!("https://git.example.com/pull/{number}"));
+        self.then(EventKind::RunEnded { result, reason: reason.into(), gate: None, pull_url, upshot })
+    }
+}
+
+pub fn conversation(key: &str, agent: Agent) -> UniqueId {
+    UniqueId::derive(&format!("{key} {agent}"))
+}
+
+pub fn stories() -> Vec<Story> {
+    let advice = |step: &str| Upshot { next_step: Some(step.into()), ..Upshot::default() };
+    let spec = "# Export orders\nStatus: APPROVED\n\n- AC-1: Each order is one row.\t\x1b[31mVerify: automated test";
+    let sent_back = EventKind::GateRetried { gate: Gate::Validate, count: 1, limit: 2, reason: "AC-2 fails.".into() };
+    vec![
+        Story::new("SHOP-7", "Export orders as CSV", 5)
+            .planned()
+            .then(EventKind::Filed { file: Artifact::Requirements, text: Some(spec.into()) })
+            .worked(StageName::Implement, Agent::Backend, 1.3)
+            .then(EventKind::StageEntered { stage: StageName::Check })
+            .then(EventKind::Examined(evidence()))
+            .then(sent_back)
+            .working(StageName::Implement, Agent::Backend),
+        Story::new("SHOP-6", "注文の検索を速くする 🚀 and a title that goes on for much too long", 40).planned().ends(
+            RunResult::NeedsAnswers,
+            "The planner has a question.",
+            Upshot { questions: vec!["Q-1: Which fields are searched?".into()], ..advice("Answer on the ticket.") },
+        ),
+        Story::new("API-12", "\x1b[2J\x1b]0;stolen\x07Rate\tlimits\r\nfor \u{202e}login", 200).planned().ends(
+            RunResult::Failed,
+            "caf-backend crashed three times.",
+            advice("Run `caf retry API-12`."),
+        ),
+        Story::new("SHOP-5", "Show stock levels", 3000)
+            .planned()
+            .worked(StageName::Implement, Agent::Frontend, 2.1)
+            .worked(StageName::Validate, Agent::Validator, 0.5)
+            .worked(StageName::Review, Agent::Reviewer, 0.6)
+            .then(EventKind::StageEntered { stage: StageName::Publish })
+            .ends(RunResult::Succeeded, "Ready for review.", Upshot { pull_number: Some(31), ..Upshot::default() })
+            .starts(Job::Review, "Show stock levels")
+            .worked(StageName::Assess, Agent::Reviewer, 0.3)
+            .ends(RunResult::Succeeded, "Approved.", Upshot::default()),
+        Story::new("SHOP-4", "Drop the old cart", 9000).ends(RunResult::Cancelled, "Cancelled.", Upshot::default()),
+    ]
+}
+
+fn evidence() -> EvidenceTable {
+    let criterion = |id: &str, text: &str, status, result: &str| CriterionLine {
+        id: id.into(),
+        text: text.into(),
+        status,
+        result: result.into(),
+        whose_word: "CAF ran it".into(),
+    };
+    let command = CommandLine {
+        criterion: Some("AC-2".into()),
+        command: "pnpm test export".into(),
+        status: RowStatus::Fail,
+        result: "failed".into(),
+        on_change: Some("exit 1".into()),
+        on_base: None,
+        output: "\x1b[31mexpected \"a,b\" to be quoted\n1 test failed".into(),
+    };
+    let criteria = vec![
+        criterion("AC-1", "Each order is one row.", RowStatus::Pass, "proven"),
+        criterion("AC-2", "A comma in a name is quoted.", RowStatus::Fail, "failed"),
+    ];
+    EvidenceTable { criteria, commands: vec![command], left_out: 0 }
+}
