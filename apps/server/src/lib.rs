@@ -32,7 +32,7 @@ pub struct Intake {
     /// The services that `/health` lists.
     pub health: Vec<Arc<dyn HealthCheck>>,
     pub clock: Arc<dyn Clock>,
-    /// `ENABLE_PIPELINE_TRIGGER`: without it, triggers are answered and dropped.
+    /// `ENABLE_PIPELINE_TRIGGER`: without it, all triggers but cancels and closings are answered and dropped.
     pub triggers_enabled: bool,
 }
 

@@ -7,6 +7,7 @@ use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use caf_domain::Trigger;
+use caf_domain::triage::only_stops;
 use caf_ports::{Decoded, Delivered, Headers, Rejection, Webhook};
 
 use crate::Intake;
@@ -48,7 +49,7 @@ impl Receiver {
             Err(Rejection::Malformed(reason)) => Err(Refusal::new(StatusCode::BAD_REQUEST, reason)),
             Ok(Decoded::Ping) => Ok(Answer::Ok { reason: "ping" }.into_response()),
             Ok(Decoded::Ignored(reason)) => Ok(ignored(&reason)),
-            Ok(Decoded::Trigger { .. }) if !self.intake.triggers_enabled => {
+            Ok(Decoded::Trigger { trigger, .. }) if !self.intake.triggers_enabled && !only_stops(&trigger) => {
                 Ok(Answer::Disabled { reason: "ENABLE_PIPELINE_TRIGGER is off" }.into_response())
             }
             Ok(Decoded::Trigger { delivery_id, trigger }) => match self.intake.projects.screen(&trigger) {

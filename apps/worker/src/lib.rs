@@ -59,7 +59,7 @@ pub struct Settings {
     /// How long a silent worker keeps a ticket.
     pub lease: Duration,
     pub poll_interval: Option<Duration>,
-    /// The kill switch: with `false`, no trigger is taken, and runs that have begun go on.
+    /// The kill switch: with `false`, only cancels and closings are taken, and runs that have begun go on.
     pub triggers_enabled: bool,
     /// How long unused checkouts, checkpoints, transcripts and source ids are kept.
     pub retention: Duration,

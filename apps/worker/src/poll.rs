@@ -12,8 +12,8 @@ use crate::Worker;
 /// Longer than any poller's overlap. A ticket's inbox drops repeats in any case.
 const DEDUPE_FOR: Duration = Duration::from_hours(24);
 const LAST_ROUND: &str = "poll:last-round";
-/// Stands in for a poller's start while the kill switch is on, so that what was turned away then stays so.
-const PAUSED: &str = "paused";
+/// Marks a start made under the kill switch. Each flip makes a new start, so what was turned away stays so.
+const PAUSED: &str = "paused ";
 
 impl Worker {
     pub(crate) async fn poll(&self) {
@@ -44,20 +44,18 @@ impl Worker {
     async fn poll_one(&self, poller: &dyn Poller) -> Result<()> {
         let store = &self.ports.store;
         let [start_note, cursor_note] = ["start", "cursor"].map(|what| format!("poll:{}:{what}", poller.name()));
-        if !self.settings.triggers_enabled {
-            return store.set_note(&start_note, PAUSED).await;
-        }
-        let since = match store.note(&start_note).await?.and_then(|start| start.parse().ok()) {
+        let mark = if self.settings.triggers_enabled { "" } else { PAUSED };
+        let since = match store.note(&start_note).await?.and_then(|start| start.strip_prefix(mark)?.parse().ok()) {
             Some(since) => since,
             None => {
                 let now = self.now();
-                store.set_note(&start_note, &now.to_string()).await?;
+                store.set_note(&start_note, &format!("{mark}{now}")).await?;
                 now
             }
         };
         let cursor = store.note(&cursor_note).await?;
         let polled = poller.poll(since, cursor.clone()).await?;
-        for trigger in polled.triggers.iter().filter(|trigger| self.settings.projects.screen(trigger).is_ok()) {
+        for trigger in polled.triggers.iter().filter(|it| self.takes(it) && self.settings.projects.screen(it).is_ok()) {
             self.ports.queue.deliver(&format!("poll:{}", trigger.source_id()), trigger, DEDUPE_FOR).await?;
         }
         if cursor.as_ref() != Some(&polled.cursor) {

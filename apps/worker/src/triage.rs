@@ -1,6 +1,8 @@
 //! From the queue to a ticket's inbox: "may this person?", and "which ticket?". It never waits behind an agent.
 
-use caf_domain::triage::{Asker, Lookups, Pulls, Ruling};
+use std::time::Duration;
+
+use caf_domain::triage::{Asker, Lookups, Pulls, Ruling, only_stops};
 use caf_domain::{InboxEntry, Post, Trigger, UniqueId};
 use caf_ports::{Delivery, Result, append_and_wake};
 use tokio::task::JoinSet;
@@ -13,12 +15,11 @@ use crate::dispatch::{BREATHER, make_room};
 
 /// Enough that one slow service does not hold up another's triggers.
 const LANES: usize = 4;
+/// What was queued before the kill switch went on waits for it to go off.
+const WHILE_SWITCHED_OFF: Duration = Duration::from_mins(1);
 
 impl Worker {
     pub(crate) async fn triage(&self) {
-        if !self.settings.triggers_enabled {
-            return;
-        }
         let mut lanes = JoinSet::new();
         loop {
             make_room(&mut lanes, LANES).await;
@@ -36,14 +37,8 @@ impl Worker {
     }
 
     async fn settle(&self, delivery: &Delivery) {
-        let again = self.route(&delivery.trigger).await.err().and_then(|failure| {
-            let delay = self.settings.projects.retry_after(&failure, delivery.postponed + 1, self.now());
-            match delay {
-                Some(delay) => warn!(%failure, ?delay, "the trigger will be looked at again"),
-                None => error!(%failure, "the trigger is dropped"),
-            }
-            delay
-        });
+        let again =
+            if self.takes(&delivery.trigger) { self.try_route(delivery).await } else { Some(WHILE_SWITCHED_OFF) };
         let settled = match again {
             Some(delay) => self.ports.queue.postpone(delivery, delay).await,
             None => self.ports.queue.finish(delivery).await,
@@ -51,6 +46,21 @@ impl Worker {
         if let Err(error) = settled {
             warn!(%error, "the delivery will come again");
         }
+    }
+
+    pub(crate) fn takes(&self, trigger: &Trigger) -> bool {
+        self.settings.triggers_enabled || only_stops(trigger)
+    }
+
+    /// Gives the time after which to try again, if that is called for.
+    async fn try_route(&self, delivery: &Delivery) -> Option<Duration> {
+        let failure = self.route(&delivery.trigger).await.err()?;
+        let delay = self.settings.projects.retry_after(&failure, delivery.postponed + 1, self.now());
+        match delay {
+            Some(delay) => warn!(%failure, ?delay, "the trigger will be looked at again"),
+            None => error!(%failure, "the trigger is dropped"),
+        }
+        delay
     }
 
     async fn route(&self, trigger: &Trigger) -> Result<()> {

@@ -138,6 +138,17 @@ impl Projects {
     }
 }
 
+/// Whether the trigger is a cancel or a closing, which the kill switch lets through.
+pub fn only_stops(trigger: &Trigger) -> bool {
+    match trigger {
+        Trigger::Closed { .. } | Trigger::PullClosed { .. } => true,
+        Trigger::IssueComment { comment, .. } | Trigger::PullComment { comment, .. } => {
+            Command::of(comment) == Some(Command::Cancel)
+        }
+        _ => false,
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ruling {
     /// With no ticket, the trigger is ignored.

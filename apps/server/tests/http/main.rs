@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caf_domain::triage::Projects;
-use caf_domain::{Project, Timestamp, TrackerName};
+use caf_domain::{Project, Timestamp, TrackerName, Trigger};
 use caf_fixtures::contracts::sample::trigger;
 use caf_ports::{CancellationToken, Decoded, Headers, MockClock, MockQueue, Rejection, Webhook};
 use caf_server::Intake;
@@ -46,6 +46,10 @@ impl Webhook for Service {
         let delivery_id = headers.get("x-delivery").unwrap_or_default().to_owned();
         match body.trim_ascii_end() {
             b"ready" => Ok(Decoded::Trigger { delivery_id, trigger: trigger(7).into() }),
+            b"closed" => {
+                let Trigger::Ready { target, brief, at, .. } = trigger(7) else { unreachable!() };
+                Ok(Decoded::Trigger { delivery_id, trigger: Trigger::Closed { target, issue: brief.issue, at }.into() })
+            }
             b"ping" => Ok(Decoded::Ping),
             b"edited" => Ok(Decoded::Ignored("Not a trigger".into())),
             _ => Err(Rejection::Malformed("Not JSON".into())),

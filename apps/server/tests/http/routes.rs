@@ -80,6 +80,14 @@ async fn the_kill_switch_drops_triggers_and_still_checks_signatures() {
 }
 
 #[tokio::test]
+async fn the_kill_switch_lets_a_closing_through() {
+    let mut queue = MockQueue::new();
+    queue.expect_deliver().once().returning(|_, _, _| Ok(Delivered::Queued));
+    let server = Server::start(Intake { triggers_enabled: false, ..intake(queue) }).await;
+    assert_eq!(server.post("github", "d1", "closed").await.0, 202);
+}
+
+#[tokio::test]
 async fn bodies_of_five_mebibytes_are_taken_and_one_byte_more_is_not() {
     let server = Server::start(intake(queue_answering(Ok(Delivered::Queued)))).await;
     let largest = "ready".to_owned() + &" ".repeat((5 << 20) - 5);

@@ -109,6 +109,28 @@ async fn polling_finds_each_missed_trigger_once_and_none_from_before_it_began() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_run_can_be_stopped_from_the_tracker_under_the_kill_switch() {
+    let by_poll = |story: &Story| {
+        let (target, issue) = (caf_domain::Target::Key(story.key.clone()), story.brief.issue.clone());
+        let at = story.world.state().now();
+        story.world.state().host.feed.push((at, Trigger::Closed { target, issue, at }));
+    };
+    let ways: [fn(&Story); 2] = [|story| _ = story.on_ticket(WRITER, "/caf-cancel"), by_poll];
+    for cancel in ways {
+        let story = Story::with(|state| state.settings.poll_interval = Some(Duration::from_secs(5)));
+        story.script(Backend, |act| act.hangs());
+        story.ready();
+        story.during_agent(2).await;
+        story.world.state().settings.triggers_enabled = false;
+        story.world.strike(Fault::Deploy);
+        sleep(Duration::from_secs(30)).await;
+        cancel(&story);
+        sleep(Duration::from_secs(30)).await;
+        assert_eq!(story.results(), [Cancelled]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_kill_switch_takes_no_trigger_and_lets_a_begun_run_finish() {
     let story = Story::with(|state| state.settings.poll_interval = Some(Duration::from_secs(5)));
     let restart = |enabled| {
@@ -126,6 +148,7 @@ async fn the_kill_switch_takes_no_trigger_and_lets_a_begun_run_finish() {
     sleep(Duration::from_secs(30)).await;
     assert_eq!((story.results(), polled.agents() + &queued.agents()), (vec![Succeeded], String::new()));
     restart(true);
-    sleep(Duration::from_secs(30)).await;
+    sleep(Duration::from_mins(2)).await;
     assert_eq!(polled.agents(), "", "what was turned away stays so");
+    assert_eq!(queued.results(), [Succeeded], "what was queued has waited");
 }
