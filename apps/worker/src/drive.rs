@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use caf_domain::{Changes, Context, Failure, Next, Outcome, Project, Step, Ticket, TicketKey, Timestamp, text};
+use caf_domain::{
+    Changes, Context, Failure, FailureKind, Next, Outcome, Project, Step, Ticket, TicketKey, Timestamp, text,
+};
 use caf_ports::{Acquired, CancellationToken, Checkpoint, LeaseError, Result, Save};
 use tokio::time::sleep;
 use tracing::{debug, info, warn};
@@ -104,11 +106,23 @@ impl Driver<'_> {
     }
 
     /// Tells the ticket of its inbox and the news, and saves it.
+    ///
+    /// An inbox that cannot be read may hold a cancel, so the ticket goes no further than its last outcome. It gives up
+    /// its slot, and is tried again when its lease has run out.
     async fn take_in(&mut self, news: News, checkpoint: Option<Checkpoint>) -> Result<(), LeaseError> {
         let (worker, key) = (self.worker, &self.tenure.lease.key);
         let store = &worker.ports.store;
-        let read = || async { Ok((store.inbox(key).await?, store.shared(worker.now()).await?)) };
-        let (inbox, shared) = self.persist(read).await?;
+        let read = || async {
+            match store.inbox(key).await {
+                Err(outage) if outage.kind == FailureKind::Transient => Err(outage.into()),
+                inbox => Ok((inbox, store.shared(worker.now()).await?)),
+            }
+        };
+        let (inbox, unreadable, shared) = match self.persist(read).await? {
+            (Ok(inbox), shared) => (inbox, None, shared),
+            (Err(failure), _) if matches!(news, News::TakenUp { .. }) => return Err(failure.into()),
+            (Err(failure), shared) => (Vec::new(), Some(failure), shared),
+        };
 
         let at = worker.now();
         let mut cx = Context::new(at, self.project, shared);
@@ -123,7 +137,7 @@ impl Driver<'_> {
             News::TakenUp { taken_over } => self.ticket.take_up(taken_over, &mut cx),
             News::Performed(step, outcome) => self.ticket.apply(&step, *outcome, &mut cx),
         }
-        if !self.shutdown.is_cancelled() {
+        if !self.shutdown.is_cancelled() && unreadable.is_none() {
             self.ticket.prepare(&mut cx);
         }
 
@@ -136,7 +150,7 @@ impl Driver<'_> {
             text::activity(event).inspect(|line| info!("{line}"));
             worker.ports.observers.iter().for_each(|observer| observer.observe(key, event));
         }
-        Ok(())
+        unreadable.map_or(Ok(()), |failure| Err(failure.into()))
     }
 
     /// The outcome has every credential hidden, so nothing that the ticket later says can hold one.

@@ -180,3 +180,20 @@ async fn a_checkpoint_that_failed_is_tried_again_and_work_with_none_is_reported_
     }
     assert_snapshot!(seen);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_unreadable_inbox_holds_no_slot_and_loses_no_finished_stage() {
+    let story = Story::with(|state| state.settings.concurrency = 1);
+    story.ready();
+    story.during_agent(2).await;
+    story.world.fail("inbox", usize::MAX, Failure::crashed("Cannot read the saved inbox"));
+    let other = Story::of(&story.world, 8);
+    other.ready();
+    let was_taken_up = |key| story.world.state().storage.rows[key].takeovers > 0;
+    sleep(Duration::from_mins(10)).await;
+    assert!(was_taken_up(&other.key), "the only slot was given up");
+    story.world.fail("inbox", 0, Failure::crashed(""));
+    story.quiet().await;
+    let starts = story.world.state().cast.starts.iter().filter(|(key, ..)| *key == story.key).count();
+    assert_eq!((starts, story.results()), (4, vec![Succeeded]));
+}
