@@ -29,6 +29,7 @@ mod lock;
 mod merge;
 mod mirror;
 mod overlay;
+mod pipes;
 mod program;
 mod publish;
 mod remote;

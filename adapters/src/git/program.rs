@@ -12,6 +12,7 @@ use tokio::process::ChildStdout;
 
 use super::error::{Error, Result, wants_login};
 use super::files::bytes_of;
+use super::pipes;
 use super::remote::Remote;
 use super::version::GitVersion;
 use crate::launcher::{self, End, Launch, Output, Running, Tail, drain};
@@ -86,7 +87,7 @@ impl Program {
         let launch = Launch::new(&self.path, TIME_LIMIT).args(words.split(' ')).dir(git_dir);
         let launch = launch.envs(VARIABLES).env("PATH", &self.search_path).env("GIT_DIR", git_dir);
         let name = words.split(' ').next().unwrap_or_default();
-        Call { launch, name, settings: 0, remote: None }.configs(CONFIG)
+        Call { launch, name, settings: 0, remote: None, root: None }.configs(CONFIG)
     }
 }
 
@@ -96,6 +97,8 @@ pub struct Call {
     name: &'static str,
     settings: usize,
     remote: Option<Remote>,
+    /// The working tree that it reads.
+    root: Option<PathBuf>,
 }
 
 impl Call {
@@ -140,7 +143,7 @@ impl Call {
         // We alone use this index, so a lock on it is that of a git that was killed.
         let _ = fs::remove_file(index.with_added_extension("lock"));
         let launch = self.launch.dir(root).env("GIT_WORK_TREE", root).env("GIT_INDEX_FILE", index);
-        Self { launch, ..self }
+        Self { launch, root: Some(root.to_owned()), ..self }
     }
 
     /// It may talk to `remote`, which it knows as `origin`.
@@ -169,9 +172,10 @@ impl Call {
 
     /// `None` if it prints more than `limit` bytes.
     pub async fn within(self, limit: usize) -> Result<Option<Vec<u8>>> {
-        match self.launch.output(limit).await {
+        let (name, remote) = (self.name, self.remote.clone());
+        match self.output(limit).await {
             Err(error) if error.kind() == ErrorKind::FileTooLarge => Ok(None),
-            output => Ok(Some(judge(self.name, self.remote, output?, |_| false)?.stdout)),
+            output => Ok(Some(judge(name, remote, output?, |_| false)?.stdout)),
         }
     }
 
@@ -182,7 +186,7 @@ impl Call {
         let login = if let Some(remote) = &remote { remote.login().await } else { Ok(None) };
         let authorized = remote.as_ref().zip(login.as_ref().ok().and_then(Option::as_ref));
         let call = if let Some((remote, login)) = authorized { remote.authorize(self, login) } else { self };
-        let output = call.launch.output(MAX_OUTPUT).await?;
+        let output = call.output(MAX_OUTPUT).await?;
         if !output.end.is_success() && wants_login(&output.stderr) {
             if let Some((remote, login)) = authorized {
                 remote.report_rejected(login).await;
@@ -190,6 +194,13 @@ impl Call {
             login?;
         }
         judge(name, remote, output, expected)
+    }
+
+    async fn output(self, limit: usize) -> std::io::Result<Output> {
+        tokio::select! {
+            output = self.launch.output(limit) => output,
+            never = pipes::keep_removing(self.root) => match never {},
+        }
     }
 
     /// Lets `read` take what it prints, which may be more than fits in memory.
@@ -216,7 +227,7 @@ fn judge(name: &str, remote: Option<Remote>, output: Output, expected: impl FnOn
     let doing = remote.as_ref().map_or(format!("`git {name}`"), |remote| format!("`git {name}` for {remote}"));
     Err(match output.end {
         End::TimedOut => {
-            // Waiting does not cure a hang on this machine, such as on a named pipe that an agent made.
+            // Waiting does not cure a hang on this machine.
             let kind = if remote.is_some() { FailureKind::Transient } else { FailureKind::Crashed };
             Failure { kind, message: format!("{doing} timed out after {TIME_LIMIT:?}.") }.into()
         }

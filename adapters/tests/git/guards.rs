@@ -67,6 +67,21 @@ async fn a_nested_repository_runs_nothing_and_is_reported() {
 }
 
 #[tokio::test]
+async fn a_named_pipe_where_git_reads_a_file_hangs_nothing() {
+    let repo = Repo::new();
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let work = async {
+        let changed = run.turn("mkdir src; touch src/a; mkfifo src/.gitignore .gitattributes").await.snapshot.changed;
+        run.reset().await;
+        run.sh("mkfifo .gitignore");
+        run.reset().await;
+        changed
+    };
+    assert_eq!(tokio::time::timeout(std::time::Duration::from_mins(3), work).await.unwrap(), ["src/a"]);
+}
+
+#[tokio::test]
 async fn no_link_is_followed_in_writing_or_deleting() {
     let repo = Repo::new();
     repo.push("main", &[(".claude/settings.json", "trusted"), (".mcp.json", "trusted"), ("src/kept", "ours")]);
