@@ -56,10 +56,8 @@ const REFUSALS: Meanings = &[
         &["push cannot contain secrets"],
         "Push protection found what looks like a secret. Remove it, or allow it through the link below.",
     ),
-    (&["gh001:"], "A file is larger than the server takes. Remove it, or track it with Git LFS."),
     (&["gh006:"], "The branch is protected. Leave `ai-agent/*` out of the protection rule."),
     (&["gh013:"], "A ruleset forbids this push. Leave `ai-agent/*` out of it, or let CAF's account bypass it."),
-    (&["http 413"], "The push is larger than the server takes. Remove large files from the change."),
     (
         &["exists; cannot create", "directory file conflict"],
         "Another branch's name, such as `ai-agent`, is in the way of this one's. Rename that branch.",
@@ -97,6 +95,12 @@ const REFUSALS: Meanings = &[
 
 pub fn wants_login(words: &str) -> bool {
     UNAUTHENTICATED.iter().any(|phrase| words.to_lowercase().contains(phrase))
+}
+
+/// The lines in which a server refuses a push for its size, if it did.
+pub fn says_too_large(words: &str) -> Option<String> {
+    let telling = |line: &&str| ["GH001:", "HTTP 413", "file size limit"].iter().any(|phrase| line.contains(phrase));
+    Some(words.lines().filter(telling).collect::<Vec<_>>().join("\n")).filter(|said| !said.is_empty())
 }
 
 impl Error {

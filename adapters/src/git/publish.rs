@@ -5,7 +5,7 @@ use caf_domain::{CommitId, Merged, Pushed, Timestamp, Work};
 use super::checkout::RunCheckout;
 use super::commits::Draft;
 use super::credentials;
-use super::error::Result;
+use super::error::{Result, says_too_large};
 use super::mirror::Tips;
 use super::snapshot::Position;
 use crate::launcher::Output;
@@ -55,7 +55,11 @@ impl RunCheckout {
         let push = push.args(["origin", &format!("{}:refs/heads/{branch}", work.parent)]).online(remote);
         // Somebody pushed since we looked.
         let lost_race = |output: &Output| output.stderr.contains("! [rejected]");
-        Ok(if push.answer(lost_race).await?.end.is_success() { Pushed::Done } else { Pushed::Behind })
+        let output = push.answer(|output| lost_race(output) || says_too_large(&output.stderr).is_some()).await?;
+        if output.end.is_success() {
+            return Ok(Pushed::Done);
+        }
+        Ok(says_too_large(&self.redactor.text(&output.stderr)).map_or(Pushed::Behind, Pushed::TooLarge))
     }
 
     pub async fn merge(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {

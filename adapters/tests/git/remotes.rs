@@ -192,7 +192,6 @@ async fn a_refused_push_names_its_cause_and_cure_but_no_credential() {
         ("error: GH006: Protected branch update failed for refs/heads/a.", "The branch is protected"),
         ("error: GH013: Repository rule violations found for refs/heads/a.", "A ruleset"),
         ("error: GH013: Repository rule violations found.\n- Push cannot contain secrets", "Push protection"),
-        ("error: GH001: Large files detected.", "track it with Git LFS"),
         (&format!("Not with {SECRET} or {GITHUB_TOKEN}"), "Not with [redacted] or [redacted]"),
     ] {
         write(&repo.remote(), "hooks/said", said);
@@ -202,6 +201,9 @@ async fn a_refused_push_names_its_cause_and_cure_but_no_credential() {
         );
         assert_fails(run.try_ship().await, Refused, words);
     }
+    let too_large = "error: File dump.sql is 120.00 MB; this exceeds GitHub's file size limit of 100.00 MB";
+    write(&repo.remote(), "hooks/said", format!("{too_large}\nerror: GH001: Large files detected."));
+    assert!(matches!(run.ship().await, Pushed::TooLarge(said) if said.contains(too_large)));
     sh(&repo.remote(), "rm hooks/pre-receive; git branch ai-agent main");
     assert_fails(run.try_ship().await, Refused, "Rename that branch");
     services.fail(Fault::on(&["git-receive-pack"]).answer(403, ""));

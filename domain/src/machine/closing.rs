@@ -25,6 +25,8 @@ pub(crate) enum Trouble {
     NotPushed(String),
     /// These files hold one of CAF's credentials.
     Credential(Vec<String>),
+    /// The server takes no change of this size, and said so in these words.
+    TooLarge(String),
     /// A person's commits conflict with ours, which went to `branch`.
     Conflict {
         branch: String,
@@ -39,16 +41,17 @@ impl Ending {
     pub fn result(&self) -> RunResult {
         match (&self.stop, &self.trouble) {
             (_, Some(Trouble::NotPushed(_))) | (None, Some(Trouble::NoPull(_))) => RunResult::Failed,
-            (_, Some(Trouble::Credential(_) | Trouble::Conflict { .. } | Trouble::PullClosed)) => {
-                RunResult::NeedsPerson
-            }
+            (
+                _,
+                Some(Trouble::Credential(_) | Trouble::TooLarge(_) | Trouble::Conflict { .. } | Trouble::PullClosed),
+            ) => RunResult::NeedsPerson,
             (Some(stop), _) => stop.result(),
             (None, None) => RunResult::Succeeded,
         }
     }
 
     pub fn left_work_unpushed(&self) -> bool {
-        matches!(self.trouble, Some(Trouble::NotPushed(_) | Trouble::Credential(_)))
+        matches!(self.trouble, Some(Trouble::NotPushed(_) | Trouble::Credential(_) | Trouble::TooLarge(_)))
     }
 }
 

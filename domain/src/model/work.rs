@@ -209,6 +209,8 @@ pub enum Pushed {
     Behind,
     /// Nothing was pushed: these files, or `commit message`, hold one of CAF's credentials.
     HoldsCredential(Vec<String>),
+    /// Nothing was pushed, and nothing will be until the change is smaller. With the server's words.
+    TooLarge(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -123,7 +123,7 @@ fn kept(case: &Case, ending: &Ending) -> String {
         (Some(Trouble::Conflict { branch: side, .. }), _) => {
             format!("CAF's commits are on `{side}`. `{branch}` is untouched.")
         }
-        (Some(Trouble::Credential(_)), _) => "CAF holds all the work.".into(),
+        (Some(Trouble::Credential(_) | Trouble::TooLarge(_)), _) => "CAF holds all the work.".into(),
         _ if ending.left_work_unpushed() => "CAF holds all the work, so no finished stage is paid for again.".into(),
         _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => match case.remote {
             Some(_) => format!("Only what had been pushed to `{branch}` before."),
@@ -201,7 +201,7 @@ pub(super) fn next_step(case: &Case, stop: Option<&Stop>, project: &Project, in_
 fn after_trouble(case: &Case, trouble: &Trouble, stop: Option<&Stop>) -> String {
     let resume = resume(&case.record, case.record.pull.is_some());
     match (trouble, stop) {
-        (Trouble::Credential(_), _) => format!("To have the agent take it out, {resume}."),
+        (Trouble::Credential(_) | Trouble::TooLarge(_), _) => format!("To have the agent take it out, {resume}."),
         (Trouble::PullClosed, _) => "If the change is still wanted, open a pull request from that branch.".into(),
         (Trouble::Conflict { branch, .. }, _) if !case.carries_ticket() => {
             format!("If the change is still wanted, merge `{branch}` into `{}` by hand.", case.key().branch())

@@ -34,6 +34,7 @@ pub(crate) fn stop_reason(stop: &Stop) -> String {
 pub(super) fn trouble(trouble: &Trouble) -> String {
     match trouble {
         Trouble::NotPushed(why) => format!("The work could not be pushed: {}", inline(why, MESSAGE)),
+        Trouble::TooLarge(said) => too_large(said),
         Trouble::Credential(paths) => credential_found(paths),
         Trouble::Conflict { paths, .. } => {
             format!(
@@ -75,6 +76,10 @@ pub(crate) fn blocked_reason(blockers: &[Blocker]) -> String {
 
 pub(crate) fn credential_found(paths: &[String]) -> String {
     format!("Nothing was pushed, because one of CAF's credentials is in {}.", some_of(paths, |path| path_span(path)))
+}
+
+pub(crate) fn too_large(said: &str) -> String {
+    format!("Nothing was pushed, because the change holds a file that is too large: {}", inline(said, MESSAGE))
 }
 
 pub(crate) fn unreadable(report: Artifact, why: &str) -> String {

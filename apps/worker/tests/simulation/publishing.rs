@@ -95,3 +95,15 @@ async fn a_pull_request_opened_by_hand_during_an_outage_gets_the_run_s_body_and_
     story.quiet().await;
     assert!(story.pull().draft && story.pull().body.contains("NEEDS_HUMAN") && story.pulls().len() == 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_change_too_large_to_push_goes_back_to_the_implementer() {
+    let story = Story::new();
+    story.script(Backend, |act| act.writes("src/export", "csv, 120 MB"));
+    story.ready().await;
+    assert!(story.last_said().contains("To have the agent take it out") && story.pulls().is_empty());
+    story.ready().await;
+    assert!(story.call(Backend).prompt.contains("Large files detected"));
+    assert_eq!(story.agents(), format!("{STRAIGHT} backend validator reviewer"));
+    assert_eq!(story.results(), [NeedsPerson, Succeeded]);
+}

@@ -89,7 +89,12 @@ impl Publish {
         let sequel = match (&ending.trouble, &ending.stop) {
             _ if !case.may_be_resumed() => None,
             (_, Some(Stop::WorkLost(_))) | (Some(Trouble::Conflict { .. }), _) => None,
-            (Some(Trouble::Credential(paths)), _) => Some(Start::Enter(stage_that_can_remove(paths, case))),
+            (Some(Trouble::Credential(paths)), _) => {
+                Some(Start::Enter(stage_that_can_remove(paths, text::credential_found(paths), case)))
+            }
+            (Some(Trouble::TooLarge(said)), _) => {
+                Some(Start::Enter(stage_that_can_remove(&[], text::too_large(said), case)))
+            }
             _ if interrupted.is_some() => interrupted.filter(|_| case.has_work()).map(go_on),
             (Some(Trouble::NotPushed(_)), Some(Stop::Clarify(_))) => Some(Start::Enter(StageName::Answers)),
             (Some(Trouble::NotPushed(_)), _) | (Some(Trouble::NoPull(_)), None | Some(Stop::Approval)) => {
@@ -217,6 +222,7 @@ impl Rules for Publish {
                 Phase::Push
             }
             (_, Outcome::Pushed(Pushed::HoldsCredential(paths))) => return self.give_up(Trouble::Credential(paths)),
+            (_, Outcome::Pushed(Pushed::TooLarge(said))) => return self.give_up(Trouble::TooLarge(said)),
             (Phase::Push, Outcome::Pushed(Pushed::Done)) => {
                 case.note_pushed();
                 self.uncommitted = None;
@@ -290,8 +296,8 @@ fn side_branch(case: &Case) -> String {
 }
 
 /// The stage whose agent may write these files. Leaves the reason in the case, for its prompt.
-fn stage_that_can_remove(paths: &[String], case: &mut Case) -> StageName {
-    case.setback = Some(Setback::new(Gate::Implementation, text::credential_found(paths), ""));
+fn stage_that_can_remove(paths: &[String], reason: String, case: &mut Case) -> StageName {
+    case.setback = Some(Setback::new(Gate::Implementation, reason, ""));
     (case.validation, case.review, case.docs) = (None, None, None);
     match case.job {
         Job::Fix => StageName::Fix,

@@ -251,6 +251,9 @@ impl Checkout for Opened {
             if !leaks.is_empty() {
                 return Pushed::HoldsCredential(leaks);
             }
+            if outgoing.iter().flat_map(|commit| graph.files(commit)).any(|(_, text)| text.contains("120 MB")) {
+                return Pushed::TooLarge("GH001: Large files detected.".into());
+            }
             state.log(format!("push {} to {branch}: {}", work.parent.short(), graph.get(&work.parent).message));
             state.graph.branches.insert(branch.into(), work.parent.clone());
             state.audit_pull(branch);
