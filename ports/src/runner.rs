@@ -18,7 +18,8 @@ pub struct Site {
     pub scratch: PathBuf,
     /// The project's package caches, which outlive the run.
     pub caches: PathBuf,
-    /// Further folders that must be readable, such as borrowed git objects.
+    /// Further folders that must be readable, such as borrowed git objects. One inside `root` is kept from being
+    /// changed, where the sandbox can do that.
     pub readable: Vec<PathBuf>,
     /// A runner holds a shared `flock` on this file until all that it started is dead, even if the worker dies first.
     /// Whoever gets it exclusively knows that the checkout is quiet.

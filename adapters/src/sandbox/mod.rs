@@ -161,7 +161,7 @@ impl Sandbox {
         let mut policy = self.policy.clone();
         policy.allow_program(job.program)?;
         policy.allow(&job.site.root, Permit::Write)?;
-        job.site.readable.iter().for_each(|path| policy.allow_if_present(path, Permit::Read));
+        job.site.readable.iter().for_each(|path| policy.seal(path));
         job.cell.open_in(&mut policy)?;
         self.keeps_secrets(&policy)?;
 

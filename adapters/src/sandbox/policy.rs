@@ -17,6 +17,8 @@ pub(super) struct Policy {
     permits: BTreeMap<PathBuf, Permit>,
     /// The symbolic links on the way to those paths, with their targets.
     links: BTreeMap<PathBuf, PathBuf>,
+    /// Read-only in spite of a writable folder above them. Landlock cannot do that.
+    sealed: Vec<PathBuf>,
 }
 
 impl Policy {
@@ -35,6 +37,12 @@ impl Policy {
         let _ = self.allow(path, permit);
     }
 
+    /// Opens `path`, if it is present, for reading alone.
+    pub fn seal(&mut self, path: &Path) {
+        self.allow_if_present(path, Permit::Read);
+        self.sealed.extend(path.canonicalize());
+    }
+
     /// Lets a program run wherever it lives: its file opens, or the npm packages that it is part of, but not its folder.
     pub fn allow_program(&mut self, program: &Path) -> io::Result<()> {
         self.allow(program, Permit::Read)?;
@@ -44,11 +52,11 @@ impl Policy {
         }
     }
 
-    /// Each folder before what is in it, and none that an outer one already covers.
+    /// Each folder before what is in it, and none that an outer one already covers, unless it is sealed.
     pub fn permits(&self) -> impl Iterator<Item = (&Path, Permit)> {
         let covered = |path: &Path, permit| path.ancestors().skip(1).any(|dir| self.permits.get(dir) >= Some(&permit));
         let all = self.permits.iter().map(|(path, permit)| (path.as_path(), *permit));
-        all.filter(move |(path, permit)| !covered(path, *permit))
+        all.filter(move |(path, permit)| !covered(path, *permit) || self.sealed.iter().any(|sealed| sealed == path))
     }
 
     /// The links that lie outside every open folder, with their targets.

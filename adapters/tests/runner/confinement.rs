@@ -243,3 +243,12 @@ fn the_contract_holds_for_an_ordinary_user() {
     let report = String::from_utf8(output.unwrap().stdout).unwrap();
     assert!(report.contains("test result: ok") && report.contains("secrets_are_unreadable"), "{report}");
 }
+
+#[tokio::test]
+async fn bubblewrap_keeps_a_readable_folder_in_the_checkout_as_it_is() {
+    let mut world = World::new(Kind::Bubblewrap);
+    world.site.readable.push(world.write("checkout/.git/config", "mine").parent().unwrap().into());
+    assert_eq!(world.passes("touch built; cat .git/config").await, "mine");
+    world.denies("touch .git/planted").await;
+    world.denies("mv .git aside").await;
+}

@@ -25,7 +25,9 @@ pub async fn verify(
     settings.private_paths.retain(|path| path.exists());
     let sandbox = Sandbox::new(settings).await?;
 
-    let (site, _scratch) = passing_site(entry, root)?;
+    let (mut site, _scratch) = passing_site(entry, root)?;
+    // The person's own git would run a hook or setting that was planted there. A link could open any folder.
+    site.readable.extend(Some(root.join(".git")).filter(|git| !git.is_symlink()));
     set_up(&sandbox, &site, &entry.project, stop).await?;
     caf_worker::verify(&sandbox, &site, &entry.project, files, stop).await
 }
