@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 
 use super::RedisSettings;
 use super::connection::Redis;
-use super::signing::{Envelope, Signer};
+use super::signing::{Envelope, Keys, Signer};
 
 const PREFIX: &str = "caf";
 
@@ -41,7 +41,13 @@ struct Takers {
 }
 
 impl Lane {
-    pub async fn connect(name: &str, redis: &Redis, settings: &RedisSettings, lease: Duration) -> Result<Self> {
+    pub async fn connect(
+        name: &str,
+        redis: &Redis,
+        settings: &RedisSettings,
+        keys: &Keys,
+        lease: Duration,
+    ) -> Result<Self> {
         let trusting = |pem| TlsCerts { root_cert: Some(pem), ..Default::default() };
         let connection = RedisConnectionOptions {
             url: settings.url.expose_secret().into(),
@@ -61,7 +67,7 @@ impl Lane {
             max_stalled_count: u32::MAX,
             ..Default::default()
         };
-        let signer = Signer::new(&settings.signing_key, name);
+        let signer = Signer::new(keys, name);
         Ok(Self { jobs, signer, redis: redis.clone(), options, takers: OnceCell::new() })
     }
 

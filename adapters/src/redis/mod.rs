@@ -29,6 +29,7 @@ use secrecy::SecretString;
 use self::connection::Redis;
 use self::follower::Follower;
 use self::queue::BullQueue;
+use self::signing::Keys;
 use self::store::RedisStore;
 use crate::sqlite::Sqlite;
 
@@ -56,6 +57,7 @@ pub struct Storage {
     /// `redis`, if it is used.
     pub health: Vec<Arc<dyn HealthCheck>>,
     engines: Engines,
+    keys: Option<Keys>,
 }
 
 #[derive(Clone)]
@@ -77,10 +79,12 @@ impl Storage {
             transcripts: local,
             health: Vec::new(),
             engines: Engines::Sqlite,
+            keys: None,
         };
         let Some(settings) = redis else { return Ok(storage) };
         let redis = Redis::connect(settings).await?;
-        storage.queue = Arc::new(BullQueue::connect(&redis, settings, lease).await?);
+        let keys = storage.keys.insert(Keys::new(&settings.signing_key));
+        storage.queue = Arc::new(BullQueue::connect(&redis, settings, keys, lease).await?);
         storage.health.push(Arc::new(redis.clone()));
         storage.engines = if settings.holds_store {
             let follower = Follower { redis: redis.clone(), copy: sqlite };
@@ -96,6 +100,8 @@ impl Storage {
 
     /// Refuses if the queue's workers use another store, as each would then see a part of a ticket's requests and two
     /// could run it at once. The queue remembers the store of its first worker.
+    ///
+    /// If the last worker had another signing key, jobs signed with that are taken too, for a day.
     pub async fn enlist_worker(&self) -> Result<()> {
         const KEY: &str = "caf:queue:store";
         let (redis, ours) = match &self.engines {
@@ -107,6 +113,9 @@ impl Storage {
         };
         let theirs = redis.first_value(KEY, &ours).await?;
         if theirs == ours {
+            if let Some(keys) = &self.keys {
+                keys.recall(&*self.store).await?;
+            }
             return Ok(());
         }
         Err(Failure::refused(format!(

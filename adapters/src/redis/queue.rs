@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::RedisSettings;
 use super::connection::Redis;
 use super::lane::Lane;
-use super::signing::Envelope;
+use super::signing::{Envelope, Keys};
 use crate::sqlite::codec;
 
 /// How long after its lease a delivery that was neither finished nor postponed is still held in mind.
@@ -42,10 +42,10 @@ struct Taken {
 }
 
 impl BullQueue {
-    pub async fn connect(redis: &Redis, settings: &RedisSettings, lease: Duration) -> Result<Self> {
+    pub async fn connect(redis: &Redis, settings: &RedisSettings, keys: &Keys, lease: Duration) -> Result<Self> {
         Ok(Self {
-            deliveries: Lane::connect("deliveries", redis, settings, lease).await?,
-            wake_ups: Lane::connect("wake-ups", redis, settings, lease).await?,
+            deliveries: Lane::connect("deliveries", redis, settings, keys, lease).await?,
+            wake_ups: Lane::connect("wake-ups", redis, settings, keys, lease).await?,
             lease,
             taken: Mutex::default(),
         })

@@ -71,3 +71,21 @@ async fn a_machine_that_is_not_asking_takes_no_wake_up() {
     assert_eq!(soon(idle.next_wake()).await, Ok(key(2)));
     assert_eq!(soon(idle.next_wake()).await, Ok(key(3)));
 }
+
+#[tokio::test]
+async fn what_was_queued_survives_one_change_of_the_signing_key() {
+    for holds_store in [true, false] {
+        let site = Site::new().await;
+        let start = async |key: &str| {
+            let settings = RedisSettings { signing_key: key.into(), holds_store, ..site.settings() };
+            let storage = site.open("a", settings).await.unwrap();
+            storage.enlist_worker().await.unwrap();
+            storage.queue
+        };
+        for key in ["oldest", "expired"] {
+            start(key).await.deliver(key, &trigger(1), DAY).await.unwrap();
+        }
+        start("new").await;
+        assert_eq!(soon(start("new").await.next_delivery()).await.unwrap().id, "expired");
+    }
+}
