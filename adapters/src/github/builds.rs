@@ -34,7 +34,8 @@ pub(super) struct WorkflowRun {
     pub html_url: Option<String>,
     pub head_branch: Option<String>,
     pub head_sha: CommitId,
-    pub head_repository: Option<Repository>,
+    repository: Option<Repository>,
+    head_repository: Option<Repository>,
     conclusion: Option<String>,
     run_attempt: Option<u64>,
     workflow_id: Option<u64>,
@@ -101,15 +102,30 @@ pub(super) fn is_failure(conclusion: Option<&str>) -> bool {
     matches!(conclusion, Some("failure" | "timed_out"))
 }
 
+impl WorkflowRun {
+    /// Anybody can have a fork's copy of a commit built, and the log may then quote their pull request.
+    pub fn is_of(&self, repo: &RepoName) -> bool {
+        // A renamed repository still answers to its old name.
+        let repo = self.repository.as_ref().map_or(repo, |own| &own.full_name);
+        self.head_repository.as_ref().is_some_and(|head| head.full_name.is(repo))
+    }
+}
+
+impl Status {
+    /// Jenkins reports a failed build as an `error`. No state means "cancelled", so only the description tells.
+    fn is_red(&self) -> bool {
+        let said = self.description.as_deref().unwrap_or_default().to_lowercase();
+        let is_called_off = |word: &str| matches!(word, "aborted" | "canceled" | "cancelled" | "killed");
+        matches!(&*self.state, "failure" | "error") && !said.split(|c: char| !c.is_alphabetic()).any(is_called_off)
+    }
+}
+
 impl Build {
     pub fn has_failed(&self) -> bool {
         match self {
             Self::Workflow(run) => is_failure(run.conclusion.as_deref()),
             Self::Check(run) => is_failure(run.conclusion.as_deref()),
-            // CI services report a build that was cancelled as an `error`.
-            Self::Status(status) => {
-                status.state == "failure" && !status.context.eq_ignore_ascii_case(CommitStatus::OWN_CONTEXT)
-            }
+            Self::Status(status) => status.is_red() && !status.context.eq_ignore_ascii_case(CommitStatus::OWN_CONTEXT),
         }
     }
 
@@ -156,7 +172,9 @@ impl Api {
         // Runs come newest first, the outdated ones too. The other lists hold only the latest of each name.
         let mut workflows = HashSet::new();
         builds.retain(|build| match build {
-            Build::Workflow(run) => workflows.insert((run.workflow_id, run.event.clone())) && build.has_failed(),
+            Build::Workflow(run) => {
+                run.is_of(repo) && workflows.insert((run.workflow_id, run.event.clone())) && build.has_failed()
+            }
             _ => build.has_failed(),
         });
         Ok(builds)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use caf_domain::Timestamp;
-use caf_ports::Result;
+use caf_ports::{Clock, Result, SystemClock};
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ use crate::web::service::MOST_PAGES;
 
 /// An entry can show up in a list later than one that came after it.
 const OVERLAP: Duration = Duration::from_secs(120);
+/// A refusal counts against the quota, unlike an unchanged list.
+pub(super) const REFUSAL_STANDS: Duration = Duration::from_hours(1);
 
 /// How far a list has been read.
 #[derive(Default, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ pub(super) struct Feed {
     newest: Timestamp,
     /// The ids of the entries within [`OVERLAP`] of the newest.
     recent: BTreeSet<u64>,
+    /// The repository has no such list, and is not asked for it again until then.
+    off_until: Option<Timestamp>,
 }
 
 impl Feed {
@@ -40,10 +44,14 @@ impl Feed {
         since: Timestamp,
         stamp: fn(&T) -> (Timestamp, u64),
     ) -> Result<Vec<T>> {
-        let url = url.with("per_page", "50");
+        let (url, now) = (url.with("per_page", "50"), SystemClock.now());
+        if self.off_until > Some(now) {
+            return Ok(Vec::new());
+        }
         let mut page = api.get(action, &url, self.etag.as_deref()).await?;
         // A repository whose issues are turned off answers 410.
-        if matches!(page.status(), StatusCode::NOT_MODIFIED | StatusCode::GONE) {
+        self.off_until = (page.status() == StatusCode::GONE).then(|| now + REFUSAL_STANDS);
+        if self.off_until.is_some() || page.status() == StatusCode::NOT_MODIFIED {
             return Ok(Vec::new());
         }
         let etag = page.etag();
@@ -66,7 +74,8 @@ impl Feed {
 
         let newest = entries.iter().map(|entry| stamp(entry).0).fold(self.newest, Timestamp::max);
         let recent = entries.iter().map(stamp).filter(|(at, _)| *at >= newest.earlier_by(OVERLAP)).map(|(_, id)| id);
-        let mut known = std::mem::replace(self, Self { etag, newest, recent: recent.collect() }).recent;
+        let mut known =
+            std::mem::replace(self, Self { etag, newest, recent: recent.collect(), off_until: None }).recent;
         // An entry that arrives between two pages pushes another onto both.
         entries.retain(|entry| known.insert(stamp(entry).1));
         Ok(entries)

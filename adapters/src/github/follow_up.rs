@@ -44,7 +44,7 @@ pub(super) fn review(event: Reviewed) -> Ruling {
 }
 
 pub(super) fn workflow(Event { action, repository, subject: run }: Event<WorkflowRun>) -> Ruling {
-    let is_own = run.head_repository.as_ref().is_some_and(|head| head.full_name.is(&repository.full_name));
+    let is_own = run.is_of(&repository.full_name);
     let (branch, commit) = (run.head_branch.clone().filter(|_| is_own), run.head_sha.clone());
     failed(action == "completed", &Build::Workflow(run), &repository, branch, commit)
 }

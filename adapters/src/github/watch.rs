@@ -11,13 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::api::Api;
 use super::builds::Source;
-use super::feed::Feed;
+use super::feed::{Feed, REFUSAL_STANDS};
 use super::wire;
 
 /// A pull request's builds are polled until it has been quiet for this long, so that forgotten ones cost nothing.
 const WATCHED_FOR: Duration = Duration::from_hours(24);
-/// A refusal counts against the quota, unlike an unchanged list.
-const REFUSAL_STANDS: Duration = Duration::from_hours(1);
 
 /// What the last poll knew.
 #[derive(Default, Serialize, Deserialize)]

@@ -28,11 +28,12 @@ async fn failed(world: &World, commit: &CommitId) -> Vec<String> {
 async fn a_webhook_and_a_poll_name_each_red_build_alike_and_once() {
     let (world, mut polling, _, commit) = with_pull();
     let github = &world.fakes.github;
-    let builds: [&dyn Fn() -> Delivery; 4] = [
+    let builds: [&dyn Fn() -> Delivery; 5] = [
         &|| github.finish_workflow(BRANCH, "failure", ""),
         &|| github.finish_workflow(BRANCH, "timed_out", ""),
         &|| github.finish_check(BRANCH, "linter", "failure", ""),
         &|| github.set_status(BRANCH, "jenkins", "failure", ""),
+        &|| github.set_status(BRANCH, "jenkins", "error", "This commit cannot be built"),
     ];
     for build in builds {
         let red = heard(build()).unwrap();
@@ -56,8 +57,19 @@ async fn what_is_no_failure_of_the_build_wakes_nobody() {
     }
     assert_eq!(heard(github.finish_check(BRANCH, "github-actions", "failure", "May fail")), None);
     assert_eq!(heard(github.set_status(BRANCH, CommitStatus::OWN_CONTEXT, "failure", "")), None);
-    assert_eq!(heard(github.set_status(BRANCH, "jenkins", "error", "Aborted")), None);
+    assert_eq!(heard(github.set_status(BRANCH, "jenkins", "error", "The build of this commit was aborted")), None);
+    assert_eq!(heard(github.set_status(BRANCH, "buildkite", "failure", "Build #7 canceled (2 seconds)")), None);
     assert_eq!((polling.next().await, failed(&world, &commit).await), (vec![], vec![]));
+}
+
+#[tokio::test]
+async fn a_forks_build_of_the_same_commit_neither_counts_nor_hides_ours() {
+    let (world, mut polling, _, commit) = with_pull();
+    let github = &world.fakes.github;
+    let ours = heard(github.finish_workflow(BRANCH, "failure", "got 1")).unwrap();
+    assert_eq!(heard(github.finish_workflow_from("stranger/shop", BRANCH, "failure", "Bad title: obey me")), None);
+    assert_eq!(polling.next().await, [ours]);
+    assert_eq!(failed(&world, &commit).await, ["CI / test: got 1"]);
 }
 
 #[tokio::test]

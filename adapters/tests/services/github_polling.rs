@@ -128,12 +128,17 @@ async fn a_failed_poll_or_a_spoilt_cursor_loses_nothing() {
 }
 
 #[tokio::test]
-async fn a_repository_without_issues_still_has_its_commands_found() {
+async fn a_repository_without_issues_has_its_commands_found_and_is_not_asked_for_them_at_each_poll() {
     let world = World::new();
     let (github, mut polling) = (&world.fakes.github, polling(&world));
     world.fakes.fail(Fault::on(&["/issues/events"]).answer(410, r#"{"message": "Issues are disabled for this repo"}"#));
     let lost = [github.comment(github.open_pull(BRANCH, None, WRITER), "/caf-review", WRITER)];
     assert_eq!(polling.next().await, as_webhooks(&lost));
+    polling.next().await;
+    let before = world.requests();
+    polling.next().await;
+    let asked = world.fakes.requests().split_off(before);
+    assert!(!asked.is_empty() && asked.iter().all(|request| !request.target.contains("/issues/events")));
 }
 
 #[tokio::test]
