@@ -44,7 +44,7 @@ impl Linear {
 
     /// Finds what the webhooks missed, in the teams whose keys are `prefixes`.
     pub fn poller(&self, ready: ReadyState, prefixes: impl IntoIterator<Item = TicketPrefix>) -> LinearPoller {
-        LinearPoller::new(self.api.clone(), ready, prefixes)
+        LinearPoller::new(self.api.clone(), ready, self.states.values().cloned().collect(), prefixes)
     }
 }
 

@@ -24,6 +24,8 @@ const NO_STATE: &str = "00000000-0000-4000-8000-000000000000";
 pub struct LinearPoller {
     api: Arc<Api>,
     ready: ReadyState,
+    /// The names of the states that tickets are moved to.
+    phases: Vec<String>,
     teams: Vec<String>,
 }
 
@@ -40,9 +42,14 @@ struct Cursor {
 }
 
 impl LinearPoller {
-    pub(super) fn new(api: Arc<Api>, ready: ReadyState, prefixes: impl IntoIterator<Item = TicketPrefix>) -> Self {
+    pub(super) fn new(
+        api: Arc<Api>,
+        ready: ReadyState,
+        phases: Vec<String>,
+        prefixes: impl IntoIterator<Item = TicketPrefix>,
+    ) -> Self {
         let teams = prefixes.into_iter().map(|prefix| prefix.to_string()).collect();
-        Self { api, ready, teams }
+        Self { api, ready, phases, teams }
     }
 
     /// The update times, by id, of the tickets that are ready or in a `closed` type of state, and were updated from
@@ -153,7 +160,10 @@ impl Poller for LinearPoller {
         let (with, without): (Vec<_>, Vec<_>) =
             teams.iter().partition(|team| team.states.nodes.iter().any(|state| self.ready.is(&state.id, &state.name)));
         let Some(team) = without.first().filter(|_| with.is_empty() || self.ready.name.is_some()) else {
-            return Ok(());
+            return with.iter().try_for_each(|team| {
+                let states: Vec<_> = team.states.nodes.iter().map(|it| [&*it.id, &it.name, &it.type_]).collect();
+                self.phases.iter().try_for_each(|name| self.ready.destination(&team.key, &states, name).map(drop))
+            });
         };
         let names: Vec<_> = team.states.nodes.iter().map(|state| &state.name).collect();
         Err(Failure::refused(format!(

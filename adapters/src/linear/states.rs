@@ -1,6 +1,6 @@
 //! What a ticket's move to another workflow state means, alike for webhooks and polls.
 
-use caf_domain::{Brief, Target, TicketKey, Timestamp, Trigger};
+use caf_domain::{Brief, Failure, Target, TicketKey, Timestamp, Trigger};
 
 use super::people;
 use crate::web::service::{same_name, whole_seconds};
@@ -19,6 +19,20 @@ impl ReadyState {
     pub(super) fn is(&self, id: &str, name: &str) -> bool {
         self.id.as_ref().is_some_and(|ready| ready.eq_ignore_ascii_case(id))
             || self.name.as_ref().is_some_and(|ready| same_name(ready, name))
+    }
+
+    /// The id of the state with this `name` among a team's `states`, each given as its id, name and type.
+    ///
+    /// CAF's moves look like those of the key's owner, so one that is a trigger would start or cancel its own run.
+    pub(super) fn destination<'a>(&self, team: &str, states: &[[&'a str; 3]], name: &str) -> Result<&'a str, Failure> {
+        let usable = states.iter().filter(|[id, name, kind]| !CLOSED_TYPES.contains(kind) && !self.is(id, name));
+        usable.clone().find(|[_, known, _]| same_name(known, name)).map(|[id, ..]| *id).ok_or_else(|| {
+            Failure::refused(format!(
+                "The Linear team {team} has no state {name:?} that is neither ready nor closed. In linear.states, name \
+                 one of: {}.",
+                usable.map(|[_, name, _]| *name).collect::<Vec<_>>().join(", ")
+            ))
+        })
     }
 }
 

@@ -1,13 +1,13 @@
 //! A ticket's state, links, blockers and attachments.
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Failure, Issue, TicketPhase, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerName};
 use caf_ports::{Result, Tracker};
 
 use super::Linear;
 use super::api::{Blockers, LinkPull, MoveTicket, States, blockers, done, link_pull, move_ticket, states};
 use super::states::CLOSED_TYPES;
-use crate::web::service::{MOST_PAGES, same_name};
+use crate::web::service::MOST_PAGES;
 
 #[async_trait]
 impl Tracker for Linear {
@@ -23,21 +23,12 @@ impl Tracker for Linear {
         if CLOSED_TYPES.contains(&&*ticket.state.type_) {
             return Ok(());
         }
-        // CAF's moves look like those of the key's owner, so one that is a trigger would start or cancel its own run.
-        let mut usable = ticket.team.states.nodes;
-        usable.retain(|state| !CLOSED_TYPES.contains(&&*state.type_) && !self.ready.is(&state.id, &state.name));
-        let Some(state) = usable.iter().find(|state| same_name(&state.name, name)) else {
-            let names: Vec<_> = usable.iter().map(|state| &*state.name).collect();
-            return Err(Failure::refused(format!(
-                "The Linear team {} has no state {name:?} that is neither ready nor closed. In linear.states, name one of: {}.",
-                ticket.team.key,
-                names.join(", ")
-            )));
-        };
-        if state.id == ticket.state.id {
+        let states: Vec<_> = ticket.team.states.nodes.iter().map(|it| [&*it.id, &it.name, &it.type_]).collect();
+        let state = self.ready.destination(&ticket.team.key, &states, name)?;
+        if state == ticket.state.id {
             return Ok(());
         }
-        let variables = move_ticket::Variables { issue: issue.id.clone(), state: state.id.clone() };
+        let variables = move_ticket::Variables { issue: issue.id.clone(), state: state.into() };
         done(ACTION, self.api.call::<MoveTicket>(ACTION, variables).await.map(|data| data.issue_update.success), &[])
     }
 

@@ -1,9 +1,9 @@
 use caf_adapters::linear::LinearWebhook;
-use caf_domain::{Brief, Issue, Target, Timestamp, TrackerName, Trigger};
+use caf_domain::{Brief, Issue, Target, TicketPhase, Timestamp, TrackerName, Trigger};
 use caf_fixtures::services::linear::Actor::{Integration, Member};
 use caf_fixtures::services::linear::{Column, MEMBER_ID, READY_STATE_ID, TEAM};
 use caf_fixtures::services::{Delivery, Fault};
-use caf_ports::{Clock, Comments, Decoded, Rejection, SystemClock, Webhook};
+use caf_ports::{Clock, Comments, Decoded, Poller, Rejection, SystemClock, Webhook};
 use serde_json::json;
 
 use crate::{HOUR, Polling, World, decode, linear_webhook, ready_state, trigger};
@@ -190,4 +190,16 @@ async fn many_tickets_are_all_found_and_then_a_poll_is_one_request() {
     }
     assert_eq!(world.requests() - before, 5);
     assert!(polling.cursor.unwrap().len() < 500);
+}
+
+#[tokio::test]
+async fn the_check_names_a_state_that_tickets_cannot_be_moved_to() {
+    let world = World::new();
+    for (name, is_usable) in [("in review", true), ("In Reveiw", false), ("Done", false)] {
+        let linear = world.linear.clone().with_states([(TicketPhase::InReview, name.into())].into(), ready_state());
+        match linear.poller(ready_state(), [TEAM.parse().unwrap()]).check().await {
+            Ok(()) => assert!(is_usable, "{name}"),
+            Err(lack) => assert!(!is_usable && lack.message.contains(name) && lack.message.contains("In Review")),
+        }
+    }
 }
