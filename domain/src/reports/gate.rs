@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::document::{self, Kind, Line};
 use super::field::{self, Reading, Value};
 use super::{proposals, scan};
+use crate::text::markdown::plain;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GateStatus {
@@ -100,6 +101,8 @@ pub struct GateReport {
 
 impl GateReport {
     pub fn read(text: &str) -> Self {
+        // A FAIL row that was pasted with its colour codes must still count.
+        let text = &plain(text);
         let lines = document::lines(text);
         Self {
             status: field::required(&field::find(&lines, "status"), "Status"),

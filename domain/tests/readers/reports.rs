@@ -20,6 +20,10 @@ fn rows() {
                 "| AC-1 | mostly | k | a |\n| AC-2 |\n| AC-3 | PASS / FAIL |",
                 "AC-1 UNVERIFIED a; AC-2 UNVERIFIED ; AC-3 UNVERIFIED ",
             ),
+            (
+                "\x1b[31m| AC-1 | FAIL | k | a |\x1b[0m\n| AC-2 | \x1b[31mFAIL\x1b[0m | k | b |",
+                "AC-1 FAIL a; AC-2 FAIL b",
+            ),
             ("| AC-1 | FAIL if empty | why |", "AC-1 FAIL why"),
             ("| AC | Text | Status | Evidence |\n|-|-|-|-|\n| AC-1 | Pass it on | FAIL | a |", "AC-1 FAIL a"),
             ("AC | Status\n-|-\nAC-1 | FAIL", "AC-1 FAIL "),

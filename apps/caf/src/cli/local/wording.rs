@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use caf_adapters::local::Local;
-use caf_domain::text::markdown::cut;
+use caf_domain::text::markdown::{cut, plain};
 use caf_domain::{Brief, TicketKey};
 
 use crate::cli::error::{Context, Error, Result};
@@ -37,9 +37,11 @@ impl Wording {
 
     pub fn of_text(text: &str) -> Result<Self> {
         refuse_if_long(text.as_bytes())?;
-        let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
-        let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
-        let first = first.trim_start_matches('#').strip_prefix(' ').unwrap_or(first).trim();
+        let text = plain(text.trim_start_matches('\u{feff}')).trim().to_owned();
+        // A rule, such as the one that opens front matter, is no title.
+        let worded = text.trim_start_matches(['-', '=']).strip_prefix('\n').unwrap_or(&text).trim_start();
+        let (first, rest) = worded.split_once('\n').unwrap_or((worded, ""));
+        let first = first.trim_start_matches('#').strip_prefix(char::is_whitespace).unwrap_or(first).trim();
         if first.is_empty() {
             return Err(Error::new("the ticket is empty", "say what should change, such as \"Export orders as CSV\""));
         }
@@ -79,6 +81,8 @@ mod tests {
             read("\u{feff}\r\n## Export \r\n\r\nAs CSV.\r\nSoon.\r\n"),
             ("Export".into(), "As CSV.\nSoon.".into())
         );
+        assert_eq!(read("\x1b[32m#\u{a0}Export\x1b[0m\0\rAs CSV.\r"), ("Export".into(), "As CSV.".into()));
+        assert_eq!(read("---\ntitle: Export\n---\nAs CSV."), ("title: Export".into(), "---\nAs CSV.".into()));
         assert_eq!(read("#12 is slow"), ("#12 is slow".into(), String::new()));
     }
 
