@@ -185,7 +185,7 @@ impl Ticket {
 
     fn turn_away(&mut self, admission: &Admission, refusal: Refusal, result: RunResult, cx: &mut Context) {
         if admission.listed {
-            let reason = text::refusal(&self.record, &refusal);
+            let reason = text::markdown::unstyled(&text::refusal(&self.record, &refusal));
             cx.emit(EventKind::RunEnded { result, reason, gate: None, pull_url: None, upshot: Upshot::default() });
         }
         self.refuse(&admission.request, refusal, cx);

@@ -241,9 +241,9 @@ impl Case {
     pub fn examination(&self, project: &Project) -> Examination {
         let examination =
             Examination::new(project, &self.spec().criteria, &self.parsed_verify_reports(), &self.snapshot.changed);
-        match &self.errand {
-            Some(Errand::Conflict(paths)) => examination.with_no_markers_in(paths),
-            _ => examination,
+        match &self.record.errands.conflicted[..] {
+            [] => examination,
+            paths => examination.with_no_markers_in(paths),
         }
     }
 

@@ -104,6 +104,16 @@ impl Ticket {
                 }
             }
         }
+        match (case.job, &case.displaced) {
+            (Job::Pipeline, _) => {
+                case.record.displaced = None;
+                case.record.errands.conflicted.retain(|_| ending.result() != RunResult::Succeeded);
+            }
+            (Job::Fix, Some(found)) => {
+                case.record.displaced = (found.standing != case.record.standing).then(|| found.clone())
+            }
+            (Job::Fix | Job::Review, _) => {}
+        }
         self.record = case.record.clone();
         let unpushed = ending.left_work_unpushed();
         match sequel.filter(|_| unpushed || self.kept.is_none()) {

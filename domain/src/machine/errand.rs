@@ -21,6 +21,8 @@ pub(crate) struct Errands {
     /// The pull request that this installation opened. No other gets an automatic fix.
     pub own_pull: Option<u64>,
     pub build_fixes: u32,
+    /// Where a merge may have left conflict markers. Every run checks them, until a pipeline has passed.
+    pub conflicted: Vec<String>,
     last_red: Option<CommitId>,
     /// The branch's and the base branch's tips at the last conflict.
     last_conflict: Option<(CommitId, CommitId)>,
@@ -67,6 +69,9 @@ pub(super) fn rejoin(looked: Option<Looked>, case: &mut Case) -> Result<StageNam
         Some(Looked::Conflicts(paths)) if paths.is_empty() => Err(Refusal::NoErrand.into()),
         Some(Looked::Conflicts(paths)) => {
             case.record.errands.last_conflict = tips;
+            let conflicted = &mut case.record.errands.conflicted;
+            conflicted.retain(|path| !paths.contains(path));
+            conflicted.extend(paths.iter().cloned());
             (case.errand, case.planned) = (Some(Errand::Conflict(paths)), true);
             Ok(StageName::Rejoin)
         }

@@ -82,6 +82,9 @@ fn absorb(waiting: &mut Request, new: &Request) -> bool {
 impl Ticket {
     pub fn receive(&mut self, request: Request, cx: &mut Context) {
         match request {
+            Request::Cancel { .. } if !self.is_cancelled_by(&request) => {
+                self.refuse(&request, Refusal::OtherTicket, cx);
+            }
             Request::Cancel { from } => self.cancel(from, cx),
             Request::Closed { issue, at } => self.receive_closed(&issue, at, cx),
             Request::PullClosed { number, merged } => {
@@ -152,6 +155,7 @@ impl Ticket {
     /// Whether a [long](super::Step::is_long) step that is under way is to be stopped for this request.
     pub fn is_cancelled_by(&self, request: &Request) -> bool {
         match request {
+            Request::Cancel { from: Some(Thread::Issue(issue)) } => self.issue().is_none_or(|own| own == issue),
             Request::Cancel { .. } => true,
             Request::Closed { issue, .. } => self.issue() == Some(issue),
             Request::PullClosed { number, .. } => {
@@ -185,7 +189,7 @@ impl Ticket {
         if !(request.is_reply() || request.is_errand()) || refusal.is_told_unasked() {
             let reason = text::refusal(&self.record, &refusal);
             self.outbox.say(self.asked_in(request, cx.project), reason.clone());
-            cx.emit(EventKind::TurnedAway { reason });
+            cx.emit(EventKind::TurnedAway { reason: text::markdown::unstyled(&reason) });
         }
     }
 

@@ -106,8 +106,11 @@ impl Outbox {
         self.pacing.waits_until(now).map_or_else(|| Next::Do(step.into()), Next::SleepUntil)
     }
 
-    pub fn apply_to_update(&mut self, outcome: &Outcome, cx: &Context) {
+    pub fn apply_to_update(&mut self, outcome: &Outcome, cx: &mut Context) {
         if !is_to_repeat(outcome, true, &mut self.pacing, cx) {
+            if let Outcome::Failed(failure) = outcome {
+                cx.emit(EventKind::UpdateLost { reason: failure.message.clone() });
+            }
             self.updates.pop_front();
         }
     }

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::case::Displaced;
 use super::errand::Errands;
 use super::stop::Setback;
 use crate::reports::Question;
@@ -37,6 +38,8 @@ pub(crate) struct Record {
     /// A digest of each file, and of the evidence, as the history has it.
     pub shown: BTreeMap<Artifact, UniqueId>,
     pub errands: Errands,
+    /// How the fix that stopped the ticket had found it. A later fix that passes puts that back.
+    pub displaced: Option<Displaced>,
 }
 
 /// Where the pipeline last left the ticket.
@@ -85,6 +88,7 @@ impl Record {
             answered: BTreeSet::new(),
             shown: BTreeMap::new(),
             errands: Errands::default(),
+            displaced: None,
         }
     }
 

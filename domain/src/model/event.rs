@@ -57,6 +57,10 @@ pub enum EventKind {
     CommentLost {
         reason: String,
     },
+    /// The tracker refused for good to move or label the ticket, or to link its pull request.
+    UpdateLost {
+        reason: String,
+    },
     /// The ticket's pull request was merged, or closed unmerged.
     PullClosed {
         merged: bool,

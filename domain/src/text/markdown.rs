@@ -55,6 +55,17 @@ pub fn code_block(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
+/// The words of `markdown` on one line, for where nothing renders it. Code keeps its backticks.
+pub(crate) fn unstyled(markdown: &str) -> String {
+    let words = Parser::new(markdown).map(|event| match event {
+        Event::Text(text) => text.into_string(),
+        Event::Code(code) => code_span(&code),
+        Event::Start(Tag::Paragraph | Tag::Item) | Event::SoftBreak | Event::HardBreak => " ".into(),
+        _ => String::new(),
+    });
+    words.collect::<String>().trim().into()
+}
+
 /// The first `max_chars` characters of `text`.
 pub fn cut(text: &str, max_chars: usize) -> &str {
     text.char_indices().nth(max_chars).map_or(text, |(end, _)| &text[..end])

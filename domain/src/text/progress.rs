@@ -57,6 +57,7 @@ pub fn activity(event: &Event) -> Option<String> {
         }
         EventKind::Parked { reason, until, .. } => format!("Waiting until {}. {reason}", until.to_minute()),
         EventKind::CommentLost { reason } => format!("A comment was refused: {reason}"),
+        EventKind::UpdateLost { reason } => format!("The ticket was not updated. {reason}"),
         EventKind::PullClosed { merged } => {
             format!("The pull request was {}.", if *merged { "merged" } else { "closed" })
         }
@@ -89,6 +90,7 @@ pub fn notice(key: &TicketKey, event: &Event) -> Option<String> {
         EventKind::RunStarted { .. } => ("🚀", None),
         EventKind::AgentStarted { first: true, .. } => ("🤖", None),
         EventKind::AgentSkipped { .. } => ("⏭️", None),
+        EventKind::UpdateLost { .. } => ("⚠️", None),
         EventKind::Parked { alert: true, .. } => ("⏳", None),
         EventKind::RunEnded { result: RunResult::Succeeded, pull_url, .. } => ("✅", pull_url.as_ref()),
         EventKind::RunEnded { result: RunResult::Failed, pull_url, .. } => ("❌", pull_url.as_ref()),

@@ -16,6 +16,9 @@ pub(crate) fn refusal(record: &Record, refusal: &Refusal) -> String {
         Refusal::AlreadyRunning => format!("{key} is running already, so this changes nothing. CAF will comment when it stops."),
         Refusal::NothingToCancel => format!("Nothing is running for {key}, so there is nothing to cancel."),
         Refusal::CancelledBeforeStart => format!("{key} was cancelled before any agent started."),
+        Refusal::OtherTicket => {
+            format!("Nothing was cancelled: {key} is another tracker's ticket with this issue's number. Cancel it there.")
+        }
         Refusal::KeyTaken => format!(
             "Not started: another ticket has the key {key} too, and `{branch}` is its branch. Give each tracker a project with its \
              own `ticketPrefix`, or delete that branch once the other ticket is finished."

@@ -13,6 +13,9 @@ use crate::{
     Timestamp, Trigger, Voice, text,
 };
 
+/// A lookup is most often refused for a right that the token lacks. At the longest backoff, this leaves a day to add it.
+const MOST_REFUSALS: u32 = 300;
+
 /// Every configured project.
 #[derive(Debug, Clone, Default)]
 pub struct Projects(pub Vec<Project>);
@@ -116,13 +119,13 @@ impl Projects {
         }
     }
 
-    /// When to look at a trigger again after its lookups failed this often. `None`: asking again would not help.
+    /// When to look at a trigger again after its lookups failed this often. `None`: it is given up.
     pub fn retry_after(&self, failure: &Failure, failures: u32, now: Timestamp) -> Option<Duration> {
         let backoff = self.0.first()?.policy.backoff_after(failures);
         match failure.kind {
             FailureKind::Limited { until: Some(until) } => Some(until.since(now).max(backoff)),
             FailureKind::Limited { until: None } | FailureKind::Transient | FailureKind::Crashed => Some(backoff),
-            FailureKind::Refused => None,
+            FailureKind::Refused => (failures < MOST_REFUSALS).then_some(backoff),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What CAF does unasked: red builds, conflicts with the base branch, blockers, attachments and the ticket's state.
 
-use caf_domain::{Blocker, FailedJob, TicketPhase, Trigger};
+use caf_domain::{Blocker, Event, FailedJob, TicketPhase, Timestamp, Trigger, text};
 
 use crate::prelude::*;
 
@@ -52,6 +52,33 @@ async fn a_conflict_with_the_base_is_resolved_with_no_marker_left() {
     assert_eq!(story.agents(), format!("{STRAIGHT} backend backend validator reviewer"));
     assert!(!story.pull().draft && story.file("src/export").unwrap() == "csv and json");
     assert_snapshot!(story.told());
+}
+
+#[tokio::test(start_paused = true)]
+async fn markers_that_a_failed_merge_left_do_not_pass_on_a_resume() {
+    let story = finished(Story::with(|state| state.project().policy.validation_retries = 0)).await;
+    story.world.state().commit_by_hand("main", "src/export", "json");
+    (0..2).for_each(|_| story.script(Backend, |act| act.omits("src/export")));
+    story.script(Backend, |act| act.writes("src/export", "csv and json"));
+    story.shell(Request::Rejoin).await;
+    story.command("/caf-retry-pipeline").await;
+    assert!(story.pull().draft && story.file("src/export").unwrap().contains("<<<<<<<"));
+    story.command("/caf-retry-pipeline").await;
+    assert_eq!(story.results(), [Succeeded, NeedsPerson, NeedsPerson, Succeeded]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_move_and_a_refusal_are_in_the_history_as_plain_text() {
+    let story = Story::new();
+    story.world.fail("show_phase", 1, Failure::refused("No such state."));
+    let story = finished(story).await;
+    story.world.fail("survey", 1, Failure::refused("No such repository."));
+    story.command("/caf-review").await;
+    let lines: Vec<_> =
+        story.events().into_iter().filter_map(|kind| text::activity(&Event { at: Timestamp(0), kind })).collect();
+    assert!(lines.contains(&"The ticket was not updated. No such state.".into()), "{lines:#?}");
+    let refusal = "could not start. No such repository. No agent ran. Next: mend the cause and ask again.";
+    assert!(lines.last().unwrap().ends_with(refusal), "{lines:#?}");
 }
 
 #[tokio::test(start_paused = true)]

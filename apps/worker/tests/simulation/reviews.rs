@@ -92,6 +92,20 @@ async fn a_fix_that_fails_its_gate_puts_the_pull_request_back_to_draft() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_later_fix_that_passes_undoes_what_a_failed_one_did_to_the_pull_request() {
+    let story = finished(Story::new()).await;
+    let root = asks_for(&story, "xml");
+    story.command(FIX).await;
+    assert!(story.pull().draft);
+    let log = entry(&root, "FIXED");
+    story.script(Reviewer, |act| act.writes("src/export", "quoted csv").writes("fix-review-log.md", &log));
+    story.command(FIX).await;
+    assert_eq!(story.results(), [Succeeded, NeedsPerson, Succeeded]);
+    assert!(!story.pull().draft && !story.pull().body.contains("Draft") && story.file(STATE).is_none());
+    story.told();
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_fix_that_was_cut_short_is_still_validated_and_leaves_the_pull_request_as_it_found_it() {
     let story = finished(Story::new()).await;
     let root = story.inline(WRITER, "Quote the fields.");

@@ -77,6 +77,27 @@ async fn a_failed_lookup_means_try_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_refused_lookup_waits_for_the_token_to_be_mended_but_not_for_ever() {
+    let (story, refusal) = (Story::new(), Failure::refused("Must have push access"));
+    story.world.fail("is_writer", 4, refusal.clone());
+    story.ready().await;
+    assert_eq!(story.agents(), STRAIGHT);
+    let projects = caf_domain::triage::Projects(vec![project()]);
+    assert_eq!(projects.retry_after(&refusal, 1000, story.world.state().now()), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_on_an_issue_leaves_another_trackers_ticket_with_its_number_running() {
+    let on_github = Story::new();
+    let story = on_github.clone().on_linear();
+    story.ready();
+    story.during_agent(2).await;
+    on_github.on_ticket(WRITER, "/caf-cancel").await;
+    assert_eq!((story.agents().as_str(), story.results()), (STRAIGHT, vec![Succeeded]));
+    assert!(on_github.said().iter().any(|said| said.starts_with("Nothing was cancelled")));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_ready_trigger_that_its_closing_overtook_starts_nothing() {
     let story = Story::new();
     story.world.fail("is_writer", 2, Failure::transient("502"));

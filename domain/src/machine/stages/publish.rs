@@ -10,8 +10,8 @@ use crate::machine::run::Start;
 use crate::machine::state_file;
 use crate::reports::{SpecStatus, with_status};
 use crate::{
-    Artifact, CheckoutOp, CommitStatus, Edit, Gate, Job, Merged, NewPull, Project, Pushed, Snapshot, StageName,
-    Timestamp, text,
+    Artifact, CheckoutOp, CommitStatus, Edit, Gate, Job, Merged, NewPull, Project, PullRequest, Pushed, Snapshot,
+    StageName, Timestamp, text,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -203,6 +203,10 @@ impl Rules for Publish {
     fn apply(&mut self, outcome: Outcome, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
         let next = match (&self.phase, outcome) {
             (Phase::FindPull, Outcome::Pull(pull)) => {
+                if case.job == Job::Fix && case.displaced.is_none() {
+                    let number = |pull: &Option<PullRequest>| pull.as_ref().map(|pull| pull.number);
+                    case.displaced = case.record.displaced.clone().filter(|it| number(&it.pull) == number(&pull));
+                }
                 if self.ending.stop.is_some() && !case.carries_ticket() {
                     case.displaced
                         .get_or_insert(Displaced { standing: case.record.standing.clone(), pull: pull.clone() });
