@@ -22,3 +22,19 @@ snapshots:
 bench baseline *parts:
     .ci/setup
     cargo bench --bench paths -- {{ quote(absolute_path(baseline)) }} {{ parts }}
+
+# 200 tickets and three workers under kills, freezes and failed calls, on each engine. CHAOS_SEED picks the seed.
+chaos:
+    .ci/test --test e2e -- --ignored --nocapture --test-threads=1 chaos::full
+
+# Lint the deployment files. Needs actionlint, hadolint and docker-compose.
+check-deploy:
+    deploy/check.sh
+
+# Build each cargo feature alone.
+check-features:
+    deploy/check-features.sh
+
+# Install from a git URL and from the packages, and run what was installed.
+check-install:
+    deploy/check-install.sh

@@ -90,9 +90,9 @@ fn an_all_zero_state_means_no_linear() {
 }
 
 #[test]
-fn an_enabled_dashboard_is_a_warning() {
+fn an_enabled_dashboard_has_its_login() {
     let loaded = with("dashboard: {enabled: true, basicAuthUser: admin}", "DASHBOARD_BASIC_AUTH_PASSWORD=x").unwrap();
-    assert_eq!(loaded.warnings[0].key, "dashboard.enabled");
+    assert_eq!(loaded.config.dashboard.map(|dashboard| dashboard.user), Some("admin".into()));
 }
 
 #[test]
