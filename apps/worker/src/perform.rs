@@ -11,7 +11,8 @@ use crate::comments::Place;
 use crate::tenure::Tenure;
 use crate::{TICK, Worker};
 
-const CHECKPOINT_TRIES: usize = 4;
+/// For calls whose failure the ticket never hears of.
+const TRIES: usize = 4;
 
 pub(crate) struct Performer<'a> {
     pub worker: &'a Worker,
@@ -100,7 +101,7 @@ impl<'a> Performer<'a> {
     /// goes on, for as long as it stays on this machine.
     pub async fn checkpoint(&self, work: Option<&Work>) -> Option<Checkpoint> {
         let (work, (_, checkout)) = work.zip(self.checkout.as_ref())?;
-        for _ in 0..CHECKPOINT_TRIES {
+        for _ in 0..TRIES {
             match checkout.bundle(work).await {
                 Ok(bundle) => return Some(Checkpoint { head: work.head.clone(), bundle: bundle? }),
                 Err(error) => warn!(%error, "no checkpoint was made"),
@@ -110,10 +111,14 @@ impl<'a> Performer<'a> {
         None
     }
 
+    /// Nobody else will look for this copy, so one failure is not taken for an answer.
     pub async fn remove_copies(&self, post: &Post) {
-        let removed = async { Place::of(&post.thread, &self.worker.ports)?.keep_first(post).await };
-        if let Err(error) = removed.await {
-            warn!(%error, "a comment may be doubled");
+        for _ in 0..TRIES {
+            match async { Place::of(&post.thread, &self.worker.ports)?.keep_first(post).await }.await {
+                Ok(_) => return,
+                Err(error) => warn!(%error, "a comment may be doubled"),
+            }
+            sleep(TICK).await;
         }
     }
 
