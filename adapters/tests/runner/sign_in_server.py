@@ -12,16 +12,16 @@ tls.load_cert_chain("certificate", "key")
 
 
 class Handler(BaseHTTPRequestHandler):
-    def do_CONNECT(self):
+    def do_CONNECT(self) -> None:
         self.send_response(200)
         self.end_headers()
         with tls.wrap_socket(self.request, server_side=True) as tunnel:
             Handler(tunnel, self.client_address, self.server)
 
-    def do_GET(self):
+    def do_GET(self) -> None:
         self.send_error(404)
 
-    def do_POST(self):
+    def do_POST(self) -> None:
         if not self.path.endswith("/oauth/token"):
             return self.send_error(404)
         with open("spent", "a") as spent:
