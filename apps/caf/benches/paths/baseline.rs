@@ -4,6 +4,7 @@ use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use caf_fixtures::deployment::Deployment;
 use caf_fixtures::process::until;
 use caf_fixtures::services::LINEAR_WEBHOOK_SECRET;
 use caf_fixtures::services::linear::READY_STATE_ID;
@@ -14,7 +15,7 @@ use tempfile::TempDir;
 pub struct Server(Child);
 
 impl Server {
-    pub fn start(command: &mut Command, port: Option<u16>) -> Self {
+    fn start(command: &mut Command, port: Option<u16>) -> Self {
         let server =
             Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the program is installed"));
         assert!(
@@ -22,6 +23,11 @@ impl Server {
             "{command:?} never listened"
         );
         server
+    }
+
+    /// `caf up` or `caf serve`, once it listens.
+    pub fn caf(shop: &Deployment, command: &str) -> Self {
+        Self::start(&mut shop.command(&[command]), Some(shop.port))
     }
 
     /// Redis with no persistence, for both sides, and its URL.
@@ -85,6 +91,8 @@ impl Baseline {
         load.arg("load.py")
             .args([&port.to_string(), LINEAR_WEBHOOK_SECRET, READY_STATE_ID, "SHOP"])
             .current_dir(&self.0);
+        // The script prepares 600 MB of requests in a file. On the disk, every fsync would queue behind that.
+        load.env("TMPDIR", "/dev/shm");
         let output = load.stderr(Stdio::inherit()).output().expect("python3 is installed");
         let result: Value = serde_json::from_slice(&output.stdout).expect("the load script needs wrk");
         assert_eq!(result["errors"], 0, "{result}");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
-use caf_adapters::sandbox::{Host, Sandbox, SandboxMode, SandboxSettings};
+use caf_adapters::sandbox::{Enforcer, Host, Sandbox, SandboxMode, SandboxSettings};
 use caf_domain::{Access, Agent, AgentCall, AgentEnd, Redactor, UniqueId, Usd, builtin};
 use caf_fixtures::model_api::{ModelApi, Reply, real_claude};
 use caf_ports::{AgentRunner, AgentStart, CancellationToken, Site};
@@ -16,37 +16,35 @@ pub async fn measure() {
     let api = ModelApi::start().await;
     api.script("", [Reply::Text("Done.".into())]);
     let home = TempDir::new().expect("a temporary folder");
-    let runners = [runner(SandboxMode::Enforce, &api, &home).await, runner(SandboxMode::Off, &api, &home).await];
+    let enforcers =
+        [Enforcer::Off, Enforcer::Bubblewrap("/usr/bin/bwrap".into()), Enforcer::landlock().expect("Landlock")];
+    let [bare, bubblewrap, landlock] = enforcers.map(|enforcer| runner(enforcer, &api, &home));
     let mut rounds = Vec::new();
-    for _ in 0..21 {
-        rounds.push([turn(&runners[0].1).await, turn(&runners[1].1).await]);
+    for _ in 0..15 {
+        rounds.push([turn(&bare).await, turn(&bubblewrap).await, turn(&landlock).await]);
     }
-    let [confined, bare] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])));
-    let enforcer = runners[0].0.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
-    compare(
-        &format!("One turn of the real CLI, confined ({enforcer}), against not"),
-        "ms",
-        confined,
-        bare,
-        Target::AtMost(1.1),
-    );
+    let [bare, bubblewrap, landlock] = [0, 1, 2].map(|side| median(rounds.iter().map(|round| round[side])));
+    for (enforcer, confined) in [("bubblewrap", bubblewrap), ("Landlock", landlock)] {
+        let path = format!("One turn of the real CLI under {enforcer}, against unconfined");
+        compare(&path, "ms", confined, bare, Target::AtMost(1.1));
+    }
 }
 
-async fn runner(mode: SandboxMode, api: &ModelApi, home: &TempDir) -> (String, ClaudeRunner) {
+fn runner(enforcer: Enforcer, api: &ModelApi, home: &TempDir) -> ClaudeRunner {
     let variables = [("PATH", "/usr/bin:/bin".into()), ("HOME", home.path().display().to_string())];
-    let sandbox = Sandbox::new(SandboxSettings {
-        mode,
+    let settings = SandboxSettings {
+        mode: if enforcer == Enforcer::Off { SandboxMode::Off } else { SandboxMode::Enforce },
         read_paths: Vec::new(),
         write_paths: Vec::new(),
         private_paths: Vec::new(),
         host: Host::from_env(variables),
         projects: BTreeMap::new(),
         redactor: Redactor::default(),
-    });
-    let sandbox = sandbox.await.expect("this machine has a sandbox");
+    };
+    let sandbox = Sandbox::with_enforcer(settings, enforcer).expect("nothing private is open");
     let credential = Credential::Gateway { base_url: api.url().into(), key: "made-up-model-key".into() };
     let runner = ClaudeRunner::new(ClaudeSettings { command: real_claude(), credential }, &sandbox);
-    (sandbox.describe(), runner.expect("the CLI is installed"))
+    runner.expect("the CLI is installed")
 }
 
 async fn turn(runner: &ClaudeRunner) -> f64 {

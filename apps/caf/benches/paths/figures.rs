@@ -28,7 +28,7 @@ pub fn state(path: &str, figure: &str) {
 }
 
 fn rounded(value: f64) -> String {
-    format!("{value:.*}", usize::from(value < 100.0))
+    format!("{value:.*}", usize::from(value < 100.0) + usize::from(value < 1.0))
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {

@@ -1,4 +1,4 @@
-//! Many runs at once, many in a row, and what they ask of GitHub.
+//! Many runs at once, parked or in a row, and what they ask of GitHub.
 
 use std::fs;
 use std::process::Command;
@@ -6,27 +6,27 @@ use std::time::Duration;
 
 use caf_domain::Agent;
 use caf_fixtures::agents::Turn;
+use caf_fixtures::contracts::sample::{entry, save};
 use caf_fixtures::deployment::Deployment;
+use caf_ports::{Clock, Save, Store, SystemClock};
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::CAF;
 use crate::baseline::Server;
-use crate::figures::{Target, compare, state};
+use crate::figures::{Target, compare, median, state};
+use crate::history::database;
 use crate::memory::{resident, resident_with_forks};
-use crate::tickets::ticket;
+use crate::tickets::finish;
 
 const SETTLE: Duration = Duration::from_secs(2);
-
-fn up(shop: &Deployment) -> Server {
-    Server::start(&mut shop.command(&["up"]), Some(shop.port))
-}
 
 pub async fn runs_at_once() {
     const RUNS: u64 = 50;
     let mut shop = Deployment::new(CAF);
     shop.set("queue.workerConcurrency", RUNS);
-    let caf = up(&shop);
-    ticket(&shop, 1000).await;
+    let caf = Server::caf(&shop, "up");
+    finish(&shop, 1000).await;
     let before = resident_with_forks(caf.pid());
     shop.agents.script(Agent::Planner, [Turn::plan().held()]);
     for number in 1..=RUNS {
@@ -38,14 +38,41 @@ pub async fn runs_at_once() {
     compare("Memory for each of 50 runs at once, against its limit", "MB", each, 2.0, Target::AtMost(1.0));
 }
 
+pub async fn beside_parked_tickets() {
+    let shops = [Deployment::new(CAF), Deployment::new(CAF)];
+    let (store, now) = (database(&shops[0]).await, SystemClock.now());
+    let mut parking = JoinSet::new();
+    for number in 1000..11_000 {
+        let store = store.clone();
+        parking.spawn(async move {
+            let key = format!("SHOP-{number}").parse().expect("a key");
+            store.append(&key, &entry("ready"), now).await?;
+            let lease = store.acquire(&key, now, now + SETTLE).await?.expect("the ticket is due").lease;
+            store.save(&lease, &Save { at: now, consumed: vec!["ready".into()], ..save(&lease, 1) }).await?;
+            // Half wait for a person, and half for a time.
+            store.release(&lease, (number % 2 == 0).then(|| now + Duration::from_hours(1)), now).await
+        });
+    }
+    assert!(parking.join_all().await.iter().all(Result::is_ok));
+    drop(store);
+
+    let _servers = shops.each_ref().map(|shop| Server::caf(shop, "up"));
+    let mut rounds = Vec::new();
+    for number in 1..=9 {
+        rounds.push([finish(&shops[0], number).await, finish(&shops[1], number).await]);
+    }
+    let [parked, none] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])));
+    compare("One ticket beside 10,000 parked ones, against none", "ms", parked, none, Target::AtMost(1.1));
+}
+
 pub async fn api_calls() {
     const ROUNDS: u32 = 20;
     const INTERVAL: Duration = Duration::from_millis(250);
     let mut shop = Deployment::new(CAF);
     let calls =
         |shop: &Deployment| shop.services.requests().iter().filter(|call| !call.target.contains(".git/")).count();
-    let caf = up(&shop);
-    ticket(&shop, 1).await;
+    let caf = Server::caf(&shop, "up");
+    finish(&shop, 1).await;
     sleep(SETTLE).await;
     state("GitHub API calls for one ticket", &calls(&shop).to_string());
     drop(caf);
@@ -54,7 +81,7 @@ pub async fn api_calls() {
         .env("LINEAR_API_KEY", "")
         .env("LINEAR_WEBHOOK_SECRET", "");
     shop.set("linear", serde_json::json!({}));
-    let _caf = up(&shop);
+    let _caf = Server::caf(&shop, "up");
     sleep(SETTLE).await;
     let (asked, charged) = (calls(&shop), shop.github.quota_used());
     sleep(INTERVAL * ROUNDS).await;
@@ -68,7 +95,7 @@ pub async fn api_calls() {
 
 pub async fn tickets_in_a_row() {
     let shop = Deployment::new(CAF);
-    let caf = up(&shop);
+    let caf = Server::caf(&shop, "up");
     let disk = |folder| {
         let usage = Command::new("du").arg("-sk").arg(shop.path(folder)).output().expect("du is installed").stdout;
         String::from_utf8_lossy(&usage)
@@ -81,7 +108,7 @@ pub async fn tickets_in_a_row() {
     let mut samples = Vec::new();
     for numbers in [1..=100, 101..=1000] {
         for number in numbers {
-            ticket(&shop, number).await;
+            finish(&shop, number).await;
         }
         sleep(SETTLE).await;
         let files = fs::read_dir(format!("/proc/{}/fd", caf.pid())).expect("the process is alive").count() as f64;

@@ -4,11 +4,15 @@
 
 mod baseline;
 mod confinement;
+mod dashboard;
 mod figures;
+mod history;
 mod intake;
 mod load;
 mod memory;
 mod readers;
+mod repository;
+mod terminal;
 mod tickets;
 
 use baseline::Baseline;
@@ -32,7 +36,17 @@ async fn main() {
     }
     if wants("tickets") {
         tickets::measure(3_000).await;
+    }
+    if wants("large") {
         tickets::measure(30_000).await;
+    }
+    if wants("history") {
+        let (long, short) = (history::of_runs(100_000).await, history::of_runs(1_000).await);
+        dashboard::pages(&long, &short).await;
+        terminal::measure(&long, &short);
+    }
+    if wants("viewers") {
+        dashboard::readers().await;
     }
     if wants("confinement") {
         confinement::measure().await;
@@ -42,6 +56,7 @@ async fn main() {
     }
     if wants("load") {
         load::runs_at_once().await;
+        load::beside_parked_tickets().await;
         load::api_calls().await;
     }
     if wants("soak") {

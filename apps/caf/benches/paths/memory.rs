@@ -2,34 +2,29 @@ use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
 
-use caf_fixtures::deployment::Deployment;
-
-use crate::CAF;
 use crate::baseline::{Baseline, Server};
 use crate::figures::{Target, compare};
+use crate::history::with_dashboard;
 
 pub fn idle(baseline: &Baseline) {
     let (redis, url) = Server::redis();
     let theirs = [redis, baseline.server(&url).0, baseline.worker(&url)];
-    let mut shop = Deployment::new(CAF);
-    with_dashboard(&mut shop).set("polling.intervalMs", 60_000);
-    let ours = Server::start(&mut shop.command(&["up"]), Some(shop.port));
+    let mut shop = with_dashboard();
+    shop.set("polling.intervalMs", 60_000);
+    let ours = Server::caf(&shop, "up");
     sleep(Duration::from_secs(10));
     let theirs = theirs.iter().map(|server| resident(server.pid())).sum();
     compare("Idle memory of `caf up`, dashboard on", "MB", resident(ours.pid()), theirs, Target::AtMost(0.125));
 }
 
-pub const PASSWORD: &str = "made-up-dashboard-password";
-
-pub fn with_dashboard(shop: &mut Deployment) -> &mut Deployment {
-    shop.set("dashboard.enabled", true)
-        .set("dashboard.basicAuthUser", "admin")
-        .env("DASHBOARD_BASIC_AUTH_PASSWORD", PASSWORD)
-}
-
 /// In MB.
 pub fn resident(pid: u32) -> f64 {
-    megabytes(pid, "Rss:").expect("the process is alive")
+    megabytes(pid, "smaps_rollup", "Rss:").expect("the process is alive")
+}
+
+/// The most that was ever resident, in MB.
+pub fn peak(pid: u32) -> f64 {
+    megabytes(pid, "status", "VmHWM:").expect("the process is alive")
 }
 
 /// In MB, with the forks of itself that watch over agents, and counting a shared page once.
@@ -42,11 +37,11 @@ pub fn resident_with_forks(pid: u32) -> f64 {
         .split_whitespace()
         .filter_map(|child| child.parse().ok())
         .filter(|child| program(*child) == program(pid));
-    forks.chain([pid]).filter_map(|pid| megabytes(pid, "Pss:")).sum()
+    forks.chain([pid]).filter_map(|pid| megabytes(pid, "smaps_rollup", "Pss:")).sum()
 }
 
-fn megabytes(pid: u32, field: &str) -> Option<f64> {
-    let usage = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
+fn megabytes(pid: u32, file: &str, field: &str) -> Option<f64> {
+    let usage = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
     let kilobytes: f64 =
         usage.lines().find_map(|line| line.strip_prefix(field))?.trim().trim_end_matches(" kB").parse().ok()?;
     Some(kilobytes / 1024.0)
