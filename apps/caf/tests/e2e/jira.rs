@@ -1,6 +1,6 @@
 //! Tickets from Jira.
 
-use caf_domain::Agent::{Backend, Planner};
+use caf_domain::Agent::{Backend, Planner, Reviewer};
 use caf_fixtures::agents::Turn;
 use caf_fixtures::deployment::Deployment;
 use caf_fixtures::process::until;
@@ -108,4 +108,14 @@ async fn a_ticket_that_an_app_made_ready_starts_only_from_the_shell() {
 
     shop.caf(&["retry", KEY]).with_code(0);
     shop.settled(KEY, "succeeded");
+}
+
+#[tokio::test]
+async fn a_long_report_is_cut_to_fit_and_links_the_rest() {
+    let shop = on_jira();
+    let notes = r#"yes 'It reads well.' | head -n 5000 >> "$DIR/review-notes.md""#;
+    shop.agents.script(Reviewer, [Turn::review("APPROVE").then(notes)]);
+    let _caf = shop.up();
+    send(shop.services.jira.make_ready(ISSUE)).await;
+    hears(&shop, &["SHOP-7 is ready for review", "The whole text is in", ".caf/tasks/SHOP-7/review-notes.md"]);
 }

@@ -1,17 +1,17 @@
 //! The last stage of every run, passed or stopped: commit, push, and bring the pull request up to date.
 
+mod aftermath;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Exit, Outcome, Rules, Setback, Stage, Step, Stop, Verdict};
+use super::{Case, Context, Effect, Exit, Outcome, Rules, Stage, Step, Stop, Verdict};
 use crate::machine::case::Displaced;
 use crate::machine::closing::{Ending, Trouble};
-use crate::machine::record::Standing;
-use crate::machine::run::Start;
 use crate::machine::state_file;
 use crate::reports::{SpecStatus, with_status};
 use crate::{
-    Artifact, CheckoutOp, CommitStatus, Edit, Gate, Job, Merged, NewPull, Project, PullRequest, Pushed, Snapshot,
-    StageName, Timestamp, text,
+    Artifact, CheckoutOp, CommitStatus, Edit, Job, Merged, NewPull, Project, PullRequest, Pushed, Snapshot, Timestamp,
+    text,
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,57 +52,6 @@ impl Publish {
 
     pub fn interrupted(&self) -> Option<&Stage> {
         self.interrupted.as_ref()
-    }
-
-    /// Where this run leaves the ticket.
-    pub fn standing(&self, case: &Case) -> Standing {
-        let reached_branch = matches!(self.ending.trouble, None | Some(Trouble::NoPull(_)));
-        let at_gate = |gate, stop| Standing::Stopped(Some(Setback::new(gate, text::stop_reason(stop), "")));
-        match (&self.ending.stop, case.job) {
-            (None, Job::Fix) if let Some(displaced) = case.displaced.as_ref().filter(|_| reached_branch) => {
-                displaced.standing.clone()
-            }
-            (_, Job::Review) | (None, Job::Fix) => case.record.standing.clone(),
-            _ if !case.carries_ticket() && (!reached_branch || !self.pushes) => case.record.standing.clone(),
-            (None, _) if self.ending.trouble.is_none() => Standing::Done,
-            (Some(Stop::Clarify(questions)), _) => Standing::Planning(questions.clone()),
-            (Some(Stop::Approval), _) if reached_branch => Standing::AwaitingApproval,
-            _ if !case.planned => Standing::Planning(Vec::new()),
-            (Some(Stop::Gate(setback)), _) => Standing::Stopped(Some(setback.clone())),
-            (Some(stop @ Stop::OnlyManual), _) => at_gate(Gate::Validate, stop),
-            (Some(stop @ Stop::Unfaithful(_)), _) => at_gate(Gate::Implementation, stop),
-            _ => Standing::Stopped(None),
-        }
-    }
-
-    /// How the run ended, and where a resume would go on with this very case.
-    pub fn conclude(self, case: &mut Case) -> (Ending, Option<Start>) {
-        let Self { ending, interrupted, uncommitted, at, .. } = self;
-        if let Some(uncommitted) = uncommitted.filter(|_| ending.left_work_unpushed()) {
-            case.snapshot = uncommitted;
-        }
-        let go_on = |stage: Stage| Start::Continue(stage.into());
-        let publish_again = || {
-            let ending = Ending { stop: ending.stop.clone(), ..Ending::default() };
-            go_on(Stage::Publish(Self { ending, at, pushes: true, ..Self::default() }.into()))
-        };
-        let sequel = match (&ending.trouble, &ending.stop) {
-            _ if !case.may_be_resumed() => None,
-            (_, Some(Stop::WorkLost(_))) | (Some(Trouble::Conflict { .. }), _) => None,
-            (Some(Trouble::Credential(paths)), _) => {
-                Some(Start::Enter(stage_that_can_remove(paths, text::credential_found(paths), case)))
-            }
-            (Some(Trouble::TooLarge(said)), _) => {
-                Some(Start::Enter(stage_that_can_remove(&[], text::too_large(said), case)))
-            }
-            _ if interrupted.is_some() => interrupted.filter(|_| case.has_work()).map(go_on),
-            (Some(Trouble::NotPushed(_)), Some(Stop::Clarify(_))) => Some(Start::Enter(StageName::Answers)),
-            (Some(Trouble::NotPushed(_)), _) | (Some(Trouble::NoPull(_)), None | Some(Stop::Approval)) => {
-                Some(publish_again())
-            }
-            _ => None,
-        };
-        (ending, sequel)
     }
 
     fn edits(&self, case: &Case) -> Vec<Edit> {
@@ -297,15 +246,4 @@ impl Rules for Publish {
 
 fn side_branch(case: &Case) -> String {
     format!("{}-saved-{}", case.key().branch(), case.snapshot.work.parent.short())
-}
-
-/// The stage whose agent may write these files. Leaves the reason in the case, for its prompt.
-fn stage_that_can_remove(paths: &[String], reason: String, case: &mut Case) -> StageName {
-    case.setback = Some(Setback::new(Gate::Implementation, reason, ""));
-    (case.validation, case.review, case.docs) = (None, None, None);
-    match case.job {
-        Job::Fix => StageName::Fix,
-        _ if !case.planned || case.paths(&Artifact::SPEC).iter().any(|spec| paths.contains(spec)) => StageName::Answers,
-        _ => StageName::Implement,
-    }
 }
