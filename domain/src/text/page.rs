@@ -7,13 +7,11 @@ use crate::{Artifact, Project, Thread, TrackerName};
 
 /// In bytes, so that it holds however a service counts characters. GitHub takes 65,536.
 const LIMIT: usize = 58_000;
-/// Jira takes 32,767 characters of its own format, which is much longer than the Markdown.
-const JIRA_ROOM: usize = 10_000;
 
 pub(super) struct Page {
     blocks: Vec<Block>,
-    /// Quotations are cut so that the page fits in this.
-    room: usize,
+    /// Its adapter may cut a quotation further, as the limit is on a format of its own. So each is linked beforehand.
+    cuts_again: bool,
     /// The service renders `<details>`.
     folds: bool,
     /// The address of the ticket's branch on the web, with a closing slash.
@@ -30,14 +28,14 @@ impl Page {
     pub fn for_pull(case: &Case, project: &Project) -> Self {
         let branch_url = web_address(&project.clone_url).map(|repo| format!("{repo}/blob/{}/", case.key().branch()));
         let folds = !case.record.is_from(&TrackerName::LOCAL);
-        Self { blocks: Vec::new(), room: LIMIT, folds, branch_url, task_dir: case.key().task_dir() }
+        Self { blocks: Vec::new(), cuts_again: false, folds, branch_url, task_dir: case.key().task_dir() }
     }
 
     pub fn for_comment(case: &Case, project: &Project) -> Self {
         let page = Self::for_pull(case, project);
         match &case.thread {
             Some(Thread::Issue(issue)) if issue.tracker == TrackerName::JIRA => {
-                Self { folds: false, room: JIRA_ROOM, ..page }
+                Self { folds: false, cuts_again: true, ..page }
             }
             Some(Thread::Issue(issue)) if issue.tracker != TrackerName::GITHUB => Self { folds: false, ..page },
             _ => page,
@@ -72,7 +70,7 @@ impl Page {
     pub fn render(self) -> String {
         let own = |block: &Block| if let Block::Own(text) = block { text.clone() } else { String::new() };
         let mut texts: Vec<_> = self.blocks.iter().map(own).collect();
-        let mut room = self.room.saturating_sub(texts.iter().map(|text| text.len() + 2).sum());
+        let mut room = LIMIT.saturating_sub(texts.iter().map(|text| text.len() + 2).sum());
         let mut quotations = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
             if let Block::Quoted { title, text, rest } = block {
@@ -99,6 +97,9 @@ impl Page {
             }
             let block = match title {
                 Some(title) if self.folds => format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>"),
+                Some(title) if self.cuts_again => {
+                    format!("### {title}\n\nThe whole text is in {rest}.\n\n{}", block_quote(&body))
+                }
                 Some(title) => format!("### {title}\n\n{}", block_quote(&body)),
                 None => block_quote(&body),
             };
