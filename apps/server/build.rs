@@ -13,7 +13,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut hasher = DefaultHasher::new();
         fs::read(&file)?.hash(&mut hasher);
         let (path, tag) = (file.strip_prefix(&root)?, format!("\"{:x}\"", hasher.finish()));
-        writeln!(table, "Asset {{ path: {path:?}, tag: {tag:?}, bytes: include_bytes!({file:?}) }},")?;
+        // Not the absolute path: this script is not run again when the checkout moves.
+        let source = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/assets/\", {path:?})");
+        writeln!(table, "Asset {{ path: {path:?}, tag: {tag:?}, bytes: include_bytes!({source}) }},")?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("assets.rs"), table + "]")?)
 }
