@@ -8,6 +8,7 @@ use caf_domain::Agent;
 use caf_fixtures::agents::Turn;
 use caf_fixtures::contracts::sample::{entry, save};
 use caf_fixtures::deployment::Deployment;
+use caf_fixtures::services::github::WRITER;
 use caf_ports::{Clock, Save, Store, SystemClock};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
@@ -109,6 +110,10 @@ pub async fn tickets_in_a_row() {
     for numbers in [1..=100, 101..=1000] {
         for number in numbers {
             finish(&shop, number).await;
+            // As people do. The fake also slows down with every open one.
+            for pull in shop.github.pulls().iter().filter(|pull| pull.open) {
+                shop.github.merge(pull.number, WRITER).send().await;
+            }
         }
         sleep(SETTLE).await;
         let files = fs::read_dir(format!("/proc/{}/fd", caf.pid())).expect("the process is alive").count() as f64;
