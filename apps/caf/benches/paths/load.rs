@@ -95,7 +95,9 @@ pub async fn api_calls() {
 }
 
 pub async fn tickets_in_a_row() {
-    let shop = Deployment::new(CAF);
+    let mut shop = Deployment::new(CAF);
+    // The scripted agents report a cost, and the default would park every ticket after the 500th.
+    shop.set("budget.perDayUsd", 1000);
     let caf = Server::caf(&shop, "up");
     let disk = |folder| {
         let usage = Command::new("du").arg("-sk").arg(shop.path(folder)).output().expect("du is installed").stdout;
