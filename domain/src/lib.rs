@@ -9,6 +9,8 @@ mod model;
 mod rarity;
 mod redact;
 pub mod reports;
+pub mod runners;
+pub mod shell;
 pub mod text;
 pub mod toolchain;
 pub mod triage;

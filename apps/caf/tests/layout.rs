@@ -42,7 +42,8 @@ fn dependencies_point_one_way() {
 
 #[test]
 fn the_domain_does_no_io() {
-    assert_eq!(Vec::from_iter(&dependencies()["caf-domain"]), ["jiff", "pulldown-cmark", "serde", "serde_json"]);
+    let pure = ["glob", "jiff", "pulldown-cmark", "quick-xml", "regex", "serde", "serde_json", "shlex", "toml"];
+    assert_eq!(Vec::from_iter(&dependencies()["caf-domain"]), pure);
 
     let mut paths = vec![workspace().join("domain/src")];
     while let Some(path) = paths.pop() {

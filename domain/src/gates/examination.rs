@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Finding, Showing, shell};
+use super::{Evidence, Finding, Showing};
 use crate::reports::{Criterion, Expect, NamedTest, Spec, Verify, VerifyReport};
+use crate::shell;
 use crate::{Artifact, CodeId, CommandEnd, CommandRun, CommitId, Project, Purpose, ShellCommand, TaskFiles, Work};
 
 /// More commands than this, for one spec, get no verdict.
@@ -184,7 +185,7 @@ impl Examination {
         };
         Probe {
             ground: Ground::Change,
-            command: ShellCommand { script, purpose: Purpose::Check, time_limit: self.time_limit, look_for },
+            command: ShellCommand { look_for, ..ShellCommand::new(script, Purpose::Check, self.time_limit) },
         }
     }
 

@@ -5,7 +5,6 @@ mod examination;
 mod ignored;
 mod inspection;
 mod scorecard;
-mod shell;
 
 pub use evidence::{Evidence, Finding, Showing};
 pub use examination::{Examination, Ground, Probe, ProbeLog};

@@ -2,6 +2,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::runners::{NoResult, Suite, TestResults};
+
 /// A shell command that CAF runs in a checkout.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShellCommand {
@@ -10,6 +12,45 @@ pub struct ShellCommand {
     pub time_limit: Duration,
     /// Texts to look for in the whole output, of which only the tail is kept.
     pub look_for: Vec<String>,
+    #[serde(skip)]
+    pub report: Option<ReportSource>,
+}
+
+impl ShellCommand {
+    pub fn new(script: impl Into<String>, purpose: Purpose, time_limit: Duration) -> Self {
+        Self { script: script.into(), purpose, time_limit, look_for: Vec::new(), report: None }
+    }
+}
+
+/// Where a command's results for single tests are found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ReportSource {
+    /// The command is one of the suite's, and runs in `dir`, from the repository's root.
+    Runner { suite: Suite, dir: String },
+    /// The JUnit XML files that match these globs, from the repository's root, and that this command wrote.
+    JUnit { globs: Vec<String> },
+}
+
+/// All that is learnt from one command. Only [`CommandOutput::run`] is small enough to be saved with a ticket.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommandOutput {
+    pub run: CommandRun,
+    /// `None` without a [`ReportSource`], and if no file matches its globs.
+    pub tests: Option<Result<TestResults, NoResult>>,
+    /// The last [`CommandOutput::TEXT_BYTES`] that it printed, if it did not exit 0 or lacked a text to look for.
+    pub text: String,
+}
+
+impl CommandOutput {
+    pub const TEXT_BYTES: usize = 4 << 20;
+    /// A larger report gives no result.
+    pub const MAX_REPORT_BYTES: u64 = 128 << 20;
+}
+
+impl From<CommandRun> for CommandOutput {
+    fn from(run: CommandRun) -> Self {
+        Self { text: run.tail.clone(), run, tests: None }
+    }
 }
 
 /// Decides which of the project's variables a command gets. Neither gets the model credential.

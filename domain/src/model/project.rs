@@ -13,14 +13,21 @@ pub struct Project {
     /// An HTTP(S) or SSH address, or a local path.
     pub clone_url: String,
     pub base_branch: String,
-    /// Run in each new checkout, before anything else.
+    /// Run in each new working tree, before anything else. `None` is worked out from the files, and an empty one is
+    /// no set-up.
     pub setup: Option<String>,
     /// The set-up is given variables that agents must not have.
     pub setup_has_credentials: bool,
     /// Commands that every change must pass.
     pub checks: Vec<String>,
+    /// While `checks` is empty, they are worked out from the files.
+    pub works_out_checks: bool,
     /// Runs one test, given as `{file}` and `{name}`.
     pub test_command: Option<String>,
+    /// Commands that start a known test runner, for named tests. `None` is worked out.
+    pub test_runners: Option<Vec<String>>,
+    /// Globs of the JUnit XML files that checks write. `None` is worked out.
+    pub reports: Option<Vec<String>>,
     /// An agent that is not listed uses the model of its definition.
     pub models: BTreeMap<Agent, String>,
     /// A tracker that is not listed uses [`Project::SPEC_GATE_LABEL`].
@@ -42,7 +49,10 @@ impl Project {
             setup: None,
             setup_has_credentials: false,
             checks: Vec::new(),
+            works_out_checks: true,
             test_command: None,
+            test_runners: None,
+            reports: None,
             models: BTreeMap::new(),
             spec_gate_labels: BTreeMap::new(),
             policy: Policy::default(),
@@ -63,7 +73,7 @@ impl Project {
 
     pub fn setup_command(&self) -> Option<ShellCommand> {
         let (script, time_limit) = (self.setup.clone()?, self.policy.command_time_limit);
-        Some(ShellCommand { script, purpose: Purpose::Setup, time_limit, look_for: Vec::new() })
+        Some(ShellCommand::new(script, Purpose::Setup, time_limit))
     }
 }
 

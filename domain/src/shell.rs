@@ -2,15 +2,31 @@
 
 use crate::reports::NamedTest;
 
+/// One word of a simple command.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Word {
+    /// As it was written, with its quotes, variables and globs.
+    pub raw: String,
+    /// Without its quotes.
+    pub text: String,
+}
+
+impl Word {
+    pub fn new(raw: &str) -> Self {
+        let text = shlex::split(raw).map_or_else(|| raw.to_owned(), |parts| parts.concat());
+        Self { raw: raw.to_owned(), text }
+    }
+}
+
 /// One shell word that stands for exactly `text`.
-pub(super) fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     let is_plain =
         !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:".contains(&byte));
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// Fills `{file}` and `{name}` in, as text, whether or not the template put quotes around them.
-pub(super) fn fill(template: &str, test: &NamedTest) -> String {
+pub(crate) fn fill(template: &str, test: &NamedTest) -> String {
     let values = [("{file}", test.file.as_str()), ("{name}", test.name.as_deref().unwrap_or_default())];
     let (mut script, mut rest, mut open_quote, mut escaped) = (String::new(), template, "", false);
     while let Some(next) = rest.chars().next() {
@@ -36,7 +52,7 @@ pub(super) fn fill(template: &str, test: &NamedTest) -> String {
 }
 
 /// Whether one of the validator's patterns admits `command`. A `*` never stands for a second command or a redirection.
-pub(super) fn is_admitted(command: &str, patterns: &[String]) -> bool {
+pub(crate) fn is_admitted(command: &str, patterns: &[String]) -> bool {
     let is_simple = !command.contains([';', '&', '|', '<', '>', '$', '`', '(', '\n', '\r']);
     patterns.iter().any(|pattern| pattern == command || (is_simple && matches(pattern, command)))
 }

@@ -1,0 +1,149 @@
+//! The test runners that CAF knows: how to make each write a report, how to run some of its tests, and how to read it.
+//!
+//! To add one, implement [`Runner`] in a file of its own, list it in [`all`], and record its real output for the tests.
+
+mod javascript;
+mod results;
+
+use std::fmt;
+use std::io::BufRead;
+
+pub use results::{LoadError, NoResult, TestId, TestResult, TestResults, TestStatus};
+
+use crate::Files;
+use crate::shell::Word;
+
+/// The variable that names the file to which a runner writes its report.
+pub const REPORT_VARIABLE: &str = "CAF_REPORT";
+/// The same, as a shell word.
+const REPORT_FILE: &str = "\"$CAF_REPORT\"";
+
+fn all() -> impl Iterator<Item = &'static dyn Runner> {
+    javascript::ALL.iter().copied()
+}
+
+trait Runner: Sync {
+    /// As people know it, such as `pytest`.
+    fn name(&self) -> &'static str;
+
+    /// Whether a test file with this path can be one of its own, going by the ending.
+    fn takes(&self, file: &str) -> bool;
+
+    /// If these words call it: how many of them start it, wrappers such as `npx` or `coverage run -m` included.
+    fn called_by(&self, words: &[Word]) -> Option<usize>;
+
+    /// The call as a shell command that reports each test, goes on after a failure, uses no cached result, and ends by
+    /// itself. With a `selection` it runs those tests, and perhaps the rest of their file.
+    fn command(&self, call: &Call, selection: Option<&Selection>) -> String;
+
+    fn channel(&self) -> Channel;
+
+    fn read(&self, report: &mut dyn BufRead, place: &Place) -> Result<TestResults, NoResult>;
+
+    /// Whether `test` is one of those that `file` holds.
+    fn is_in(&self, test: &TestId, file: &TestFile) -> bool {
+        test.unit == file.path
+    }
+}
+
+/// Where a runner's report arrives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Channel {
+    /// The file that [`REPORT_VARIABLE`] names.
+    File,
+    /// Standard output and error together, among all else that is printed.
+    Output,
+}
+
+/// Where a runner ran.
+#[derive(Debug, Clone, Copy)]
+pub struct Place<'a> {
+    /// The repository's absolute path as the command saw it, with no closing slash.
+    pub root: &'a str,
+    /// The working directory, from the root. Empty for the root itself.
+    pub dir: &'a str,
+}
+
+/// A file that somebody names as holding tests.
+#[derive(Debug, Clone, Copy)]
+pub struct TestFile<'a> {
+    /// From the repository's root.
+    pub path: &'a str,
+    /// The runner's working directory, as [`Place::dir`].
+    pub dir: &'a str,
+    /// With the texts of this file and of the project's manifests.
+    pub files: &'a Files,
+}
+
+/// Some tests of one file.
+#[derive(Debug, Clone, Copy)]
+pub struct Selection<'a> {
+    pub file: TestFile<'a>,
+    /// As an earlier report named them. Empty for all that the file holds.
+    pub tests: &'a [TestId],
+}
+
+/// One call of a runner, as the project wrote it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Call {
+    /// What starts the runner, from any variables up to its own name.
+    launcher: Vec<Word>,
+    arguments: Vec<Word>,
+}
+
+/// A command that runs tests with a known runner.
+#[derive(Clone)]
+pub struct Suite {
+    runner: &'static dyn Runner,
+    call: Call,
+}
+
+impl Suite {
+    /// `words` are one simple command.
+    pub fn called_by(words: &[Word]) -> Option<Self> {
+        let called = all().filter_map(|runner| Some((runner.called_by(words)?, runner)));
+        // The first that is named: a later word may be a folder or an option's value.
+        let (length, runner) = called.min_by_key(|(length, _)| *length)?;
+        let (launcher, arguments) = words.split_at_checked(length)?;
+        Some(Self { runner, call: Call { launcher: launcher.into(), arguments: arguments.into() } })
+    }
+
+    pub fn runner(&self) -> &'static str {
+        self.runner.name()
+    }
+
+    pub fn takes(&self, file: &str) -> bool {
+        self.runner.takes(file)
+    }
+
+    /// Runs all the tests of the call, or only a `selection`, with a report.
+    pub fn command(&self, selection: Option<&Selection>) -> String {
+        self.runner.command(&self.call, selection)
+    }
+
+    pub fn channel(&self) -> Channel {
+        self.runner.channel()
+    }
+
+    pub fn read(&self, report: &mut dyn BufRead, place: &Place) -> Result<TestResults, NoResult> {
+        self.runner.read(report, place)
+    }
+
+    pub fn is_in(&self, test: &TestId, file: &TestFile) -> bool {
+        self.runner.is_in(test, file)
+    }
+}
+
+impl PartialEq for Suite {
+    fn eq(&self, other: &Self) -> bool {
+        self.runner() == other.runner() && self.call == other.call
+    }
+}
+
+impl Eq for Suite {}
+
+impl fmt::Debug for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.runner(), self.command(None))
+    }
+}
