@@ -3,6 +3,7 @@
 //! This crate has no clock, file, socket, process or async runtime. Time and outcomes come in as values.
 
 pub mod builtin;
+mod evidence;
 mod gates;
 mod machine;
 mod model;
@@ -16,6 +17,7 @@ pub mod toolchain;
 pub mod triage;
 pub mod view;
 
+pub use evidence::*;
 pub use gates::*;
 pub use machine::*;
 pub use model::*;

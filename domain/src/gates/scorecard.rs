@@ -1,18 +1,20 @@
 use std::collections::HashMap;
 
-use super::{Evidence, Showing};
 use crate::reports::{Criterion, GateReport, GateStatus, Reading, Row, RowStatus, Verify};
+use crate::{CheckResult, Evidence, Finding, Reason};
 
 /// Each criterion's result, counted from CAF's evidence and the validator's table.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Scorecard(pub Vec<Score>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Score {
     pub id: String,
     pub text: String,
     pub manual: bool,
     pub basis: Basis,
+    /// What CAF's own run had to say, where that explains the result.
+    pub reason: Option<Reason>,
     /// The validator's row, if it wrote one.
     pub row: Option<Row>,
 }
@@ -21,55 +23,59 @@ pub struct Score {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Basis {
     Proven,
-    /// It passed CAF's run, and nothing is known of the base.
-    Passed,
+    /// The validator passed it, and so did CAF's run, which fails on the base only for lack of new code.
+    NewCode,
+    /// The validator passed it, and so did CAF's run, on both sides.
     PassesOnBaseToo,
     ValidatorsWord,
     FailedForCaf,
     FailedForValidator,
+    /// CAF could not run it here.
+    CannotRun,
     Unverified,
 }
 
 impl Score {
-    fn new(criterion: &Criterion, row: Option<&Row>, showings: &[&Showing]) -> Self {
-        let caf = |showing| showings.contains(&&showing);
-        let basis = match row.map(|row| row.status) {
-            _ if caf(Showing::Failed) => Basis::FailedForCaf,
-            Some(RowStatus::Fail) => Basis::FailedForValidator,
-            _ if caf(Showing::Proven) => Basis::Proven,
-            _ if caf(Showing::Passed) => Basis::Passed,
-            _ if caf(Showing::PassesOnBaseToo) => Basis::PassesOnBaseToo,
-            Some(RowStatus::Pass) => Basis::ValidatorsWord,
-            Some(RowStatus::Unverified) | None => Basis::Unverified,
+    fn new(criterion: &Criterion, row: Option<&Row>, findings: &[&Finding]) -> Self {
+        use CheckResult::*;
+        let by_weight = [Failed, Unverified, Proven, NewCode, PassesOnBaseToo, Passed, NoVerdict];
+        let finding = by_weight.iter().find_map(|result| findings.iter().find(|finding| finding.result == *result));
+        let basis = match (finding.map(|finding| finding.result), row.map(|row| row.status)) {
+            (Some(Failed), _) => Basis::FailedForCaf,
+            (_, Some(RowStatus::Fail)) => Basis::FailedForValidator,
+            (Some(Unverified), _) => Basis::CannotRun,
+            // The validator may have seen that a proven test does not check its criterion.
+            (_, Some(RowStatus::Unverified)) => Basis::Unverified,
+            (Some(Proven), _) => Basis::Proven,
+            (_, None) => Basis::Unverified,
+            (Some(NewCode), Some(RowStatus::Pass)) => Basis::NewCode,
+            (Some(PassesOnBaseToo), Some(RowStatus::Pass)) => Basis::PassesOnBaseToo,
+            (_, Some(RowStatus::Pass)) => Basis::ValidatorsWord,
         };
         let Criterion { id, text, verify } = criterion.clone();
-        Self { id, text, manual: verify == Verify::Manual, basis, row: row.cloned() }
+        let reason = finding.and_then(|finding| finding.reason.clone());
+        Self { id, text, manual: verify == Verify::Manual, basis, reason, row: row.cloned() }
     }
 
     pub fn status(&self) -> RowStatus {
         match self.basis {
-            Basis::Proven | Basis::Passed | Basis::PassesOnBaseToo | Basis::ValidatorsWord => RowStatus::Pass,
+            Basis::Proven | Basis::NewCode | Basis::PassesOnBaseToo | Basis::ValidatorsWord => RowStatus::Pass,
             Basis::FailedForCaf | Basis::FailedForValidator => RowStatus::Fail,
-            Basis::Unverified => RowStatus::Unverified,
+            Basis::CannotRun | Basis::Unverified => RowStatus::Unverified,
         }
-    }
-
-    /// A command that passes with or without the change says nothing about the change.
-    fn shows_something(&self) -> bool {
-        self.basis == Basis::Proven || self.row.as_ref().is_some_and(|row| row.status == RowStatus::Pass)
     }
 }
 
 impl Scorecard {
     pub fn new(criteria: &[Criterion], report: Option<&GateReport>, evidence: Option<&Evidence>) -> Self {
         let rows: HashMap<_, _> = report.iter().flat_map(|report| &report.rows).map(|row| (&row.id, row)).collect();
-        let mut showings: HashMap<_, Vec<_>> = HashMap::new();
+        let mut findings: HashMap<_, Vec<_>> = HashMap::new();
         for finding in evidence.iter().flat_map(|evidence| &evidence.findings) {
-            showings.entry(finding.criterion.as_deref()).or_default().push(&finding.showing);
+            findings.entry(finding.criterion.as_deref()).or_default().push(finding);
         }
         let score = |criterion: &Criterion| {
-            let showings = showings.get(&Some(criterion.id.as_str())).map_or(&[][..], Vec::as_slice);
-            Score::new(criterion, rows.get(&criterion.id).copied(), showings)
+            let findings = findings.get(&Some(criterion.id.as_str())).map_or(&[][..], Vec::as_slice);
+            Score::new(criterion, rows.get(&criterion.id).copied(), findings)
         };
         Self(criteria.iter().map(score).collect())
     }
@@ -111,7 +117,7 @@ impl Judgement {
         match scores {
             [] if !rows.is_empty() && rows.iter().all(|row| row.status == RowStatus::Unverified) => Self::ProvedNothing,
             [] => Self::Pass,
-            _ if scores.iter().any(Score::shows_something) => Self::Pass,
+            _ if scores.iter().any(|score| score.status() == RowStatus::Pass) => Self::Pass,
             _ if scores.iter().all(|score| score.manual) => Self::OnlyManual,
             _ => Self::ProvedNothing,
         }

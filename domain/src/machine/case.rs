@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use super::verdicts::{Docs, Judged, Review, Validation};
 use super::{CheckoutOp, Context, Step};
 use crate::reports::{Skip, Spec, Tasks, VerifyReport};
 use crate::{
-    Agent, Artifact, AttachmentSource, CodeId, CommitId, Edit, Evidence, Examination, Filed, Job, ProbeLog, Project,
+    Agent, Artifact, AttachmentSource, Baseline, CheckPlan, CodeId, CommitId, Cost, Edit, Evidence, Filed, Job,
     PullRequest, ReviewResult, Survey, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
 };
 
@@ -50,7 +51,8 @@ pub(crate) struct Case {
     pub spec_edits: Vec<(Agent, Artifact, String)>,
     /// What the documentation agent changed that is not documentation.
     pub undone_docs: BTreeSet<String>,
-    pub probes: ProbeLog,
+    /// As last seen. It may be of an earlier base: use [`Case::baseline`].
+    pub base_checks: Option<Baseline>,
     pub evidence: Option<Judged<Evidence>>,
     pub validation: Option<Judged<Validation>>,
     pub review: Option<Judged<Review>>,
@@ -93,7 +95,7 @@ impl Case {
             verify_reports: Vec::new(),
             spec_edits: Vec::new(),
             undone_docs: BTreeSet::new(),
-            probes: ProbeLog::default(),
+            base_checks: None,
             evidence: None,
             validation: None,
             review: None,
@@ -189,19 +191,27 @@ impl Case {
         }
     }
 
-    pub fn examination(&self, project: &Project) -> Examination {
-        let examination =
-            Examination::new(project, &self.spec().criteria, &self.parsed_verify_reports(), &self.snapshot.changed);
-        match &self.record.errands.conflicted[..] {
-            [] => examination,
-            paths => examination.with_no_markers_in(paths),
+    pub fn check_plan(&self) -> CheckPlan {
+        let mut plan = CheckPlan::new(self.spec(), &self.parsed_verify_reports());
+        plan.conflicted.clone_from(&self.record.errands.conflicted);
+        plan
+    }
+
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.base_checks.as_ref().filter(|baseline| baseline.commit == self.snapshot.work.base)
+    }
+
+    /// Enters the time that CAF's own commands took in the ledger.
+    pub fn book_commands(&mut self, took: Duration) {
+        if !took.is_zero() {
+            self.record.book(None, Cost::default(), took);
         }
     }
 
     /// Puts what CAF has gathered into the task folder, for the gate agents and the branch.
     pub fn filings(&self) -> Vec<Edit> {
         let evidence = match self.current_evidence().filter(|evidence| !evidence.findings.is_empty()) {
-            Some(evidence) => Edit::Write(Artifact::Evidence, evidence.to_json(&self.snapshot.work)),
+            Some(evidence) => Edit::Write(Artifact::Evidence, crate::text::evidence_json(evidence, &self.snapshot.work)),
             None => Edit::Remove(Artifact::Evidence),
         };
         let verify_report = crate::text::joint_verify_report(&self.verify_reports, &self.skips);

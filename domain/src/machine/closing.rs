@@ -78,7 +78,9 @@ impl Kept {
     pub fn go_on(&self, now: Case) -> Case {
         let Case { mut record, thread, started_at, .. } = now;
         record.spent = Usd::ZERO;
-        Case { record, thread, started_at, validation_retries: 0, review_retries: 0, ..self.case.clone() }
+        // A person may have changed the checks, or the machine.
+        let base_checks = None;
+        Case { record, thread, started_at, base_checks, validation_retries: 0, review_retries: 0, ..self.case.clone() }
     }
 
     pub fn checkpoints(&self) -> Vec<&CommitId> {

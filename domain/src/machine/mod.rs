@@ -4,11 +4,13 @@
 mod admission;
 mod admit;
 mod attempt;
+mod base;
 pub(crate) mod case;
 pub(crate) mod closing;
 mod context;
 pub(crate) mod errand;
 mod inbox;
+mod migrations;
 mod outbox;
 mod pacing;
 mod parsed;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::base::BaseLook;
 use super::case::Case;
 use super::context::Ids;
 use super::outbox::Outbox;
@@ -14,7 +15,7 @@ use super::stages::{Effect, Stage, Verdict};
 use super::stop::{Setback, Stop};
 use super::turn::{Turn, Wait};
 use super::{CheckoutOp, Context, Next, Outcome};
-use crate::{Agent, AttachmentSource, CommitId, EventKind, Failure, Gate, Project, StageName, Timestamp, text};
+use crate::{Agent, AttachmentSource, CommitId, EventKind, Failure, Gate, Project, SetupProblem, StageName, Timestamp, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Run {
@@ -26,6 +27,7 @@ pub(crate) struct Run {
     pub(super) ids: Ids,
     pub(super) pacing: Pacing,
     pub(super) turn: Option<Turn>,
+    pub(super) base_look: BaseLook,
     pub(super) started: BTreeSet<Agent>,
     /// The wait that people were told of, until an agent gets through again.
     pub(super) told: Option<Wait>,
@@ -55,6 +57,7 @@ impl Run {
             ids,
             pacing: Pacing::default(),
             turn: None,
+            base_look: BaseLook::default(),
             started: BTreeSet::new(),
             told: None,
         };
@@ -78,6 +81,7 @@ impl Run {
             Effect::Agent(_) if let Some(source) = self.attachments_to_fetch() => {
                 Next::Do(self.case.in_checkout(CheckoutOp::Attach(source)).into())
             }
+            Effect::Agent(_) if let Some(step) = self.base_step() => Next::Do(step.into()),
             Effect::Agent(task) => {
                 self.agent_step(task, project).map_or(Next::SleepUntil(now), |step| Next::Do(step.into()))
             }
@@ -92,6 +96,7 @@ impl Run {
         if !self.over
             && self.pacing.waits_until(cx.now).is_none()
             && self.attachments_to_fetch().is_none()
+            && self.base_step().is_none()
             && let Some(agent) = self.stage.rules().agent(&self.case)
         {
             self.clear_agent(agent, outbox, cx);
@@ -104,7 +109,11 @@ impl Run {
             Outcome::Attached(filed) => (self.case.attachments, self.pacing) = (Some(filed), Pacing::default()),
             Outcome::Interrupted => self.write_off_attempt(cx),
             Outcome::Failed(failure) => self.fail(&failure, cx),
-            Outcome::SetupFailed(run) => self.halt(Stop::Setup(run), cx),
+            Outcome::BaseTried { baseline, took } => {
+                self.pacing = Pacing::default();
+                self.base_tried(*baseline, took, cx);
+            }
+            Outcome::SetupFailed(run) => self.halt(Stop::Setup(SetupProblem { check: None, run }), cx),
             Outcome::WorkLost(why) => self.halt(Stop::WorkLost(why), cx),
             outcome => self.advance(outcome, cx),
         }

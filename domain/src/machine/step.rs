@@ -1,10 +1,11 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentCall, AgentExit, AttachmentSource, Blocker, CommandRun, Comment, CommentId, CommitId, CommitStatus, Edit,
-    FailedJob, Failure, Filed, Harvest, Issue, Merged, NewPull, NewReview, Probe, PullRequest, PullThread, Pushed,
+    AgentCall, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Examined, Comment, CommentId, CommitId, CommitStatus, Edit,
+    FailedJob, Failure, Filed, Harvest, Issue, Merged, NewPull, NewReview, PullRequest, PullThread, Pushed,
     ReviewThread, Snapshot, Submitted, Survey, Thread, TicketPhase, Timestamp, Turf, UniqueId, Work,
 };
 
@@ -86,8 +87,11 @@ pub enum CheckoutOp {
     Attach(AttachmentSource),
     /// Gives [`Outcome::Committed`], though what it makes is a snapshot.
     MergeBase,
-    /// Gives [`Outcome::Probed`] or [`Outcome::SetupFailed`].
-    RunProbes(Vec<Probe>),
+    /// Sets the checkout up, starts the checks on the base unless that is done, and waits this long for them. They go
+    /// on during later steps. Gives [`Outcome::BaseTried`] or [`Outcome::SetupFailed`].
+    TryBase { patience: Duration },
+    /// Gives [`Outcome::Examined`].
+    Examine(Box<CheckPlan>),
     /// Gives [`Outcome::Committed`].
     Commit { edits: Vec<Edit>, message: String, at: Timestamp },
     /// Gives [`Outcome::Pushed`].
@@ -135,8 +139,15 @@ pub enum Outcome {
         exit: AgentExit,
         harvest: Result<Box<Harvest>, Failure>,
     },
-    /// One for each probe, in order. `None` for one of the base, when that could not be set up.
-    Probed(Vec<Option<CommandRun>>),
+    /// `took` is the time that the run waited for commands.
+    BaseTried {
+        baseline: Box<Baseline>,
+        took: Duration,
+    },
+    Examined {
+        examined: Box<Examined>,
+        took: Duration,
+    },
     Committed(Snapshot),
     Pushed(Pushed),
     Merged(Merged),
@@ -154,7 +165,8 @@ pub enum Outcome {
 impl Step {
     /// It runs an agent or the project's commands, which can take many minutes and can be told to stop.
     pub fn is_long(&self) -> bool {
-        matches!(self, Self::InCheckout { op: CheckoutOp::RunAgent { .. } | CheckoutOp::RunProbes(_), .. })
+        use CheckoutOp::{Examine, RunAgent, TryBase};
+        matches!(self, Self::InCheckout { op: RunAgent { .. } | TryBase { .. } | Examine(_), .. })
     }
 }
 

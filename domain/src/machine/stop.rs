@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::reports::Question;
-use crate::{Artifact, CommandRun, Gate, LeftOut, RunResult, TaskFiles};
+use crate::{Artifact, Gate, LeftOut, RunResult, SetupProblem, TaskFiles};
 
 /// A gate's no, with what an implementer or a person needs in order to act on it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub(crate) enum Stop {
     NoReview(String),
     Budget,
     Cancelled,
-    Setup(CommandRun),
+    Setup(SetupProblem),
     /// A step was refused, or crashed at every attempt.
     Broke(String),
     WorkLost(String),

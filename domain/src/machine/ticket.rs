@@ -12,7 +12,7 @@ use super::run::Run;
 use super::stop::Stop;
 use super::{Context, Next, Outcome, Step};
 use crate::reports::Question;
-use crate::{CommitId, Project, PullRequest, TicketKey, Timestamp, UniqueId, Usd};
+use crate::{Baseline, CommitId, Project, PullRequest, TicketKey, Timestamp, UniqueId, Usd};
 
 /// A step during which this many workers in a row were lost is probably what kills them.
 const MAX_TAKEOVERS: u32 = 5;
@@ -46,7 +46,7 @@ pub(super) enum Activity {
 
 impl Ticket {
     /// The version of the saved form.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// `seed` should be random: the ids of the ticket's writes and conversations derive from it.
     pub fn new(key: TicketKey, seed: u64) -> Self {
@@ -157,6 +157,11 @@ impl Ticket {
             attempt.meter(estimate, cx);
             attempt.is_crowded_out(cx)
         })
+    }
+
+    /// Whether the running agent is to be stopped, given how the checks stand on the base.
+    pub fn is_interrupted_by(&self, baseline: &Baseline) -> bool {
+        self.run().is_some_and(|run| run.is_interrupted_by(baseline))
     }
 
     /// Takes the outcome of the step that `next` gave.

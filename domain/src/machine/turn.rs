@@ -27,6 +27,8 @@ pub(crate) struct Turn {
     reported: Usd,
     /// `None` until the next one is cleared to start.
     attempt: Option<Attempt>,
+    /// What was wrong with its report, once it has been asked for that again.
+    reminded_of: Option<String>,
 }
 
 /// A reason for which no agent can run for a while.
@@ -38,7 +40,7 @@ pub(crate) enum Wait {
 
 impl Run {
     pub(super) fn clear_agent(&mut self, agent: Agent, outbox: &mut Outbox, cx: &mut Context) {
-        if self.turn.as_ref().is_some_and(|turn| turn.attempt.is_some()) {
+        if self.has_attempt() {
             return;
         }
         let left_for_ticket = cx.policy().ticket_budget.saturating_sub(self.case.record.spent);
@@ -58,15 +60,21 @@ impl Run {
                 alert: false,
             });
         } else {
-            let fresh = || Turn { agent, conversation: self.ids.next(), reported: Usd::ZERO, attempt: None };
+            let fresh = || Turn { agent, conversation: self.ids.next(), reported: Usd::ZERO, attempt: None, reminded_of: None };
             let turn = self.turn.get_or_insert_with(fresh);
             turn.attempt = Some(Attempt::new(left_for_ticket.min(left_today), cx.now));
+            self.base_look.is_fresh = false;
             cx.emit(EventKind::AgentStarted {
                 agent,
                 conversation: turn.conversation,
                 first: self.started.insert(agent),
             });
         }
+    }
+
+    /// An agent is cleared to start, or is running.
+    pub(super) fn has_attempt(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.attempt.is_some())
     }
 
     pub(super) fn attempt(&mut self) -> Option<&mut Attempt> {
@@ -85,9 +93,11 @@ impl Run {
 
     pub(super) fn agent_step(&self, task: Task, project: &Project) -> Option<Step> {
         let turn = self.turn.as_ref()?;
+        let reminder = turn.reminded_of.as_deref().map(|why| text::prompt::reminder(&self.case, why));
         let call = AgentCall {
             agent: turn.agent,
-            prompt: task.prompt,
+            prompt: reminder.iter().fold(task.prompt, |prompt, reminder| format!("{prompt}\n{reminder}\n")),
+            reminder,
             conversation: turn.conversation,
             model: project.models.get(&turn.agent).cloned(),
             budget: turn.attempt.as_ref()?.budget,
@@ -126,7 +136,9 @@ impl Run {
             AgentEnd::Succeeded if !left_out.is_empty() => self.halt(Stop::Unfaithful(left_out), cx),
             AgentEnd::Succeeded => {
                 self.told = None;
-                self.advance(Outcome::Done, cx);
+                if !self.remind() {
+                    self.advance(Outcome::Done, cx);
+                }
             }
             // Clearing the next attempt finds which budget ran out.
             AgentEnd::Interrupted | AgentEnd::OutOfBudget => {}
@@ -140,6 +152,13 @@ impl Run {
                 self.fail(&Failure::crashed(text::agent_end(agent, end)), cx);
             }
         }
+    }
+
+    /// Has a missing or unclear report asked for once more, in the same conversation. Says whether it will be.
+    fn remind(&mut self) -> bool {
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.reminded_of.is_none()) else { return false };
+        turn.reminded_of = self.stage.rules().unread_report(&self.case);
+        turn.reminded_of.is_some()
     }
 
     fn charge(&mut self, exit: &AgentExit, cx: &mut Context) -> Option<Agent> {

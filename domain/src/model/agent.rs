@@ -66,6 +66,9 @@ impl FromStr for Agent {
 pub struct AgentCall {
     pub agent: Agent,
     pub prompt: String,
+    /// The agent finished without a usable report. This asks for it, and is all that a conversation which goes on is
+    /// told. `prompt` holds it too.
+    pub reminder: Option<String>,
     /// The same for every attempt at one task, so that a later attempt can go on where the last was cut off.
     pub conversation: UniqueId,
     pub model: Option<String>,

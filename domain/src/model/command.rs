@@ -5,14 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::runners::{NoResult, Suite, TestResults};
 
 /// A shell command that CAF runs in a checkout.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ShellCommand {
     pub script: String,
     pub purpose: Purpose,
     pub time_limit: Duration,
     /// Texts to look for in the whole output, of which only the tail is kept.
     pub look_for: Vec<String>,
-    #[serde(skip)]
     pub report: Option<ReportSource>,
 }
 
@@ -54,7 +53,7 @@ impl From<CommandRun> for CommandOutput {
 }
 
 /// Decides which of the project's variables a command gets. Neither gets the model credential.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// `passEnv` and `hooks.setupEnv`.
     Setup,

@@ -81,6 +81,10 @@ pub enum EventKind {
         file: Artifact,
         text: Option<String>,
     },
+    /// How the checks stand on the base, as a line of plain text.
+    BaseTried {
+        summary: String,
+    },
     /// The evidence has changed.
     Examined(EvidenceTable),
     /// The ticket was closed in its tracker.

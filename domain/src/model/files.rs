@@ -1,4 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,15 @@ pub struct Sources {
 pub enum Side {
     Base,
     Change,
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Base => "base",
+            Self::Change => "change",
+        })
+    }
 }
 
 /// The files that checks run on: those of one side, with some replaced.

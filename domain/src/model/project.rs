@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Agent, Purpose, RepoName, Revision, ShellCommand, TicketPrefix, TrackerName, Usd, Work};
+use super::{Agent, RepoName, TicketPrefix, TrackerName, Usd};
 
 /// A repository that takes tickets, with every rule that holds for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,23 +57,6 @@ impl Project {
             spec_gate_labels: BTreeMap::new(),
             policy: Policy::default(),
         }
-    }
-
-    /// What the set-up runs on in a checkout that already has work. An install runs the repository's scripts, and an
-    /// agent may have written those of the head.
-    pub fn setup_revision(&self) -> Revision {
-        if self.setup_has_credentials { Revision::Base } else { Revision::Head }
-    }
-
-    /// What follows a set-up on the base, for the packages that `work` has added: the same, without the credentials.
-    pub fn setup_sequel(&self, work: &Work) -> Option<ShellCommand> {
-        let is_needed = self.setup_revision() == Revision::Base && work.head != work.base;
-        self.setup_command().filter(|_| is_needed).map(|hook| ShellCommand { purpose: Purpose::Check, ..hook })
-    }
-
-    pub fn setup_command(&self) -> Option<ShellCommand> {
-        let (script, time_limit) = (self.setup.clone()?, self.policy.command_time_limit);
-        Some(ShellCommand::new(script, Purpose::Setup, time_limit))
     }
 }
 
@@ -149,6 +132,12 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// `allowed_commands`. Unless they were configured, the project's own tools take the place of the defaults.
+    pub(crate) fn admitted_commands<'a>(&'a self, worked_out: &'a [String]) -> &'a [String] {
+        let is_default = self.allowed_commands == Self::default().allowed_commands;
+        if is_default && !worked_out.is_empty() { worked_out } else { &self.allowed_commands }
+    }
+
     /// How long to wait after this many failures in a row: it doubles, up to five minutes.
     pub fn backoff_after(&self, failures: u32) -> Duration {
         let ceiling = self.backoff.max(Duration::from_mins(5));

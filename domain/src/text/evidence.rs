@@ -2,45 +2,59 @@
 
 use std::collections::BTreeSet;
 
-use super::duration;
-use super::markdown::{code_block, code_span, cut, plain};
+use super::markdown::{code_block, code_span, cut, plain, unstyled};
 use super::page::{lines, tail};
 use super::reason::some_of;
+use super::{duration, findings};
 use crate::reports::{Criterion, Expect, Spec, Verify};
-use crate::{Artifact, CommandEnd, CommandRun, Evidence, Finding, Showing, TaskFiles};
+use crate::{Artifact, CheckResult, CommandEnd, CommandRun, Evidence, Finding, TaskFiles, TestChange};
 
 /// Of a passing command's output, a few last lines are enough.
 const PASSING_TAIL: usize = 600;
 const ROOM: usize = 40_000;
 
 pub(crate) fn failure_reason(evidence: &Evidence) -> String {
-    let failed: Vec<_> = evidence.showing(&Showing::Failed).collect();
-    let name = |finding: &&Finding| finding.criterion.clone().unwrap_or_else(|| command(finding));
-    format!("CAF ran the checks itself, and these failed: {}.", some_of(&failed, name))
+    let mut failed: Vec<_> = evidence
+        .with_result(CheckResult::Failed)
+        .map(|finding| finding.criterion.clone().unwrap_or_else(|| subject(finding)))
+        .collect();
+    failed.dedup();
+    let checks = format!("CAF ran the checks itself, and these failed: {}.", some_of(&failed, String::clone));
+    let tests = "The change breaks or drops tests that pass on the base, and gives no reason.";
+    match (failed.is_empty(), evidence.unexplained_changes().next()) {
+        (false, None) => checks,
+        (false, Some(_)) => format!("{checks} {tests}"),
+        (true, _) => tests.into(),
+    }
 }
 
 pub(crate) fn failures(evidence: &Evidence) -> String {
-    lines(evidence.showing(&Showing::Failed).map(finding), ROOM)
+    let failed = evidence.with_result(CheckResult::Failed).map(finding);
+    let advice = evidence.unexplained_changes().next().map(|_| {
+        "Keep each of the following as the base has it, and make it pass. Only if the ticket really changes what it \
+         checks, list it under `## Changed Tests` with the reason.\n"
+            .to_owned()
+    });
+    lines(failed.chain(advice).chain(evidence.unexplained_changes().map(changed_test)), ROOM)
 }
 
 pub(super) fn all(evidence: &Evidence) -> String {
     lines(evidence.findings.iter().map(finding), ROOM)
 }
 
-/// For a terminal: a line for each command, and the output of those that did not pass.
+/// For a terminal: a line for each command and test, and the output of those that did not pass.
 pub fn evidence_plain(evidence: &Evidence) -> String {
     let mut text = String::new();
     for finding in &evidence.findings {
         let name = finding.criterion.as_deref().unwrap_or("check");
         let took = finding.change.as_ref().map(|run| format!("  ({}, {})", ending(run), duration(run.took)));
-        text += &format!("{:<11}{name:<7}{}{}\n", finding.showing.words(), finding.title(), took.unwrap_or_default());
-        let why = match &finding.showing {
-            Showing::NoVerdict(why) => format!("No verdict, because {why}."),
-            showing if showing.is_pass() => continue,
-            _ => format!("Expected {}.", expectation(&finding.expect)),
-        };
-        let output = finding.change.as_ref().map_or("", |run| &run.tail);
-        text.extend(why.lines().chain(output.lines()).map(|line| format!("    {line}\n")));
+        text += &format!("{:<11}{name:<7}{}{}\n", finding.result.words(), finding.subject, took.unwrap_or_default());
+        let why = finding.reason.as_ref().map(|why| format!("Because {}.", unstyled(&findings::reason(why))));
+        let expected = finding.expect.as_ref().map(|expect| format!("Expected {}.", expectation(expect)));
+        let output = finding.reason.as_ref().and_then(findings::details).or(finding.change.clone().map(|run| run.tail));
+        let said = if finding.result.is_pass() { why } else { Some([why.or(expected), output].map(Option::unwrap_or_default).join("\n")) };
+        let said = said.iter().flat_map(|said| said.trim().lines()).filter(|line| !line.starts_with("```"));
+        text.extend(said.map(|line| format!("    {line}\n")));
     }
     plain(&text)
 }
@@ -52,8 +66,7 @@ pub fn unrun_plain(files: &TaskFiles, evidence: &Evidence) -> String {
     let line = |Criterion { id, text, verify }: &Criterion| {
         let why = match verify {
             Verify::Manual => "It is for a person to check.",
-            Verify::Test(None) => "It needs a test that the spec or verify-report.md names, and verify.testCommand.",
-            Verify::Test(Some(_)) => "Its test needs verify.testCommand.",
+            Verify::Test(_) => "It needs a test that the spec or verify-report.md names.",
             Verify::Command { .. } | Verify::Unstated => "It has no `Verify:` that CAF can read.",
         };
         format!("{:<11}{id:<7}{}\n    {why}\n", "not run", cut(text, 200))
@@ -61,8 +74,8 @@ pub fn unrun_plain(files: &TaskFiles, evidence: &Evidence) -> String {
     plain(&spec.criteria.iter().filter(|criterion| !was_run.contains(&criterion.id)).map(line).collect::<String>())
 }
 
-pub(super) fn command(finding: &Finding) -> String {
-    code_span(cut(&finding.title(), 300))
+fn subject(finding: &Finding) -> String {
+    code_span(cut(&finding.subject, 300))
 }
 
 pub(super) fn ending(run: &CommandRun) -> String {
@@ -75,22 +88,34 @@ pub(super) fn ending(run: &CommandRun) -> String {
 
 fn finding(finding: &Finding) -> String {
     let name = finding.criterion.as_deref().unwrap_or("Project check");
-    let mut text = format!("**{name}: {}**", finding.showing.words());
-    if let Showing::NoVerdict(why) = &finding.showing {
-        text += &format!(", because {why}");
+    let mut text = format!("**{name}: {}.** {}", finding.result.words(), subject(finding));
+    text.extend(finding.expect.as_ref().map(|expect| format!(" should give {}", expectation(expect))));
+    text.extend(finding.reason.as_ref().map(|why| format!(": {}", findings::reason(why))));
+    text += ".\n";
+    if let Some(details) = finding.reason.as_ref().and_then(findings::details) {
+        return format!("{text}\n{details}\n");
     }
-    text += &format!(". {} should give {}.\n", command(finding), expectation(&finding.expect));
-    for (tree, run) in [("the change", &finding.change), ("the base", &finding.base)] {
+    for (side, run) in [("change", &finding.change), ("base", &finding.base)] {
         let Some(run) = run else { continue };
         let lacking = if run.found_all { "" } else { ", without that text" };
-        text += &format!("\nOn {tree}: {}{lacking}, in {}.\n", ending(run), duration(run.took));
+        text += &format!("\nOn the {side}: {}{lacking}, in {}.\n", ending(run), duration(run.took));
         let whole = run.tail.trim_end();
-        let shown = if finding.showing.is_pass() { tail(whole, PASSING_TAIL) } else { whole };
-        if !whole.is_empty() {
+        let shown = match finding.result {
+            // A suite's last lines say nothing that its result does not.
+            CheckResult::Passed if finding.criterion.is_none() => "",
+            result if result.is_pass() => tail(whole, PASSING_TAIL),
+            _ => whole,
+        };
+        if !shown.is_empty() {
             text += &format!("\n{}\n", code_block(shown));
         }
     }
     text
+}
+
+fn changed_test(change: &TestChange) -> String {
+    let failure = change.failure.as_deref().filter(|failure| !failure.is_empty()).map(code_block);
+    format!("{}\n\n{}", findings::test_change(change), failure.map(|block| block + "\n").unwrap_or_default())
 }
 
 fn expectation(expect: &Expect) -> String {

@@ -1,11 +1,14 @@
 //! Every text that people and agents read.
 
 mod advice;
+mod baseline;
 pub(crate) mod commit;
 pub(crate) mod evidence;
+mod evidence_file;
+mod findings;
 pub mod markdown;
 mod outcome;
-mod page;
+pub(crate) mod page;
 mod progress;
 pub(crate) mod prompt;
 mod pull;
@@ -14,15 +17,18 @@ mod refusal;
 mod review;
 mod summary;
 mod table;
+mod warnings;
 
 pub(crate) use advice::what_next;
+pub use baseline::{base_summary, command_ended, setup_problem};
 pub use evidence::{evidence_plain, unrun_plain};
+pub(crate) use evidence_file::evidence_json;
 pub(crate) use outcome::{CLARIFY_MARK, blocked, outcome, parked};
 pub use progress::{activity, duration, notice, status};
 pub(crate) use progress::{last_progress, progress};
 pub(crate) use pull::{joint_verify_report, pull_body, pull_title};
 pub(crate) use reason::{
-    agent_end, blocked_reason, credential_found, headline, needs_human, no_report, stop_reason, too_large, unclear,
+    NEEDS_CREDENTIALS, agent_end, blocked_reason, credential_found, headline, needs_human, no_report, stop_reason, too_large, unclear,
     unreadable, validation_failed, wait_reason,
 };
 pub(crate) use refusal::{misplaced, refusal};

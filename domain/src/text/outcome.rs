@@ -10,7 +10,7 @@ use crate::machine::closing::{Ending, Trouble};
 use crate::machine::stop::Stop;
 use crate::machine::turn::Wait;
 use crate::reports::Question;
-use crate::{Artifact, Blocker, HoldCause, Job, Project, RunResult, TicketKey, Timestamp, TrackerName};
+use crate::{Artifact, Blocker, HoldCause, Job, Project, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
@@ -42,7 +42,9 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
             page.say(format!("It marked no question as blocking, so look in {}.", page.link(Artifact::Requirements)));
         }
         Some(Stop::Clarify(open)) => page.say(questions(open)),
-        Some(Stop::Setup(run)) if !run.tail.trim().is_empty() => page.say(code_block(run.tail.trim_end())),
+        Some(Stop::Setup(SetupProblem { run, .. })) if !run.tail.trim().is_empty() => {
+            page.say(code_block(run.tail.trim_end()));
+        }
         _ => {}
     }
     page.say_all(ending.draft_refusal.as_ref().map(|why| {
@@ -54,7 +56,7 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
         format!("⚠️ The pull request {state}: {}", inline(why, MESSAGE))
     }));
     if case.validation_passed().is_some() {
-        page.say_all(summary::tally(case).into_iter().chain(summary::unchecked(case)));
+        page.say_all(summary::tally(case).into_iter().chain(summary::warnings(case)));
     }
     page.say_all(warnings(case).into_iter().chain(docs_note(case)));
     if ending.result() != RunResult::Succeeded {

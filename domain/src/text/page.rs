@@ -137,6 +137,6 @@ fn web_address(clone_url: &str) -> Option<String> {
 }
 
 /// At most the last `bytes` of `text`.
-pub(super) fn tail(text: &str, bytes: usize) -> &str {
+pub(crate) fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }

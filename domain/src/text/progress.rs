@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::baseline::NO_CHECKS;
 use super::markdown::{cut, inline, plain};
 use super::reason::{agent_end, gate};
 use crate::machine::case::Case;
@@ -26,7 +27,9 @@ pub(crate) fn progress(case: &Case, event: &Event) -> Option<String> {
         }
         _ => return None,
     };
-    Some(format!("🤖 **{}** for {}: {doing}\n\n{}", job(case.job), case.key(), totals(case, event.at)))
+    let has_no_checks = case.baseline().is_some_and(|baseline| baseline.checks.is_empty());
+    let warning = if has_no_checks { format!("\n\n⚠️ {NO_CHECKS}") } else { String::new() };
+    Some(format!("🤖 **{}** for {}: {doing}\n\n{}{warning}", job(case.job), case.key(), totals(case, event.at)))
 }
 
 pub(crate) fn last_progress(case: &Case, ended: RunResult, now: Timestamp) -> String {
@@ -61,7 +64,7 @@ pub fn activity(event: &Event) -> Option<String> {
         EventKind::PullClosed { merged } => {
             format!("The pull request was {}.", if *merged { "merged" } else { "closed" })
         }
-        EventKind::TurnedAway { reason } => reason.clone(),
+        EventKind::TurnedAway { reason: line } | EventKind::BaseTried { summary: line } => line.clone(),
         EventKind::RunEnded { result: ended, reason, .. } => format!("Run ended, {}. {reason}", result(*ended)),
         EventKind::TicketClosed => "The ticket was closed.".into(),
         EventKind::Filed { .. } | EventKind::Examined(_) | EventKind::Imported(_) => return None,

@@ -1,6 +1,6 @@
 //! What each agent is asked. A repository's own agents get the same words, so these carry every format that CAF reads.
 
-use super::evidence;
+use super::{baseline, evidence, warnings};
 use super::markdown::{code_block, code_span, cut};
 use super::page::tail;
 use super::reason::gate;
@@ -56,7 +56,7 @@ pub fn planner(case: &Case, project: &Project) -> String {
             has_spec.then(|| "A `requirements.md` is there already. Keep what still holds in it.".into()),
             answers,
             setback(case),
-            commands(project),
+            commands(case, project),
         ],
     )
 }
@@ -96,22 +96,24 @@ pub fn implementer(agent: Agent, case: &Case, project: &Project) -> String {
             earlier.map(|(_, report)| {
                 format!("Your last report, which the new one replaces in full:\n{}", quoted(report))
             }),
-            commands(project),
+            commands(case, project),
             Some(format!(
                 "End by writing `{dir}verify-report.md`: one line `Status: SUCCESS` or `Status: NEEDS_HUMAN`, and an evidence line \
              for each criterion. Name a test as `- AC-n: automated-test — path/from/the/root::test name`."
             )),
+            Some(changed_tests("that report")),
         ],
     )
 }
 
-pub fn validator(agent: Agent, case: &Case, project: &Project) -> String {
+/// `commands` are those that its shell is limited to, if it is.
+pub fn validator(agent: Agent, case: &Case, commands: Option<&[String]>) -> String {
     let (key, dir) = (case.key(), case.key().task_dir());
     let (against, report) = match agent {
         Agent::Qa => (Artifact::Tasks, Artifact::QaReport),
         _ => (Artifact::Requirements, Artifact::ValidateReport),
     };
-    let allowed: Vec<_> = project.policy.allowed_commands.iter().map(|pattern| code_span(pattern)).collect();
+    let allowed = commands.map(|commands| commands.iter().map(|pattern| code_span(pattern)).collect::<Vec<_>>());
     prompt(
         case,
         [
@@ -120,7 +122,7 @@ pub fn validator(agent: Agent, case: &Case, project: &Project) -> String {
             )),
             Some(format!("{} The implementers' claims are in `{dir}verify-report.md`.", change(case))),
             findings(case),
-            (agent == Agent::Validator && project.policy.restrict_validator).then(|| match allowed.as_slice() {
+            allowed.map(|allowed| match allowed.as_slice() {
                 [] => "Your shell runs only read-only commands.".into(),
                 _ => format!("Besides read-only commands, your shell runs only these: {}.", allowed.join(", ")),
             }),
@@ -175,11 +177,12 @@ pub fn fixer(case: &Case, project: &Project) -> String {
         Some(format!("Deal with each comment below, changing the code where it calls for that. {}", change(case))),
         Some(case.fixes.items.iter().map(fix_item).collect::<Vec<_>>().join("\n\n")),
         setback(case),
-        commands(project),
+        commands(case, project),
         Some(format!(
             "End by writing `{dir}fix-review-log.md`, with one entry for each comment and its id and label echoed exactly:\n{}",
             code_block(&skeleton)
         )),
+        Some(changed_tests("that log")),
         Some(
             "`FIXED` means that you changed the code for it. Never edit `requirements.md` or `tasks.md`: a comment that asks to \
              change the goal, scope or a criterion is `SKIPPED`, and listed at the log's end under `## Proposed Spec Changes`."
@@ -244,24 +247,46 @@ fn setback(case: &Case) -> Option<String> {
     ))
 }
 
-fn commands(project: &Project) -> Option<String> {
-    let checks: Vec<_> = project.checks.iter().map(|check| code_span(check)).collect();
-    let checks = (!checks.is_empty()).then(|| format!("Every change must pass these checks: {}.", checks.join(", ")));
-    let tests = project
-        .test_command
-        .as_ref()
-        .map(|command| format!("The orchestrator runs each named test like this:\n{}", code_block(command)));
-    Some(checks.into_iter().chain(tests).collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+/// Asks an agent that has finished for the report that it owes. `why` is a sentence.
+pub fn reminder(case: &Case, why: &str) -> String {
+    let dir = case.key().task_dir();
+    format!("{why} Write that file in `{dir}` now, in the form that you were given. Do not start the task again.")
+}
+
+fn commands(case: &Case, project: &Project) -> Option<String> {
+    let baseline = case.baseline()?;
+    let tests = match (&project.test_command, &baseline.runners[..]) {
+        (Some(command), _) => format!("It runs each named test like this:\n{}", code_block(command)),
+        (None, []) => "It has no runner for named tests here, so only a criterion's command can be proven.".into(),
+        (None, runners) => format!("It runs each named test with {}, on the change and on the base.", runners.join(" or ")),
+    };
+    let checks = baseline::check_list(baseline).unwrap_or("The orchestrator knows no checks for this project.".into());
+    Some(format!("{checks}\n\n{tests}"))
+}
+
+fn changed_tests(place: &str) -> String {
+    format!(
+        "The base's own tests, test settings and check scripts are run against your code too. If the ticket calls for \
+         changing, skipping or removing one, say so in {place} under `## Changed Tests`, as \
+         `- path/from/the/root::test name — the reason`. A file or a glob will do for many. Any other such change comes \
+         back to you."
+    )
 }
 
 fn findings(case: &Case) -> Option<String> {
-    let found = case.current_evidence().filter(|evidence| !evidence.findings.is_empty())?;
-    Some(format!(
-        "The orchestrator has run these commands itself. \"Proven\" means that one fails on the base and passes on the change. \
-         Where it gives no verdict, judge the output yourself. The same is in `{}`.\n\n{}",
-        Artifact::Evidence.path(case.key()),
-        evidence::all(found)
-    ))
+    let found = case.current_evidence()?;
+    let results = (!found.findings.is_empty()).then(|| {
+        format!(
+            "The orchestrator has run these itself. \"Proven\" means that one fails on the base and passes on the change. \
+             \"Tests new code\" means that on the base it fails only for lack of something that the change adds, which an \
+             empty test would too. Neither shows that it checks its criterion: that is for you to judge, as is the output \
+             of one that has no verdict. The same is in `{}`.\n\n{}",
+            Artifact::Evidence.path(case.key()),
+            evidence::all(found)
+        )
+    });
+    let all: Vec<_> = warnings::all(found).into_iter().chain(results).collect();
+    (!all.is_empty()).then(|| all.join("\n\n"))
 }
 
 fn review_format(case: &Case) -> String {

@@ -89,8 +89,8 @@ fn add_reports(page: &mut Page, case: &Case, stop: Option<&Stop>) {
     let joint = joint_verify_report(&case.verify_reports, &case.skips);
     page.fold_report(Artifact::VerifyReport, &joint.unwrap_or_default());
     add_gate_reports(page, case);
-    if let Some(Stop::Setup(run)) = stop {
-        page.say(code_block(&run.tail));
+    if let Some(Stop::Setup(problem)) = stop {
+        page.say(code_block(&problem.run.tail));
     }
 }
 

@@ -1,16 +1,19 @@
 //! Single sentences that say why something stopped or waits.
 
-use super::evidence::ending;
 use super::markdown::{code_span, cut, inline};
+use super::setup_problem;
 use crate::machine::case::Case;
 use crate::machine::closing::{Ending, Trouble};
 use crate::machine::errand::Errand;
 use crate::machine::stop::Stop;
 use crate::machine::turn::Wait;
-use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, HoldCause, Job, LeftOut, Unfaithful};
+use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, HoldCause, Job, LeftOut, Listed, Unfaithful};
 
 /// How much of an outside program's or service's message is passed on.
 pub(super) const MESSAGE: usize = 1500;
+
+pub(crate) const NEEDS_CREDENTIALS: &str = "The change's packages cannot be installed without `hooks.setupEnv`, which \
+    only the base branch's code is given. Check it by hand, or add those packages to the base branch and merge that in.";
 
 pub(crate) fn stop_reason(stop: &Stop) -> String {
     match stop {
@@ -25,7 +28,7 @@ pub(crate) fn stop_reason(stop: &Stop) -> String {
         Stop::NoReview(why) => format!("No review was posted. {why}"),
         Stop::Budget => "The ticket's budget (`budget.perTicketUsd`) is spent.".into(),
         Stop::Cancelled => "The run was cancelled.".into(),
-        Stop::Setup(run) => format!("The set-up command (`hooks.setup`) failed: {}.", ending(run)),
+        Stop::Setup(problem) => setup_problem(problem),
         Stop::Broke(why) => inline(why, MESSAGE),
         Stop::WorkLost(why) => format!("The saved work could not be restored: {}", inline(why, MESSAGE)),
     }
@@ -150,7 +153,16 @@ pub(super) fn path_span(path: &str) -> String {
 
 /// The first ten, joined by commas.
 pub(super) fn some_of<T>(items: &[T], word: impl Fn(&T) -> String) -> String {
+    first_of(items, items.len(), word)
+}
+
+/// The same for a list of which only the start is known.
+pub(super) fn listed<T>(list: &Listed<T>, word: impl Fn(&T) -> String) -> String {
+    first_of(&list.first, list.total, word)
+}
+
+fn first_of<T>(items: &[T], total: usize, word: impl Fn(&T) -> String) -> String {
     let words: Vec<_> = items.iter().take(10).map(word).collect();
-    let more = items.len() - words.len();
+    let more = total.saturating_sub(words.len());
     words.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }

@@ -1,13 +1,12 @@
 //! The top of a pull request: each criterion's result, and whose word that is.
 
-use super::evidence;
 use super::markdown::{cut, inline};
 use super::page::{Page, lines};
-use super::reason::some_of;
+use super::{evidence, findings, warnings};
 use crate::machine::case::Case;
 use crate::machine::verdicts::Validation;
 use crate::reports::RowStatus;
-use crate::{Agent, Artifact, Basis, Score, Scorecard, Showing};
+use crate::{Agent, Artifact, Basis, Score, Scorecard};
 
 /// `None` in a repository with `caf-qa`, which judges no criteria, and for a spec that has none.
 pub(super) fn scorecard(case: &Case) -> Option<Scorecard> {
@@ -36,18 +35,16 @@ pub(crate) fn commit_status(case: &Case) -> String {
 
 pub(super) fn add_to(page: &mut Page, case: &Case) {
     let evidence = case.current_evidence().filter(|evidence| !evidence.findings.is_empty());
+    page.say_all(warnings(case));
     if let Some(scorecard) = scorecard(case) {
         page.say("## AC Summary");
         page.say_all(tally(case));
-        page.say_all(unchecked(case));
         let head = ["| Criterion | Result | Whose word |".into(), "|---|---|---|".into()];
         page.say(lines(head.into_iter().chain(scorecard.0.iter().map(|score| row(score, case))), 20_000));
         let checklist = lines(scorecard.with_status(RowStatus::Unverified).map(checklist_item), 6_000);
         if !checklist.is_empty() {
             page.say(format!("UNVERIFIED: a person must check these.\n\n{checklist}"));
         }
-    } else {
-        page.say_all(unchecked(case));
     }
     page.say_all(provenance(case, evidence.is_some()));
     if let Some(evidence) = evidence {
@@ -55,15 +52,12 @@ pub(super) fn add_to(page: &mut Page, case: &Case) {
     }
 }
 
-pub(super) fn unchecked(case: &Case) -> Option<String> {
-    let excused: Vec<_> = case.current_evidence()?.showing(&Showing::FailsOnBaseToo).collect();
-    let commands = some_of(&excused, |finding| evidence::command(finding));
-    (!excused.is_empty())
-        .then(|| format!("⚠️ **Not checked:** {commands}. What fails on the base too says nothing about this change."))
+pub(super) fn warnings(case: &Case) -> Vec<String> {
+    case.current_evidence().map(warnings::all).unwrap_or_default()
 }
 
 fn row(score: &Score, case: &Case) -> String {
-    let (sign, result, word) = judgement(score, case, |said| inline(said, 160));
+    let (sign, result, word) = judgement(score, case, |said| inline(said, 200));
     format!("| **{}** {} | {sign} {result} | {word} |", inline(&score.id, 20), inline(&score.text, 240))
 }
 
@@ -71,12 +65,18 @@ fn row(score: &Score, case: &Case) -> String {
 pub(super) fn judgement(score: &Score, case: &Case, quote: fn(&str) -> String) -> (&'static str, &'static str, String) {
     let said = score.row.as_ref().map(|row| quote(&row.reason)).filter(|reason| !reason.is_empty());
     let validator = said.map_or("Validator".into(), |said| format!("Validator: {said}"));
+    let why = score.reason.as_ref().map(|reason| quote(&findings::reason(reason)));
+    let caf = |usual: &str| format!("CAF: {}", why.as_deref().unwrap_or(usual));
     match score.basis {
         Basis::Proven => ("✅", "proven", "CAF: fails on the base, passes here".into()),
-        Basis::Passed => ("☑️", "passed", "CAF: passes here; could not be run on the base".into()),
-        Basis::PassesOnBaseToo => ("☑️", "passes on the base too", "CAF: passes with or without this change".into()),
+        Basis::NewCode => ("🆕", "tests new code", format!("{}. {validator}", caf("passes here"))),
+        Basis::PassesOnBaseToo => {
+            ("☑️", "passes on the base too", format!("CAF: passes with or without this change. {validator}"))
+        }
+        Basis::ValidatorsWord if why.is_some() => ("☑️", "validator's word", format!("{}. {validator}", caf(""))),
         Basis::ValidatorsWord => ("☑️", "validator's word", validator),
-        Basis::FailedForCaf => ("❌", "failed", "CAF: its check fails here".into()),
+        Basis::FailedForCaf => ("❌", "failed", caf("its check fails here")),
+        Basis::CannotRun => ("⬜", "unverified", caf("it cannot be run here")),
         Basis::FailedForValidator => ("❌", "failed", validator),
         Basis::Unverified if score.manual => ("⬜", "unverified", "Nobody's: it is a manual check".into()),
         Basis::Unverified if score.row.is_some() => ("⬜", "unverified", validator),

@@ -1,24 +1,26 @@
 //! The evidence as data, for the history.
 
 use super::evidence::ending;
-use super::markdown::{cut, plain};
+use super::findings;
+use super::markdown::{cut, plain, unstyled};
 use super::page::tail;
 use super::summary::{judgement, scorecard};
 use crate::machine::case::Case;
 use crate::reports::RowStatus;
-use crate::{CommandLine, CommandRun, CriteriaCount, CriterionLine, EvidenceTable, Finding, Score, Showing};
+use crate::{CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable, Finding, Score, TestChange};
 
 const MOST_LINES: usize = 50;
 const OUTPUT_BYTES: usize = 1000;
 
 /// `None` until CAF has examined this code, and where there is nothing to show.
 pub(crate) fn evidence_table(case: &Case) -> Option<EvidenceTable> {
-    let findings = &case.current_evidence()?.findings;
+    let Evidence { findings, changed_tests, .. } = case.current_evidence()?;
+    let commands = findings.iter().map(command).chain(changed_tests.first.iter().map(changed_test));
     let scores = scorecard(case).map(|scorecard| scorecard.0).unwrap_or_default();
     let table = EvidenceTable {
         criteria: scores.iter().take(MOST_LINES).map(|score| criterion(score, case)).collect(),
-        commands: findings.iter().take(MOST_LINES).map(command).collect(),
-        left_out: scores.len().saturating_sub(MOST_LINES) + findings.len().saturating_sub(MOST_LINES),
+        commands: commands.take(MOST_LINES).collect(),
+        left_out: scores.len().saturating_sub(MOST_LINES) + (findings.len() + changed_tests.total).saturating_sub(MOST_LINES),
     };
     (table != EvidenceTable::default()).then_some(table)
 }
@@ -38,18 +40,31 @@ fn criterion(score: &Score, case: &Case) -> CriterionLine {
 
 fn command(finding: &Finding) -> CommandLine {
     let ended = |run: &CommandRun| ending(run) + if run.found_all { "" } else { ", without the expected text" };
+    let why = finding.reason.as_ref().map(|why| format!("Because {}.\n", unstyled(&findings::reason(why))));
     let output = finding.change.as_ref().map_or("", |run| run.tail.trim_end());
     CommandLine {
         criterion: finding.criterion.as_deref().map(|id| cut(id, 20).into()),
-        command: cut(&finding.command, 300).into(),
-        status: match &finding.showing {
-            Showing::Failed => RowStatus::Fail,
-            showing if showing.is_pass() => RowStatus::Pass,
+        command: cut(&finding.subject, 300).into(),
+        status: match finding.result {
+            CheckResult::Failed => RowStatus::Fail,
+            result if result.is_pass() => RowStatus::Pass,
             _ => RowStatus::Unverified,
         },
-        result: finding.showing.words().into(),
+        result: finding.result.words().into(),
         on_change: finding.change.as_ref().map(ended),
         on_base: finding.base.as_ref().map(ended),
-        output: plain(tail(output, OUTPUT_BYTES)),
+        output: plain(&(why.unwrap_or_default() + tail(output, OUTPUT_BYTES))).trim_end().into(),
+    }
+}
+
+fn changed_test(change: &TestChange) -> CommandLine {
+    CommandLine {
+        criterion: None,
+        command: change.name.clone(),
+        status: if change.reason.is_some() { RowStatus::Unverified } else { RowStatus::Fail },
+        result: "changed test".into(),
+        on_change: None,
+        on_base: Some("passed".into()),
+        output: unstyled(&findings::test_change(change)),
     }
 }

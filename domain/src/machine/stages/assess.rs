@@ -37,6 +37,10 @@ impl Rules for Assess {
         Effect::Step(Step::SubmitReview { number: case.pull_number(), id, review })
     }
 
+    fn unread_report(&self, case: &Case) -> Option<String> {
+        review::read_verdict(case).err()
+    }
+
     fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         match (&mut *self, outcome) {
             (Self::Reading, _) => match review::read_verdict(case) {

@@ -2,57 +2,39 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Setback, Verdict};
-use crate::{CheckoutOp, CommandRun, Cost, Evidence, Gate, Probe, ProbeLog, Project, text};
+use super::{Case, Context, Effect, Outcome, Rules, Setback, Stop, Verdict};
+use crate::{CheckoutOp, Evidence, Examined, Gate, Project, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Check {}
 
 impl Rules for Check {
-    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
-        case.probes.move_to(&case.snapshot.work);
-        judge(case, cx.project)
+    fn next(&self, case: &Case, _: &Project) -> Effect {
+        Effect::Step(case.in_checkout(CheckoutOp::Examine(case.check_plan().into())))
     }
 
-    fn next(&self, case: &Case, project: &Project) -> Effect {
-        run_pending(&case.probes, case, project)
-    }
-
-    fn apply(&mut self, outcome: Outcome, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
-        let Outcome::Probed(runs) = outcome else { return Verdict::mismatch() };
-        let runs = book(runs, &case.probes.clone(), case, cx.project);
-        case.probes.record(runs);
-        judge(case, cx.project)
+    fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
+        let evidence = match evidence_of(outcome, case) {
+            Ok(evidence) => evidence,
+            Err(stop) => return Some(Verdict::Stop(stop)),
+        };
+        let setback = evidence.failed().then(|| {
+            Setback::new(Gate::Validate, text::evidence::failure_reason(&evidence), text::evidence::failures(&evidence))
+        });
+        case.evidence = case.judged(evidence);
+        setback.map(Verdict::Failed).or(Verdict::PASSED)
     }
 }
 
-fn judge(case: &mut Case, project: &Project) -> Option<Verdict> {
-    let evidence = evidence_if_complete(&case.probes, case, project)?;
-    let setback = evidence.failed().then(|| {
-        Setback::new(Gate::Validate, text::evidence::failure_reason(&evidence), text::evidence::failures(&evidence))
-    });
-    case.evidence = case.judged(evidence);
-    setback.map(Verdict::Failed).or(Verdict::PASSED)
-}
-
-pub(super) fn run_pending(log: &ProbeLog, case: &Case, project: &Project) -> Effect {
-    Effect::Step(case.in_checkout(CheckoutOp::RunProbes(case.examination(project).pending(log))))
-}
-
-pub(super) fn evidence_if_complete(log: &ProbeLog, case: &Case, project: &Project) -> Option<Evidence> {
-    let examination = case.examination(project);
-    examination.pending(log).is_empty().then(|| examination.conclude(log))
-}
-
-/// Enters the runs in the ledger, and pairs them with the probes that `log` had pending.
-pub(super) fn book(
-    runs: Vec<Option<CommandRun>>,
-    log: &ProbeLog,
-    case: &mut Case,
-    project: &Project,
-) -> Vec<(Probe, Option<CommandRun>)> {
-    for run in runs.iter().flatten() {
-        case.record.book(None, Cost::default(), run.took);
+/// `Err` if the change could not be judged, which no implementer can mend.
+pub(super) fn evidence_of(outcome: Outcome, case: &mut Case) -> Result<Evidence, Stop> {
+    let Outcome::Examined { examined, took } = outcome else { return Err(Stop::Broke(super::MISMATCH.into())) };
+    case.book_commands(took);
+    match *examined {
+        Examined::Judged(evidence) => Ok(evidence),
+        Examined::Broken(problem) => Err(Stop::Setup(problem)),
+        Examined::NeedsCredentials(run) => {
+            Err(Stop::Gate(Setback::new(Gate::Validate, text::NEEDS_CREDENTIALS, text::markdown::code_block(&run.tail))))
+        }
     }
-    case.examination(project).pending(log).into_iter().zip(runs).collect()
 }

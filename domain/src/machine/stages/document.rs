@@ -3,16 +3,17 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Context, Effect, Outcome, Rules, Stop, Task, Verdict, check, skips};
+use crate::change::is_test_path;
 use crate::machine::parsed::Parsed;
 use crate::machine::verdicts::Docs;
-use crate::{Access, Agent, ProbeLog, Project, Scope, Snapshot, Turf, text};
+use crate::{Access, Agent, CheckoutOp, Project, Scope, Snapshot, Turf, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Document {
     /// The work that the gates passed.
     before: Option<Parsed>,
-    /// Set once the agent is done and CAF's checks run again.
-    probes: Option<ProbeLog>,
+    /// The agent is done, and CAF's checks run again.
+    is_written: bool,
 }
 
 impl Document {
@@ -41,32 +42,37 @@ impl Rules for Document {
     }
 
     fn agent(&self, _: &Case) -> Option<Agent> {
-        self.probes.is_none().then_some(Agent::Documentation)
+        (!self.is_written).then_some(Agent::Documentation)
     }
 
-    fn next(&self, case: &Case, project: &Project) -> Effect {
-        if let Some(probes) = &self.probes {
-            return check::run_pending(probes, case, project);
+    fn next(&self, case: &Case, _: &Project) -> Effect {
+        let mut plan = case.check_plan();
+        if self.is_written {
+            plan.before_docs = self.before.as_ref().map(|before| before.work.code.clone());
+            return Effect::Step(case.in_checkout(CheckoutOp::Examine(plan.into())));
         }
         // No gate follows, so it gets no code. With the tests untouched, what they showed on the base still holds.
-        let scope = Scope::DocumentationBut(case.examination(project).test_files());
+        let changed_tests = case.snapshot.changed.iter().filter(|path| is_test_path(path));
+        let scope = Scope::DocumentationBut(changed_tests.chain(plan.test_files()).cloned().collect());
         let turf = Turf { scope, prepare: Vec::new(), trusted_settings: false };
         let prompt = text::prompt::documentation(case);
         Effect::Agent(Task { prompt, turf, access: Access::Full })
     }
 
-    fn apply(&mut self, outcome: Outcome, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
+    fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         let Some(from) = self.before.as_ref().map(|before| before.work.code.clone()) else {
             return Verdict::mismatch();
         };
         if from == *case.code() {
             return self.drop_change("`caf-documentation` changed no documentation file.".into(), case);
         }
-        let probes = self.probes.get_or_insert_with(|| case.probes.of_base_only());
-        if let Outcome::Probed(runs) = outcome {
-            probes.record(check::book(runs, probes, case, cx.project));
+        if !std::mem::replace(&mut self.is_written, true) {
+            return None;
         }
-        let evidence = check::evidence_if_complete(probes, case, cx.project)?;
+        let evidence = match check::evidence_of(outcome, case) {
+            Ok(evidence) => evidence,
+            Err(stop) => return self.halted(stop, case),
+        };
         if case.evidence.as_ref().is_some_and(|earlier| evidence.is_worse_than(&earlier.verdict)) {
             return self.drop_change("The change broke CAF's checks, so it was dropped.".into(), case);
         }

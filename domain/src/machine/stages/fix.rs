@@ -75,6 +75,12 @@ impl Rules for Fix {
         Task::writing_code(text::prompt::fixer(case, project), Artifact::FixLog, case)
     }
 
+    fn unread_report(&self, case: &Case) -> Option<String> {
+        // A retry need only log what it changed.
+        let why = case.files().text(Artifact::FixLog).err().filter(|_| case.fixes.entries.is_empty())?;
+        Some(text::no_report(Agent::Reviewer, &why))
+    }
+
     fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         let log = FixLog::read(case.files().text(Artifact::FixLog).unwrap_or_default());
         let changed = case.has_new_code();

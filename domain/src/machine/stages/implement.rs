@@ -47,6 +47,10 @@ impl Rules for Implement {
         Task::writing_code(text::prompt::implementer(agent, case, project), Artifact::VerifyReport, case)
     }
 
+    fn unread_report(&self, case: &Case) -> Option<String> {
+        read_status(self.waiting[0], case).err()
+    }
+
     fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         if let Outcome::ManualChanges(stat) = outcome {
             (case.manual_changes, self.manual_since) = (stat, None);
@@ -55,20 +59,17 @@ impl Rules for Implement {
         let agent = self.waiting.remove(0);
         let report = case.files().text(Artifact::VerifyReport).map(str::to_owned);
         case.verify_reports.retain(|(author, _)| *author != agent);
-        case.verify_reports.extend(report.clone().ok().map(|text| (agent, text)));
+        case.verify_reports.extend(report.ok().map(|text| (agent, text)));
         case.verify_reports.sort();
-        let reason = match report.map(|text| VerifyReport::read(&text).status) {
-            Err(why) => text::no_report(agent, &why),
-            Ok(Reading::Unclear(why)) => text::unreadable(Artifact::VerifyReport, &why),
-            Ok(Reading::Clear(VerifyStatus::NeedsHuman)) => text::needs_human(agent),
-            Ok(Reading::Clear(VerifyStatus::Success)) if !self.waiting.is_empty() => return None,
-            Ok(Reading::Clear(VerifyStatus::Success)) if case.errand.is_some() && !case.has_new_code() => {
+        let reason = match read_status(agent, case) {
+            Err(why) => why,
+            Ok(VerifyStatus::NeedsHuman) => text::needs_human(agent),
+            Ok(VerifyStatus::Success) if !self.waiting.is_empty() => return None,
+            Ok(VerifyStatus::Success) if case.errand.is_some() && !case.has_new_code() => {
                 return Some(Verdict::Exit(Exit::Idle));
             }
-            Ok(Reading::Clear(VerifyStatus::Success)) if !case.snapshot.changed.is_empty() => return Verdict::PASSED,
-            Ok(Reading::Clear(VerifyStatus::Success)) => {
-                "Success was reported, but nothing outside `.caf/` changed.".into()
-            }
+            Ok(VerifyStatus::Success) if !case.snapshot.changed.is_empty() => return Verdict::PASSED,
+            Ok(VerifyStatus::Success) => "Success was reported, but nothing outside `.caf/` changed.".into(),
         };
         Some(Verdict::Failed(Setback::with_report(Gate::Implementation, reason, Artifact::VerifyReport, case.files())))
     }
@@ -77,5 +78,14 @@ impl Rules for Implement {
         // The diff stat is only context, and a state file may name a commit that no longer exists.
         let was_looking_up = matches!(stop, Stop::Broke(_)) && self.manual_since.take().is_some();
         (!was_looking_up).then_some(Verdict::Stop(stop))
+    }
+}
+
+/// `Err` says what could not be read.
+fn read_status(agent: Agent, case: &Case) -> Result<VerifyStatus, String> {
+    let report = case.files().text(Artifact::VerifyReport).map_err(|why| text::no_report(agent, &why))?;
+    match VerifyReport::read(report).status {
+        Reading::Clear(status) => Ok(status),
+        Reading::Unclear(why) => Err(text::unreadable(Artifact::VerifyReport, &why)),
     }
 }

@@ -37,6 +37,11 @@ pub(crate) trait Rules {
 
     fn next(&self, case: &Case, project: &Project) -> Effect;
 
+    /// After an agent's success: why its report cannot be read, if it cannot.
+    fn unread_report(&self, _case: &Case) -> Option<String> {
+        None
+    }
+
     /// Gets only what went well. An agent's success is [`Outcome::Done`], with its work already in the case.
     fn apply(&mut self, outcome: Outcome, case: &mut Case, cx: &mut Context) -> Option<Verdict>;
 

@@ -31,6 +31,16 @@ impl Rules for Plan {
         Effect::Agent(Task { prompt: text::prompt::planner(case, project), turf, access: Access::Full })
     }
 
+    fn unread_report(&self, case: &Case) -> Option<String> {
+        let missing = |artifact| Some(text::no_report(Agent::Planner, &case.files().text(artifact).err()?));
+        match (stop_for(case), &case.spec().status) {
+            (_, Some(Reading::Unclear(why))) => Some(text::unreadable(Artifact::Requirements, why)),
+            (Some(Stop::Spec(_)), _) => missing(Artifact::Requirements),
+            (None, _) => missing(Artifact::Tasks),
+            (Some(_), _) => None,
+        }
+    }
+
     fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         stop_for(case).map_or(Verdict::PASSED, |stop| Some(Verdict::Stop(stop)))
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Setback, Task, Verdict, skips};
+use super::{Case, Context, Effect, Outcome, Rules, Setback, Stop, Task, Verdict, skips};
 use crate::machine::verdicts::Review as Found;
 use crate::reports::{Reading, ReviewNotes, ReviewVerdict};
 use crate::{Agent, Artifact, Gate, Project, text};
@@ -27,15 +27,20 @@ impl Rules for Review {
         Effect::Agent(Task::judging(text::prompt::reviewer(case), &[Artifact::ReviewNotes], case))
     }
 
+    fn unread_report(&self, case: &Case) -> Option<String> {
+        read_verdict(case).err()
+    }
+
     fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
         let verdict = read_verdict(case);
         case.review = case.judged(Found::Reported(verdict.clone().ok()));
-        let reason = match verdict {
-            Ok(ReviewVerdict::Approve | ReviewVerdict::Defer) => return Verdict::PASSED,
-            Ok(ReviewVerdict::ChangesRequested) => "The reviewer requested changes.".into(),
-            Err(why) => why,
-        };
-        Some(Verdict::Failed(Setback::with_report(Gate::Reviewer, reason, Artifact::ReviewNotes, case.files())))
+        let setback = |reason: &str| Setback::with_report(Gate::Reviewer, reason, Artifact::ReviewNotes, case.files());
+        match verdict {
+            Ok(ReviewVerdict::Approve | ReviewVerdict::Defer) => Verdict::PASSED,
+            Ok(ReviewVerdict::ChangesRequested) => Some(Verdict::Failed(setback("The reviewer requested changes."))),
+            // Its author has been asked twice, and no implementer can mend it.
+            Err(why) => Some(Verdict::Stop(Stop::Gate(setback(&why)))),
+        }
     }
 }
 

@@ -31,35 +31,54 @@ impl Rules for Validate {
 
     fn next(&self, case: &Case, project: &Project) -> Effect {
         let agent = case.gate_agent();
-        let mut task = Task::judging(text::prompt::validator(agent, case, project), reports_of(agent), case);
-        if agent == Agent::Validator && project.policy.restrict_validator {
-            task.access = Access::Restricted { commands: project.policy.allowed_commands.clone() };
+        let worked_out = case.baseline().map_or(&[][..], |baseline| &baseline.allowed_commands);
+        let is_restricted = agent == Agent::Validator && project.policy.restrict_validator;
+        let commands = is_restricted.then(|| project.policy.admitted_commands(worked_out));
+        let mut task = Task::judging(text::prompt::validator(agent, case, commands), reports_of(agent), case);
+        if let Some(commands) = commands {
+            task.access = Access::Restricted { commands: commands.into() };
         }
         Effect::Agent(task)
     }
 
+    fn unread_report(&self, case: &Case) -> Option<String> {
+        match judge(case) {
+            (_, Judgement::Unclear(why)) => Some(why),
+            _ => None,
+        }
+    }
+
     fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
-        let agent = case.gate_agent();
-        let reports = reports_of(agent);
-        let report = *reports.iter().find(|report| case.files().has(**report)).unwrap_or(&reports[0]);
-        let judgement = case.files().text(report).map(|text| {
-            let read = GateReport::read(text);
-            let criteria = (agent == Agent::Validator).then(|| &case.spec().criteria);
-            let scorecard = criteria.map(|criteria| Scorecard::new(criteria, Some(&read), case.current_evidence()));
-            Judgement::of(&read, scorecard.as_ref())
-        });
-        case.validation = case.judged(Validation::Reported { report, passed: judgement == Ok(Judgement::Pass) });
+        let (agent, (report, judgement)) = (case.gate_agent(), judge(case));
+        case.validation = case.judged(Validation::Reported { report, passed: judgement == Judgement::Pass });
         let setback = |reason: String| Setback::with_report(Gate::Validate, reason, report, case.files());
         Some(match judgement {
-            Ok(Judgement::Pass) => return Verdict::PASSED,
-            Err(why) => Verdict::Failed(setback(text::no_report(agent, &why))),
-            Ok(Judgement::Unclear(why)) => Verdict::Failed(setback(text::unreadable(report, &why))),
-            Ok(Judgement::Fail(ids)) => Verdict::Failed(setback(text::validation_failed(agent, &ids))),
-            Ok(Judgement::NeedsHuman) => Verdict::Stop(Stop::Gate(setback(text::needs_human(agent)))),
-            Ok(Judgement::ProvedNothing) => Verdict::Stop(Stop::Gate(setback(
+            Judgement::Pass => return Verdict::PASSED,
+            Judgement::Fail(ids) => Verdict::Failed(setback(text::validation_failed(agent, &ids))),
+            // Its author has been asked twice, and no implementer can mend it.
+            Judgement::Unclear(why) => Verdict::Stop(Stop::Gate(setback(why))),
+            Judgement::NeedsHuman => Verdict::Stop(Stop::Gate(setback(text::needs_human(agent)))),
+            Judgement::ProvedNothing => Verdict::Stop(Stop::Gate(setback(
                 "Nothing failed, but no criterion was shown to be met either.".into(),
             ))),
-            Ok(Judgement::OnlyManual) => Verdict::Stop(Stop::OnlyManual),
+            Judgement::OnlyManual => Verdict::Stop(Stop::OnlyManual),
         })
+    }
+}
+
+/// The gate agent's report, and what it comes to. An unclear one has a whole sentence as its reason.
+fn judge(case: &Case) -> (Artifact, Judgement) {
+    let agent = case.gate_agent();
+    let reports = reports_of(agent);
+    let report = *reports.iter().find(|report| case.files().has(**report)).unwrap_or(&reports[0]);
+    let read = match case.files().text(report) {
+        Ok(text) => GateReport::read(text),
+        Err(why) => return (report, Judgement::Unclear(text::no_report(agent, &why))),
+    };
+    let criteria = (agent == Agent::Validator).then(|| &case.spec().criteria);
+    let scorecard = criteria.map(|criteria| Scorecard::new(criteria, Some(&read), case.current_evidence()));
+    match Judgement::of(&read, scorecard.as_ref()) {
+        Judgement::Unclear(why) => (report, Judgement::Unclear(text::unreadable(report, &why))),
+        judgement => (report, judgement),
     }
 }

@@ -1,0 +1,194 @@
+//! The project's checks on the base, which are tried before an implementer is paid.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::checks::{Checks, Step};
+use super::environments::{Environment, Install};
+use super::log::{Asked, CheckLog, Halt, Need, Ran};
+use super::{Listed, failures};
+use crate::change::{is_missing_package, is_test_path};
+use crate::runners::TestStatus;
+use crate::toolchain::missing_tool;
+use crate::{CommandEnd, CommandRun, CommitId, Files, Layout, Project, Purpose, Side, Tools, UniqueId};
+
+/// What a shell exits with when the program is missing, or cannot be executed.
+pub(super) const NOT_RUN: [CommandEnd; 2] = [CommandEnd::Exited(126), CommandEnd::Exited(127)];
+const MOST_PATTERNS: usize = 200;
+
+/// How the checks stand on one base commit, as far as that is known.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub commit: CommitId,
+    pub checks: Listed<BaseCheck>,
+    /// No check is still running.
+    pub is_complete: bool,
+    pub problem: Option<SetupProblem>,
+    /// The runners that named tests can be run with.
+    pub runners: Vec<String>,
+    /// What the validator needs in order to run the project's own tools.
+    pub allowed_commands: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BaseCheck {
+    pub command: String,
+    pub result: BaseResult,
+    pub took: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum BaseResult {
+    Running,
+    /// With the number of tests that passed.
+    Passes(usize),
+    /// With its red tests, if it has single tests.
+    Fails(Listed<String>),
+    /// It is left out of every examination.
+    TooSlow,
+}
+
+/// The project cannot be checked on this machine, whatever the change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SetupProblem {
+    /// The check that cannot start, or never ends. `None` if the set-up itself failed.
+    pub check: Option<String>,
+    pub run: CommandRun,
+}
+
+/// Runs the checks on the base.
+#[derive(Clone)]
+pub struct BaseTrial {
+    commit: CommitId,
+    pub(super) checks: Checks,
+    pub(super) environment: Environment,
+    /// For each step, whether the base has any test file for it.
+    has_tests: Vec<bool>,
+}
+
+impl BaseTrial {
+    pub fn new(project: &Project, commit: &CommitId, files: &Files, tools: &Tools) -> Self {
+        let checks = Checks::of(project, files, tools);
+        let layout = Layout::of(Side::Base);
+        let install = Install::new(Side::Base, layout.clone(), commit, checks.setup(Purpose::Setup));
+        let has_tests = |step: &Step| {
+            step.suite().is_some_and(|suite| files.paths.iter().any(|path| suite.takes(path) && is_test_path(path)))
+        };
+        Self {
+            commit: commit.clone(),
+            environment: Environment::new(install, layout, commit, "on the base"),
+            has_tests: checks.steps.iter().map(has_tests).collect(),
+            checks,
+        }
+    }
+
+    /// `None` once every check has ended, or there is a problem.
+    pub fn next(&self, log: &mut CheckLog) -> Option<Need> {
+        match self.run_all(log) {
+            Err(Halt::Need(need)) => Some(*need),
+            Ok(()) | Err(Halt::SetupFailed(..)) => None,
+        }
+    }
+
+    fn run_all(&self, log: &mut CheckLog) -> Asked<()> {
+        for (step, has_tests) in self.checks.steps.iter().zip(&self.has_tests) {
+            if stops_the_run(step, *has_tests, &*self.run(log, step, 0)?) {
+                return Ok(());
+            }
+        }
+        // Where the results were recalled, this readies the tree for the criteria while the agents work.
+        self.environment.install.command.as_ref().map_or(Ok(()), |_| log.install(&self.environment.install))
+    }
+
+    pub(super) fn run(&self, log: &mut CheckLog, step: &Step, nth: usize) -> Asked<std::sync::Arc<Ran>> {
+        log.run(&self.environment, self.checks.builds_for(Some(step)), &step.job, nth)
+    }
+
+    pub fn baseline(&self, log: &CheckLog) -> Baseline {
+        let results: Vec<_> =
+            self.checks.steps.iter().map(|step| (step, log.find(&self.environment, &step.job, 0))).collect();
+        let of_setup = log.failed_install(&self.environment.install);
+        let of_setup = of_setup.map(|run| SetupProblem { check: None, run: run.clone() });
+        let of_check = results.iter().zip(&self.has_tests).find_map(|((step, ran), has_tests)| {
+            let ran = ran.as_deref().filter(|ran| stops_the_run(step, *has_tests, ran))?;
+            Some(SetupProblem { check: Some(step.job.label.clone()), run: ran.run().clone() })
+        });
+        let summary = |steps: &[(&Step, Option<std::sync::Arc<Ran>>)]| {
+            summarise(&steps[0].0.check, &steps.iter().map(|(_, ran)| ran.as_deref()).collect::<Vec<_>>())
+        };
+        let toolchain = &self.checks.toolchain;
+        let spare = toolchain.runners.iter().map(|runner| self.checks.step("", runner)).collect::<Vec<_>>();
+        let mut runners: Vec<_> =
+            self.checks.steps.iter().chain(&spare).filter_map(|step| Some(step.suite()?.runner().into())).collect();
+        runners.sort();
+        runners.dedup();
+        Baseline {
+            commit: self.commit.clone(),
+            checks: results.chunk_by(|(a, _), (b, _)| a.check == b.check).map(summary).collect(),
+            is_complete: results.iter().all(|(_, ran)| ran.is_some()),
+            problem: of_setup.or(of_check),
+            runners,
+            allowed_commands: toolchain.allowed_commands.iter().take(MOST_PATTERNS).cloned().collect(),
+        }
+    }
+
+    /// Names the results in the project's cache, so that the checks run once for each base commit.
+    pub fn cache_key(&self) -> UniqueId {
+        let commands: Vec<_> = self.checks.steps.iter().map(|step| &step.job.command).collect();
+        let (version, setup) = (env!("CARGO_PKG_VERSION"), &self.checks.toolchain.setup);
+        UniqueId::derive(&format!("{version} {} {setup:?} {commands:?}", self.commit))
+    }
+
+    /// The results for the cache. A problem is left out, since a person is about to mend it.
+    pub fn to_cache(&self, log: &CheckLog) -> Option<Vec<u8>> {
+        let results: Vec<_> =
+            self.checks.steps.iter().map(|step| log.find(&self.environment, &step.job, 0)).collect::<Option<_>>()?;
+        if results.is_empty() || self.baseline(log).problem.is_some() {
+            return None;
+        }
+        serde_json::to_vec(&results.iter().map(|ran| &**ran).collect::<Vec<_>>()).ok()
+    }
+
+    /// Takes in what [`BaseTrial::to_cache`] gave, and says whether it could be read.
+    pub fn recall(&self, log: &mut CheckLog, cached: &[u8]) -> bool {
+        let Ok(results) = serde_json::from_slice::<Vec<Ran>>(cached) else { return false };
+        self.checks.steps.iter().zip(results).for_each(|(step, ran)| log.adopt(&self.environment, &step.job, ran));
+        true
+    }
+
+    /// Whether it ran out of time on the base, and so is not run on the change either.
+    pub(super) fn is_too_slow(&self, log: &CheckLog, step: &Step) -> bool {
+        log.find(&self.environment, &step.job, 0).is_some_and(|ran| ran.timed_out())
+    }
+}
+
+fn stops_the_run(step: &Step, has_tests: bool, ran: &Ran) -> bool {
+    if ran.timed_out() {
+        return step.is_configured;
+    }
+    if ran.succeeded() || ran.tests().is_some_and(|tests| tests.with_status(TestStatus::Passed).next().is_some()) {
+        return false;
+    }
+    let lacks_package = || is_missing_package(&failures::why_nothing_ran(ran)).is_some();
+    NOT_RUN.contains(&ran.run().end)
+        || missing_tool(ran.run()).is_some()
+        || (has_tests && (ran.tests().is_none() || lacks_package()))
+}
+
+/// One check, from the runs of its steps.
+fn summarise(command: &str, steps: &[Option<&Ran>]) -> BaseCheck {
+    let ended = || steps.iter().flatten();
+    let red: Listed<_> = ended().flat_map(|ran| failures::red_tests(ran)).map(|(id, _)| failures::name(&id)).collect();
+    let result = if steps.iter().any(Option::is_none) {
+        BaseResult::Running
+    } else if ended().any(|ran| ran.timed_out()) {
+        BaseResult::TooSlow
+    } else if red.is_empty() && ended().all(|ran| ran.succeeded() && ran.rewrote.is_empty()) {
+        let reports = ended().filter_map(|ran| ran.tests());
+        BaseResult::Passes(reports.map(|tests| tests.with_status(TestStatus::Passed).count()).sum())
+    } else {
+        BaseResult::Fails(red)
+    };
+    BaseCheck { command: command.into(), result, took: ended().map(|ran| ran.run().took).sum() }
+}

@@ -1,0 +1,118 @@
+//! One side's set-up and checks, as commands to run.
+
+use std::time::Duration;
+
+use super::log::Job;
+use crate::runners::{Selection, Suite, TestFile, TestId, is_in_junit};
+use crate::toolchain::{CheckStep, StepKind, Toolchain};
+use crate::{Files, Project, Purpose, ReportSource, ShellCommand, Tools};
+
+#[derive(Clone)]
+pub(super) struct Checks {
+    pub toolchain: Toolchain,
+    /// Of all checks, in order.
+    pub steps: Vec<Step>,
+    pub time_limit: Duration,
+}
+
+/// A part of a check that is run and judged by itself, so that a red linter hides no test.
+#[derive(Clone)]
+pub(super) struct Step {
+    /// The check that it is part of.
+    pub check: String,
+    pub is_configured: bool,
+    pub source: CheckStep,
+    pub job: Job,
+}
+
+impl Checks {
+    pub fn of(project: &Project, files: &Files, tools: &Tools) -> Self {
+        let toolchain = Toolchain::of(project, files, tools);
+        let mut checks = Self { toolchain, steps: Vec::new(), time_limit: project.policy.command_time_limit };
+        for check in &checks.toolchain.checks {
+            for source in &check.steps {
+                let mut step = checks.step(&check.command, source);
+                step.is_configured = check.is_configured;
+                if check.steps.len() > 1 {
+                    let place = if source.dir.is_empty() { String::new() } else { format!("cd {} && ", source.dir) };
+                    step.job.label = place + &source.command;
+                }
+                // A build is often both a check and the start of the test script.
+                if checks.steps.iter().all(|earlier| earlier.script() != step.script()) {
+                    checks.steps.push(step);
+                }
+            }
+        }
+        checks
+    }
+
+    pub fn step(&self, check: &str, source: &CheckStep) -> Step {
+        let globs = &self.toolchain.reports;
+        let report = match &source.kind {
+            StepKind::Tests(suite) => Some(ReportSource::Runner { suite: suite.clone(), dir: source.dir.clone() }),
+            StepKind::Other if !globs.is_empty() => Some(ReportSource::JUnit { globs: globs.clone() }),
+            StepKind::Other | StepKind::Lint => None,
+        };
+        let job = Job { label: check.into(), command: ShellCommand { report, ..self.command(source.script(None)) } };
+        Step { check: check.into(), is_configured: false, source: source.clone(), job }
+    }
+
+    pub fn command(&self, script: String) -> ShellCommand {
+        ShellCommand::new(script, Purpose::Check, self.time_limit)
+    }
+
+    /// Only the base's own files are set up with [`Purpose::Setup`], which has credentials.
+    pub fn setup(&self, purpose: Purpose) -> Option<ShellCommand> {
+        Some(ShellCommand::new(self.toolchain.setup.clone()?, purpose, self.time_limit))
+    }
+
+    /// The steps that may build what `step` needs: those before it, or all of them if it is no part of a check.
+    pub fn builds_for<'a>(&'a self, step: Option<&'a Step>) -> impl Iterator<Item = &'a Job> {
+        let before = self.steps.iter().take_while(move |other| step.is_none_or(|step| step.script() != other.script()));
+        before.filter(|other| other.source.kind == StepKind::Other).map(|other| &other.job)
+    }
+
+    pub fn has(&self, step: &Step) -> bool {
+        self.steps.iter().any(|own| own.script() == step.script())
+    }
+
+    /// The step here that does what `step` does on the other side, perhaps with other arguments.
+    pub fn twin_of(&self, step: &Step) -> Option<&Step> {
+        let same = self.steps.iter().find(|own| own.script() == step.script());
+        same.or_else(|| self.steps.iter().find(|own| own.role() == step.role()))
+    }
+}
+
+impl Step {
+    pub fn script(&self) -> &str {
+        &self.job.command.script
+    }
+
+    pub fn suite(&self) -> Option<&Suite> {
+        match &self.source.kind {
+            StepKind::Tests(suite) => Some(suite),
+            StepKind::Lint | StepKind::Other => None,
+        }
+    }
+
+    pub fn file<'a>(&'a self, path: &'a str, files: &'a Files) -> TestFile<'a> {
+        TestFile { path, dir: &self.source.dir, files }
+    }
+
+    /// Whether `test`, from this step's report, is in that file.
+    pub fn is_in(&self, test: &TestId, path: &str, files: &Files) -> bool {
+        let file = self.file(path, files);
+        self.suite().map_or_else(|| is_in_junit(test, &file), |suite| suite.is_in(test, &file))
+    }
+
+    /// Runs only some tests, if its runner is known.
+    pub fn narrowed(&self, selection: &Selection, label: &str) -> Option<Job> {
+        self.suite()?;
+        let command = ShellCommand { script: self.source.script(Some(selection)), ..self.job.command.clone() };
+        Some(Job { label: label.into(), command })
+    }
+
+    fn role(&self) -> (&str, Option<&str>) {
+        (&self.source.dir, self.suite().map(Suite::runner).or_else(|| self.source.command.split_whitespace().next()))
+    }
+}

@@ -1,0 +1,252 @@
+//! What has been run, and what state the two check trees are in.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::environments::{Environment, Install};
+use crate::runners::TestResults;
+use crate::{CommandEnd, CommandOutput, CommandRun, Layout, ShellCommand, Side};
+
+/// The effect that an examination needs next.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Need {
+    /// Answer with [`CheckLog::laid`].
+    Lay { tree: Side, layout: Layout, fresh: bool },
+    /// Answer with [`CheckLog::record`]. `activity` says to people what is going on.
+    Run { tree: Side, command: ShellCommand, activity: String },
+}
+
+/// Why a rule cannot give its answer.
+pub(super) enum Halt {
+    Need(Box<Need>),
+    /// The set-up of this side's files failed.
+    SetupFailed(Side, CommandRun),
+}
+
+pub(super) type Asked<T> = Result<T, Halt>;
+
+/// A command, and the name that people know it by.
+#[derive(Debug, Clone)]
+pub(super) struct Job {
+    pub label: String,
+    pub command: ShellCommand,
+}
+
+/// One run of a job.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Ran {
+    pub output: CommandOutput,
+    /// The tracked files that it changed.
+    pub rewrote: Vec<String>,
+}
+
+impl Ran {
+    pub fn run(&self) -> &CommandRun {
+        &self.output.run
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.run().end == CommandEnd::Exited(0)
+    }
+
+    pub fn timed_out(&self) -> bool {
+        !matches!(self.run().end, CommandEnd::Exited(_))
+    }
+
+    pub fn tests(&self) -> Option<&TestResults> {
+        self.output.tests.as_ref()?.as_ref().ok()
+    }
+}
+
+/// Remembers results, so that nothing runs twice unless a rule asks for a repeat. It is never saved with a ticket.
+#[derive(Default)]
+pub struct CheckLog {
+    results: HashMap<Key, Arc<Ran>>,
+    failed_installs: HashMap<u64, CommandRun>,
+    base: Tree,
+    change: Tree,
+    asked: Option<(Side, Question)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    environment: u64,
+    script: String,
+    look_for: Vec<String>,
+    nth: usize,
+}
+
+impl Key {
+    fn new(environment: &Environment, job: &Job, nth: usize) -> Self {
+        let ShellCommand { script, look_for, .. } = job.command.clone();
+        Self { environment: environment.id, script, look_for, nth }
+    }
+}
+
+#[derive(Default)]
+struct Tree {
+    state: State,
+    /// It has held files of the change.
+    is_mixed: bool,
+    /// The scripts that have run since it was laid.
+    ran: HashSet<String>,
+    rewritten: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Unknown,
+    /// It holds this install's files, and nothing else.
+    Fresh(u64),
+    Installed(u64),
+    Laid {
+        install: u64,
+        environment: u64,
+    },
+}
+
+enum Question {
+    Lay(State),
+    Install(u64),
+    Run(Key),
+}
+
+impl CheckLog {
+    pub fn laid(&mut self) {
+        if let Some((side, Question::Lay(state))) = self.asked.take() {
+            self.tree(side).state = state;
+        }
+    }
+
+    /// `rewritten` are the tree's tracked files that now differ from its layout.
+    pub fn record(&mut self, output: CommandOutput, rewritten: Vec<String>) {
+        match self.asked.take() {
+            Some((side, Question::Install(id))) if output.run.end == CommandEnd::Exited(0) => {
+                self.tree(side).state = State::Installed(id);
+            }
+            Some((_, Question::Install(id))) => drop(self.failed_installs.insert(id, output.run)),
+            Some((side, Question::Run(key))) => {
+                let tree = self.tree(side);
+                let rewrote = rewritten.into_iter().filter(|path| tree.rewritten.insert(path.clone())).collect();
+                tree.ran.insert(key.script.clone());
+                self.results.entry(key).or_insert(Ran { output, rewrote }.into());
+            }
+            Some((_, Question::Lay(_))) | None => {}
+        }
+    }
+
+    /// The `nth` run of `job` in `environment`, counted from 0. The jobs `before` it build what it needs.
+    pub(super) fn run<'j>(
+        &mut self,
+        environment: &Environment,
+        before: impl IntoIterator<Item = &'j Job>,
+        job: &Job,
+        nth: usize,
+    ) -> Asked<Arc<Ran>> {
+        if let Some(ran) = self.find(environment, job, nth) {
+            return Ok(ran);
+        }
+        self.enter(environment)?;
+        let side = environment.install.tree;
+        let unbuilt = before.into_iter().find(|job| !self.tree(side).ran.contains(&job.command.script));
+        let (job, nth) = unbuilt.map_or((job, nth), |first| (first, 0));
+        let activity = format!("{} {}", job.label, environment.place);
+        let need = Need::Run { tree: side, command: job.command.clone(), activity };
+        Err(self.ask(side, Question::Run(Key::new(environment, job, nth)), need))
+    }
+
+    pub(super) fn find(&self, environment: &Environment, job: &Job, nth: usize) -> Option<Arc<Ran>> {
+        self.results.get(&Key::new(environment, job, nth)).cloned()
+    }
+
+    /// Takes a first run's result from elsewhere.
+    pub(super) fn adopt(&mut self, environment: &Environment, job: &Job, ran: Ran) {
+        self.results.entry(Key::new(environment, job, 0)).or_insert(ran.into());
+    }
+
+    /// Drops the results of all other environments, which belong to earlier code.
+    pub(super) fn keep_only(&mut self, environments: &[u64]) {
+        self.results.retain(|key, _| environments.contains(&key.environment));
+    }
+
+    /// Has the tracked files put back before the next run, if `ran` changed any.
+    pub(super) fn undo(&mut self, environment: &Environment, ran: &Ran) {
+        let tree = self.tree(environment.install.tree);
+        if let State::Laid { install, .. } = tree.state
+            && ran.rewrote.iter().any(|path| tree.rewritten.contains(path))
+        {
+            tree.state = State::Installed(install);
+        }
+    }
+
+    pub(super) fn failed_install(&self, install: &Install) -> Option<&CommandRun> {
+        self.failed_installs.get(&install.id)
+    }
+
+    /// Sets its tree up from nothing, unless that is done.
+    pub(super) fn install(&mut self, install: &Install) -> Asked<()> {
+        if let Some(run) = self.failed_install(install) {
+            return Err(Halt::SetupFailed(install.layout.side, run.clone()));
+        }
+        let side = install.tree;
+        match (self.tree(side).state, &install.command) {
+            (State::Installed(id) | State::Laid { install: id, .. }, _) if id == install.id => Ok(()),
+            (State::Fresh(id), None) if id == install.id => Ok(()),
+            (State::Fresh(id), Some(command)) if id == install.id => {
+                // A set-up that is cut off leaves the tree in no known state.
+                self.tree(side).state = State::Unknown;
+                let activity = format!("the set-up on the {}", install.layout.side);
+                Err(self.ask(side, Question::Install(id), Need::Run { tree: side, command: command.clone(), activity }))
+            }
+            _ => {
+                *self.tree(side) = Tree::default();
+                let need = Need::Lay { tree: side, layout: install.layout.clone(), fresh: true };
+                Err(self.ask(side, Question::Lay(State::Fresh(install.id)), need))
+            }
+        }
+    }
+
+    fn enter(&mut self, environment: &Environment) -> Asked<()> {
+        let Environment { install, layout, .. } = environment;
+        let (side, is_mixed) = (install.tree, !layout.edits.is_empty());
+        // The change's tests could have tampered with the packages, and so would excuse a regression.
+        if side == Side::Base && !is_mixed && self.base.is_mixed {
+            self.base = Tree::default();
+        }
+        self.install(install)?;
+        let (tree, laid) = (self.tree(side), State::Laid { install: install.id, environment: environment.id });
+        if tree.state == laid || (tree.state == State::Fresh(install.id) && *layout == install.layout) {
+            tree.state = laid;
+            return Ok(());
+        }
+        *tree = Tree { state: State::Installed(install.id), is_mixed, ..Tree::default() };
+        Err(self.ask(side, Question::Lay(laid), Need::Lay { tree: side, layout: layout.clone(), fresh: false }))
+    }
+
+    fn ask(&mut self, side: Side, question: Question, need: Need) -> Halt {
+        self.asked = Some((side, question));
+        Halt::Need(need.into())
+    }
+
+    fn tree(&mut self, side: Side) -> &mut Tree {
+        match side {
+            Side::Base => &mut self.base,
+            Side::Change => &mut self.change,
+        }
+    }
+}
+
+/// Adds the result of each item that has none yet, so that a rule which is asked again does not judge it twice.
+pub(super) fn complete<I, T>(
+    done: &mut Vec<T>,
+    items: impl IntoIterator<Item = I>,
+    mut judge: impl FnMut(I) -> Asked<T>,
+) -> Asked<()> {
+    for item in items.into_iter().skip(done.len()) {
+        done.push(judge(item)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,295 @@
+//! A test that a criterion names: finding it in a runner's report, and running it again by itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::checks::{Checks, Step};
+use super::environments::Environment;
+use super::log::{Asked, CheckLog, Job, Ran};
+use super::plan::file_name;
+use super::proof::{Candidate, OnBase, OnChange, Subject, tries};
+use super::regressions::red_test;
+use super::{CheckResult, Finding, Reason, failures};
+use crate::change::{Change, matching};
+use crate::reports::NamedTest;
+use crate::runners::{NoResult, Selection, TestId, TestStatus};
+use crate::text::markdown::cut;
+use crate::text::page::tail;
+use crate::{CommandRun, Files, shell};
+
+pub(super) struct NamedTests<'a> {
+    pub environment: &'a Environment,
+    pub checks: &'a Checks,
+    pub files: &'a Files,
+    /// `verify.testCommand`
+    pub test_command: Option<&'a str>,
+    /// The steps of the change's checks that ran.
+    pub suites: Vec<(&'a Step, Arc<Ran>)>,
+    /// The steps that were too slow to run whole.
+    pub left_out: &'a [Step],
+    pub on_base: Vec<Arc<Ran>>,
+    /// For a run of a test that may hang.
+    pub time_limit: Duration,
+}
+
+/// A run whose report should list the named test.
+struct Listing {
+    step: Step,
+    job: Job,
+    ran: Arc<Ran>,
+    /// Those in the named file.
+    tests: Vec<TestId>,
+}
+
+impl NamedTests<'_> {
+    pub fn on_change(&self, log: &mut CheckLog, named: &NamedTest) -> Asked<OnChange> {
+        let subject = named.name.as_ref().map_or(named.file.clone(), |name| format!("{}::{name}", named.file));
+        let finding = |result| Finding::new(cut(&subject, 500), result);
+        let Some(file) = find_file(&named.file, self.files) else {
+            return Ok(finding(CheckResult::Failed).because(Reason::NoSuchFile).into());
+        };
+        let named = &NamedTest { file: file.into(), name: named.name.clone() };
+        let Some(listing) = self.list(log, named, &subject)? else {
+            let (result, reason) = match self.is_written_in_file(named) {
+                true => (CheckResult::NoVerdict, Reason::NoRunner),
+                false => (CheckResult::Failed, Reason::NoSuchTest(Default::default())),
+            };
+            return Ok(finding(result).because(reason).into());
+        };
+        let tests = self.pick(named, &listing);
+        if tests.is_empty() {
+            let (result, reason) = self.why_not_listed(named, &listing);
+            let run = with_tail(listing.ran.run(), &failures::why_nothing_ran(&listing.ran));
+            return Ok(Finding { reason, ..finding(result).on_change(run) }.into());
+        }
+        if let Some((result, reason)) = self.why_not_passed(&tests, &listing.ran) {
+            return Ok(finding(result).because(reason).on_change(with_tail(listing.ran.run(), "")).into());
+        }
+
+        let (job, first) = self.way_to_repeat(log, &listing, named, &tests, &subject)?;
+        let took = first.run().took;
+        // A pass in the whole suite counts as one of the tries.
+        let counted = usize::from(job.command.script != listing.job.command.script);
+        for nth in 0..tries(took).saturating_sub(counted).max(1) {
+            let again = self.run(log, &listing.step, &job, nth)?;
+            if self.why_not_passed(&tests, &again).is_some() {
+                let run = with_tail(again.run(), &messages(&tests, &again));
+                return Ok(finding(CheckResult::Failed).because(Reason::Flaky).on_change(run).into());
+            }
+        }
+        let candidate = Candidate { job, step: Some(listing.step), took, subject: Subject::Tests(tests) };
+        let finding = finding(CheckResult::Passed).on_change(with_tail(first.run(), ""));
+        Ok(OnChange { finding, candidate: Some(candidate) })
+    }
+
+    /// `None` if CAF has nothing to run this file with.
+    fn list(&self, log: &mut CheckLog, named: &NamedTest, label: &str) -> Asked<Option<Listing>> {
+        if let Some(template) = self.test_command {
+            return self.list_by_own_command(log, template, named, label);
+        }
+        let in_suites = self.suites.iter().map(|(step, ran)| self.listing(step, &step.job, ran.clone(), &named.file));
+        let in_suites: Vec<_> = in_suites.filter(|listing| !listing.tests.is_empty()).collect();
+        let has_name = in_suites.iter().position(|listing| !self.pick(named, listing).is_empty());
+        if let Some(listing) = in_suites.into_iter().nth(has_name.unwrap_or(0)) {
+            return Ok(Some(listing));
+        }
+        let spare: Vec<_> = self.checks.toolchain.runners.iter().map(|runner| self.checks.step(label, runner)).collect();
+        let mut steps: Vec<_> = self.checks.steps.iter().chain(self.left_out).chain(&spare).collect();
+        steps.retain(|step| {
+            let dir = &step.source.dir;
+            let is_inside = dir.is_empty() || named.file.strip_prefix(dir).is_some_and(|rest| rest.starts_with('/'));
+            is_inside && step.suite().is_some_and(|suite| suite.takes(&named.file))
+        });
+        steps.sort_by_key(|step| std::cmp::Reverse(step.source.dir.len()));
+        let mut first = None;
+        for step in steps {
+            let Some(job) = self.narrowed(step, named, &[], label) else { continue };
+            let listing = self.listing(step, &job, self.run(log, step, &job, 0)?, &named.file);
+            if !listing.tests.is_empty() || listing.ran.timed_out() {
+                return Ok(Some(listing));
+            }
+            first.get_or_insert(listing);
+        }
+        Ok(first)
+    }
+
+    fn list_by_own_command(
+        &self,
+        log: &mut CheckLog,
+        template: &str,
+        named: &NamedTest,
+        label: &str,
+    ) -> Asked<Option<Listing>> {
+        let command = shell::fill(template, named);
+        let steps = self.checks.toolchain.steps_of(&command, self.files);
+        let Some(last) = steps.last() else { return Ok(None) };
+        let mut step = self.checks.step(label, last);
+        let scripts: Vec<_> = steps.iter().map(|step| format!("(\n{}\n)", step.script(None))).collect();
+        if steps.len() > 1 {
+            step.job.command.script = scripts.join(" && ");
+        }
+        step.job.command.time_limit = self.time_limit;
+        let ran = self.run(log, &step, &step.job, 0)?;
+        Ok(Some(self.listing(&step, &step.job, ran, &named.file)))
+    }
+
+    fn listing(&self, step: &Step, job: &Job, ran: Arc<Ran>, file: &str) -> Listing {
+        let all = || ran.tests().into_iter().flat_map(|tests| tests.tests()).map(|(id, _)| id);
+        let is_own = step.suite().is_none_or(|suite| suite.takes(file));
+        let mut tests: Vec<_> = all().filter(|id| is_own && step.is_in(id, file, self.files)).cloned().collect();
+        if tests.is_empty() && is_own {
+            // Tests that are compiled first are reported under the built file, which is in no commit.
+            let stem = |path| file_name(path).rsplit_once('.').map(|(stem, _)| stem);
+            let is_built = |id: &&TestId| id.unit.ends_with("js") && stem(&id.unit) == stem(file) && !self.files.has(&id.unit);
+            tests.extend(all().filter(is_built).cloned());
+        }
+        Listing { step: step.clone(), job: job.clone(), ran, tests }
+    }
+
+    /// The tests that are meant. Of several, those that the base skips or fails already are left out.
+    fn pick(&self, named: &NamedTest, listing: &Listing) -> Vec<TestId> {
+        let in_file: Vec<_> = listing.tests.iter().collect();
+        let meant = named.name.as_ref().map_or(in_file.clone(), |name| matching(name, &in_file).unwrap_or_default());
+        let is_old_news = |id: &TestId| {
+            let now = listing.ran.tests().and_then(|tests| tests.status(id));
+            let is_excusable = now == Some(TestStatus::Skipped) || (named.name.is_none() && now == Some(TestStatus::Failed));
+            is_excusable && self.on_base.iter().any(|ran| ran.tests().and_then(|tests| tests.status(id)) == now)
+        };
+        let rest: Vec<_> = meant.iter().copied().filter(|id| !is_old_news(id)).collect();
+        if rest.is_empty() { meant } else { rest }.into_iter().cloned().collect()
+    }
+
+    fn why_not_listed(&self, named: &NamedTest, Listing { ran, tests, .. }: &Listing) -> (CheckResult, Option<Reason>) {
+        let has_load_error = ran.tests().is_some_and(|tests| !tests.load_errors().is_empty());
+        let (result, reason) = match &ran.output.tests {
+            _ if ran.timed_out() => (CheckResult::Failed, Reason::OutOfTime),
+            _ if !tests.is_empty() => {
+                (CheckResult::Failed, Reason::NoSuchTest(tests.iter().map(|id| cut(&id.name(), 200).into()).collect()))
+            }
+            _ if !ran.succeeded() && let Some(cause) = self.shared_lack(&failures::why_nothing_ran(ran)) => {
+                (CheckResult::Unverified, Reason::LacksWhatBaseLacks(cause))
+            }
+            Some(Err(NoResult(why))) => (CheckResult::Failed, Reason::NoResult(why.clone())),
+            _ if has_load_error || (ran.output.tests.is_none() && !ran.succeeded()) => return (CheckResult::Failed, None),
+            _ if !self.is_written_in_file(named) => (CheckResult::Failed, Reason::NoSuchTest(Default::default())),
+            None => (CheckResult::Passed, Reason::ExitCodeOnly),
+            Some(Ok(_)) => (CheckResult::Unverified, Reason::NotCollected),
+        };
+        (result, Some(reason))
+    }
+
+    fn why_not_passed(&self, tests: &[TestId], ran: &Ran) -> Option<(CheckResult, Reason)> {
+        let results = tests.iter().map(|id| (id, ran.tests().and_then(|tests| tests.get(id))));
+        let red: Vec<_> = results
+            .clone()
+            .filter_map(|(id, result)| Some((id, &result.filter(|it| it.status == TestStatus::Failed)?.message)))
+            .collect();
+        let lacks: Option<Vec<_>> = red.iter().map(|(_, message)| self.shared_lack(message)).collect();
+        match lacks.map(|causes| causes.into_iter().next()) {
+            None => {
+                Some((CheckResult::Failed, Reason::RedTests(red.iter().map(|(id, it)| red_test(id, it)).collect())))
+            }
+            Some(Some(cause)) => Some((CheckResult::Unverified, Reason::LacksWhatBaseLacks(cause))),
+            Some(None) => {
+                let all_pass = results.clone().all(|(_, it)| it.is_some_and(|it| it.status == TestStatus::Passed));
+                (!all_pass).then_some((CheckResult::Failed, Reason::Skipped))
+            }
+        }
+    }
+
+    /// The tests by themselves, or else as they were listed: some pass only among the others, or only once built.
+    fn way_to_repeat(
+        &self,
+        log: &mut CheckLog,
+        listing: &Listing,
+        named: &NamedTest,
+        tests: &[TestId],
+        label: &str,
+    ) -> Asked<(Job, Arc<Ran>)> {
+        let selected = if named.name.is_some() { tests } else { &[] };
+        if let Some(job) = self.narrowed(&listing.step, named, selected, label).filter(|_| self.test_command.is_none()) {
+            // One pass in two tries is a flaky test, which the repeats then show.
+            for nth in 0..2 {
+                let ran = self.run(log, &listing.step, &job, nth)?;
+                if self.why_not_passed(tests, &ran).is_none() {
+                    return Ok((job, ran));
+                }
+                if ran.timed_out() {
+                    break;
+                }
+            }
+        }
+        Ok((listing.job.clone(), listing.ran.clone()))
+    }
+
+    fn narrowed(&self, step: &Step, named: &NamedTest, tests: &[TestId], label: &str) -> Option<Job> {
+        let mut job = step.narrowed(&Selection { file: step.file(&named.file, self.files), tests }, label)?;
+        job.command.time_limit = self.time_limit;
+        Some(job)
+    }
+
+    fn run(&self, log: &mut CheckLog, step: &Step, job: &Job, nth: usize) -> Asked<Arc<Ran>> {
+        log.run(self.environment, self.checks.builds_for(Some(step)), job, nth)
+    }
+
+    fn shared_lack(&self, message: &str) -> Option<String> {
+        failures::shared_lack(message, self.on_base.iter().flat_map(|ran| failures::red_tests(ran).into_values()))
+    }
+
+    /// Without a report, all that can be seen is whether the file holds each word of the test's title.
+    fn is_written_in_file(&self, named: &NamedTest) -> bool {
+        let (Some(name), Some(text)) = (&named.name, self.files.text(&named.file)) else { return true };
+        let title = name.split(['(', '[', ';']).next().unwrap_or(name);
+        title.split(|c: char| !c.is_alphanumeric() && c != '_').all(|word| text.contains(word) || named.file.contains(word))
+    }
+}
+
+/// The file of that path or, since agents also give paths from a package's folder, the only one that ends like it.
+pub(super) fn find_file<'a>(path: &'a str, files: &'a Files) -> Option<&'a str> {
+    if files.has(path) {
+        return Some(path);
+    }
+    let ending = format!("/{path}");
+    let mut found = files.paths.iter().filter(|other| other.ends_with(&ending));
+    found.next().filter(|_| found.next().is_none()).map(String::as_str)
+}
+
+pub(super) fn on_base(tests: &[TestId], ran: &Ran, change: &Change) -> (OnBase, CommandRun) {
+    let result = |id| ran.tests()?.get(id);
+    let failed: Vec<_> = tests.iter().filter(|id| result(id).is_some_and(|it| it.status == TestStatus::Failed)).collect();
+    let (mut failing, mut lack) = (Vec::new(), None);
+    for (index, id) in failed.iter().enumerate() {
+        // A test fails with its subtests, which sort right behind it and have the real cause.
+        if failed.get(index + 1).is_some_and(|next| next.unit == id.unit && next.path.starts_with(&id.path)) {
+            continue;
+        }
+        match result(id).and_then(|result| OnBase::of_lack(&result.message, "", change)) {
+            Some(found) => lack = lack.or(Some(found)),
+            None => failing.push((*id).clone()),
+        }
+    }
+    let said = if failed.is_empty() { failures::why_nothing_ran(ran) } else { messages(tests, ran) };
+    let on_base = match lack {
+        _ if !failing.is_empty() => OnBase::Fails(failing),
+        Some(lack) => lack,
+        None if tests.iter().all(|id| result(id).is_some_and(|it| it.status == TestStatus::Passed)) => {
+            return (OnBase::Passes, with_tail(ran.run(), ""));
+        }
+        None if ran.timed_out() => OnBase::Unknown(Reason::OutOfTimeOnBase),
+        None => OnBase::of_lack(&said, "", change).unwrap_or(OnBase::Unknown(Reason::DidNotRunOnBase)),
+    };
+    (on_base, with_tail(ran.run(), &said))
+}
+
+/// What the first few of `tests` that failed said.
+fn messages(tests: &[TestId], ran: &Ran) -> String {
+    let results = tests.iter().filter_map(|id| Some((id, ran.tests()?.get(id)?)));
+    let red = results.filter(|(_, result)| result.status == TestStatus::Failed && !result.message.is_empty());
+    let said = red.take(3).map(|(id, result)| red_test(id, &result.message));
+    said.map(|test| format!("{}\n{}", test.name, test.message)).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A runner's whole output says less than the test's own message.
+fn with_tail(run: &CommandRun, text: &str) -> CommandRun {
+    CommandRun { tail: tail(text, CommandRun::TAIL_BYTES).into(), ..run.clone() }
+}

@@ -1,0 +1,81 @@
+//! What a spec and its implementers' reports ask CAF to run.
+
+use std::collections::BTreeSet;
+
+use crate::reports::{ChangedTest, Criterion, Expect, NamedTest, Spec, Verify, VerifyReport};
+use crate::{Artifact, CodeId, TaskFiles, toolchain};
+
+/// All that an examination needs besides the project and its files.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct CheckPlan {
+    /// Each with its criterion's id.
+    pub(super) criteria: Vec<(String, Claim)>,
+    pub(super) declared: Vec<ChangedTest>,
+    /// Files that must hold no conflict markers.
+    pub(crate) conflicted: Vec<String>,
+    /// Code from which the change differs only in documentation. Its packages and its proof still hold.
+    pub(crate) before_docs: Option<CodeId>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Claim {
+    Command(String, Expect),
+    Test(NamedTest),
+    /// The file that the planner had in mind, where the implementers named tests in others. It need not exist.
+    PlannedTest(NamedTest),
+}
+
+impl CheckPlan {
+    /// For a task folder as it stands.
+    pub fn of_folder(files: &TaskFiles) -> Self {
+        let spec = Spec::read(files.text(Artifact::Requirements).unwrap_or_default());
+        Self::new(&spec, &[VerifyReport::read(files.text(Artifact::VerifyReport).unwrap_or_default())])
+    }
+
+    pub(crate) fn new(spec: &Spec, reports: &[VerifyReport]) -> Self {
+        let with_id = |criterion: &Criterion| {
+            let id = criterion.id.clone();
+            claims(criterion, reports).into_iter().map(move |claim| (id.clone(), claim))
+        };
+        let mut criteria: Vec<_> = spec.criteria.iter().flat_map(with_id).collect();
+        criteria.dedup();
+        let declared = spec.changed_tests.iter().chain(reports.iter().flat_map(|report| &report.changed_tests));
+        Self { criteria, declared: declared.cloned().collect(), ..Self::default() }
+    }
+
+    pub(crate) fn test_files(&self) -> impl Iterator<Item = &String> {
+        self.criteria.iter().filter_map(|(_, claim)| match claim {
+            Claim::Test(test) | Claim::PlannedTest(test) => Some(&test.file),
+            Claim::Command(..) => None,
+        })
+    }
+
+    /// Says of a path whether the examination needs that file's text.
+    pub fn wants_text(&self) -> impl Fn(&str) -> bool + Send + Sync + use<> {
+        let named = self.test_files().chain(self.declared.iter().map(|declared| &declared.pattern));
+        // By name alone, since agents also give paths from a package's folder.
+        let names: BTreeSet<String> = named.map(|path| file_name(path).into()).collect();
+        move |path| toolchain::is_input(path) || names.contains(file_name(path))
+    }
+}
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Its command, the implementers' tests for it, and the spec's own test unless they name the same file.
+fn claims(criterion: &Criterion, reports: &[VerifyReport]) -> Vec<Claim> {
+    let claimed = reports.iter().flat_map(|report| &report.tests).filter(|(id, _)| *id == criterion.id);
+    let tests: Vec<_> = claimed.map(|(_, test)| test).collect();
+    let own = match &criterion.verify {
+        // No test settles a manual criterion.
+        Verify::Manual => return Vec::new(),
+        Verify::Command { command, expect } => Some(Claim::Command(command.clone(), expect.clone())),
+        Verify::Test(Some(own)) if tests.is_empty() => Some(Claim::Test(own.clone())),
+        Verify::Test(Some(own)) if tests.iter().all(|test| test.file != own.file) => {
+            Some(Claim::PlannedTest(own.clone()))
+        }
+        Verify::Test(_) | Verify::Unstated => None,
+    };
+    own.into_iter().chain(tests.into_iter().cloned().map(Claim::Test)).collect()
+}

@@ -1,0 +1,133 @@
+//! Takes what passes on the change to the base, and says what that proves.
+
+use std::time::Duration;
+
+use super::checks::{Checks, Step};
+use super::environments::Environment;
+use super::log::{Asked, CheckLog, Halt, Job, Ran};
+use super::{CheckResult, Finding, Reason, commands, named_tests};
+use crate::CommandRun;
+use crate::change::{Change, is_missing_package};
+use crate::reports::Expect;
+use crate::runners::TestId;
+
+/// What takes less than this is run several times, since chance must prove nothing.
+pub(super) const QUICK: Duration = Duration::from_secs(30);
+const TRIES: usize = 3;
+
+pub(super) fn tries(took: Duration) -> usize {
+    if took < QUICK { TRIES } else { 1 }
+}
+
+/// A criterion's command or test, after its runs on the change.
+pub(super) struct OnChange {
+    pub finding: Finding,
+    /// `None` unless it passed.
+    pub candidate: Option<Candidate>,
+}
+
+impl From<Finding> for OnChange {
+    fn from(finding: Finding) -> Self {
+        Self { finding, candidate: None }
+    }
+}
+
+/// What is to be run on the base, exactly as it was on the change.
+pub(super) struct Candidate {
+    pub job: Job,
+    /// The step whose runner runs it.
+    pub step: Option<Step>,
+    pub took: Duration,
+    pub subject: Subject,
+}
+
+pub(super) enum Subject {
+    Command(Expect),
+    Tests(Vec<TestId>),
+}
+
+/// One run on the base.
+pub(super) enum OnBase {
+    Passes,
+    /// The tests that failed for a cause of their own. A command has none.
+    Fails(Vec<TestId>),
+    /// It fails for lack of this name or file, which the change adds.
+    Lacks(String),
+    Unknown(Reason),
+}
+
+impl OnBase {
+    /// Whether a failure with this message says nothing about the behaviour that is tested.
+    pub fn of_lack(message: &str, command: &str, change: &Change) -> Option<Self> {
+        let of_package = || is_missing_package(message).map(|_| Self::Unknown(Reason::DidNotRunOnBase));
+        change.lacked_name(message, command).map(Self::Lacks).or_else(of_package)
+    }
+}
+
+pub(super) struct Proof<'a> {
+    /// The base with the change's tests and, if the change adds packages, the same with the change's packages.
+    pub environments: &'a [Environment],
+    /// The change's.
+    pub checks: &'a Checks,
+    pub change: &'a Change<'a>,
+    /// How long the checks took on both sides, which is as long as a first build can take.
+    pub build_time: Duration,
+}
+
+impl Proof<'_> {
+    pub fn judge(&self, log: &mut CheckLog, OnChange { finding, candidate }: &OnChange) -> Asked<Finding> {
+        let mut finding = finding.clone();
+        let Some(candidate) = candidate else { return Ok(finding) };
+        for environment in self.environments {
+            let (on_base, run) = match self.try_in(log, environment, candidate) {
+                Err(Halt::SetupFailed(_, run)) => (OnBase::Unknown(Reason::DidNotRunOnBase), run),
+                tried => tried?,
+            };
+            finding.base = Some(run);
+            (finding.result, finding.reason) = match on_base {
+                OnBase::Passes => return Ok(Finding { result: CheckResult::PassesOnBaseToo, reason: None, ..finding }),
+                OnBase::Fails(_) => (CheckResult::Proven, None),
+                OnBase::Lacks(name) => (CheckResult::NewCode, Some(Reason::BaseLacks(name))),
+                OnBase::Unknown(reason) => (CheckResult::Passed, Some(reason)),
+            };
+        }
+        Ok(finding)
+    }
+
+    /// A failure counts only if the same test fails each time.
+    fn try_in(&self, log: &mut CheckLog, place: &Environment, candidate: &Candidate) -> Asked<(OnBase, CommandRun)> {
+        let mut job = candidate.job.clone();
+        // The bug may be an endless loop, which is not worth the whole time limit.
+        let patience = Duration::from_mins(1) + 2 * self.build_time + 10 * candidate.took;
+        job.command.time_limit = job.command.time_limit.min(patience);
+        let mut run = |nth| -> Asked<_> {
+            let ran = log.run(place, self.checks.builds_for(candidate.step.as_ref()), &job, nth)?;
+            log.undo(place, &ran);
+            Ok(self.read(candidate, &ran))
+        };
+        let (mut first, shown) = run(0)?;
+        for nth in 1..tries(candidate.took) {
+            let OnBase::Fails(failing) = &mut first else { break };
+            let fails_again = match run(nth)?.0 {
+                OnBase::Fails(again) => {
+                    failing.retain(|id| again.contains(id));
+                    again.is_empty() || !failing.is_empty()
+                }
+                _ => false,
+            };
+            if !fails_again {
+                first = OnBase::Unknown(Reason::FlakyOnBase);
+            }
+        }
+        Ok((first, shown))
+    }
+
+    fn read(&self, candidate: &Candidate, ran: &Ran) -> (OnBase, CommandRun) {
+        match &candidate.subject {
+            Subject::Command(expect) => {
+                (commands::on_base(&candidate.job.label, expect, ran, self.change), ran.run().clone())
+            }
+            Subject::Tests(tests) => named_tests::on_base(tests, ran, self.change),
+        }
+    }
+}

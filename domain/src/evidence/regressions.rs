@@ -1,0 +1,183 @@
+//! Judges one step of a check against its twin on the base.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::baseline::BaseTrial;
+use super::checks::{Checks, Step};
+use super::environments::Environment;
+use super::failures::{self, red_tests};
+use super::log::{Asked, CheckLog, Ran};
+use super::proof::QUICK;
+use super::{CheckResult, Finding, Reason, RedTest};
+use crate::runners::{NoResult, TestId, TestStatus};
+use crate::text::markdown::cut;
+use crate::toolchain::StepKind;
+
+const LONGEST_MESSAGE: usize = 1200;
+
+/// A step in one environment, and what it is held against.
+pub(super) struct Comparison<'a> {
+    pub environment: &'a Environment,
+    pub checks: &'a Checks,
+    pub step: &'a Step,
+    pub base: Option<(&'a BaseTrial, &'a Step)>,
+}
+
+pub(super) struct Compared {
+    pub ran: Arc<Ran>,
+    pub result: CheckResult,
+    pub reason: Option<Reason>,
+    /// The tests that the change broke, with their messages.
+    pub broken: BTreeMap<TestId, String>,
+    /// What failed, and then passed on the same code.
+    pub flaky: Vec<String>,
+}
+
+impl Compared {
+    fn new(ran: &Arc<Ran>, result: CheckResult, reason: Option<Reason>) -> Self {
+        Self { ran: ran.clone(), result, reason, broken: BTreeMap::new(), flaky: Vec::new() }
+    }
+
+    pub fn finding(&self, step: &Step) -> Finding {
+        let finding = Finding::new(&step.job.label, self.result).on_change(self.ran.run().clone());
+        Finding { reason: self.reason.clone(), ..finding }
+    }
+}
+
+impl Comparison<'_> {
+    pub fn judge(&self, log: &mut CheckLog) -> Asked<Compared> {
+        let (now, before) = (self.run(log, 0)?, self.run_on_base(log, 0)?);
+        let failed = |reason| Ok(Compared::new(&now, CheckResult::Failed, Some(reason)));
+        let is_new = |path: &&String| before.as_ref().is_none_or(|before| !before.rewrote.contains(path));
+        if now.timed_out() {
+            return failed(Reason::OutOfTime);
+        }
+        if now.rewrote.iter().any(|path| is_new(&path)) {
+            return failed(Reason::RewritesFiles(now.rewrote.iter().filter(is_new).cloned().collect()));
+        }
+        if let Some(Err(NoResult(why))) = &now.output.tests
+            && before.as_ref().is_some_and(|before| before.tests().is_some())
+        {
+            return failed(Reason::NoResult(why.clone()));
+        }
+        if !red_tests(&now).is_empty() {
+            self.judge_tests(log, &now, before.as_deref())
+        } else if !now.succeeded() {
+            self.judge_output(log, &now)
+        } else if !now.rewrote.is_empty() {
+            let reason = Reason::RewritesFiles(now.rewrote.iter().cloned().collect());
+            Ok(Compared::new(&now, CheckResult::FailsOnBaseToo, Some(reason)))
+        } else {
+            Ok(Compared::new(&now, CheckResult::Passed, None))
+        }
+    }
+
+    /// A test that is red on the base excuses only itself.
+    fn judge_tests(&self, log: &mut CheckLog, now: &Arc<Ran>, before: Option<&Ran>) -> Asked<Compared> {
+        let (red, was_red) = (red_tests(now), before.map(red_tests).unwrap_or_default());
+        let status_before = |id: &TestId| before?.tests()?.status(id);
+        let is_excused = |id: &TestId, message: &str| match was_red.get(id) {
+            Some(earlier) => fails_alike(id, message, earlier),
+            None => status_before(id).is_none() && failures::shared_lack(message, was_red.values().copied()).is_some(),
+        };
+        let mut suspects: BTreeMap<_, _> = red.iter().filter(|(id, message)| !is_excused(id, message)).collect();
+        let mut flaky = Vec::new();
+        for nth in 1..=self.retries(now) {
+            // The base's failure may have been chance, or from a day on which a service was down.
+            let passed_before = |id: &TestId| status_before(id) == Some(TestStatus::Passed);
+            let is_doubtful = |id: &TestId| passed_before(id) || (nth == 1 && was_red.contains_key(id));
+            if suspects.keys().any(|id| is_doubtful(id))
+                && let Some(again) = self.run_on_base(log, nth)?
+            {
+                let red_again = red_tests(&again);
+                let still_red = |id: &TestId, message: &str| {
+                    red_again.get(id).is_some_and(|it| !failures::is_load_error(id) || fails_alike(id, message, it))
+                };
+                flaky.extend(suspects.keys().filter(|id| passed_before(id) && red_again.contains_key(id)).copied());
+                suspects.retain(|id, message| !still_red(id, message));
+            }
+            if !suspects.is_empty() {
+                let again = self.run(log, nth)?;
+                let passes = |id: &TestId| again.tests().and_then(|tests| tests.status(id)) == Some(TestStatus::Passed);
+                let is_mended = |id: &TestId| passes(id) || (again.succeeded() && failures::is_load_error(id));
+                flaky.extend(suspects.extract_if(.., |id, _| is_mended(id)).map(|(id, _)| id));
+            }
+        }
+        let (result, reason) = match (suspects.len(), red.len() - flaky.len()) {
+            (0, 0) => (CheckResult::Passed, None),
+            (0, excused) => (CheckResult::FailsOnBaseToo, Some(Reason::RedOnBase(excused))),
+            _ => {
+                let red = suspects.iter().map(|(id, message)| red_test(id, message));
+                (CheckResult::Failed, Some(Reason::RedTests(red.collect())))
+            }
+        };
+        Ok(Compared {
+            broken: suspects.into_iter().map(|(id, message)| (id.clone(), (*message).into())).collect(),
+            flaky: flaky.into_iter().map(failures::name).collect(),
+            ..Compared::new(now, result, reason)
+        })
+    }
+
+    /// With no red test to go by, a failure is excused only if it says nothing new.
+    fn judge_output(&self, log: &mut CheckLog, now: &Arc<Ran>) -> Asked<Compared> {
+        let verdict = |result, reason| Ok(Compared::new(now, result, reason));
+        let Some(mut before) = self.run_on_base(log, 0)? else { return verdict(CheckResult::Failed, None) };
+        let says_nothing_new = |before: &Ran| {
+            !before.succeeded() && failures::new_lines(&now.output.text, &before.output.text).is_empty()
+        };
+        if says_nothing_new(&before) {
+            return verdict(CheckResult::FailsOnBaseToo, None);
+        }
+        if before.succeeded() && self.step.source.kind == StepKind::Lint {
+            return verdict(CheckResult::Failed, None);
+        }
+        let again = self.run(log, 1)?;
+        if again.succeeded() {
+            let flaky = vec![self.step.job.label.clone()];
+            return Ok(Compared { flaky, ..Compared::new(now, CheckResult::Passed, None) });
+        }
+        if before.succeeded() {
+            before = self.run_on_base(log, 1)?.unwrap_or(before);
+        }
+        if before.succeeded() {
+            return verdict(CheckResult::Failed, None);
+        }
+        // A line that differs between two runs of the same code, such as a temporary path, is noise.
+        let new_in = |ran: &Ran| failures::new_lines(&ran.output.text, &before.output.text);
+        let repeated: HashSet<_> = new_in(&again).iter().map(|line| failures::without_numbers(line)).collect();
+        let mut new = new_in(now);
+        new.retain(|line| repeated.contains(&failures::without_numbers(line)));
+        match new.is_empty() {
+            true => verdict(CheckResult::FailsOnBaseToo, None),
+            false => verdict(CheckResult::Failed, Some(Reason::NewOutput(new.into_iter().collect()))),
+        }
+    }
+
+    /// Without a base nothing is excused, so nothing is tried again.
+    fn retries(&self, first: &Ran) -> usize {
+        match self.base {
+            None => 0,
+            Some(_) if first.run().took < QUICK => 2,
+            Some(_) => 1,
+        }
+    }
+
+    fn run(&self, log: &mut CheckLog, nth: usize) -> Asked<Arc<Ran>> {
+        log.run(self.environment, self.checks.builds_for(Some(self.step)), &self.step.job, nth)
+    }
+
+    fn run_on_base(&self, log: &mut CheckLog, nth: usize) -> Asked<Option<Arc<Ran>>> {
+        self.base.map(|(base, twin)| base.run(log, twin, nth)).transpose()
+    }
+}
+
+/// A file that does not load can hold any number of errors, so each of them counts.
+fn fails_alike(id: &TestId, now: &str, before: &str) -> bool {
+    let cause = |message| failures::without_numbers(&failures::cause(message));
+    if failures::is_load_error(id) { failures::new_lines(now, before).is_empty() } else { cause(now) == cause(before) }
+}
+
+pub(super) fn red_test(id: &TestId, message: &str) -> RedTest {
+    RedTest { name: failures::name(id), message: cut(message, LONGEST_MESSAGE).into() }
+}
