@@ -3,6 +3,7 @@
 //! An implementation translates and decides nothing. It gives every call a time-out, retries none, and classes each
 //! [`Failure`](caf_domain::Failure) so that the domain can decide what follows.
 
+mod check_trees;
 mod clock;
 mod comments;
 mod git_host;
@@ -19,6 +20,7 @@ mod workspace;
 
 pub use async_trait::async_trait;
 pub use caf_domain::view::RunFilter;
+pub use check_trees::*;
 pub use clock::*;
 pub use comments::*;
 pub use git_host::*;

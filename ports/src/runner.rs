@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use caf_domain::{AgentCall, AgentExit, CommandRun, ShellCommand, Usd};
+use caf_domain::{AgentCall, AgentExit, CommandOutput, ShellCommand, Tools, Usd};
 use tokio_util::sync::CancellationToken;
 
 use crate::Result;
@@ -24,6 +24,8 @@ pub struct Site {
     /// A runner holds a shared `flock` on this file until all that it started is dead, even if the worker dies first.
     /// Whoever gets it exclusively knows that the checkout is quiet.
     pub busy_lock: PathBuf,
+    /// A tree that CAF built for checks, which no agent has touched.
+    pub is_for_checks: bool,
 }
 
 /// Runs one agent to its end. Nothing that the agent started is alive on return, or once the future is dropped.
@@ -56,5 +58,8 @@ pub struct AgentStart<'a> {
 #[async_trait]
 pub trait CommandRunner: Send + Sync {
     /// A command that fails is `Ok`. `Err` means that no shell could be started.
-    async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandRun>;
+    async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandOutput>;
+
+    /// The programs that commands can start. They are looked for once.
+    async fn tools(&self) -> Tools;
 }

@@ -4,7 +4,7 @@ use caf_domain::{
     Work,
 };
 
-use crate::{Result, Site};
+use crate::{CheckTrees, Result, Site};
 
 /// Git: one mirror per repository, and the checkouts that borrow from it.
 #[async_trait]
@@ -31,7 +31,7 @@ pub trait Workspace: Send + Sync {
 /// Every call is safe to repeat, and relies on nothing that an earlier call left in the working tree, except where it
 /// says so. Those that take a [`Work`] need [`Checkout::has`] to hold for it.
 #[async_trait]
-pub trait Checkout: Send + Sync {
+pub trait Checkout: CheckTrees {
     fn site(&self) -> &Site;
 
     /// Whether the commits of `work` are here.
@@ -48,13 +48,9 @@ pub trait Checkout: Send + Sync {
 
     /// Makes the working tree that commit of `work`, submodules and LFS files included. Ignored files stay.
     ///
-    /// Call it before any command runs at the site: [`Checkout::begin_turn`] and [`Checkout::reset_for_checks`]
-    /// take the working tree to be unchanged since [`Checkout::end_turn`].
+    /// Call it before any command runs at the site: [`Checkout::begin_turn`] takes the working tree to be unchanged
+    /// since [`Checkout::end_turn`].
     async fn reset(&self, work: &Work, revision: Revision) -> Result<()>;
-
-    /// A reset to the head, which also takes ignored files out of the working tree until the next reset or turn, and
-    /// names them. What the set-up hook made stays, and what [`is_kept_for_checks`](caf_domain::is_kept_for_checks).
-    async fn reset_for_checks(&self, work: &Work) -> Result<Vec<String>>;
 
     /// Whether this run has called [`Checkout::mark_set_up`] here.
     async fn is_set_up(&self) -> bool;
@@ -72,14 +68,6 @@ pub trait Checkout: Send + Sync {
     /// Snapshots the working tree after [`Checkout::begin_turn`], without the changes outside `turf.scope`. The task
     /// folder is taken even if the repository ignores it.
     async fn end_turn(&self, work: &Work, turf: &Turf) -> Result<Harvest>;
-
-    /// A second working tree that holds `work.base` and, as they are in `work.head`, the files `with`. Ignored files
-    /// stay from call to call.
-    async fn base_site(&self, work: &Work, with: &[String]) -> Result<Site>;
-
-    /// The base site with nothing that earlier commands left there. The flag says that it needs no set-up hook: it has
-    /// a copy of all that the hook installed in the main tree.
-    async fn new_base_site(&self, work: &Work) -> Result<(Site, bool)>;
 
     /// Keeps these files, by name, in [`Attachment::FOLDER`](caf_domain::Attachment::FOLDER) for every later turn.
     async fn attach(&self, files: Vec<(String, Vec<u8>)>) -> Result<()>;
