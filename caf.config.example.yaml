@@ -10,12 +10,13 @@ projects:
     workspaceDir: /tmp/caf-orchestrator/workspace/shop # absolute, and this project's alone
     passEnv: [] # variables for this project's agents, hook and checks
     hooks:
-      # setup: pnpm install --frozen-lockfile
+      # setup: pnpm install --frozen-lockfile # left out, it is worked out from the base branch; "" is none
       setupEnv: [] # variables for the hook alone, such as a registry token
-    verify:
-      checks: [] # commands that every change must pass, such as [pnpm lint, pnpm test]
-      testRunners: [] # what runs a test that a spec names, such as [vitest, cargo]; or else a command of your own:
-      # testCommand: pnpm exec mocha {file} --fgrep {name}
+    verify: # a list that is left out is worked out from the base branch; [] is none
+      # checks: [pnpm lint, pnpm test] # commands that every change must pass
+      # reports: ["**/build/test-results/**/*.xml"] # JUnit XML files that a check writes
+      # testRunners: [vitest, cargo] # what runs a test that a spec names; or else a command of your own:
+      # testCommand: bundle exec rspec {file} -e {name}
       timeoutMs: 900000
     # These beat the top-level keys of the same name.
     agents:

@@ -58,7 +58,10 @@ pub(super) fn variables(call: &AgentCall) -> impl Iterator<Item = (&str, &str)> 
 /// A resumed conversation has the task already. The first line, which says that nobody can answer, is said again.
 pub(super) fn prompt(call: &AgentCall, conversation: &Conversation) -> String {
     match conversation.resumed {
-        true => format!("{}\n\n{GO_ON}\n", call.prompt.lines().next().unwrap_or_default()),
+        true => {
+            let first_line = call.prompt.lines().next().unwrap_or_default();
+            format!("{first_line}\n\n{}\n", call.reminder.as_deref().unwrap_or(GO_ON))
+        }
         false => call.prompt.clone(),
     }
 }

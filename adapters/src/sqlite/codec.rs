@@ -14,11 +14,13 @@ pub(crate) fn encode(value: &impl Serialize) -> Result<String> {
 
 /// `what` names the value in the error.
 pub(crate) fn decode<T: DeserializeOwned>(what: &str, json: impl AsRef<str>) -> Result<T> {
-    serde_json::from_str(json.as_ref()).map_err(|error| {
-        Failure::crashed(format!(
-            "Cannot read the saved {what} ({error}). If a newer CAF wrote it, upgrade; otherwise restore a backup"
-        ))
-    })
+    serde_json::from_str(json.as_ref()).map_err(|error| unreadable(what, &error))
+}
+
+fn unreadable(what: &str, error: &serde_json::Error) -> Failure {
+    Failure::crashed(format!(
+        "Cannot read the saved {what} ({error}). If a newer CAF wrote it, upgrade; otherwise restore a backup"
+    ))
 }
 
 pub(crate) fn decode_all<T: DeserializeOwned>(what: &str, rows: Vec<String>) -> Result<Vec<T>> {
@@ -45,7 +47,7 @@ impl SavedTicket {
                 Ticket::VERSION
             )));
         }
-        decode(&format!("ticket {key}"), self.json)
+        Ticket::from_saved(self.version, &self.json).map_err(|error| unreadable(&format!("ticket {key}"), &error))
     }
 }
 

@@ -37,5 +37,5 @@ pub use caf::Caf;
 #[cfg(feature = "engine")]
 pub use caf_worker::Worker;
 pub use config::Config;
-pub use verify::verify;
+pub use verify::{toolchain, verify};
 pub use {caf_adapters as adapters, caf_domain as domain, caf_ports as ports};

@@ -23,6 +23,7 @@ pub fn passing_site(entry: &ProjectConfig, root: &Path) -> Result<(Site, TempDir
         caches,
         readable: Vec::new(),
         busy_lock: scratch.path().join("busy"),
+        is_for_checks: false,
     };
     Ok((site, scratch))
 }

@@ -35,7 +35,7 @@ impl Driver<'_> {
     /// The outcome has every credential hidden, so nothing that the ticket later says can hold one.
     pub(crate) async fn attend(&mut self, performer: &mut Performer<'_>, step: &Step) -> Outcome {
         let (stop, ended) = (self.shutdown.child_token(), CancellationToken::new());
-        let lost = &self.tenure.lost;
+        let (lost, baseline) = (&self.tenure.lost, performer.baseline.subscribe());
         let give_up = async {
             tokio::select! {
                 biased;
@@ -55,7 +55,8 @@ impl Driver<'_> {
         // The step's end does not cut a look short, as that may be in the middle of a save.
         let watch = async {
             while step.is_long() && ended.run_until_cancelled(sleep(TICK)).await.is_some() {
-                if self.is_cancelled().await || self.is_out_of_budget().await {
+                let is_base_broken = baseline.borrow().as_ref().is_some_and(|it| self.ticket.is_interrupted_by(it));
+                if is_base_broken || self.is_cancelled().await || self.is_out_of_budget().await {
                     return stop.cancel();
                 }
             }

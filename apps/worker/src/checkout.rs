@@ -1,16 +1,22 @@
 //! The steps that need the run's checkout: agents, checks, and git.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use caf_domain::{
-    AgentCall, Attachment, AttachmentSource, CheckoutOp, Failure, FailureKind, Filed, Harvest, Outcome, Project, Turf,
+    AgentCall, Attachment, AttachmentSource, Baseline, CheckoutOp, Failure, FailureKind, Filed, Harvest, Outcome, Project, Turf,
     UniqueId, Work, builtin,
 };
-use caf_ports::{AgentStart, CancellationToken, Checkout, CommandRunner, Result};
+use caf_ports::{AgentStart, CancellationToken, Checkout, Result};
+use tokio::sync::watch;
 use tokio::time::sleep;
 use tracing::warn;
 
 use crate::Worker;
 use crate::attend::Meter;
+use crate::checks::Commands;
 use crate::dispatch::BREATHER;
+use crate::evidence::BaseChecks;
 use crate::perform::Performer;
 use crate::tenure::Tenure;
 use crate::transcript::Transcript;
@@ -18,9 +24,12 @@ use crate::transcript::Transcript;
 /// A run's checkout, opened by the first step that needs it and held for the rest of the lease.
 pub(crate) struct Opened {
     run: UniqueId,
-    pub checkout: Box<dyn Checkout>,
-    /// The hook was seen to succeed on its base. A base that merely exists may have been left half set up.
-    pub base_is_set_up: bool,
+    pub checkout: Arc<dyn Checkout>,
+    /// The agents' working tree needs nothing more.
+    pub is_set_up: bool,
+    /// How long its set-up took, until the ticket is told.
+    pub setup_took: Duration,
+    pub base: Option<BaseChecks>,
 }
 
 /// One step in a checkout that has its work.
@@ -28,6 +37,7 @@ pub(crate) struct InCheckout<'a> {
     worker: &'a Worker,
     tenure: &'a Tenure<'a>,
     meter: &'a Meter,
+    pub baseline: &'a watch::Sender<Option<Baseline>>,
     pub project: &'a Project,
     pub opened: &'a mut Opened,
     pub work: &'a Work,
@@ -47,8 +57,10 @@ impl Performer<'_> {
             Some(opened) => opened,
             None => Opened {
                 run,
-                checkout: worker.ports.workspace.checkout(project, key, run).await?,
-                base_is_set_up: false,
+                checkout: worker.ports.workspace.checkout(project, key, run).await?.into(),
+                is_set_up: false,
+                setup_took: Duration::ZERO,
+                base: None,
             },
         };
         let opened = self.opened.insert(opened);
@@ -58,7 +70,7 @@ impl Performer<'_> {
                 restored => restored?,
             }
         }
-        InCheckout { worker, tenure, meter: self.meter, project, opened, work, stop }.perform(op).await
+        InCheckout { worker, tenure, meter: self.meter, baseline: &self.baseline, project, opened, work, stop }.perform(op).await
     }
 }
 
@@ -67,12 +79,13 @@ impl InCheckout<'_> {
         &*self.opened.checkout
     }
 
-    pub fn commands(&self) -> &dyn CommandRunner {
-        &*self.worker.ports.commands
+    pub fn commands(&self) -> Commands {
+        let ports = &self.worker.ports;
+        Commands { runner: ports.commands.clone(), observers: ports.observers.clone(), key: self.tenure.lease.key.clone() }
     }
 
     async fn perform(mut self, op: &CheckoutOp) -> Result<Outcome> {
-        if matches!(op, CheckoutOp::RunAgent { .. } | CheckoutOp::RunProbes(_))
+        if matches!(op, CheckoutOp::RunAgent { .. })
             && let Some(ended) = self.set_up().await?
         {
             return Ok(ended);
@@ -89,7 +102,8 @@ impl InCheckout<'_> {
             }
             CheckoutOp::Attach(source) => self.attach(source).await.map(Outcome::Attached),
             CheckoutOp::MergeBase => checkout.merge_base(work).await.map(Outcome::Committed),
-            CheckoutOp::RunProbes(probes) => self.run_probes(probes).await,
+            CheckoutOp::TryBase { patience } => self.try_base(*patience).await,
+            CheckoutOp::Examine(plan) => self.examine(plan).await,
             CheckoutOp::Commit { edits, message, at } => {
                 checkout.commit(work, edits, message, *at).await.map(Outcome::Committed)
             }

@@ -3,12 +3,13 @@
 mod attend;
 mod blockers;
 mod checkout;
+mod checks;
 mod comments;
 mod dispatch;
 mod drive;
+mod evidence;
 mod perform;
 mod poll;
-mod probes;
 mod tenure;
 mod transcript;
 mod triage;
@@ -25,7 +26,7 @@ use caf_ports::{
     AgentRunner, CancellationToken, Clock, CommandRunner, GitHost, Observer, Poller, Queue, Result, Store, Tracker,
     Transcripts, Workspace,
 };
-pub use verify::verify;
+pub use verify::{try_base, verify};
 
 /// How often due times and a running ticket's inbox are looked at.
 const TICK: Duration = Duration::from_millis(500);

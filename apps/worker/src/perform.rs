@@ -1,7 +1,8 @@
 //! Turns each step into calls on the ports.
 
-use caf_domain::{Outcome, Post, Project, PullRequest, Step, Submitted, TicketKey, TicketUpdate, Work};
+use caf_domain::{Baseline, Outcome, Post, Project, PullRequest, Step, Submitted, TicketKey, TicketUpdate, Work};
 use caf_ports::{CancellationToken, Checkpoint, Result};
+use tokio::sync::watch;
 use tokio::time::sleep;
 use tracing::warn;
 
@@ -20,11 +21,13 @@ pub(crate) struct Performer<'a> {
     pub tenure: &'a Tenure<'a>,
     pub meter: &'a Meter,
     pub opened: Option<Opened>,
+    /// The latest word from the base's checks, which run beside the steps.
+    pub baseline: watch::Sender<Option<Baseline>>,
 }
 
 impl<'a> Performer<'a> {
     pub fn new(worker: &'a Worker, project: &'a Project, tenure: &'a Tenure<'a>, meter: &'a Meter) -> Self {
-        Self { worker, project, tenure, meter, opened: None }
+        Self { worker, project, tenure, meter, opened: None, baseline: watch::Sender::new(None) }
     }
 
     pub fn key(&self) -> &'a TicketKey {

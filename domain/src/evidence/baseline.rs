@@ -150,11 +150,10 @@ impl BaseTrial {
         serde_json::to_vec(&results.iter().map(|ran| &**ran).collect::<Vec<_>>()).ok()
     }
 
-    /// Takes in what [`BaseTrial::to_cache`] gave, and says whether it could be read.
-    pub fn recall(&self, log: &mut CheckLog, cached: &[u8]) -> bool {
-        let Ok(results) = serde_json::from_slice::<Vec<Ran>>(cached) else { return false };
+    /// Takes in what [`BaseTrial::to_cache`] gave. What cannot be read is run again.
+    pub fn recall(&self, log: &mut CheckLog, cached: &[u8]) {
+        let results: Vec<Ran> = serde_json::from_slice(cached).unwrap_or_default();
         self.checks.steps.iter().zip(results).for_each(|(step, ran)| log.adopt(&self.environment, &step.job, ran));
-        true
     }
 
     /// Whether it ran out of time on the base, and so is not run on the change either.

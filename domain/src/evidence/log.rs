@@ -198,7 +198,7 @@ impl CheckLog {
             (State::Fresh(id), Some(command)) if id == install.id => {
                 // A set-up that is cut off leaves the tree in no known state.
                 self.tree(side).state = State::Unknown;
-                let activity = format!("the set-up on the {}", install.layout.side);
+                let activity = format!("the set-up on the {}: {}", install.layout.side, command.script);
                 Err(self.ask(side, Question::Install(id), Need::Run { tree: side, command: command.clone(), activity }))
             }
             _ => {

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use crate::reports::{ChangedTest, Criterion, Expect, NamedTest, Spec, Verify, VerifyReport};
 use crate::{Artifact, CodeId, TaskFiles, toolchain};
 
+/// Further entries of `## Changed Tests` do not count. A file or a glob names many tests in one.
+const MOST_DECLARED: usize = 500;
+
 /// All that an examination needs besides the project and its files.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CheckPlan {
     /// Each with its criterion's id.
     pub(super) criteria: Vec<(String, Claim)>,
-    pub(super) declared: Vec<ChangedTest>,
+    pub(crate) declared: Vec<ChangedTest>,
     /// Files that must hold no conflict markers.
     pub(crate) conflicted: Vec<String>,
     /// Code from which the change differs only in documentation. Its packages and its proof still hold.
@@ -40,7 +43,17 @@ impl CheckPlan {
         let mut criteria: Vec<_> = spec.criteria.iter().flat_map(with_id).collect();
         criteria.dedup();
         let declared = spec.changed_tests.iter().chain(reports.iter().flat_map(|report| &report.changed_tests));
-        Self { criteria, declared: declared.cloned().collect(), ..Self::default() }
+        let mut plan = Self { criteria, ..Self::default() };
+        plan.declare(declared.cloned());
+        plan
+    }
+
+    /// Of two entries for the same tests, the first counts.
+    pub(crate) fn declare(&mut self, more: impl IntoIterator<Item = ChangedTest>) {
+        self.declared.extend(more);
+        let mut seen = BTreeSet::new();
+        self.declared.retain(|entry| seen.insert((entry.pattern.clone(), entry.name.clone())));
+        self.declared.truncate(MOST_DECLARED);
     }
 
     pub(crate) fn test_files(&self) -> impl Iterator<Item = &String> {

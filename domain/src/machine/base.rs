@@ -22,8 +22,7 @@ pub(super) struct BaseLook {
 impl Run {
     /// The step that must come before the next agent, if there is one.
     pub(super) fn base_step(&self) -> Option<Step> {
-        let is_known = self.base_look.is_fresh || self.case.baseline().is_some_and(|baseline| baseline.is_complete);
-        if is_known || self.case.job == Job::Review || self.has_attempt() {
+        if self.base_look.is_fresh || self.knows_base() || self.case.job == Job::Review || self.has_attempt() {
             return None;
         }
         let patience = if self.writes_code() && !self.base_look.has_waited { PATIENCE } else { Duration::ZERO };
@@ -31,7 +30,7 @@ impl Run {
     }
 
     pub(super) fn base_tried(&mut self, mut baseline: Baseline, took: Duration, cx: &mut Context) {
-        self.case.book_commands(took);
+        self.case.book_commands(0, took);
         if let Some(problem) = baseline.problem.take() {
             return self.halt(Stop::Setup(problem), cx);
         }
@@ -44,8 +43,12 @@ impl Run {
 
     /// Code is not worth paying for if it can never be checked. A spec still is.
     pub(super) fn is_interrupted_by(&self, baseline: &Baseline) -> bool {
-        let is_current = baseline.commit == self.case.snapshot.work.base;
-        baseline.problem.is_some() && is_current && self.writes_code() && self.has_attempt()
+        let is_news = baseline.commit == self.case.snapshot.work.base && !self.knows_base();
+        baseline.problem.is_some() && is_news && self.writes_code() && self.has_attempt()
+    }
+
+    fn knows_base(&self) -> bool {
+        self.case.baseline().is_some_and(|baseline| baseline.is_complete)
     }
 
     fn writes_code(&self) -> bool {

@@ -193,6 +193,8 @@ impl Case {
 
     pub fn check_plan(&self) -> CheckPlan {
         let mut plan = CheckPlan::new(self.spec(), &self.parsed_verify_reports());
+        let in_fix_log = self.files().text(Artifact::FixLog).map(|log| VerifyReport::read(log).changed_tests);
+        plan.declare(in_fix_log.into_iter().flatten().chain(self.record.changed_tests.clone()));
         plan.conflicted.clone_from(&self.record.errands.conflicted);
         plan
     }
@@ -201,11 +203,9 @@ impl Case {
         self.base_checks.as_ref().filter(|baseline| baseline.commit == self.snapshot.work.base)
     }
 
-    /// Enters the time that CAF's own commands took in the ledger.
-    pub fn book_commands(&mut self, took: Duration) {
-        if !took.is_zero() {
-            self.record.book(None, Cost::default(), took);
-        }
+    /// Enters a wait for CAF's own commands in the ledger. Only an examination counts as a run of them.
+    pub fn book_commands(&mut self, runs: u32, took: Duration) {
+        self.record.book(None, runs, Cost::default(), took);
     }
 
     /// Puts what CAF has gathered into the task folder, for the gate agents and the branch.

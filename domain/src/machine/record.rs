@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::case::Displaced;
 use super::errand::Errands;
 use super::stop::Setback;
-use crate::reports::Question;
+use crate::reports::{ChangedTest, Question};
 use crate::{
     Agent, Artifact, Brief, CommentId, CommitId, Cost, Issue, Project, PullRequest, PullThread, Thread, TicketKey,
     TrackerName, UniqueId, Usd,
@@ -37,6 +37,9 @@ pub(crate) struct Record {
     pub answered: BTreeSet<CommentId>,
     /// A digest of each file, and of the evidence, as the history has it.
     pub shown: BTreeMap<Artifact, UniqueId>,
+    /// What the last change that passed CAF's checks gave as `## Changed Tests`. A follow-up replaces those reports.
+    #[serde(default)]
+    pub changed_tests: Vec<ChangedTest>,
     pub errands: Errands,
     /// How the fix that stopped the ticket had found it. A later fix that passes puts that back.
     pub displaced: Option<Displaced>,
@@ -87,6 +90,7 @@ impl Record {
             pull: None,
             answered: BTreeSet::new(),
             shown: BTreeMap::new(),
+            changed_tests: Vec::new(),
             errands: Errands::default(),
             displaced: None,
         }
@@ -114,15 +118,15 @@ impl Record {
         self.pull.as_ref().map(|pull| Thread::Pull(PullThread::conversation(&project.repo, pull.number)))
     }
 
-    pub fn book(&mut self, agent: Option<Agent>, cost: Cost, took: Duration) {
+    pub fn book(&mut self, agent: Option<Agent>, runs: u32, cost: Cost, took: Duration) {
         self.spent = self.spent + cost.usd;
         match self.ledger.iter_mut().find(|line| line.agent == agent) {
             Some(line) => {
-                line.runs += 1;
+                line.runs += runs;
                 line.cost += cost;
                 line.took += took;
             }
-            None => self.ledger.push(LedgerLine { agent, runs: 1, cost, took }),
+            None => self.ledger.push(LedgerLine { agent, runs, cost, took }),
         }
     }
 

@@ -180,7 +180,7 @@ impl Run {
     }
 
     fn book(&mut self, agent: Agent, end: AgentEnd, cost: Cost, took: Duration, cx: &mut Context) {
-        self.case.record.book(Some(agent), cost, took);
+        self.case.record.book(Some(agent), 1, cost, took);
         cx.emit(EventKind::AgentEnded { agent, end, cost, took });
     }
 

@@ -119,6 +119,15 @@ pub struct Work {
     pub code: CodeId,
 }
 
+impl Work {
+    /// Stands for a folder that is judged as it is. Its ids are git's own for "no object".
+    pub fn uncommitted() -> Self {
+        let none = "0".repeat(40);
+        let (commit, code): (CommitId, _) = none.parse().ok().zip(none.parse().ok()).expect("zeros are an object id");
+        Self { trusted: commit.clone(), base: commit.clone(), parent: commit.clone(), head: commit, code }
+    }
+}
+
 /// One of the commits of a [`Work`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Revision {

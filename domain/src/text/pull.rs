@@ -140,7 +140,7 @@ fn add_ticket(page: &mut Page, case: &Case) {
 
 fn ledger(record: &Record) -> Option<String> {
     let row = |line: &LedgerLine| {
-        let stage = line.agent.map_or("CAF's checks", Agent::name);
+        let stage = line.agent.map_or("Set-up and checks", Agent::name);
         format!("| {stage} | {} | {} | {} |\n", line.runs, duration(line.took), line.cost)
     };
     let rows: String = record.ledger.iter().map(row).collect();

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use caf_domain::{Invalid, TicketKey, TicketPrefix};
+use caf_domain::{Invalid, TicketKey, TicketPrefix, shell};
 use clap::{Args, Parser, Subcommand, value_parser};
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 /// Turns a ticket into a reviewed pull request, with headless claude agents whose claims it checks itself.
@@ -42,7 +43,8 @@ pub enum Command {
     Init(Init),
     /// Try all that a run needs, and list ready tickets that were never started
     #[command(
-        after_help = "Starts no agent, costs nothing, and changes no repository or ticket. Exits 1 if a check fails."
+        after_help = "Runs each project's set-up and checks on its base branch, which can take minutes. Starts no agent, \
+            costs nothing, and changes no repository or ticket. Exits 1 if something would stop a run."
     )]
     Doctor,
     /// Take webhooks and run tickets, in one process
@@ -169,6 +171,20 @@ pub struct Openings {
     pub write_path: Vec<PathBuf>,
 }
 
+/// The project's commands, in place of those that CAF works out. A resume remembers them.
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+pub struct Commands {
+    /// Install what the project needs with this command; "" for none [default: worked out]
+    #[arg(long, value_name = "COMMAND")]
+    pub setup: Option<String>,
+    /// A command that the change must pass; may be repeated; "" for none [default: worked out]
+    #[arg(long = "check", value_name = "COMMAND")]
+    pub checks: Vec<String>,
+    /// Run a test that the spec names with this command, which holds {file} or {name} [default: worked out]
+    #[arg(long, value_name = "COMMAND", value_parser = test_command)]
+    pub test_command: Option<String>,
+}
+
 #[derive(Args)]
 pub struct Tunnel {
     /// The tunnel's name or UUID [default: TUNNEL_NAME, or ai-code-review]
@@ -210,6 +226,7 @@ Your working tree is not touched. Exits 0 when done, 2 when it needs you, 1 on a
 Examples:
   caf run \"Export orders as CSV\"
   caf run ticket.md --spec-gate > pull-request.md
+  caf run ticket.md --setup \"make deps\" --check \"make lint\" --check \"make test\"
   caf run ticket.md --pass-env DATABASE_URL --read-path /opt/sdk
   caf run --resume LOCAL-1 --answer \"Q-1: use semicolons\"")]
 pub struct Run {
@@ -228,9 +245,11 @@ pub struct Run {
     /// With --resume: approve the spec as it stands on the branch
     #[arg(long, requires = "resume", conflicts_with = "ticket")]
     pub approve: bool,
-    /// The claude CLI
-    #[arg(long, value_name = "PATH", default_value = "claude")]
-    pub claude: PathBuf,
+    /// The claude CLI [default: claude]
+    #[arg(long, value_name = "PATH")]
+    pub claude: Option<PathBuf>,
+    #[command(flatten)]
+    pub commands: Commands,
     #[command(flatten)]
     pub openings: Openings,
     /// Run agents unconfined, with your own rights
@@ -240,4 +259,8 @@ pub struct Run {
 
 fn in_capitals<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Invalid> {
     text.trim().to_uppercase().parse()
+}
+
+fn test_command(text: &str) -> Result<String, &'static str> {
+    shell::is_template(text).then(|| text.into()).ok_or("it must hold {file} or {name}, as in node --test {file}")
 }

@@ -57,10 +57,7 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
     let config = config.as_deref();
     match command {
         Command::Demo { serve } => demo::run(serve).await,
-        Command::Run(_) if config.is_some() => {
-            Err(error::Error::new("`caf run` reads no config", "leave out --config, or use `caf up`"))
-        }
-        Command::Run(args) => local::run(args).await,
+        Command::Run(args) => local::run(config, args).await,
         Command::Init(Init { part: Some(InitPart::Agents), .. }) => init::agents().await,
         Command::Init(args) => init::config(config, &args).await,
         Command::Doctor => doctor::run(config).await,

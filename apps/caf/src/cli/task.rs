@@ -10,7 +10,7 @@ use caf_orchestrator::config::ProjectConfig;
 use caf_orchestrator::load::Role;
 
 use super::error::{Context, Error, Exit, Result};
-use super::local::{detected_project, user_cache};
+use super::local::{configured_project, plain_project, user_cache};
 use super::repository::Repository;
 use super::setup;
 use super::terminal::{print, print_json, tell};
@@ -49,12 +49,12 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
     }
 
     // A set-up such as `npm ci` would replace what the person has installed.
-    if let Some(setup) = entry.project.setup.take() {
+    if let Some(setup) = caf_orchestrator::toolchain(&config, &entry, &repository.root).await?.0.setup {
         if repository.has_ignored_files().await? {
             tell(&format!("This checkout has ignored files, so it is taken as set up. Not run: {setup}"));
+            entry.project.setup = Some(String::new());
         } else {
             tell(&format!("Set-up: {setup}"));
-            entry.project.setup = Some(setup);
         }
     }
 
@@ -69,15 +69,13 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
 }
 
 async fn project_of(repository: &Repository, config: &Config) -> Result<ProjectConfig> {
-    for entry in &config.projects {
-        if repository.is_clone_of(&entry.project.repo).await? {
-            return Ok(entry.clone());
-        }
+    if let Some(entry) = configured_project(repository, config).await? {
+        return Ok(entry.clone());
     }
     if !config.projects.is_empty() {
         tell("This checkout is none of the config's projects, so its commands are worked out from its files.");
     }
-    detected_project(repository, "HEAD", |name| fs::read_to_string(repository.root.join(name)).ok())
+    plain_project(repository, "HEAD")
 }
 
 fn read_folder(dir: &Path) -> Result<TaskFiles> {

@@ -1,5 +1,6 @@
 //! Tries all that a run needs, and starts no agent. It changes nothing outside this machine.
 
+mod checks;
 mod machine;
 mod outside;
 mod storage;
@@ -37,9 +38,13 @@ pub async fn examine(config: &Config, mut report: impl FnMut(Finding) + Send) {
     let redactor = config.redactor();
     let mut chart =
         Chart(&mut |finding| report(Finding { message: redactor.text(&finding.message).into(), ..finding }));
-    machine::examine(config, &mut chart).await;
+    let sandbox = machine::examine(config, &mut chart).await;
     let caf = storage::examine(config, &mut chart).await;
-    outside::examine(config, caf.as_ref(), &mut chart).await;
+    let reachable = outside::examine(config, caf.as_ref(), &mut chart).await;
+    // They come last, as they can take minutes.
+    for (project, sandbox) in reachable.iter().zip(sandbox.iter().cycle()) {
+        checks::examine(config, sandbox, project, &mut chart).await;
+    }
 }
 
 struct Chart<'a>(&'a mut (dyn FnMut(Finding) + Send));

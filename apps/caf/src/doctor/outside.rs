@@ -14,7 +14,7 @@ use crate::{Caf, Config};
 pub async fn branches(config: &Config, project: &Project) -> Result<Vec<TicketKey>> {
     let scratch = tempfile::tempdir();
     let scratch = scratch.map_err(|error| Failure::crashed(format!("There is no temporary folder: {error}")))?;
-    wiring::git(config, config.redactor())?.rehearse(project, scratch.path()).await
+    wiring::git(config, config.redactor(), None)?.rehearse(project, scratch.path()).await
 }
 
 /// Fails unless the tracker accepts its credential, and has the label or state that marks a ticket ready.
@@ -29,20 +29,19 @@ fn is_of(tracker: &TrackerName, poller: &dyn Poller) -> bool {
     poller.name().split(':').next() == Some(&tracker.0)
 }
 
-pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Chart<'_>) {
+/// Gives the projects whose repositories can be reached.
+pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Chart<'_>) -> Vec<Project> {
     let rules = config.rules();
-    let (mut with_branch, mut unreachable) = (BTreeSet::new(), Vec::new());
+    let (mut with_branch, mut reachable) = (BTreeSet::new(), Vec::new());
     for project in &rules.0 {
         let subject = format!("project {}", project.name);
-        let Some(keys) = chart.need(&subject, branches(config, project).await) else {
-            unreachable.push(project);
-            continue;
-        };
+        let Some(keys) = chart.need(&subject, branches(config, project).await) else { continue };
+        reachable.push(project.clone());
         with_branch.extend(keys);
         chart.note(&subject, Good, format!("{} has {}, and takes pushes", project.repo, project.base_branch));
     }
 
-    let Some(outside) = chart.need("trackers", Services::default().connect(config)) else { return };
+    let Some(outside) = chart.need("trackers", Services::default().connect(config)) else { return reachable };
     for poller in &outside.pollers {
         let subject = poller.name();
         if let Err(lack) = poller.check().await {
@@ -57,7 +56,7 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
         let (Some(caf), Some(git_host)) = (caf, &outside.git_host) else { continue };
         for (target, brief) in ready {
             let Some(key) = rules.key_of(&target).filter(|key| !with_branch.contains(key)) else { continue };
-            let Some(project) = rules.of_key(&key).filter(|project| !unreachable.contains(project)) else { continue };
+            let Some(project) = rules.of_key(&key).filter(|project| reachable.contains(project)) else { continue };
             match chart.need(&subject, is_untouched(caf, &**git_host, project, &key).await) {
                 Some(true) => chart.note(key.as_str(), Doubtful, waiting(&key, &brief)),
                 Some(false) => {}
@@ -65,6 +64,7 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
             }
         }
     }
+    reachable
 }
 
 /// A finished ticket may still be marked ready, long after its branch was merged and deleted.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use caf_domain::{Agent, Policy, Project, TrackerName, toolchain};
+use caf_domain::{Agent, Policy, Project, TrackerName};
 
 use super::reader::Reader;
 use super::rules::*;
@@ -77,13 +77,15 @@ impl Sources<'_> {
         let models = overlay(&inherited.models, model_overrides(entry, &inherited.allowed_models));
         let spec_gate_labels = overlay(&inherited.spec_gate_labels, spec_gate_labels(entry));
         let pass_env = overlay(&inherited.pass_env, self.passed(entry, "passEnv"));
-        let (setup, setup_env) = (entry.get("hooks.setup", TEXT), self.passed(entry, "hooks.setupEnv"));
-        let checks = entry.get("verify.checks", TEXTS).unwrap_or_default();
-        let test_command = test_command(entry);
+        let setup_env = self.passed(entry, "hooks.setupEnv");
+        let setup = entry.get("hooks.setup", TEXT).or_else(|| entry.is_blank("hooks.setup").then(String::new));
+        let (checks, reports) = (entry.get("verify.checks", TEXTS), entry.get("verify.reports", GLOBS));
+        let (works_out_checks, checks) = (checks.is_none(), checks.unwrap_or_default());
+        let (test_command, test_runners) = named_tests(entry);
 
         let (clone_url, repo) = address?;
         let plain = Project::new(prefix?, repo, clone_url, base_branch?);
-        let project = Project { setup, checks, test_command, models, spec_gate_labels, policy, ..plain };
+        let project = Project { setup, checks, works_out_checks, test_command, test_runners, reports, models, spec_gate_labels, policy, ..plain };
         Some(ProjectConfig { project, workspace: workspace?, pass_env, setup_env })
     }
 
@@ -140,13 +142,12 @@ fn overlay<K: Ord + Clone, V: Clone>(inherited: &BTreeMap<K, V>, own: BTreeMap<K
     inherited.clone().into_iter().chain(own).collect()
 }
 
-fn test_command(entry: &Reader) -> Option<String> {
+fn named_tests(entry: &Reader) -> (Option<String>, Option<Vec<String>>) {
     let (own, runners) = (entry.get("verify.testCommand", TEST_COMMAND), entry.get("verify.testRunners", TEST_RUNNERS));
-    let built_in = toolchain::test_command(&runners.unwrap_or_default());
-    if own.is_some() && built_in.is_some() {
+    if own.is_some() && runners.as_ref().is_some_and(|runners| !runners.is_empty()) {
         entry.problem("verify.testRunners", "is set, and so is verify.testCommand", "keep one of them");
     }
-    own.or(built_in)
+    (own, runners)
 }
 
 fn model(reader: &Reader, key: &str, allowed: &[String]) -> Option<String> {

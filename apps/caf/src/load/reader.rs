@@ -90,6 +90,11 @@ impl<'a> Reader<'a> {
         self.find(key).is_some()
     }
 
+    /// It is written as `""`, which otherwise counts as unset.
+    pub fn is_blank(&self, key: &str) -> bool {
+        self.value(key).is_string() && !self.has(key)
+    }
+
     /// A variable of the user's own choosing.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.tree[name].as_str()
@@ -127,7 +132,11 @@ impl<'a> Reader<'a> {
     }
 
     fn find(&self, key: &str) -> Option<&'a Value> {
-        Some(key.split('.').fold(self.tree, |tree, step| &tree[step])).filter(|value| !is_unset(value))
+        Some(self.value(key)).filter(|value| !is_unset(value))
+    }
+
+    fn value(&self, key: &str) -> &'a Value {
+        key.split('.').fold(self.tree, |tree, step| &tree[step])
     }
 
     fn check_section(&self, section: &Value, path: &str) {

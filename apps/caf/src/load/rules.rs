@@ -4,8 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use caf_domain::toolchain::TestRunner;
-use caf_domain::{RepoName, TicketPrefix, Usd};
+use caf_domain::{RepoName, TicketPrefix, Usd, shell, toolchain};
 use secrecy::SecretString;
 use serde_json::Value;
 use tracing::Level;
@@ -78,11 +77,17 @@ pub const BASH_PATTERNS: Rule<Vec<String>> =
     })
     .shaped(Shape::List);
 pub const TEST_COMMAND: Rule<String> = rule("a command that holds {file} or {name}, such as node --test {file}", |v| {
-    owned(v).filter(|command| command.contains("{file}") || command.contains("{name}"))
+    owned(v).filter(|command| shell::is_template(command))
 });
-pub const TEST_RUNNERS: Rule<Vec<TestRunner>> =
-    rule("a list of cargo, go, pytest, vitest, jest, node --test or tsx --test; the last four may have options", |v| {
-        list(v, |runner| text(runner)?.parse().ok())
+pub const TEST_RUNNERS: Rule<Vec<String>> =
+    rule("a list of cargo, go, pytest, unittest, django, or commands that start a runner that CAF knows, such as vitest -c unit.ts", |v| {
+        list(v, |runner| owned(runner).filter(|runner| toolchain::is_runner(runner)))
+    })
+    .shaped(Shape::List);
+pub const GLOBS: Rule<Vec<String>> =
+    rule("a list of globs from the repository's root, such as [\"**/build/test-results/**/*.xml\"]", |v| {
+        let is_inside = |glob: &String| !glob.starts_with('/') && glob.split('/').all(|part| part != "..");
+        list(v, |glob| owned(glob).filter(is_inside))
     })
     .shaped(Shape::List);
 

@@ -33,9 +33,9 @@ impl Machine {
         let redactor = config.redactor();
         redactor.learn(login.map(|secret| secret.expose_secret().to_owned()));
 
-        let git = git(config, redactor.clone())?;
-        git.check().await?;
         let sandbox = Sandbox::new(sandbox_settings(config, redactor.clone())).await?;
+        let git = git(config, redactor.clone(), Some(&sandbox))?;
+        git.check().await?;
         let agents = match agents {
             Some(own) => own,
             None => Arc::new(ClaudeRunner::new(claude, &sandbox).map_err(Failure::refused)?),
@@ -44,7 +44,8 @@ impl Machine {
     }
 }
 
-pub fn git(config: &Config, redactor: Redactor) -> Result<Git> {
+/// `sandbox` is the one that checks will run in, if any will.
+pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Result<Git> {
     Ok(Git::new(GitSettings {
         dirs: config.projects.iter().map(|entry| (entry.project.name.clone(), entry.workspace.clone())).collect(),
         persistent: config.workspace.persistent,

@@ -21,6 +21,9 @@ impl Rules for Check {
         let setback = evidence.failed().then(|| {
             Setback::new(Gate::Validate, text::evidence::failure_reason(&evidence), text::evidence::failures(&evidence))
         });
+        if setback.is_none() {
+            case.record.changed_tests = case.check_plan().declared;
+        }
         case.evidence = case.judged(evidence);
         setback.map(Verdict::Failed).or(Verdict::PASSED)
     }
@@ -29,7 +32,7 @@ impl Rules for Check {
 /// `Err` if the change could not be judged, which no implementer can mend.
 pub(super) fn evidence_of(outcome: Outcome, case: &mut Case) -> Result<Evidence, Stop> {
     let Outcome::Examined { examined, took } = outcome else { return Err(Stop::Broke(super::MISMATCH.into())) };
-    case.book_commands(took);
+    case.book_commands(1, took);
     match *examined {
         Examined::Judged(evidence) => Ok(evidence),
         Examined::Broken(problem) => Err(Stop::Setup(problem)),

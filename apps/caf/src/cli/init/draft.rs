@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use caf_domain::toolchain::{self, Toolchain};
 use caf_domain::{RepoName, TicketPrefix};
+use caf_orchestrator::Config;
 use serde_yaml::Value;
 use url::Url;
 
 use crate::cli::args::Init;
 use crate::cli::error::{Error, Result};
+use crate::cli::local::plain_project;
 use crate::cli::repository::Repository;
 use crate::cli::setup::user_folder;
 
@@ -20,7 +22,9 @@ pub struct Draft<'a> {
     repo: RepoName,
     prefix: TicketPrefix,
     base_branch: String,
+    /// Only shown. It is worked out afresh for each ticket, and so follows the project.
     toolchain: Toolchain,
+    formatter_advice: Vec<String>,
     workspace: PathBuf,
     database: PathBuf,
 }
@@ -44,9 +48,11 @@ impl<'a> Draft<'a> {
         let no_base = || Error::new("git does not know the default branch of `origin`", "name it with --base");
         let base_branch = args.base.clone().or(repository.origin_head().await?).ok_or_else(no_base)?;
         let folder = format!("caf/{}/{}", repo.owner(), repo.name());
+        let (toolchain, formatter_advice) = commands_of(repository).await?;
         Ok(Self {
             prefix: args.linear.clone().or(args.prefix.clone()).map_or_else(|| prefix_of(&repo), Ok)?,
-            toolchain: toolchain::detect(|name| std::fs::read_to_string(repository.root.join(name)).ok()),
+            toolchain,
+            formatter_advice,
             workspace: user_folder("XDG_CACHE_HOME", ".cache")?.join(&folder),
             database: user_folder("XDG_STATE_HOME", ".local/state")?.join(&folder).join("caf.sqlite"),
             args,
@@ -61,10 +67,11 @@ impl<'a> Draft<'a> {
         let mut lines = vec![format!("Repository: {repo}, with pull requests into {base_branch}")];
         lines.push(format!("Tickets: {prefix}-1, {prefix}-2, ..."));
         lines.extend(toolchain.setup.iter().map(|setup| format!("Set-up: {setup}")));
-        lines.extend(toolchain.checks.iter().map(|check| format!("Check: {check}")));
+        lines.extend(toolchain.checks.iter().map(|check| format!("Check: {}", check.command)));
         if toolchain.checks.is_empty() {
             lines.push("No tests were found. Add their command to verify.checks, so that CAF runs it itself.".into());
         }
+        lines.extend(self.formatter_advice.iter().map(|advice| format!("Note: {advice}")));
         lines.join("\n")
     }
 
@@ -80,8 +87,6 @@ impl<'a> Draft<'a> {
     }
 
     pub fn yaml(&self, gateway: &Option<Url>) -> Result<String> {
-        let Toolchain { setup, checks, test_runners, allowed_commands } = self.toolchain.clone();
-        let list = |items: Vec<String>| (!items.is_empty()).then(|| Value::from(items));
         let text = |text: &str| Some(Value::from(text));
         let url = |url: &Option<Url>| text(url.as_ref()?.as_str());
         let project = [
@@ -89,14 +94,10 @@ impl<'a> Draft<'a> {
             ("repoCloneUrl", text(&self.address)),
             ("baseBranch", text(&self.base_branch)),
             ("workspaceDir", text(&self.workspace.to_string_lossy())),
-            ("hooks.setup", setup.map(|steps| steps.replace(" && ", " &&\n").into())),
-            ("verify.checks", list(checks)),
-            ("verify.testRunners", list(test_runners.iter().map(ToString::to_string).collect())),
         ];
         let name = self.prefix.as_str().to_lowercase();
         let project = project.map(|(key, value)| (format!("projects.{name}.{key}"), value));
         let service = [
-            ("agents.validator.allowedCommands", list(allowed_commands)),
             ("github.apiUrl", url(&self.args.github_api)),
             ("linear.readyState", self.args.linear.as_ref().and(text(&self.args.ready_state))),
             ("linear.apiUrl", url(&self.args.linear_api)),
@@ -115,6 +116,15 @@ impl<'a> Draft<'a> {
         }
         Ok(format!("{HEADING}{}", serde_yaml::to_string(&tree)?))
     }
+}
+
+async fn commands_of(repository: &Repository) -> Result<(Toolchain, Vec<String>)> {
+    let (mut entry, scratch) = (plain_project(repository, "HEAD")?, tempfile::tempdir()?);
+    // Nothing is run, so this works where there is no sandbox.
+    (entry.workspace, entry.project.policy.sandboxed) = (scratch.path().into(), false);
+    let config = Config::new(scratch.path().join("no-database"), scratch.path());
+    let (toolchain, files) = caf_orchestrator::toolchain(&config, &entry, &repository.root).await?;
+    Ok((toolchain, toolchain::formatter_advice(&files)))
 }
 
 /// A clone's address may hold a token.

@@ -12,10 +12,13 @@ use crate::cli::error::{Context, Error, Result};
 use crate::cli::setup::variable;
 use crate::cli::terminal::Person;
 
-pub fn own_claude(command: &Path) -> Result<ClaudeConfig> {
+/// `command` beats the `configured` one. A configured credential beats the person's own.
+pub fn own_claude(command: Option<&Path>, configured: ClaudeConfig) -> Result<ClaudeConfig> {
+    let command = command.unwrap_or(&configured.command);
     let found = locate(command, std::env::var_os("PATH").unwrap_or_default(), &std::env::current_dir()?);
     let hint = "install it with `npm install -g @anthropic-ai/claude-code`, or give its path with --claude";
-    Ok(ClaudeConfig { command: found.map_err(|error| Error::new(error, hint))?, credential: own_credential()? })
+    let credential = configured.credential.map_or_else(own_credential, |credential| Ok(Some(credential)))?;
+    Ok(ClaudeConfig { command: found.map_err(|error| Error::new(error, hint))?, credential })
 }
 
 /// The one that the person's own `claude` would take from the environment. `None` leaves it to their login.
@@ -44,17 +47,15 @@ pub fn passed_variables(openings: &Openings) -> Result<Variables> {
     openings.pass_env.iter().map(read).collect()
 }
 
-pub fn opened_paths(openings: &Openings) -> Result<SandboxConfig> {
+pub fn open_paths(openings: &Openings, sandbox: &mut SandboxConfig) -> Result<()> {
     let found = |path: &PathBuf| {
         let absolute = path.metadata().and_then(|_| std::path::absolute(path));
         absolute.context(format_args!("cannot open {} to agents", path.display()))
     };
-    let all = |paths: &[PathBuf]| paths.iter().map(found).collect::<Result<_>>();
-    Ok(SandboxConfig {
-        read_paths: all(&openings.read_path)?,
-        write_paths: all(&openings.write_path)?,
-        ..Default::default()
-    })
+    let all = |paths: &[PathBuf]| paths.iter().map(found).collect::<Result<Vec<_>>>();
+    sandbox.read_paths.extend(all(&openings.read_path)?);
+    sandbox.write_paths.extend(all(&openings.write_path)?);
+    Ok(())
 }
 
 /// Where there is no sandbox, the person may do without.

@@ -1,5 +1,6 @@
 //! `caf run`: one ticket on the repository that the person stands in.
 
+mod config;
 mod conversation;
 mod machine;
 mod project;
@@ -8,15 +9,15 @@ mod wording;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use caf_adapters::local::Local;
 use caf_domain::{Project, TicketKey};
-use caf_orchestrator::{Caf, Config};
-use caf_ports::CancellationToken;
+use caf_orchestrator::Caf;
+use config::configure;
 use conversation::{Conversation, Reply};
 pub use machine::own_credential;
-pub use project::{detected_project, user_cache};
+use project::Choices;
+pub use project::{configured_project, plain_project, user_cache};
 use records::Record;
 pub use records::Records;
 pub use wording::Wording;
@@ -28,10 +29,7 @@ use super::repository::{Repository, wait_for};
 use super::setup;
 use super::terminal::{print, tell};
 
-/// After a kill, `--resume` waits this long. The ticket's file lock keeps others out, so it can be short.
-const LEASE: Duration = Duration::from_secs(3);
-
-pub async fn run(args: Run) -> Result<Exit> {
+pub async fn run(config_file: Option<&Path>, args: Run) -> Result<Exit> {
     let reply = match (&args.answer, args.approve) {
         (Some(answer), _) if answer.trim().is_empty() => {
             return Err(Error::new("the answer is empty", "write it after --answer"));
@@ -46,20 +44,24 @@ pub async fn run(args: Run) -> Result<Exit> {
     // A new ticket is given its key last, so that a run which cannot start leaves no trace.
     let (key, config) = match &args.resume {
         Some(key) => {
-            let (Record { base_branch, .. }, _) = records.take(key)?;
+            let (mut record, _lock) = records.take(key)?;
+            record.choices = record.choices.updated(config_file, &args.commands)?;
             refuse_if_checked_out(&repository, key).await?;
-            (key.clone(), configure(&args, &repository, &base_branch, &shutdown).await?)
+            let config = configure(&args, &record.choices, &repository, &record.base_branch, &shutdown).await?;
+            records.write(key, &record)?;
+            (key.clone(), config)
         }
         None => {
             let wording = Wording::of_argument(args.ticket.as_deref().unwrap_or_default())?;
             let hint = "the work needs a branch to start from: make one with `git switch -c NAME`";
             let base_branch = repository.current_branch().await?.ok_or_else(|| Error::new("HEAD is detached", hint))?;
-            let config = configure(&args, &repository, &base_branch, &shutdown).await?;
+            let choices = Choices::default().updated(config_file, &args.commands)?;
+            let config = configure(&args, &choices, &repository, &base_branch, &shutdown).await?;
             let key =
                 records.claim_key(repository.branches().await?.iter().filter_map(|name| TicketKey::of_branch(name)))?;
             let labels = args.spec_gate.then(|| Project::SPEC_GATE_LABEL.to_owned()).into_iter().collect();
-            announce(&repository, &key, &base_branch, &config).await?;
-            records.write(&key, &Record { brief: wording.into_brief(&key, labels), base_branch })?;
+            announce(&repository, &key, &base_branch).await?;
+            records.write(&key, &Record { brief: wording.into_brief(&key, labels), base_branch, choices })?;
             (key, config)
         }
     };
@@ -97,40 +99,10 @@ async fn refuse_if_checked_out(repository: &Repository, key: &TicketKey) -> Resu
     Ok(())
 }
 
-/// The config of a run from `base_branch`, once all that it needs is known to work.
-async fn configure(
-    args: &Run,
-    repository: &Repository,
-    base_branch: &str,
-    shutdown: &CancellationToken,
-) -> Result<Config> {
-    let no_commit =
-        || Error::new(format!("branch {base_branch} has no commit to start from"), "commit your files to it first");
-    let base = repository.tip(base_branch).await?.ok_or_else(no_commit)?;
-    let mut entry = detected_project(repository, base_branch, |name| wait_for(repository.file(&base, name)).ok()?)?;
-    // Each resume is a person's own decision, made at the keyboard.
-    entry.project.policy.resumes = u32::MAX;
-    entry.project.policy.sandboxed = !args.no_sandbox && machine::keeps_sandbox(shutdown).await?;
-    entry.pass_env = machine::passed_variables(&args.openings)?;
-
-    let mut config = Config::new(Records::of(repository).database(), &entry.workspace);
-    config.projects.push(entry);
-    config.sandbox = machine::opened_paths(&args.openings)?;
-    config.claude = machine::own_claude(&args.claude)?;
-    (config.lease, config.poll_interval, config.workspace.spare_checkouts) = (LEASE, None, false);
-    setup::start_quiet_log(&config);
-    Caf::check(&config).await?;
-    Ok(config)
-}
-
-async fn announce(repository: &Repository, key: &TicketKey, base_branch: &str, config: &Config) -> Result<()> {
+async fn announce(repository: &Repository, key: &TicketKey, base_branch: &str) -> Result<()> {
     tell(&format!("{key} starts from the last commit of {base_branch}."));
     if repository.has_uncommitted_changes().await? {
         tell("You have uncommitted changes. They stay as they are, and the agents do not see them.");
-    }
-    for project in config.rules().0 {
-        project.setup.iter().for_each(|setup| tell(&format!("Set-up: {setup}")));
-        project.checks.iter().for_each(|check| tell(&format!("Check: {check}")));
     }
     Ok(())
 }

@@ -1,28 +1,63 @@
-//! A project for a repository that no config describes.
+//! The project that the person's repository is.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use caf_domain::{Project, UniqueId, toolchain};
+use caf_domain::{Project, UniqueId};
+use caf_orchestrator::Config;
 use caf_orchestrator::config::ProjectConfig;
+use serde::{Deserialize, Serialize};
 
 use super::records::prefix;
+use crate::cli::args::Commands;
 use crate::cli::error::Result;
 use crate::cli::repository::Repository;
 use crate::cli::setup::user_folder;
 
-/// `read` gives the text of a file at the repository's root.
-pub fn detected_project(
-    repository: &Repository,
-    base_branch: &str,
-    read: impl Fn(&str) -> Option<String>,
-) -> Result<ProjectConfig> {
+/// What the person has said about the project's commands, in this run or an earlier one of the ticket.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Choices {
+    /// Absolute.
+    pub config: Option<PathBuf>,
+    commands: Commands,
+}
+
+impl Choices {
+    /// What is given now beats what was given before.
+    pub fn updated(self, config: Option<&Path>, given: &Commands) -> Result<Self> {
+        let (given, earlier) = (given.clone(), self.commands);
+        let commands = Commands {
+            setup: given.setup.or(earlier.setup),
+            checks: if given.checks.is_empty() { earlier.checks } else { given.checks },
+            test_command: given.test_command.or(earlier.test_command),
+        };
+        Ok(Self { config: config.map(std::path::absolute).transpose()?.or(self.config), commands })
+    }
+
+    pub fn apply_to(&self, project: &mut Project) {
+        let Commands { setup, mut checks, test_command } = self.commands.clone();
+        project.setup = setup.map(|setup| setup.trim().into()).or(project.setup.take());
+        project.test_command = test_command.or(project.test_command.take());
+        if !checks.is_empty() {
+            checks.retain(|check| !check.trim().is_empty());
+            (project.checks, project.works_out_checks) = (checks, false);
+        }
+    }
+}
+
+/// A project with no config, whose commands are all worked out from its files.
+pub fn plain_project(repository: &Repository, base_branch: &str) -> Result<ProjectConfig> {
     let (repo, clone_url) = (format!("local/{}", name_of(repository)).parse()?, repository.git_dir.to_string_lossy());
-    let toolchain = toolchain::detect(read);
-    let mut project = Project::new(prefix(), repo, clone_url, base_branch);
-    project.test_command = toolchain::test_command(&toolchain.test_runners);
-    (project.setup, project.checks) = (toolchain.setup, toolchain.checks);
-    project.policy.allowed_commands.extend(toolchain.allowed_commands);
-    Ok(ProjectConfig::new(project, user_cache(repository)?))
+    Ok(ProjectConfig::new(Project::new(prefix(), repo, clone_url, base_branch), user_cache(repository)?))
+}
+
+/// The first of the config's projects that one of the repository's remotes is.
+pub async fn configured_project<'a>(repository: &Repository, config: &'a Config) -> Result<Option<&'a ProjectConfig>> {
+    for entry in &config.projects {
+        if repository.is_clone_of(&entry.project.repo).await? {
+            return Ok(Some(entry));
+        }
+    }
+    Ok(None)
 }
 
 /// This repository's own folder in the user's cache.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use caf_domain::{Brief, TicketKey, TicketPrefix};
 use serde::{Deserialize, Serialize};
 
+use super::project::Choices;
 use crate::cli::error::{Context, Error, Result};
 use crate::cli::history::unknown_ticket;
 use crate::cli::repository::Repository;
@@ -21,6 +22,8 @@ pub struct Record {
     pub brief: Brief,
     /// The person may be on another branch by the time they resume.
     pub base_branch: String,
+    #[serde(default)]
+    pub choices: Choices,
 }
 
 pub struct Records(PathBuf);

@@ -1,0 +1,72 @@
+//! The config of one `caf run`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use caf_domain::Project;
+use caf_orchestrator::config::ProjectConfig;
+use caf_orchestrator::load::{self, Role};
+use caf_orchestrator::{Caf, Config};
+use caf_ports::CancellationToken;
+
+use super::project::{Choices, configured_project, plain_project};
+use super::{Records, machine};
+use crate::cli::args::Run;
+use crate::cli::error::{Error, Result};
+use crate::cli::repository::Repository;
+use crate::cli::setup;
+
+/// After a kill, `--resume` waits this long. The ticket's file lock keeps others out, so it can be short.
+const LEASE: Duration = Duration::from_secs(3);
+
+/// For a run from `base_branch`, once all that it needs is known to work.
+pub async fn configure(
+    args: &Run,
+    choices: &Choices,
+    repository: &Repository,
+    base_branch: &str,
+    shutdown: &CancellationToken,
+) -> Result<Config> {
+    let no_commit =
+        || Error::new(format!("branch {base_branch} has no commit to start from"), "commit your files to it first");
+    repository.tip(base_branch).await?.ok_or_else(no_commit)?;
+    let mut entry = plain_project(repository, base_branch)?;
+    let mut config = Config::new(Records::of(repository).database(), &entry.workspace);
+    if let Some(file) = &choices.config {
+        adopt(file, repository, &mut config, &mut entry).await?;
+    }
+    choices.apply_to(&mut entry.project);
+    let policy = &mut entry.project.policy;
+    // Each resume is a person's own decision, made at the keyboard.
+    policy.resumes = u32::MAX;
+    policy.sandboxed = policy.sandboxed && !args.no_sandbox && machine::keeps_sandbox(shutdown).await?;
+    entry.pass_env.extend(machine::passed_variables(&args.openings)?);
+
+    config.projects.push(entry);
+    machine::open_paths(&args.openings, &mut config.sandbox)?;
+    config.claude = machine::own_claude(args.claude.as_deref(), config.claude)?;
+    (config.lease, config.poll_interval, config.workspace.spare_checkouts) = (LEASE, None, false);
+    setup::start_quiet_log(&config);
+    Caf::check(&config).await?;
+    Ok(config)
+}
+
+/// Takes from a service's config how work is done, but not its trackers, storage or place of work.
+async fn adopt(file: &Path, repository: &Repository, config: &mut Config, entry: &mut ProjectConfig) -> Result<()> {
+    let service = load::load(file, &setup::environment(), Role::Operator)?.config;
+    let only = service.projects.first().filter(|_| service.projects.len() == 1);
+    let hint = "give this repository a remote that is one of them, or leave out --config";
+    let unknown = || Error::new(format!("this repository is none of the projects in {}", file.display()), hint);
+    let theirs = configured_project(repository, &service).await?.or(only).ok_or_else(unknown)?.clone();
+
+    let Project { name, prefix, repo, clone_url, base_branch, .. } = entry.project.clone();
+    let spec_gate_labels = Default::default();
+    entry.project = Project { name, prefix, repo, clone_url, base_branch, spec_gate_labels, ..theirs.project };
+    (entry.pass_env, entry.setup_env) = (theirs.pass_env, theirs.setup_env);
+    (config.claude, config.sandbox) = (service.claude, service.sandbox);
+    config.sandbox.private_paths.push(service.database);
+    config.other_credentials = service.other_credentials;
+    config.workspace.author_name = service.workspace.author_name;
+    config.workspace.author_email = service.workspace.author_email;
+    Ok(())
+}

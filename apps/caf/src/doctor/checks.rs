@@ -1,0 +1,34 @@
+//! Each project's set-up and checks, on its base branch.
+
+use std::sync::Arc;
+
+use caf_adapters::sandbox::Sandbox;
+use caf_domain::{BaseResult, Project, text, toolchain};
+
+use super::Chart;
+use super::Health::{Broken, Doubtful, Good};
+use crate::{Config, wiring};
+
+/// So much of a failed command's output is shown.
+const LAST_LINES: usize = 10;
+
+pub(super) async fn examine(config: &Config, sandbox: &Sandbox, project: &Project, chart: &mut Chart<'_>) {
+    let subject = format!("checks of {}", project.name);
+    let mut config = config.clone();
+    config.workspace.spare_checkouts = false;
+    let tried = async {
+        let git = wiring::git(&config, config.redactor(), Some(sandbox))?;
+        caf_worker::try_base(&git, Arc::new(sandbox.clone()), project).await
+    };
+    let Some((baseline, files)) = chart.need(&subject, tried.await) else { return };
+    if let Some(problem) = &baseline.problem {
+        let lines: Vec<_> = problem.run.tail.trim_end().lines().collect();
+        let output = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
+        chart.note(&subject, Broken, format!("{}\n{output}", text::setup_problem(problem)));
+    } else {
+        let passes = baseline.checks.first.iter().all(|check| matches!(check.result, BaseResult::Passes(_)));
+        let health = if passes && !baseline.checks.is_empty() { Good } else { Doubtful };
+        chart.note(&subject, health, text::base_summary(&baseline));
+    }
+    toolchain::formatter_advice(&files).into_iter().for_each(|advice| chart.note(&subject, Doubtful, advice));
+}

@@ -1,0 +1,135 @@
+//! Runs what the domain's examinations ask for, in the two check trees.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use caf_domain::{
+    BaseTrial, Baseline, CheckLog, CheckPlan, CommandOutput, Examination, Examined, Failure, Need, Project,
+    ShellCommand, Side, Sources, TicketKey, Work, text, toolchain,
+};
+use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Observer, Result, Site};
+use tracing::info;
+
+/// Runs one ticket's commands, and tells those who watch.
+#[derive(Clone)]
+pub(crate) struct Commands {
+    pub runner: Arc<dyn CommandRunner>,
+    pub observers: Vec<Arc<dyn Observer>>,
+    pub key: TicketKey,
+}
+
+impl Commands {
+    pub async fn run(
+        &self,
+        site: &Site,
+        command: &ShellCommand,
+        activity: &str,
+        stop: &CancellationToken,
+    ) -> Result<CommandOutput> {
+        self.observers.iter().for_each(|observer| observer.command_started(&self.key, activity));
+        let output = self.runner.run(site, command, stop).await?;
+        info!("{}", text::command_ended(activity, &output.run));
+        self.observers.iter().for_each(|observer| observer.command_ended(&self.key, activity, &output.run));
+        Ok(output)
+    }
+}
+
+/// A checkout's check trees, and what has been run in them. It lasts for one lease.
+pub(crate) struct Checks {
+    trees: Arc<dyn CheckTrees>,
+    commands: Commands,
+    log: CheckLog,
+    sites: BTreeMap<Side, Site>,
+    /// How long all its commands have taken.
+    pub took: Duration,
+}
+
+/// The base's files, and the trial of its checks.
+pub(crate) async fn base_trial(
+    trees: &dyn CheckTrees,
+    runner: &dyn CommandRunner,
+    project: &Project,
+    work: &Work,
+) -> Result<(BaseTrial, Sources)> {
+    let base = Work { parent: work.base.clone(), head: work.base.clone(), ..work.clone() };
+    let sources = trees.sources(&base, Arc::new(toolchain::is_input)).await?;
+    Ok((BaseTrial::new(project, &work.base, &sources.base, &runner.tools().await), sources))
+}
+
+impl Checks {
+    pub fn new(trees: Arc<dyn CheckTrees>, commands: Commands) -> Self {
+        Self { trees, commands, log: CheckLog::default(), sites: BTreeMap::new(), took: Duration::ZERO }
+    }
+
+    /// Takes in what an earlier ticket found on this base. Gives what is known now.
+    pub async fn recall(&mut self, trial: &BaseTrial) -> Baseline {
+        if let Some(cached) = self.trees.recall(trial.cache_key()).await {
+            trial.recall(&mut self.log, &cached);
+        }
+        self.baseline(trial)
+    }
+
+    pub fn baseline(&self, trial: &BaseTrial) -> Baseline {
+        trial.baseline(&self.log)
+    }
+
+    /// Runs those of the base's checks that have no result yet, and reports after each.
+    pub async fn try_base(
+        &mut self,
+        trial: &BaseTrial,
+        work: &Work,
+        report: impl Fn(Baseline),
+        stop: &CancellationToken,
+    ) -> Result<()> {
+        let was_complete = self.baseline(trial).is_complete;
+        while let Some(need) = trial.next(&mut self.log).filter(|_| !stop.is_cancelled()) {
+            self.meet(need, work, stop).await?;
+            report(self.baseline(trial));
+        }
+        if !was_complete && let Some(results) = trial.to_cache(&self.log) {
+            self.trees.remember(trial.cache_key(), results).await;
+        }
+        Ok(())
+    }
+
+    /// `None` if it was stopped. Without a `base`, the working tree is judged by itself.
+    pub async fn examine(
+        &mut self,
+        project: &Project,
+        plan: &CheckPlan,
+        work: &Work,
+        base: Option<&BaseTrial>,
+        stop: &CancellationToken,
+    ) -> Result<Option<Examined>> {
+        let sources = self.trees.sources(work, Arc::new(plan.wants_text())).await?;
+        let (tools, base) = (self.commands.runner.tools().await, base.map(|trial| (trial, work)));
+        let mut examination = Examination::new(project, plan, &sources, &tools, base, &mut self.log);
+        while !stop.is_cancelled() {
+            match examination.next(&mut self.log) {
+                Ok(examined) => return Ok(Some(examined)),
+                Err(need) => self.meet(need, work, stop).await?,
+            }
+        }
+        Ok(None)
+    }
+
+    async fn meet(&mut self, need: Need, work: &Work, stop: &CancellationToken) -> Result<()> {
+        match need {
+            Need::Lay { tree, layout, fresh } => {
+                self.sites.insert(tree, self.trees.lay(work, tree, &layout, fresh).await?);
+                self.log.laid();
+            }
+            Need::Run { tree, command, activity } => {
+                let unlaid = || Failure::crashed("A check tree was used before it was made. This is a bug in CAF.");
+                let output = self.commands.run(self.sites.get(&tree).ok_or_else(unlaid)?, &command, &activity, stop).await?;
+                self.took += output.run.took;
+                // A command that was told to stop has no result.
+                if !stop.is_cancelled() {
+                    self.log.record(output, self.trees.rewritten(tree).await?);
+                }
+            }
+        }
+        Ok(())
+    }
+}

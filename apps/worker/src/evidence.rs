@@ -1,0 +1,133 @@
+//! The steps in which CAF runs commands itself: the set-up, the base's checks, and the examination of a change.
+
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use caf_domain::{
+    AgentSetup, BaseTrial, CheckPlan, CommandEnd, CommitId, Examined, Failure, Outcome, Revision, toolchain,
+};
+use caf_ports::{CancellationToken, Result};
+use tokio::time::{Instant, timeout};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use crate::checkout::InCheckout;
+use crate::checks::{Checks, base_trial};
+
+/// The checks of one base commit.
+pub(crate) struct BaseChecks {
+    commit: CommitId,
+    trial: Arc<BaseTrial>,
+    state: State,
+}
+
+enum State {
+    /// They run beside the agents.
+    Running(AbortOnDropHandle<Result<Checks>>),
+    Ended(Box<Checks>),
+}
+
+impl InCheckout<'_> {
+    /// Sets the agents' working tree up, once. Gives the outcome of the step, if that ends it.
+    pub async fn set_up(&mut self) -> Result<Option<Outcome>> {
+        let (checkout, commands) = (self.opened.checkout.clone(), self.commands());
+        if self.opened.is_set_up || checkout.is_set_up().await {
+            return Ok(None);
+        }
+        let sources = checkout.sources(self.work, Arc::new(toolchain::is_input)).await?;
+        let setup = AgentSetup::new(self.project, &sources, &commands.runner.tools().await);
+        let mut succeeded = Vec::new();
+        while let Some((revision, command)) = setup.next(&succeeded) {
+            checkout.reset(self.work, revision).await?;
+            let activity = format!("the set-up for the agents: {}", command.script);
+            let run = commands.run(checkout.site(), command, &activity, self.stop).await?.run;
+            self.opened.setup_took += run.took;
+            succeeded.push(run.end == CommandEnd::Exited(0));
+            if self.stop.is_cancelled() {
+                return Ok(Some(Outcome::Interrupted));
+            }
+            if revision == Revision::Base && run.end != CommandEnd::Exited(0) {
+                return Ok(Some(Outcome::SetupFailed(run)));
+            }
+        }
+        if !succeeded.is_empty() {
+            checkout.mark_set_up().await?;
+        }
+        self.opened.is_set_up = true;
+        Ok(None)
+    }
+
+    pub async fn try_base(&mut self, patience: Duration) -> Result<Outcome> {
+        if let Some(ended) = self.set_up().await? {
+            return Ok(ended);
+        }
+        let mut base = self.base_checks().await?;
+        let mut reports = self.baseline.subscribe();
+        let is_known = reports.wait_for(|it| it.as_ref().is_some_and(|it| it.is_complete || it.problem.is_some()));
+        let wait = async {
+            tokio::select! {
+                biased;
+                _ = async { is_known.await.map(drop) } => Ok(()),
+                ended = base.state.ended() => ended.map(drop),
+            }
+        };
+        let began = Instant::now();
+        let waited = self.stop.run_until_cancelled(timeout(patience, wait)).await;
+        if let Some(Ok(Err(failure))) = waited {
+            return Err(failure);
+        }
+        let Some(baseline) = self.baseline.borrow().clone().filter(|_| waited.is_some()) else {
+            self.opened.base = Some(base);
+            return Ok(Outcome::Interrupted);
+        };
+        // After a problem, a resume tries the base afresh.
+        self.opened.base = baseline.problem.is_none().then_some(base);
+        let took = mem::take(&mut self.opened.setup_took) + began.elapsed();
+        Ok(Outcome::BaseTried { baseline: baseline.into(), took })
+    }
+
+    pub async fn examine(&mut self, plan: &CheckPlan) -> Result<Outcome> {
+        let began = Instant::now();
+        let mut base = self.base_checks().await?;
+        let examined = match self.stop.run_until_cancelled(base.state.ended()).await.transpose()? {
+            Some(checks) => {
+                let (waited, before) = (began.elapsed(), checks.took);
+                let examined = checks.examine(self.project, plan, self.work, Some(&base.trial), self.stop).await?;
+                examined.map(|examined| (examined, waited + (checks.took - before)))
+            }
+            None => None,
+        };
+        self.opened.base = (!matches!(examined, Some((Examined::Broken(_), _)))).then_some(base);
+        Ok(examined.map_or(Outcome::Interrupted, |(examined, took)| Outcome::Examined { examined: examined.into(), took }))
+    }
+
+    /// Takes them out of the checkout, or starts them. After a failure they are not put back, and so start afresh.
+    async fn base_checks(&mut self) -> Result<BaseChecks> {
+        if let Some(base) = self.opened.base.take().filter(|base| base.commit == self.work.base) {
+            return Ok(base);
+        }
+        let (checkout, commands, work) = (self.opened.checkout.clone(), self.commands(), self.work.clone());
+        let trial = Arc::new(base_trial(&*checkout, &*commands.runner, self.project, &work).await?.0);
+        let (mut checks, reports, its_trial) = (Checks::new(checkout, commands), self.baseline.clone(), trial.clone());
+        reports.send_replace(Some(checks.recall(&trial).await));
+        let run = async move {
+            // Dropping the task is what stops it.
+            let report = |baseline| drop(reports.send_replace(Some(baseline)));
+            checks.try_base(&its_trial, &work, report, &CancellationToken::new()).await.map(|()| checks)
+        };
+        let state = State::Running(AbortOnDropHandle::new(tokio::spawn(run.in_current_span())));
+        Ok(BaseChecks { commit: self.work.base.clone(), trial, state })
+    }
+}
+
+impl State {
+    async fn ended(&mut self) -> Result<&mut Checks> {
+        loop {
+            match self {
+                Self::Running(task) => *self = Self::Ended(task.await.map_err(Failure::crashed)??.into()),
+                Self::Ended(checks) => return Ok(checks),
+            }
+        }
+    }
+}
