@@ -1,111 +1,164 @@
-//! Works out how a project is set up and tested.
+//! Works out from a project's files how it is set up and checked.
+//!
+//! Each language finds its projects and names their commands as people would type them. `flatten` then turns every
+//! check, worked out or configured, into steps that can be judged apart.
 
+mod flatten;
+mod formatters;
+mod ini;
+mod lint;
+mod make;
+mod manifests;
+mod missing;
+mod native;
 mod node;
-mod runner;
+mod paths;
+mod programs;
+mod python;
+mod stack;
+mod step;
+mod syntax;
 
-use runner::PYTEST;
-pub use runner::{NodeRunner, TestRunner, test_command};
+pub use formatters::formatter_advice;
+pub use manifests::{added_packages, is_input, is_manifest};
+pub use missing::{MissingTool, missing_tool};
+use stack::{Language, Stack};
+use step::Environment;
+pub use step::{CheckStep, StepKind};
 
-/// The shell commands of a project, all run from its root.
+use crate::{Files, Project, Tools};
+
+/// How a project is set up and checked.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Toolchain {
-    /// Installs dependencies, where git does not see them.
+    /// One `sh` script, run from the root.
     pub setup: Option<String>,
-    pub checks: Vec<String>,
-    pub test_runners: Vec<TestRunner>,
-    /// Patterns of the commands that the validator may run.
+    pub checks: Vec<Check>,
+    /// For named tests that no check runs. Each has [`StepKind::Tests`].
+    pub runners: Vec<CheckStep>,
+    /// Globs of the JUnit XML files that checks write.
+    pub reports: Vec<String>,
+    /// Patterns of the commands that the validator needs for this project's languages.
     pub allowed_commands: Vec<String>,
+    /// The folders of the programs that the set-up installs.
+    program_dirs: Vec<String>,
+    /// What a configured command starts in.
+    environment: Environment,
 }
 
-/// One language's part of a project.
-struct Stack {
-    setup: Option<String>,
-    checks: Vec<String>,
-    runner: Option<TestRunner>,
-    /// Commands that the validator may run with any arguments.
-    tools: Vec<String>,
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Check {
+    /// As people know it. It can be run as it is, from the root.
+    pub command: String,
+    pub is_configured: bool,
+    /// To be run in order, in one tree.
+    pub steps: Vec<CheckStep>,
 }
 
-/// The toolchain of an npm, pnpm, cargo, Python or Go project, or of several in one. `read` gives the text of a file at
-/// the repository's root.
-pub fn detect(read: impl Fn(&str) -> Option<String>) -> Toolchain {
-    let stacks: Vec<_> = [node::detect(&read), cargo(&read), python(&read), go(&read)].into_iter().flatten().collect();
-    let setups: Vec<_> = stacks.iter().filter_map(|stack| stack.setup.as_deref()).collect();
-    let tools = stacks.iter().flat_map(|stack| &stack.tools);
-    Toolchain {
-        setup: (!setups.is_empty()).then(|| setups.join(" && ")),
-        checks: stacks.iter().flat_map(|stack| stack.checks.clone()).collect(),
-        test_runners: stacks.iter().filter_map(|stack| stack.runner.clone()).collect(),
-        allowed_commands: tools.flat_map(|tool| [tool.clone(), format!("{tool} *")]).collect(),
+impl Toolchain {
+    /// What `project` configures wins, and the rest is worked out from `files`.
+    pub fn of(project: &Project, files: &Files, tools: &Tools) -> Self {
+        let stacks = stack::find(files, tools, project.setup.is_some());
+        // `npm run` finds a project's programs by itself. A plain `pytest` has nothing that would.
+        let venvs = stacks.iter().filter(|stack| stack.language == Language::Python).filter_map(Stack::program_dir);
+        let environment = Environment::default().with_path(&venvs.collect::<Vec<_>>());
+
+        let found: Vec<_> = stacks.iter().flat_map(|stack| stack.checks(files, &environment)).collect();
+        let runners = match &project.test_runners {
+            Some(entries) => entries.iter().flat_map(|entry| configured_runners(entry, &stacks, files)).collect(),
+            None => found_runners(&found, &stacks),
+        };
+        let checks = if project.checks.is_empty() && project.works_out_checks {
+            found
+        } else {
+            let commands = project.checks.iter().filter(|command| !command.trim().is_empty());
+            let check = |command: &String| Check {
+                command: command.clone(),
+                is_configured: true,
+                steps: flatten::steps(command, &environment, files),
+            };
+            commands.map(check).collect()
+        };
+
+        let setups: Vec<_> = stacks.iter().filter_map(Stack::setup).collect();
+        let setup = project.setup.clone().unwrap_or_else(|| setups.join(" && "));
+        let patterns = stacks.iter().flat_map(Stack::allowed_commands);
+        Self {
+            setup: Some(setup).filter(|script| !script.trim().is_empty()),
+            runners,
+            reports: project.reports.clone().unwrap_or_else(|| usual_reports(&checks, project)),
+            allowed_commands: unique(patterns.chain(checks.iter().map(|check| check.command.clone()))),
+            checks,
+            program_dirs: stacks.iter().filter_map(Stack::program_dir).collect(),
+            environment,
+        }
+    }
+
+    /// Flattens any command, as a check is flattened.
+    pub fn steps_of(&self, command: &str, files: &Files) -> Vec<CheckStep> {
+        flatten::steps(command, &self.environment, files)
+    }
+
+    /// A criterion's `command`, with the programs that the set-up installs first on `PATH`.
+    pub fn script(&self, command: &str) -> String {
+        Environment::default().with_path(&self.program_dirs).script(command)
     }
 }
 
-fn strings(texts: &[&str]) -> Vec<String> {
-    texts.iter().map(|text| (*text).to_owned()).collect()
+/// Whether `entry` may stand in `verify.testRunners`.
+pub fn is_runner(entry: &str) -> bool {
+    !configured_runners(entry, &[], &Files::default()).is_empty()
 }
 
-fn cargo(read: &impl Fn(&str) -> Option<String>) -> Option<Stack> {
-    read("Cargo.toml")?;
-    Some(Stack {
-        setup: None,
-        checks: strings(&["cargo test --workspace"]),
-        runner: Some(TestRunner::Cargo),
-        tools: strings(&["cargo test", "cargo check", "cargo build", "cargo clippy", "cargo run"]),
-    })
-}
-
-/// Lists the dependencies of a project that is not itself a package to install.
-const PYPROJECT_DEPENDENCIES: &str = r#"python3 -c 'import tomllib; print(*tomllib.loads(open("pyproject.toml", encoding="utf-8-sig").read())["project"].get("dependencies", []), sep="\n")' > .venv/dependencies.txt"#;
-
-fn python(read: &impl Fn(&str) -> Option<String>) -> Option<Stack> {
-    let lists = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt"];
-    let lists: Vec<_> = lists.into_iter().filter(|list| read(list).is_some()).collect();
-    let pyproject = read("pyproject.toml").unwrap_or_default();
-    let has_table = |name| pyproject.lines().any(|line| line.trim_start_matches(['\u{feff}', ' ']).starts_with(name));
-    let is_package = read("setup.py").is_some() || has_table("[build-system]");
-    let uses_pytest = read("pytest.ini").is_some() || has_table("[tool.pytest");
-    if lists.is_empty() && !is_package && !has_table("[project]") && !uses_pytest {
-        return None;
-    }
-
-    let mut steps = strings(&["python3 -m venv .venv"]);
-    let mut install = String::from(".venv/bin/python -m pip install --quiet pytest");
-    install.extend(lists.iter().map(|list| format!(" -r {list}")));
-    if is_package {
-        install.push_str(" -e '.[dev,test,tests]'");
-    } else if has_table("[project]") {
-        steps.push(PYPROJECT_DEPENDENCIES.into());
-        install.push_str(" -r .venv/dependencies.txt");
-    }
-    steps.push(install);
-    steps.extend(ignore(read, if is_package { &[".venv", "*.egg-info", "src/*.egg-info"] } else { &[".venv"] }));
-
-    Some(Stack {
-        setup: Some(steps.join(" && ")),
-        checks: strings(&[PYTEST]),
-        runner: Some(TestRunner::Pytest),
-        tools: strings(&[".venv/bin/python -m pytest", ".venv/bin/pytest", PYTEST]),
-    })
-}
-
-fn go(read: &impl Fn(&str) -> Option<String>) -> Option<Stack> {
-    read("go.mod")?;
-    Some(Stack {
-        setup: None,
-        checks: strings(&["go vet ./...", "go test ./..."]),
-        runner: Some(TestRunner::Go),
-        tools: strings(&["go test", "go vet", "go build", "go run"]),
-    })
-}
-
-/// A command that keeps installed `folders` out of commits, unless the project's `.gitignore` plainly does.
-fn ignore(read: &impl Fn(&str) -> Option<String>, folders: &[&str]) -> Option<String> {
-    let rules = read(".gitignore").unwrap_or_default();
-    let names = |rule: &str, folder: &str| match rule.trim_end().trim_end_matches('/') {
-        rule if let Some(at_root) = rule.strip_prefix('/') => at_root == folder,
-        rule => folder.rsplit('/').next() == Some(rule.trim_start_matches("**/")),
+fn configured_runners(entry: &str, stacks: &[Stack], files: &Files) -> Vec<CheckStep> {
+    let entry = entry.trim();
+    let language = match entry {
+        "cargo" => Language::Rust,
+        "go" => Language::Go,
+        "pytest" | "unittest" | "django" => Language::Python,
+        _ => {
+            let environment = node::environment("", files).with_path(&[python::PROGRAM_DIR.into()]);
+            let steps = flatten::steps(entry, &environment, files);
+            return if steps.iter().all(CheckStep::is_tests) { steps } else { Vec::new() };
+        }
     };
-    let open: Vec<_> = folders.iter().copied().filter(|it| !rules.lines().any(|rule| names(rule, it))).collect();
-    let command = format!(r#"for d in {}; do [ ! -d "$d" ] || echo '*' > "$d/.gitignore"; done"#, open.join(" "));
-    (!open.is_empty()).then_some(command)
+    let dirs = stacks.iter().filter(|stack| stack.language == language).map(|stack| stack.dir.as_str());
+    let dirs: Vec<_> = dirs.collect();
+    let steps = |dir: &&str| {
+        let command = match language {
+            Language::Rust => native::cargo_test(dir, files),
+            Language::Go => native::GO_TEST.into(),
+            _ => python::named_runner(entry, dir, files),
+        };
+        flatten::steps(&paths::in_dir(dir, &command), &Environment::default(), files)
+    };
+    if dirs.is_empty() { &[""][..] } else { &dirs }.iter().flat_map(steps).filter(CheckStep::is_tests).collect()
+}
+
+/// With those of the worked-out checks, since these may be replaced by configured ones, or left out as too slow.
+fn found_runners(checks: &[Check], stacks: &[Stack]) -> Vec<CheckStep> {
+    let steps = checks.iter().flat_map(|check| &check.steps).chain(stacks.iter().flat_map(|stack| &stack.runners));
+    unique(steps.filter(|step| step.is_tests()).cloned())
+}
+
+fn usual_reports(checks: &[Check], project: &Project) -> Vec<String> {
+    let steps = checks.iter().flat_map(|check| &check.steps).map(|step| &step.command);
+    let words = steps.chain(&project.test_command).flat_map(|command| syntax::simple_commands(command)).flatten();
+    let globs = words.flat_map(|word| match paths::name(&word.text) {
+        "mvn" | "mvnw" => &["**/target/surefire-reports/TEST-*.xml", "**/target/failsafe-reports/TEST-*.xml"][..],
+        "gradle" | "gradlew" => &["**/build/test-results/**/*.xml"],
+        _ => &[],
+    });
+    unique(globs.map(ToString::to_string))
+}
+
+/// Keeps the first of each, in order.
+fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
 }
