@@ -152,6 +152,11 @@ fn usual_reports(checks: &[Check], project: &Project) -> Vec<String> {
     unique(globs.map(ToString::to_string))
 }
 
+/// Long lists of names are written as one string, with spaces between them.
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split(' ').any(|entry| entry == name)
+}
+
 /// Keeps the first of each, in order.
 fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();

@@ -2,7 +2,7 @@
 
 use super::node::Package;
 use super::paths::{self, Folder};
-use super::{lint, syntax};
+use super::{is_listed, lint, syntax};
 use crate::Files;
 
 const MARKDOWN: &str = ".caf/tasks/ABC-1/spec.md";
@@ -137,7 +137,7 @@ impl Formatter {
 
     /// Whether a call with these arguments looks into `.caf/`.
     fn reaches(&self, arguments: &[&str]) -> bool {
-        let is_value = |index: usize| index > 0 && VALUE_OPTIONS.split(' ').any(|it| it == arguments[index - 1]);
+        let is_value = |index: usize| index > 0 && is_listed(VALUE_OPTIONS, arguments[index - 1]);
         let operands = arguments.iter().enumerate().filter(|(index, it)| !it.starts_with('-') && !is_value(*index));
         let mut operands: Vec<_> = operands.map(|(_, operand)| *operand).collect();
         if !self.subcommands.is_empty() && (operands.is_empty() || !self.subcommands.contains(&operands.remove(0))) {

@@ -1,6 +1,6 @@
 //! Linters, formatters and type checkers, and how to call them so that they report instead of mending.
 
-use super::{paths, programs};
+use super::{is_listed, paths, programs};
 use crate::shell::Word;
 
 const LINTERS: &str = "eslint tslint oxlint xo standard semistandard ts-standard jshint stylelint prettier biome oxfmt \
@@ -38,7 +38,7 @@ pub fn is_linter(words: &[Word]) -> bool {
         ("cargo", "clippy" | "fmt" | "check") | ("go", "vet") | ("deno", "lint" | "fmt" | "check") => true,
         ("next" | "ng", "lint") => true,
         ("tsc" | "vue-tsc" | "tsgo", _) => arguments.iter().any(|it| it.eq_ignore_ascii_case("--noEmit")),
-        _ => LINTERS.split(' ').any(|name| name == program),
+        _ => is_listed(LINTERS, program),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads the plain part of Makefiles: rules with fixed names, and variables that are set once.
 
+use super::is_listed;
 use std::collections::BTreeMap;
 
 use super::paths::{self, Folder};
@@ -84,7 +85,7 @@ impl Makefile {
             }
             let line = line.split('#').next().unwrap_or_default().trim();
             let first = line.split([' ', ':', '=', '?', '+', '(']).next().unwrap_or_default();
-            makefile.has_directives |= DIRECTIVES.split(' ').any(|directive| directive == first);
+            makefile.has_directives |= is_listed(DIRECTIVES, first);
             let assignment = line.split_once('=').filter(|(name, _)| !name.trim_end_matches(':').contains(':'));
             if let Some((name, value)) = assignment {
                 let value = (!name.ends_with(['+', '!'])).then(|| value.trim().to_owned());

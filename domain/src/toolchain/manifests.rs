@@ -8,7 +8,7 @@ use super::ini::Ini;
 use super::node::Package;
 use super::paths::{self, Folder, entries, strings};
 use super::python::{self, Metadata};
-use super::{formatters, make, native};
+use super::{formatters, is_listed, make, native};
 use crate::{Files, Sources};
 
 /// Manifests whose text is read.
@@ -56,7 +56,7 @@ pub fn added_packages(sources: &Sources) -> Vec<String> {
 }
 
 fn is_named(path: &str, names: &str) -> bool {
-    names.split(' ').any(|name| name == paths::name(path))
+    is_listed(names, paths::name(path))
 }
 
 /// Whether a tool writes it from a manifest.

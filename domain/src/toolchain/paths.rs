@@ -1,5 +1,6 @@
 //! Paths from the repository's root, and the files at them. The root itself is the empty path.
 
+use super::is_listed;
 use serde_json::Value;
 
 use crate::Files;
@@ -73,8 +74,9 @@ pub fn is_fixture(dir: &str) -> bool {
 
 /// Whether a project in `dir` is none that the repository's checks are for.
 pub fn is_sideline(dir: &str) -> bool {
-    let is_listed = |part: &str| part.starts_with('.') || SIDELINES.split(' ').any(|name| name == part);
-    is_vendored(dir) || is_fixture(dir) || dir.split('/').any(is_listed)
+    is_vendored(dir)
+        || is_fixture(dir)
+        || dir.split('/').any(|part| part.starts_with('.') || is_listed(SIDELINES, part))
 }
 
 /// A `*` stays within one folder.

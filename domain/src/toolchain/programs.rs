@@ -1,6 +1,6 @@
 //! Which program a command starts, and which of the repository's files it executes.
 
-use super::{make, paths, syntax};
+use super::{is_listed, make, paths, syntax};
 use crate::shell::Word;
 
 /// Programs that only start the next one.
@@ -55,7 +55,7 @@ pub fn files(script: &str, dir: &str) -> Vec<String> {
 
 /// The file that `program` runs, if it is an interpreter.
 fn interpreted<'a>(program: &str, arguments: &'a [Word]) -> Option<&'a Word> {
-    if !is_python(program) && !INTERPRETERS.split(' ').any(|name| name == program) {
+    if !is_python(program) && !is_listed(INTERPRETERS, program) {
         return None;
     }
     let is_shell = program.ends_with("sh");

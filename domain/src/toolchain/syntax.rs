@@ -1,5 +1,6 @@
 //! Reads just enough of `sh` to split a script into commands, and to know when that would change its meaning.
 
+use super::is_listed;
 use std::ops::Range;
 
 use crate::shell::Word;
@@ -94,7 +95,7 @@ fn command(script: &str, tokens: &[Token]) -> Option<Command> {
     for inner in split_at(tokens, &["&&", "||", "|"])? {
         // A command of nothing but assignments sets variables for the later ones.
         let program = inner.iter().find(|token| !is_assignment(token.text))?.text;
-        let is_control = KEYWORDS.contains(&program) || CONTROLS.split(' ').any(|name| name == program);
+        let is_control = KEYWORDS.contains(&program) || is_listed(CONTROLS, program);
         let is_function = inner.get(1).is_some_and(|token| token.text == "(") && inner[0].is_word;
         if is_control || is_function || (is_setting(program) && !(is_simple && inner[0].text == program)) {
             return None;

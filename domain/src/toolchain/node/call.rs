@@ -3,7 +3,7 @@
 
 use super::manager::Manager;
 use crate::shell::Word;
-use crate::toolchain::syntax;
+use crate::toolchain::{is_listed, syntax};
 
 /// Options that only change what is printed, how much runs at once, or whether a failure stops the rest.
 const HARMLESS: &str = "-s --silent --quiet --verbose --color --no-color --stream --parallel --sequential --no-bail \
@@ -62,7 +62,7 @@ impl Call {
                 call.arguments.push(word.clone());
             }
         } else {
-            let keeps_dashes = is_berry || (manager == Manager::Pnpm && first.text != "test" && first.text != "t");
+            let keeps_dashes = is_berry || manager == Manager::Pnpm;
             let drops_dashes = !keeps_dashes && rest.first().is_some_and(|word| word.text == "--");
             call.arguments = rest[usize::from(drops_dashes)..].into();
         }
@@ -148,8 +148,4 @@ pub fn run_all_patterns(words: &[Word]) -> Option<Vec<(String, Vec<Word>)>> {
         Some((name.text.clone(), arguments.iter().filter(|it| it.text != "--").cloned().collect()))
     };
     words.iter().filter(|word| !is_listed(harmless, &word.text)).map(pattern).collect()
-}
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| entry == word)
 }
