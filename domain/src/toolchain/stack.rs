@@ -84,12 +84,12 @@ pub fn find(files: &Files, tools: &Tools, has_own_setup: bool) -> Vec<Stack> {
     let mut stacks = search(&|folder| node::detect(folder, tools, is_beside_others).into_iter().collect());
     stacks.extend(others);
 
-    // A list of Python packages in a project of another language is mostly for its docs or its scripts.
-    if stacks.iter().any(|stack| stack.language != Language::Python && !stack.checks.is_empty()) {
-        stacks.retain(|stack| stack.language != Language::Python || stack.has_tests);
-    }
-    if !stacks.iter().any(|stack| stack.has_tests) {
-        stacks.extend(make_test(root));
+    // A list of Python packages beside a project of another language is mostly for its docs or its scripts.
+    let has_others = stacks.iter().any(|stack| stack.language != Language::Python && !stack.checks.is_empty());
+    stacks.retain(|stack| stack.language != Language::Python || stack.has_tests || !has_others);
+    if let Some(make) = make_test(root).filter(|_| !stacks.iter().any(|stack| stack.has_tests)) {
+        stacks.retain(|stack| stack.dir.is_empty() || !stack.checks.is_empty());
+        stacks.push(make);
     }
     if stacks.is_empty() {
         stacks.extend(python::without_manifest(root, tools, has_own_setup));

@@ -12,6 +12,22 @@ use crate::{Files, Tools};
 
 const RUN_ALL: [&str; 4] = ["run-s", "run-p", "npm-run-all", "npm-run-all2"];
 const TASK_RUNNERS: [&str; 2] = ["turbo", "lerna"];
+/// Words that show a command to be for the members of a workspace.
+const WORKSPACE_WORDS: [&str; 11] = [
+    "turbo",
+    "lerna",
+    "workspace",
+    "workspaces",
+    "--workspace",
+    "--workspaces",
+    "-w",
+    "-r",
+    "--recursive",
+    "--filter",
+    "-F",
+];
+/// What comes before a script's name in those of the scripts that run for it, in their order.
+const HOOKS: [&str; 3] = ["pre", "", "post"];
 /// How many scripts are noted for one command that stays whole.
 const MAX_MENTIONS: usize = 100;
 
@@ -47,23 +63,33 @@ pub fn parts(words: &[Word], environment: &Environment, files: &Files) -> Option
 
 /// The names and texts of the scripts that `command` may run, going only by the words in it and in them.
 pub fn mentioned_scripts(command: &str, dir: &str, files: &Files) -> Vec<(String, String)> {
-    let names = |text: &str| -> Vec<String> {
-        let words = text.split(|c: char| c.is_whitespace() || "\"'`;&|()".contains(c));
-        let calls = |word: &str| is_script_runner(word) || word.starts_with("npm:") || word.contains("npm_execpath");
-        let words = words.skip_while(|word| !calls(word)).map(|word| word.trim_start_matches("npm:"));
-        words.flat_map(|word| ["pre", "", "post"].map(|hook| format!("{hook}{word}"))).collect()
-    };
-    let mut wanted = names(command);
-    let package = if wanted.is_empty() { None } else { Package::around(dir, files) };
-    let (mut scripts, mut mentioned) = (package.map(|package| package.scripts).unwrap_or_default(), Vec::new());
+    let mut wanted = possible_names(command);
+    if wanted.is_empty() {
+        return Vec::new();
+    }
+    let mut packages: Vec<_> = Package::around(dir, files).into_iter().collect();
+    if wanted.iter().any(|word| WORKSPACE_WORDS.contains(&word.split('=').next().unwrap_or_default())) {
+        packages
+            .extend(workspace::root(dir, files).into_iter().flat_map(|dir| workspace::members(Folder { dir, files })));
+    }
+    let mut scripts: Vec<_> = packages.into_iter().flat_map(|package| package.scripts).collect();
+    let mut mentioned = Vec::new();
     while mentioned.len() < MAX_MENTIONS
         && let Some(index) = scripts.iter().position(|(name, _)| wanted.iter().any(|it| is_match(it, name)))
     {
         let script = scripts.remove(index);
-        wanted.extend(names(&script.1));
+        wanted.extend(possible_names(&script.1));
         mentioned.push(script);
     }
     mentioned
+}
+
+/// The words of `text` from the first program that runs scripts, each also with `pre` and `post` before it.
+fn possible_names(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`;&|()".contains(c));
+    let calls = |word: &str| is_script_runner(word) || word.starts_with("npm:") || word.contains("npm_execpath");
+    let words = words.skip_while(|word| !calls(word)).map(|word| word.trim_start_matches("npm:")).take(MAX_MENTIONS);
+    words.flat_map(|word| HOOKS.map(|hook| format!("{hook}{word}"))).collect()
 }
 
 /// As in `npm-run-all`, where a `*` stops at a colon.
@@ -153,7 +179,7 @@ impl Caller<'_> {
         }
         let folder = Folder { dir: &package.dir, files: self.files };
         let is_berry = manager == Manager::Yarn && manager::is_berry(folder);
-        let hooks = if manager.runs_hooks(folder) && !call.skips_hooks { &["pre", "", "post"][..] } else { &[""] };
+        let hooks = if manager.runs_hooks(folder) && !call.skips_hooks { &HOOKS[..] } else { &[""] };
         let mut parts = Vec::new();
         for hook in hooks {
             let event = format!("{hook}{name}");

@@ -54,8 +54,7 @@ fn stack(metadata: &Metadata, tools: &Tools, has_own_setup: bool) -> Stack {
     let runner = Runner::of(folder, &tox);
     let command = paths::in_dir(folder.dir, &runner.command(if has_own_setup { ANY_PYTHON } else { PYTHON }, &tox));
     // A runner that finds no test fails. It is still needed for the first test that a change brings.
-    let has_tests =
-        folder.paths().any(|path| path.ends_with(".py") && path.contains("test") && !paths::is_vendored(path));
+    let has_tests = runner::test_files(folder).next().is_some();
 
     let pythons = if has_own_setup { &[PYTHON, "python3"][..] } else { &[PYTHON] };
     let calls = pythons.iter().map(|python| runner.command(python, &tox));

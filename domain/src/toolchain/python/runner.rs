@@ -24,7 +24,13 @@ pub enum Runner {
 impl Runner {
     /// pytest also runs the tests of unittest, so it is the default.
     pub fn of(folder: Folder, tox: &Tox) -> Self {
-        let other = || django(folder, tox).or_else(|| unittest(folder, tox));
+        let is_for_pytest = |path| paths::name(path).starts_with("test_") || path.ends_with("_test.py");
+        let is_for_unittest = |path| paths::name(path).starts_with("test");
+        // pytest does not look into `tests.py`.
+        let by_names = !test_files(folder).any(is_for_pytest) && test_files(folder).any(is_for_unittest);
+        let other = || {
+            django(folder, tox).or_else(|| unittest(folder, tox)).or(by_names.then(|| Self::Unittest(String::new())))
+        };
         // Without its plugin, pytest cannot run Django's tests, even where it is installed.
         let sign = if folder.has("manage.py") { "pytest-django" } else { "pytest" };
         if shows_pytest(folder, tox, sign) { Self::Pytest } else { other().unwrap_or(Self::Pytest) }
@@ -38,6 +44,11 @@ impl Runner {
             (Self::Django(arguments), _) => format!("{python} {arguments}"),
         }
     }
+}
+
+pub fn test_files(folder: Folder<'_>) -> impl Iterator<Item = &str> {
+    let is_test = |path: &&str| path.split(['/', '_']).any(|part| part.starts_with("test"));
+    folder.paths().filter(|path| path.ends_with(".py") && !paths::is_vendored(path)).filter(is_test)
 }
 
 /// By its settings, or by `package` being named among the dependencies.
