@@ -3,6 +3,7 @@
 //! This crate has no clock, file, socket, process or async runtime. Time and outcomes come in as values.
 
 pub mod builtin;
+pub mod change;
 mod gates;
 mod machine;
 mod model;

@@ -2,6 +2,7 @@
 //!
 //! They forgive style and never guess meaning: what cannot be read is [`Reading::Unclear`], and passes no gate.
 
+mod changed_tests;
 mod criteria;
 mod document;
 mod expect;
@@ -17,6 +18,7 @@ mod spec;
 mod tasks;
 mod verify;
 
+pub use changed_tests::ChangedTest;
 pub use criteria::{Criterion, Verify};
 pub use expect::Expect;
 pub use field::Reading;

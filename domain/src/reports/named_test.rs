@@ -1,11 +1,13 @@
 //! Tests that an agent names as evidence, as in `tests/export.rs::one_row_per_order`.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::scan::{self, DASHES};
 
 /// A test file, or one test in it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NamedTest {
     /// A plain relative path: never absolute, with `..`, or starting with `-`.
     pub file: String,
@@ -18,29 +20,42 @@ pub fn after_kind(text: &str) -> Option<&str> {
     scan::any_phrase(text, &kinds).filter(|rest| !rest.starts_with(['/', '_']))
 }
 
-/// The tests that `text` names, in order.
+/// The tests that `text` names, in order, each once.
 pub fn all(text: &str) -> Vec<NamedTest> {
     let text = text.strip_prefix('`').filter(|rest| rest.starts_with([' ', ':'])).unwrap_or(text);
-    let mut tests = Vec::new();
+    let mut tests: Vec<NamedTest> = Vec::new();
     for line in text.lines() {
         let mut rest = line.trim_start();
         while !rest.is_empty() {
             let test;
-            (test, rest) = next(rest);
+            (test, rest) = next(rest, tests.last().map_or("", |last| &last.file));
             // Past the first, a bare file is usually the code under test.
             tests.extend(test.filter(|test| tests.is_empty() || test.name.is_some() || is_test_file(&test.file)));
             rest = rest.trim_start();
         }
     }
+    let mut seen = HashSet::new();
+    tests.retain(|test| seen.insert(test.clone()));
     tests
 }
 
 /// Takes one word or code span off `text`, with the test's name if it turns out to be a file.
-fn next(text: &str) -> (Option<NamedTest>, &str) {
+///
+/// A `::name` with no file of its own is in `last_file`.
+fn next<'a>(text: &'a str, last_file: &str) -> (Option<NamedTest>, &'a str) {
+    if let Some(rest) = text.strip_prefix("::").filter(|_| !last_file.is_empty()) {
+        return with_name(last_file, rest);
+    }
+    if let Some((file, name, rest)) =
+        quoted(text).and_then(|(inside, rest)| inside.split_once("::").map(|(file, name)| (file, name, rest)))
+    {
+        return (named(file, Some(name.trim())), rest);
+    }
     let opened = text.trim_start_matches(['(', ':', '*', '"', '–', '—']);
     if opened.starts_with('`') {
         let Some((inside, rest)) = scan::code(opened) else { return (None, "") };
         return match (inside.split_once("::"), rest.trim_start().strip_prefix("::")) {
+            (Some(("", name)), _) => (named(last_file, Some(name.trim())), rest),
             (Some((file, name)), _) => (named(file, Some(name.trim())), rest),
             (None, Some(rest)) => with_name(inside, rest),
             (None, None) => (named(inside, None), rest),
@@ -48,7 +63,7 @@ fn next(text: &str) -> (Option<NamedTest>, &str) {
     }
     let end = opened.char_indices().find(|&(at, c)| c.is_whitespace() || opened[at..].starts_with("::"));
     let (file, rest) = opened.split_at(end.map_or(opened.len(), |(at, _)| at));
-    match rest.trim_start().strip_prefix("::") {
+    match rest.trim_start().strip_prefix("::").filter(|_| !joins_names(file)) {
         Some(rest) => with_name(file, rest),
         None => (named(file.trim_end_matches([')', ',', ';', '.', ':', '*', '"']), None), rest),
     }
@@ -56,28 +71,55 @@ fn next(text: &str) -> (Option<NamedTest>, &str) {
 
 fn with_name<'a>(file: &str, text: &'a str) -> (Option<NamedTest>, &'a str) {
     let text = text.trim_start();
-    let in_quotes =
-        || text.strip_prefix('"')?.split_once('"').filter(|(_, rest)| !rest.starts_with(char::is_alphanumeric));
-    let (name, rest) = scan::code(text).or_else(in_quotes).unwrap_or_else(|| {
-        let (name, rest) = text.split_at(name_length(text));
-        let name = name.trim_end().trim_end_matches([',', ';']);
+    let (name, rest) = scan::code(text).or_else(|| quoted(text)).unwrap_or_else(|| {
+        let (mut name, rest) = text.split_at(name_length(text));
+        name = name.trim_end();
+        while let Some((head, _)) = name.rsplit_once(' ').filter(|(_, last)| !rest.is_empty() && is_conjunction(last)) {
+            name = head;
+        }
+        let name = name.trim_end_matches([',', ';']);
         let unopened = name.matches(')').count() > name.matches('(').count();
         (name.strip_suffix(')').filter(|_| unopened).unwrap_or(name), rest)
     });
     (named(file, Some(name)), rest)
 }
 
-/// An unquoted name runs to the end of the line, to a remark behind `|` or a long dash, or to the next `file::`.
+/// The inside of the quotes that `text` starts with, and what follows, unless the quotes are only a part of a name.
+fn quoted(text: &str) -> Option<(&str, &str)> {
+    let quotes = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+    let (inside, rest) = quotes.iter().find_map(|(open, close)| text.strip_prefix(*open)?.split_once(*close))?;
+    let following = rest.trim_start();
+    let goes_on = following.starts_with(|c: char| c.is_alphanumeric() || ">›".contains(c));
+    (!goes_on || following.split(' ').next().is_some_and(is_conjunction)).then_some((inside, rest))
+}
+
+/// An unquoted name runs to the end of the line, to a remark behind `|` or a long dash, or to the next name.
+///
+/// A remark in brackets stays with it, because only the runner's list shows whether that is a part of the title.
 fn name_length(text: &str) -> usize {
-    let mut at = 0;
+    let (mut at, mut previous, mut in_brackets) = (0, "", false);
     for word in text.split(' ') {
-        let names_another = word.split_once("::").is_some_and(|(file, _)| path(file).is_some());
-        if at > 0 && (word == "|" || word == "—" || names_another) {
+        let names_another = match word.split_once("::") {
+            // The `::1` of an address is no name.
+            Some(("", name)) => joins_names(previous) && !name.starts_with(char::is_numeric),
+            Some((file, _)) => path(file).is_some(),
+            None => false,
+        };
+        if at > 0 && (names_another || (!in_brackets && (word == "|" || word == "—"))) {
             return at;
         }
-        at += word.len() + 1;
+        in_brackets = (in_brackets || word.starts_with('(')) && !word.contains(')');
+        (at, previous) = (at + word.len() + 1, word);
     }
     text.len()
+}
+
+fn joins_names(word: &str) -> bool {
+    word.ends_with([',', ';']) || is_conjunction(word)
+}
+
+fn is_conjunction(word: &str) -> bool {
+    matches!(word, "and" | "also" | "plus" | "&")
 }
 
 fn named(file: &str, name: Option<&str>) -> Option<NamedTest> {

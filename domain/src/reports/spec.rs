@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{self, Kind, Line};
 use super::field::{self, Field, Reading, Value};
-use super::{Criterion, Question, criteria, questions};
+use super::{ChangedTest, Criterion, Question, changed_tests, criteria, questions};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SpecStatus {
@@ -46,6 +46,7 @@ pub struct Spec {
     pub questions: Vec<Question>,
     /// One for each id, in file order.
     pub criteria: Vec<Criterion>,
+    pub changed_tests: Vec<ChangedTest>,
 }
 
 impl Spec {
@@ -56,7 +57,12 @@ impl Spec {
             Some(Reading::Unclear(why)) => Some(Reading::Unclear(why)),
             None => None,
         };
-        Self { status, questions: questions::read(&lines), criteria: criteria::read(&lines) }
+        Self {
+            status,
+            questions: questions::read(&lines),
+            criteria: criteria::read(&lines),
+            changed_tests: changed_tests::read(&lines),
+        }
     }
 
     /// The blocking questions that have no answer.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{self, Kind, Line};
 use super::field::{self, Reading, Value};
-use super::{NamedTest, named_test, proposals, scan};
+use super::{ChangedTest, NamedTest, changed_tests, named_test, proposals, scan};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum VerifyStatus {
@@ -35,6 +35,7 @@ pub struct VerifyReport {
     pub status: Reading<VerifyStatus>,
     /// Each test named as evidence, with the id of its criterion.
     pub tests: Vec<(String, NamedTest)>,
+    pub changed_tests: Vec<ChangedTest>,
     pub proposals: Option<String>,
 }
 
@@ -47,6 +48,7 @@ impl VerifyReport {
         Self {
             status: field::required(&field::find(&lines, "status"), "Status"),
             tests,
+            changed_tests: changed_tests::read(&lines),
             proposals: proposals::read(text, &lines),
         }
     }

@@ -45,7 +45,12 @@ fn implementers() {
         (Agent::Frontend, "src/orders/ExportButton.test.tsx", "shows an error when the export fails"),
     ] {
         let tests = vec![("AC-1".into(), NamedTest { file: file.into(), name: Some(name.into()) })];
-        let expected = VerifyReport { status: Reading::Clear(VerifyStatus::Success), tests, proposals: None };
+        let expected = VerifyReport {
+            status: Reading::Clear(VerifyStatus::Success),
+            tests,
+            changed_tests: Vec::new(),
+            proposals: None,
+        };
         assert_eq!(skeletons(agent).into_iter().map(VerifyReport::read).collect::<Vec<_>>(), [expected]);
     }
 }

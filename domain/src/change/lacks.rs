@@ -1,0 +1,140 @@
+//! Tells a test that fails because its subject does not exist yet from one that fails because of a bug.
+//!
+//! The first kind proves nothing: any test of a new function fails on the base, even one that asserts nothing.
+
+use std::collections::{HashMap, HashSet};
+
+use super::layouts::has_folder;
+use super::paths::{self, is_among};
+use super::source::Source;
+use super::tokens::{self, Kind, Token, text_at, text_before};
+use super::wordings::{self, Lack};
+use crate::Files;
+
+/// Methods of strings and collections. One more call of these adds no name, and their lack is a value of a wrong type.
+const BUILT_IN_METHODS: &str = "trim split join map filter forEach reduce slice push includes replace toString \
+    toLowerCase toUpperCase toFixed startsWith endsWith then get strip lower upper items keys values append encode decode";
+
+/// The names and files that one side has and the other lacks.
+#[derive(Default)]
+pub struct Additions<'a> {
+    /// What some file's code holds more often than before. Counting by file also finds a name that moved.
+    names: HashSet<&'a str>,
+    /// All the names in the tests.
+    used: HashSet<&'a str>,
+    /// The new name behind each that tests import it as.
+    aliases: HashMap<&'a str, &'a str>,
+    /// The new name from which tests read each member: `RATES` for the `home` of `price.RATES.home`.
+    owners: HashMap<&'a str, &'a str>,
+    /// New files and folders.
+    paths: Vec<&'a str>,
+    /// The names in each new file that is not a test by its path. It may still be run as one.
+    scripts: Vec<(&'a str, HashSet<&'a str>)>,
+}
+
+impl<'a> Additions<'a> {
+    pub fn between((old_files, old): (&Files, &[Source<'a>]), (new_files, new): (&'a Files, &[Source<'a>])) -> Self {
+        let mut additions = Self::default();
+        let old: HashMap<_, _> = old.iter().map(|file| (file.path, file)).collect();
+        for file in new.iter().filter(|file| file.is_changed && !file.is_test) {
+            let before = old.get(file.path).map(|file| counts(file)).unwrap_or_default();
+            let now = counts(file);
+            additions
+                .names
+                .extend(now.iter().filter(|(name, count)| before.get(*name) < Some(*count)).map(|(name, _)| *name));
+            if !old_files.has(file.path) {
+                additions.scripts.push((paths::file_name(file.path), now.into_keys().collect()));
+            }
+        }
+        new.iter().for_each(|file| additions.read_tests(file));
+
+        let mut folders = HashSet::new();
+        for path in new_files.paths.difference(&old_files.paths).filter_map(|path| new_files.paths.get(path)) {
+            let new_folders = paths::folders(path).take_while(|folder| !has_folder(old_files, folder));
+            additions.paths.push(path);
+            additions.paths.extend(new_folders.filter(|folder| folders.insert(*folder)));
+        }
+        additions
+    }
+
+    fn read_tests(&mut self, file: &Source<'a>) {
+        for (index, token) in file.test_tokens() {
+            self.used.extend(names_in(token));
+            if !self.names.contains(token.text) {
+                continue;
+            }
+            // A test's own variable is neither a member nor written with a capital.
+            let is_imported = text_before(&file.tokens, index) == "." || token.text.starts_with(char::is_uppercase);
+            let following = text_at(&file.tokens, index + 2);
+            match text_at(&file.tokens, index + 1) {
+                "as" | ":" => self.aliases.insert(following, token.text),
+                "." if is_imported => self.owners.insert(following, token.text),
+                _ => None,
+            };
+        }
+    }
+
+    /// The first of these additions that `failure` says is missing.
+    pub fn lacked(&self, failure: &str, command: &str) -> Option<String> {
+        let failure = wordings::without_colours(failure);
+        let is_run = |script: &str| command.contains(script) || failure.contains(script);
+        let scripts: Vec<_> = self.scripts.iter().filter(|(script, _)| is_run(script)).collect();
+        let is_used = |name: &str| {
+            // A default export is imported without its name.
+            name == "default"
+                || self.used.contains(name)
+                || tokens::words(command).any(|word| word == name)
+                || scripts.iter().any(|(_, names)| names.contains(name))
+        };
+        let added_name =
+            |name: &str| self.names.get(name).filter(|name| is_used(name)).or_else(|| self.aliases.get(name)).copied();
+        let found = wordings::lacks(&failure).find_map(|(lack, what)| match lack {
+            Lack::Name => what.split(", ").find_map(|path| {
+                let name = tokens::words(path).last()?;
+                // `from shop import free` and `use shop::free` ask for a module in the same words as for a name.
+                added_name(name).or_else(|| self.path(name, paths::module).filter(|_| is_used(name)))
+            }),
+            Lack::OwnerOf => self.owners.get(what).copied(),
+            Lack::Module => self.path(what, paths::module),
+            Lack::DottedModule => self.path(&what.replace('.', "/"), paths::module),
+            Lack::File => self.path(what, |path| path),
+        });
+        found.map(str::to_owned)
+    }
+
+    /// The new path that `wanted` stands for, when both are put in the same `form`.
+    fn path(&self, wanted: &str, form: fn(&str) -> &str) -> Option<&'a str> {
+        let wanted = form(wanted.rsplit("./").next()?.trim_end_matches('/'));
+        let fits = |path: &&str| paths::ends_with(form(path), wanted) || paths::ends_with(wanted, form(path));
+        // An alias or a build's output folder leaves only the last part alike. Tests' files go through neither.
+        let is_namesake =
+            |path: &&str| paths::file_name(form(path)) == paths::file_name(wanted) && !paths::is_test_path(path);
+        self.paths.iter().copied().find(fits).or_else(|| self.paths.iter().copied().find(is_namesake))
+    }
+}
+
+/// A string counts if it can name something, as in `patch("shop.price.free")`. Titles and messages do not.
+fn names_in<'a>(token: &Token<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let is_prose = token.kind == Kind::Literal && token.text.contains(char::is_whitespace);
+    tokens::words(if is_prose { "" } else { token.text })
+}
+
+/// How often the file's code holds each name. Being exported counts once more, since it is new to a test that imports it.
+fn counts<'a>(file: &Source<'a>) -> HashMap<&'a str, usize> {
+    let mut counts = HashMap::new();
+    for (index, token) in file.code_tokens() {
+        let is_method_call = text_before(&file.tokens, index) == "." && text_at(&file.tokens, index + 1) == "(";
+        if is_method_call && is_among(token.text, BUILT_IN_METHODS) {
+            continue;
+        }
+        let exported = matches!(token.text, "export" | "pub").then(|| {
+            let following = file.tokens[index + 1..].iter().take(8).filter(|token| token.kind == Kind::Word);
+            let keywords = "crate super async function class const let var fn struct enum mod trait type static";
+            following.map(|token| token.text).find(|word| !is_among(word, keywords))
+        });
+        for name in names_in(token).chain(exported.flatten()) {
+            *counts.entry(name).or_default() += 1;
+        }
+    }
+    counts
+}

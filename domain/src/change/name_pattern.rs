@@ -1,0 +1,103 @@
+//! Holds a written name against a test's path, in which it must cover whole suites and titles.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Stands before each suite and title in a path.
+pub const JOIN: char = '\u{1f}';
+/// Stands for a space that may have been the start of a suite.
+pub const MAYBE_JOIN: char = '\u{1e}';
+
+/// What a name is to a test.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Suite,
+    Title,
+}
+
+pub struct Pattern<'a> {
+    pieces: Vec<Piece<'a>>,
+    /// Whether a space also fits an underscore, which is what Go turns it into.
+    takes_underscores: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Piece<'a> {
+    Text(&'a str),
+    /// Either what joins a suite to its content, or a part of a title.
+    Separator(&'a str),
+    /// Stands for a value of a table's row.
+    Placeholder {
+        is_number: bool,
+    },
+}
+
+impl<'a> Pattern<'a> {
+    /// `None` if the name would fit anything, or lacks the placeholders that it is said to have.
+    pub fn of(name: &'a str, has_placeholders: bool, takes_underscores: bool) -> Option<Self> {
+        static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
+            let placeholder = r"%[sdifjoOp#$]|\$\{[^{}]*\}|\$[A-Za-z_#]\w*(?:\.\w+)*";
+            Regex::new(&format!(r"%%|{placeholder}| ?(?:>|›|::) ?|[ ./#]")).expect("the pattern is valid")
+        });
+        let (mut pieces, mut from) = (Vec::new(), 0);
+        for found in SPECIAL.find_iter(name) {
+            pieces.extend((from < found.start()).then(|| Piece::Text(&name[from..found.start()])));
+            pieces.push(match found.as_str() {
+                text if !text.starts_with(['%', '$']) => Piece::Separator(text),
+                text if !has_placeholders => Piece::Text(text),
+                "%%" => Piece::Text("%"),
+                text => Piece::Placeholder { is_number: matches!(text, "%d" | "%i" | "%f" | "%#") },
+            });
+            from = found.end();
+        }
+        pieces.extend((from < name.len()).then(|| Piece::Text(&name[from..])));
+        let has_text = pieces.iter().any(|piece| matches!(piece, Piece::Text(_)));
+        let found_placeholders = pieces.iter().any(|piece| matches!(piece, Piece::Placeholder { .. }));
+        let is_usable = if has_placeholders { has_text && found_placeholders } else { !pieces.is_empty() };
+        is_usable.then_some(Self { pieces, takes_underscores })
+    }
+
+    pub fn fit(&self, path: &str) -> Option<Fit> {
+        // A start in the middle of joined suites is believed only of a name that shows where its suites end.
+        let shows_suites = self.pieces.iter().any(|piece| matches!(piece, Piece::Separator(text) if is_arrow(text)));
+        let starts = path.match_indices(|c| c == JOIN || (c == MAYBE_JOIN && shows_suites));
+        let mut places: Vec<usize> = starts.map(|(at, _)| at + 1).collect();
+        for piece in &self.pieces {
+            places = places
+                .iter()
+                .flat_map(|at| self.lengths(*piece, &path[*at..]).into_iter().map(move |length| at + length))
+                .collect();
+            places.sort_unstable();
+            places.dedup();
+        }
+        let fit = |at: &usize| match path[*at..].chars().next() {
+            None => Some(Fit::Title),
+            Some(JOIN) => Some(Fit::Suite),
+            Some(_) => None,
+        };
+        places.iter().filter_map(fit).max()
+    }
+
+    /// How much `piece` can take off the start of `rest`.
+    fn lengths(&self, piece: Piece, rest: &str) -> Vec<usize> {
+        match piece {
+            Piece::Text(text) => Vec::from_iter(rest.starts_with(text).then_some(text.len())),
+            Piece::Separator(text) => {
+                let is_underscore = self.takes_underscores && text == " " && rest.starts_with('_');
+                let joins = is_underscore || rest.starts_with([JOIN, MAYBE_JOIN]);
+                rest.starts_with(text).then_some(text.len()).into_iter().chain(joins.then_some(1)).collect()
+            }
+            Piece::Placeholder { is_number } => {
+                let belongs = |c: char| c != JOIN && (!is_number || c.is_ascii_digit() || "+-.eNaInfity".contains(c));
+                let ends = rest.char_indices().take_while(|(_, c)| belongs(*c)).map(|(at, c)| at + c.len_utf8());
+                // A row's string may be empty.
+                ends.chain((!is_number).then_some(0)).collect()
+            }
+        }
+    }
+}
+
+fn is_arrow(separator: &str) -> bool {
+    matches!(separator.trim(), ">" | "›" | "::")
+}
