@@ -4,6 +4,7 @@
 
 pub mod builtin;
 mod evidence;
+pub mod change;
 mod gates;
 mod machine;
 mod model;
