@@ -2,6 +2,7 @@
 //!
 //! To add one, implement [`Runner`] in a file of its own, list it in [`all`], and record its real output for the tests.
 
+mod arguments;
 mod javascript;
 mod results;
 
