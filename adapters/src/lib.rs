@@ -2,6 +2,8 @@
 
 #[cfg(feature = "claude")]
 pub mod claude;
+#[cfg(feature = "disk")]
+mod disk;
 #[cfg(feature = "git")]
 pub mod git;
 #[cfg(feature = "github")]

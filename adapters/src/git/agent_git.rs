@@ -7,6 +7,7 @@ use caf_domain::CommitId;
 
 use super::error::Result;
 use super::files::{self, bytes_of};
+use super::tags;
 use super::work_tree::WorkTree;
 
 const LFS_FILTER: &str = "[filter \"lfs\"]\nprocess = git-lfs filter-process\nrequired = true\n";
@@ -17,7 +18,7 @@ pub enum Head<'a> {
 }
 
 impl WorkTree {
-    /// Gives the working tree a new `.git` with these `refs` and a copy of our index.
+    /// Gives the working tree a new `.git` with these `refs`, the remote's tags and a copy of our index.
     pub fn give_git(&self, head: Head<'_>, refs: &BTreeMap<String, &CommitId>) -> Result<()> {
         let dir = self.root.join(".git");
         files::delete(&dir)?;
@@ -40,7 +41,7 @@ impl WorkTree {
         let ignored: Vec<_> = self.ignored.iter().map(|pattern| bytes_of(pattern.as_ref())).collect();
         let contents = [
             ("config", config.into_bytes()),
-            ("packed-refs", refs.into_bytes()),
+            ("packed-refs", [refs.into_bytes(), tags::packed(&self.mirror.repository.dir)].concat()),
             ("info/exclude", ignored.join(&b'\n')),
             ("HEAD", head.into_bytes()),
         ];

@@ -1,10 +1,10 @@
-//! A run's checkout: its two working trees, and what is known of them.
+//! A run's checkout: the agents' working tree, and what is known of it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use caf_domain::{CommitId, Edit, Failure, Project, Redactor, Revision, Snapshot, TicketKey, Work};
+use caf_domain::{CommitId, Edit, Project, Redactor, Revision, Side, Snapshot, TicketKey, Work};
 use caf_ports::Site;
 use tokio::sync::Mutex;
 
@@ -13,13 +13,12 @@ use super::commits::{self, Draft};
 use super::error::Result;
 use super::files;
 use super::mirror::Mirror;
-use super::objects::Objects;
-use super::repository::{Repository, inside};
+use super::repository::Repository;
 use super::slots::{Folder, Held};
 use super::snapshot::Position;
 use super::submodules::{self, Submodule};
 use super::work_tree::WorkTree;
-use super::{ignored, installed, spare, turn};
+use super::{GitSettings, spare, turn};
 
 /// Says that the set-up hook has run, and lists what it made that git would not ignore.
 pub const SET_UP: &str = "set-up";
@@ -33,18 +32,19 @@ pub struct RunCheckout {
     pub base_branch: String,
     pub redactor: Redactor,
     pub site: Site,
-    submodule_mirrors: PathBuf,
-    /// Whoever touches a working tree holds it.
+    pub folder: Folder,
+    pub sandbox_mounts_trees: bool,
+    /// Whoever touches the agents' working tree holds it.
     pub known: Mutex<Known>,
+    /// The submodules of each check tree, as last laid.
+    pub laid_submodules: std::sync::Mutex<BTreeMap<Side, Vec<WorkTree>>>,
 }
 
-/// What saves work. Nothing is lost with it.
+/// A cache. Safe to drop.
 #[derive(Default)]
 pub struct Known {
     /// The working tree is exactly this commit, and nothing was asked to run in it since.
     pub clean_at: Option<CommitId>,
-    /// What the main working tree was last reset to, which is what a set-up hook runs on.
-    reset_to: Option<CommitId>,
     /// The submodules of a commit.
     submodules: Option<(CommitId, Arc<[Submodule]>)>,
 }
@@ -56,7 +56,7 @@ impl RunCheckout {
         mirror: &Mirror,
         project: &Project,
         key: &TicketKey,
-        redactor: &Redactor,
+        settings: &GitSettings,
     ) -> Result<Self> {
         let slot = &held.slot;
         let repository = Repository { dir: slot.of_run("git"), ..mirror.repository.clone() };
@@ -74,6 +74,7 @@ impl RunCheckout {
                 folder.submodule_mirrors(),
             ],
             busy_lock: slot.busy_lock(),
+            is_for_checks: false,
         };
         make_folders(&site)?;
         slot.touch();
@@ -84,9 +85,11 @@ impl RunCheckout {
             mirror: mirror.clone(),
             key: key.clone(),
             base_branch: project.base_branch.clone(),
-            redactor: redactor.clone(),
+            redactor: settings.redactor.clone(),
             site,
-            submodule_mirrors: folder.submodule_mirrors(),
+            folder: folder.clone(),
+            sandbox_mounts_trees: settings.sandbox_mounts_trees,
+            laid_submodules: Default::default(),
         })
     }
 
@@ -101,7 +104,8 @@ impl RunCheckout {
             return Ok(submodules.clone());
         }
         let found =
-            submodules::fetch_all(&self.tree(), &self.submodule_mirrors, &self.key, parent, &work.trusted).await?;
+            submodules::fetch_all(&self.tree(), &self.folder.submodule_mirrors(), &self.key, parent, &work.trusted)
+                .await?;
         Ok(known.submodules.insert((parent.clone(), found.into())).1.clone())
     }
 
@@ -117,7 +121,6 @@ impl RunCheckout {
         let tree = self.tree();
         let is_clean = known.clean_at.take().as_ref() == Some(&work.head);
         turn::forget(&self.held.slot)?;
-        ignored::put_back(&self.held.slot, &tree.root)?;
         let files = async { if is_clean { Ok(()) } else { self.reset_files(&tree, &work.head).await } };
         let ((), submodules) = tokio::try_join!(files, self.submodules(known, &work.parent, work))?;
         submodules::reset_all(&submodules, &tree).await?;
@@ -147,54 +150,14 @@ impl RunCheckout {
             Revision::Base => &Work { parent: work.base.clone(), head: work.base.clone(), ..work.clone() },
         };
         let mut known = self.known.lock().await;
-        (known.clean_at, known.reset_to) = (None, Some(work.head.clone()));
+        known.clean_at = None;
         self.start_afresh(&mut known, work).await
     }
 
     pub async fn note_set_up(&self) -> Result<()> {
-        let (mut known, slot, tree) = (self.known.lock().await, &self.held.slot, self.tree());
+        let mut known = self.known.lock().await;
         known.clean_at = None;
-        let (untracked, patterns) = tokio::try_join!(tree.untracked(), tree.untracked_patterns())?;
-        if let Some(commit) = &known.reset_to {
-            installed::note(slot, &tree, commit, &untracked)?;
-        }
-        ignored::note_set_up(slot, &untracked)?;
-        Ok(files::publish_list(&slot.of_run(SET_UP), patterns)?)
-    }
-
-    pub async fn fill_base_site(&self, work: &Work, with: &[String]) -> Result<Site> {
-        let mut known = self.known.lock().await;
-        // The set-up hook makes the same files here as it did in the main tree, so the same are ignored.
-        let tree = self.tree().of_base(&self.held.slot);
-        let site =
-            Site { root: tree.root.clone(), scratch: self.held.slot.of_run("base-scratch"), ..self.site.clone() };
-        make_folders(&site)?;
-
-        let paths: Vec<_> = with.iter().filter_map(|path| inside(path).map(PathBuf::from)).collect();
-        let (base, head) = (work.base.clone(), work.head.clone());
-        let files = move |objects: &Objects| {
-            objects.edit(objects.root_of(&base)?, &objects.files(objects.root_of(&head)?, &paths)?, &[])
-        };
-        self.reset_files(&tree, &Draft::snapshot(&work.base).commit(&self.repository, files).await?).await?;
-        let submodules = self.submodules(&mut known, &work.base, work).await?;
-        submodules::reset_all(&submodules, &tree).await?;
-        self.give_git(&tree, &submodules, &work.base, &work.base)?;
-        Ok(site)
-    }
-
-    pub async fn renew_base_site(&self, work: &Work) -> Result<(Site, bool)> {
-        let site = self.fill_base_site(work, &[]).await?;
-        let (_known, slot, base) = (self.known.lock().await, self.held.slot.clone(), work.base.clone());
-        self.tree().of_base(&slot).scrub().await?;
-        let (from, to) = (self.site.root.clone(), site.root.clone());
-        let copy = tokio::task::spawn_blocking(move || installed::copy(&slot, &base, &from, &to));
-        Ok((site, copy.await.map_err(Failure::crashed)??))
-    }
-
-    pub async fn ready_for_checks(&self, work: &Work) -> Result<Vec<String>> {
-        let mut known = self.known.lock().await;
-        self.start_afresh(&mut known, work).await?;
-        ignored::set_aside(&self.held.slot, &self.tree()).await
+        Ok(files::publish_list(&self.held.slot.of_run(SET_UP), self.tree().untracked_patterns().await?)?)
     }
 
     pub async fn commit_work(&self, work: &Work, edits: &[Edit], draft: Draft) -> Result<Snapshot> {
@@ -206,7 +169,7 @@ impl RunCheckout {
     }
 }
 
-fn make_folders(site: &Site) -> Result<()> {
+pub fn make_folders(site: &Site) -> Result<()> {
     Ok([&site.root, &site.scratch, &site.caches].into_iter().try_for_each(|folder| files::make_dirs(folder))?)
 }
 

@@ -16,6 +16,7 @@ use super::lock::{Lock, wait_for};
 use super::program::{Program, TIME_LIMIT};
 use super::remote::Remote;
 use super::repository::Repository;
+use super::tags;
 
 /// The base branch as last fetched. It is also `HEAD`, where git-lfs finds a `.lfsconfig` that can be trusted.
 const BASE: &str = "refs/heads/base";
@@ -60,22 +61,29 @@ impl Mirror {
         self.fetch(key, &[(commit.to_string(), "commit".into())], ["commit"]).await.map(drop)
     }
 
-    /// Fetches each source under its name, and gives the commits that have the `names`.
+    /// Fetches each source under its name, with all tags, and gives the commits that have the `names`.
     async fn fetch<const N: usize>(
         &self,
         key: &TicketKey,
         wanted: &[(String, String)],
         names: [&str; N],
     ) -> Result<[Option<CommitId>; N]> {
-        let _lock = self.lock_for_fetch().await?;
+        let lock = self.lock_for_fetch().await?;
         let incoming = format!("{INCOMING}/{}", files::random_name());
         let fetch = self.repository.git("fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules");
         let refspecs = wanted.iter().map(|(source, name)| format!("+{source}:{incoming}/{name}"));
+        let refspecs = refspecs.chain([format!("+refs/tags/*:{incoming}/tags/*")]);
         fetch.args(["--update-shallow", "origin"]).args(refspecs).online(&self.remote).run().await?;
 
         let tips = names.map(|name| self.read_ref(&format!("{incoming}/{name}")));
         tips.iter().flatten().try_for_each(|tip| self.pin(key, tip))?;
-        files::delete(&self.repository.dir.join(incoming))?;
+        let (dir, incoming) = (self.repository.dir.clone(), self.repository.dir.join(incoming));
+        let finish = tokio::task::spawn_blocking(move || {
+            // Without the lock, another fetch could tidy the tags away while they are read.
+            let _lock = lock;
+            tags::replace(&dir, &incoming.join("tags")).and_then(|()| files::delete(&incoming))
+        });
+        finish.await.map_err(Failure::crashed)??;
         Ok(tips)
     }
 

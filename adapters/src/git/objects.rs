@@ -4,7 +4,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use caf_domain::{CommitId, Failure};
+use caf_domain::{CommitId, Failure, Timestamp};
 use gix_diff::tree::recorder::Change;
 use gix_hash::{Kind as Hash, ObjectId};
 use gix_object::tree::{Editor, EntryKind};
@@ -49,6 +49,13 @@ impl Objects {
 
     pub fn root_of(&self, commit: &CommitId) -> Result<ObjectId> {
         self.all.find_commit_iter(&id_of(commit)?, &mut Vec::new()).map_err(failed)?.tree_id().map_err(failed)
+    }
+
+    /// When it was committed.
+    pub fn time_of(&self, commit: &CommitId) -> Result<Timestamp> {
+        let mut bytes = Vec::new();
+        let committer = self.all.find_commit_iter(&id_of(commit)?, &mut bytes).map_err(failed)?.committer();
+        Ok(Timestamp(committer.map_err(failed)?.seconds().saturating_mul(1000)))
     }
 
     pub fn tree(&self, id: ObjectId) -> Result<Tree> {
@@ -150,7 +157,9 @@ impl Objects {
         place.parent().map_or(Ok(()), make_dirs)?;
         File::open(&draft)
             .and_then(|file| file.sync_data())
-            .and_then(|()| fs::rename(&draft, place))
+            .and_then(|()| fs::rename(&draft, &place))
+            // Another thread may have written the same object, and taken the draft.
+            .or_else(|error| if place.exists() { Ok(()) } else { Err(error) })
             .map_err(at(&draft))?;
         Ok(id)
     }

@@ -1,13 +1,15 @@
-//! The [`Checkout`] port.
+//! The [`Checkout`] and [`CheckTrees`] ports.
 
 use async_trait::async_trait;
-use caf_domain::{CommitId, Edit, Harvest, Merged, Pushed, Revision, Snapshot, Timestamp, Turf, UniqueId, Work};
-use caf_ports::{Checkout, Site};
+use caf_domain::{
+    CommitId, Edit, Harvest, Layout, Merged, Pushed, Revision, Side, Snapshot, Sources, Timestamp, Turf, UniqueId, Work,
+};
+use caf_ports::{CheckTrees, Checkout, PathFilter, Site};
 
 use super::checkout::{RunCheckout, SET_UP};
 use super::commits::Draft;
 use super::error::Result;
-use super::{attachments, turn};
+use super::{attachments, remembered, sources, turn};
 
 impl RunCheckout {
     async fn redacted<T>(&self, job: impl Future<Output = Result<T>>) -> caf_ports::Result<T> {
@@ -41,10 +43,6 @@ impl Checkout for RunCheckout {
         self.redacted(self.reset_to(work, revision)).await
     }
 
-    async fn reset_for_checks(&self, work: &Work) -> caf_ports::Result<Vec<String>> {
-        self.redacted(self.ready_for_checks(work)).await
-    }
-
     async fn is_set_up(&self) -> bool {
         self.held.slot.of_run(SET_UP).exists()
     }
@@ -73,14 +71,6 @@ impl Checkout for RunCheckout {
         self.redacted(self.harvest(&mut known, work, turf)).await
     }
 
-    async fn base_site(&self, work: &Work, with: &[String]) -> caf_ports::Result<Site> {
-        self.redacted(self.fill_base_site(work, with)).await
-    }
-
-    async fn new_base_site(&self, work: &Work) -> caf_ports::Result<(Site, bool)> {
-        self.redacted(self.renew_base_site(work)).await
-    }
-
     async fn attach(&self, attachments: Vec<(String, Vec<u8>)>) -> caf_ports::Result<()> {
         self.redacted(async { Ok(attachments::keep(&self.held.slot, &attachments)?) }).await
     }
@@ -107,5 +97,32 @@ impl Checkout for RunCheckout {
 
     async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> caf_ports::Result<String> {
         self.redacted(self.changes_by_people(work, since, own_subject)).await
+    }
+}
+
+#[async_trait]
+impl CheckTrees for RunCheckout {
+    async fn sources(&self, work: &Work, wanted: PathFilter) -> caf_ports::Result<Sources> {
+        let work = work.clone();
+        self.redacted(self.repository.look(move |objects| sources::read(objects, &work, &*wanted))).await
+    }
+
+    async fn lay(&self, work: &Work, tree: Side, layout: &Layout, fresh: bool) -> caf_ports::Result<Site> {
+        self.redacted(self.lay_tree(work, tree, layout, fresh)).await
+    }
+
+    async fn rewritten(&self, tree: Side) -> caf_ports::Result<Vec<String>> {
+        self.redacted(self.rewritten_in(tree)).await
+    }
+
+    async fn recall(&self, key: UniqueId) -> Option<Vec<u8>> {
+        remembered::read(&self.folder.remembered(), key).await
+    }
+
+    async fn remember(&self, key: UniqueId, bytes: Vec<u8>) {
+        let folder = self.folder.remembered();
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || remembered::write(&folder, key, &bytes)).await {
+            tracing::warn!(%error, "could not keep a result for later runs");
+        }
     }
 }

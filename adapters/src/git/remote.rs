@@ -54,15 +54,18 @@ impl Remote {
         Self { address, token: token.cloned(), redactor: redactor.clone() }
     }
 
-    /// The submodule at `path`, listed under `address`. Only a local repository may name a local one.
-    pub fn submodule(&self, path: &Path, address: &str) -> Option<Self> {
-        // A person's own copy needs no login.
-        let at_hand = self.folder().map(|folder| folder.join(path)).filter(|copy| copy.join(".git").exists());
-        let address = match at_hand {
-            Some(copy) => copy.to_string_lossy().into_owned(),
-            None if address.starts_with("./") || address.starts_with("../") => self.relative(address)?,
-            None => address.to_owned(),
-        };
+    /// The submodule at `path`, if this is a person's own repository and they have it checked out.
+    pub fn checked_out(&self, path: &Path) -> Option<Self> {
+        let folder = self.folder()?;
+        let working_tree = if folder.ends_with(".git") { folder.parent()? } else { folder };
+        let copy = Some(working_tree.join(path)).filter(|copy| copy.join(".git").exists())?;
+        Some(Self::new(&copy.to_string_lossy(), self.token.as_ref(), &self.redactor))
+    }
+
+    /// The submodule that is listed under `address`. Only a local repository may name a local one.
+    pub fn submodule(&self, address: &str) -> Option<Self> {
+        let is_relative = address.starts_with("./") || address.starts_with("../");
+        let address = if is_relative { self.relative(address)? } else { address.to_owned() };
         Some(Self::new(&address, self.token.as_ref(), &self.redactor))
             .filter(|it| it.folder().is_none() || self.folder().is_some())
     }
@@ -193,9 +196,8 @@ mod tests {
 
     #[test]
     fn submodule_addresses_are_resolved_as_git_does() {
-        let resolve = |parent, address| {
-            remote(parent, "https://github.com").submodule(Path::new("lib"), address).map(|it| it.to_string())
-        };
+        let resolve =
+            |parent, address| remote(parent, "https://github.com").submodule(address).map(|it| it.to_string());
         let expected = Some("https://github.com/a/lib.git".to_owned());
         assert_eq!(resolve("https://github.com/a/b.git", "../lib.git"), expected);
         assert_eq!(resolve("https://me:secret@github.com/x/b/", "./../../a/lib.git"), expected);

@@ -9,6 +9,7 @@ use caf_domain::{TicketKey, UniqueId};
 
 use super::files::{self, at, children};
 use super::lock::{Lock, wait_for};
+use crate::disk::temporary;
 
 /// How long a dead worker's agent may take to be killed.
 const REAPING: Duration = Duration::from_secs(2);
@@ -89,6 +90,14 @@ impl Folder {
 
     pub fn caches(&self) -> PathBuf {
         self.0.join("caches")
+    }
+
+    pub fn check_caches(&self) -> PathBuf {
+        self.0.join("check-caches")
+    }
+
+    pub fn remembered(&self) -> PathBuf {
+        self.0.join("remembered")
     }
 
     pub fn all_mirrors(&self) -> Vec<PathBuf> {
@@ -213,14 +222,19 @@ impl Folder {
                 let _ = fs::remove_dir(&list);
             }
         }
+        temporary::delete_orphans();
         children(&self.0.join("trash")).iter().try_for_each(|path| files::delete(path))?;
         Ok(live)
     }
 
-    /// Gets `path` out of the way at once, and deletes it in the background. What that misses, a prune gets.
+    /// Gets `path` out of the way at once, and deletes it in the background, with the temporary folders that it owned.
+    /// What that misses, a prune gets.
     fn throw_away(&self, path: &Path) -> io::Result<()> {
         if let Some(trash) = self.move_to_trash(path)? {
-            tokio::task::spawn_blocking(move || files::delete(&trash));
+            tokio::task::spawn_blocking(move || {
+                temporary::delete_orphans();
+                files::delete(&trash)
+            });
         }
         Ok(())
     }

@@ -1,10 +1,11 @@
-//! A checkout made ahead, so that a run need not wait for its files, nor its checks for the base's.
+//! A checkout made ahead, so that a run need not wait for its files, nor its checks for theirs.
 
 use std::fs;
 use std::time::Duration;
 
-use caf_domain::CommitId;
+use caf_domain::{CommitId, Side};
 
+use super::check_tree::CheckTree;
 use super::error::Result;
 use super::files;
 use super::lock::Lock;
@@ -16,15 +17,18 @@ use super::work_tree::WorkTree;
 const NEXT_SECOND: Duration = Duration::from_millis(1050);
 
 /// Makes one from the base branch as last fetched, unless one is there or under way.
-pub async fn make(folder: &Folder, mirror: &Mirror) -> Result<()> {
+pub async fn make(folder: &Folder, mirror: &Mirror, sandbox_mounts_trees: bool) -> Result<()> {
     let Some(_making) = Lock::exclusive(&mirror.repository.dir.join("caf-spare"))? else { return Ok(()) };
     let Some(commit) = mirror.base().filter(|_| !folder.has_spare()) else { return Ok(()) };
     let held = folder.create()?;
-    let tree = WorkTree::of_slot(&held.slot, mirror.repository.clone(), mirror.clone());
-    let trees = [tree.of_base(&held.slot), tree];
     let fill = async {
-        for tree in &trees {
-            tree.reset(&commit).await?;
+        let main = WorkTree::of_slot(&held.slot, mirror.repository.clone(), mirror.clone());
+        main.reset(&commit).await?;
+        let mut trees = vec![main];
+        for side in [Side::Base, Side::Change] {
+            let tree = CheckTree::open(&held.slot, side, &mirror.repository, mirror, sandbox_mounts_trees).await?;
+            tree.fill(&tree.files, &commit, true).await?;
+            trees.push(tree.files);
         }
         tokio::time::sleep(NEXT_SECOND).await;
         for tree in &trees {

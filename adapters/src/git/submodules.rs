@@ -55,7 +55,9 @@ pub async fn fetch_all(
 /// Makes each one's folder in `outer` hold its commit.
 pub async fn reset_all(submodules: &[Submodule], outer: &WorkTree) -> Result<()> {
     for submodule in submodules {
-        submodule.reset(outer).await?;
+        if let Some(tree) = submodule.make_folder(outer)? {
+            tree.reset(&submodule.commit).await?;
+        }
     }
     Ok(())
 }
@@ -78,10 +80,15 @@ impl Submodule {
             if let Some(address) = addresses.get(&place) {
                 let context = format!("The submodule `{}` could not be fetched.", path.display());
                 let local = || Failure::refused(format!("{context} Its address is a local path. Give it a URL."));
-                let remote = parent.remote.submodule(&place, address).ok_or_else(local)?;
-                let opened = Mirror::open(repository.program.clone(), folder, remote)?;
-                provide(&opened, key, &commit).await.map_err(|error| error.after(&context))?;
-                mirror = Some(opened);
+                let open = |remote| Mirror::open(repository.program.clone(), folder, remote);
+                // A person's own copy needs no login, but may lack the commit.
+                if let Some(copy) = parent.remote.checked_out(&place) {
+                    mirror = provide(open(copy)?, key, &commit).await.ok();
+                }
+                if mirror.is_none() {
+                    let remote = parent.remote.submodule(address).ok_or_else(local)?;
+                    mirror = Some(provide(open(remote)?, key, &commit).await.map_err(|error| error.after(&context))?);
+                }
             }
             children.push(Self { path, commit, mirror });
         }
@@ -92,16 +99,18 @@ impl Submodule {
         &self.path
     }
 
-    async fn reset(&self, outer: &WorkTree) -> Result<()> {
+    pub fn commit(&self) -> &CommitId {
+        &self.commit
+    }
+
+    /// Makes its place in `outer` a real folder, and gives the working tree to fill, unless it is to stay empty.
+    pub fn make_folder(&self, outer: &WorkTree) -> Result<Option<WorkTree>> {
         let tree = self.tree(outer);
         if tree.is_none() {
             files::remove(&outer.root, &self.path)?;
         }
         files::real_dirs(&outer.root, &self.path)?;
-        if let Some(tree) = tree {
-            tree.reset(&self.commit).await?;
-        }
-        Ok(())
+        Ok(tree)
     }
 
     pub fn give_git(&self, outer: &WorkTree) -> Result<()> {
@@ -143,12 +152,14 @@ async fn listed_in(repository: &Repository, commit: &CommitId) -> Result<Vec<(Pa
     Ok(records(&listing).filter_map(submodule).collect())
 }
 
-async fn provide(mirror: &Mirror, key: &TicketKey, commit: &CommitId) -> Result<()> {
+/// Gives `mirror` back once it holds `commit`.
+async fn provide(mirror: Mirror, key: &TicketKey, commit: &CommitId) -> Result<Mirror> {
     if !mirror.repository.has(&[commit]).await? {
         mirror.fetch_commit(key, commit).await?;
         mirror.set_base(commit)?;
     }
-    mirror.pin(key, commit)
+    mirror.pin(key, commit)?;
+    Ok(mirror)
 }
 
 /// The address of each submodule that is to be updated, by its path.

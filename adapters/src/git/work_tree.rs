@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use caf_domain::{CommitId, Failure};
 
-use super::error::Result;
+use super::error::{Error, Result};
 use super::files::{self, bytes_of, path_of};
 use super::mirror::Mirror;
 use super::program::{Call, records};
@@ -18,6 +18,7 @@ use crate::launcher::Output;
 
 /// Each round of a reset uncovers what one layer of untracked `.gitignore` files hid.
 const RESET_ROUNDS: usize = 8;
+const CHANGED_FILES: &str = "diff -z --name-only --no-renames --no-ext-diff --ignore-submodules=all";
 
 #[derive(Clone)]
 pub struct WorkTree {
@@ -43,11 +44,6 @@ impl WorkTree {
         Self { repository, mirror, root: slot.path("repo"), index: slot.path("index"), ignored: Vec::new() }
     }
 
-    /// The checkout's second working tree, in which checks run on the base.
-    pub fn of_base(&self, slot: &Slot) -> Self {
-        Self { root: slot.of_run("base"), index: slot.of_run("base-index"), ..self.clone() }
-    }
-
     pub fn git(&self, words: &'static str) -> Call {
         self.mirror.with_lfs(self.repository.git(words).work_tree(&self.root, &self.index))
     }
@@ -62,24 +58,33 @@ impl WorkTree {
         files::make_dirs(&self.root)?;
         let was_empty = files::children(&self.root).is_empty();
         for _ in 0..RESET_ROUNDS {
-            let check_out = self.git("read-tree -u --reset --no-recurse-submodules").arg(commit.as_str());
-            let check_out = check_out.config("checkout.workers", "0").online(&self.mirror.remote);
-            let Some(_) = self.unless_read_only(check_out).await? else { continue };
+            let Some(_) = self.unless_read_only(self.read_tree(commit)).await? else { continue };
             // What `clean` removes may have been hiding files, or standing in for a folder.
             let clean = self.excluding(self.git("clean -ffd"));
             if was_empty || self.unless_read_only(clean).await?.is_some_and(|removed| removed.is_empty()) {
                 return Ok(());
             }
         }
-        let root = self.root.display();
-        Err(Failure::crashed(format!("{root} holds files that cannot be removed. Delete it.")).into())
+        Err(self.stuck())
     }
 
-    /// Deletes all that is untracked, ignored or not.
-    pub async fn scrub(&self) -> Result<()> {
-        let (root, untracked) = (self.root.clone(), self.untracked().await?);
-        let remove = move || untracked.iter().try_for_each(|path| files::remove(&root, path).map(drop));
-        Ok(tokio::task::spawn_blocking(remove).await.map_err(Failure::crashed)??)
+    /// Makes the tracked files and the index those of `commit`. Files that are right already keep their times.
+    pub async fn check_out(&self, commit: &CommitId) -> Result<()> {
+        for _ in 0..RESET_ROUNDS {
+            if self.unless_read_only(self.read_tree(commit)).await?.is_some() {
+                return Ok(());
+            }
+        }
+        Err(self.stuck())
+    }
+
+    fn read_tree(&self, commit: &CommitId) -> Call {
+        let call = self.git("read-tree -u --reset --no-recurse-submodules").arg(commit.as_str());
+        call.config("checkout.workers", "0").online(&self.mirror.remote)
+    }
+
+    fn stuck(&self) -> Error {
+        Failure::crashed(format!("{} holds files that cannot be removed. Delete it.", self.root.display())).into()
     }
 
     /// What `call` printed. `None` if it met a folder that an agent or a tool had made read-only, which is now open.
@@ -96,7 +101,7 @@ impl WorkTree {
 
     /// Files in the folder `despite_ignores` count even if they are ignored.
     pub async fn changes(&self, despite_ignores: Option<&str>) -> Result<Changes> {
-        let tracked = self.git("diff -z --name-only --no-renames --no-ext-diff --ignore-submodules=all").bytes();
+        let tracked = self.git(CHANGED_FILES).bytes();
         let new = self.excluding(self.git("ls-files -z --others --exclude-standard")).bytes();
         let forced = async {
             match despite_ignores.filter(|folder| files::look(&self.root, Path::new(folder)).is_some()) {
@@ -122,10 +127,10 @@ impl WorkTree {
         Ok(changes)
     }
 
-    /// The outermost untracked files and folders, ignored or not.
-    pub async fn untracked(&self) -> Result<Vec<PathBuf>> {
-        let listing = self.git("ls-files -z --others --directory").bytes().await?;
-        Ok(records(&listing).map(|path| path_of(path.strip_suffix(b"/").unwrap_or(path))).collect())
+    /// The tracked files whose content is not the index's. A new mode or time alone does not count.
+    pub async fn rewritten(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git(CHANGED_FILES).config("core.fileMode", "false").bytes().await?;
+        Ok(records(&listing).map(path_of).collect())
     }
 
     /// Untracked files and folders, as patterns that match each alone.

@@ -69,10 +69,10 @@ impl Git {
         if !self.settings.spare || self.settings.persistent {
             return;
         }
-        let redactor = self.settings.redactor.clone();
+        let (redactor, mounts_trees) = (self.settings.redactor.clone(), self.settings.sandbox_mounts_trees);
         tokio::spawn(async move {
             tokio::time::sleep(delay).await;
-            if let Err(error) = spare::make(&folder, &mirror).await {
+            if let Err(error) = spare::make(&folder, &mirror, mounts_trees).await {
                 tracing::warn!(error = %error.redacted(&redactor), "could not make a checkout ahead");
             }
         });
@@ -123,7 +123,7 @@ impl Workspace for Git {
         self.redacted(async {
             let (folder, mirror) = self.open(project).await?;
             let held = folder.claim(key, run, self.settings.persistent).await?;
-            let checkout = RunCheckout::open(held, &folder, &mirror, project, key, &self.settings.redactor)?;
+            let checkout = RunCheckout::open(held, &folder, &mirror, project, key, &self.settings)?;
             self.make_spare(folder, mirror, HEAD_START);
             Ok(Box::new(checkout) as Box<dyn Checkout>)
         })

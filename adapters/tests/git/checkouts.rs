@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, Instant, SystemTime};
 
-use caf_domain::Timestamp;
+use caf_domain::{Side, Timestamp};
 use caf_fixtures::repo::{Repo, write};
 use caf_ports::Workspace;
 use futures_util::future::join_all;
@@ -177,6 +177,11 @@ async fn the_next_run_gets_a_checkout_that_was_made_ahead() {
         assert_eq!(run.sh("cat *"), "# Shop");
         assert_eq!(run.turn("test -z \"$(git status --porcelain)\"; touch ours").await.snapshot.changed, ["ours"]);
         assert_eq!(run.file("README.md"), repo.file("main", "README.md"));
+        for side in [Side::Base, Side::Change] {
+            let root = run.lay(side, true).await;
+            let was_made_ahead = sh(&root, "find README.md ! -newer ../../key") == "README.md";
+            assert_eq!((was_made_ahead, sh(&root, "cat README.md")), (!newer, run.sh("cat README.md")));
+        }
     }
 }
 

@@ -189,8 +189,8 @@ async fn a_confined_command_can_use_its_git_and_cannot_write_to_ours() {
         git commit -qm mine; git diff --name-only main | xargs; cat a.bin
         while read objects; do ! touch "$objects/planted" 2>/dev/null || exit 9; done < .git/objects/info/alternates"#;
     let time_limit = std::time::Duration::from_secs(120);
-    let command = ShellCommand { script: script.into(), purpose: Purpose::Check, time_limit, look_for: Vec::new() };
+    let command = ShellCommand::new(script, Purpose::Check, time_limit);
     let sandbox = Sandbox::new(SandboxSettings::default()).await.unwrap();
-    let ran = sandbox.run(run.checkout.site(), &command, &CancellationToken::new()).await.unwrap();
+    let ran = sandbox.run(run.checkout.site(), &command, &CancellationToken::new()).await.unwrap().run;
     assert_eq!((ran.tail.trim(), ran.end), (".gitattributes a.bin export.txt\nlarge", CommandEnd::Exited(0)));
 }

@@ -7,6 +7,7 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use caf_domain::{FailureKind, LeftOut, Unfaithful};
+use caf_domain::{Layout, Side};
 use caf_fixtures::repo::{Repo, write};
 use caf_ports::Workspace;
 use tempfile::TempDir;
@@ -131,6 +132,16 @@ async fn as_an_ordinary_user_whom_read_only_folders_stop() {
         let script = "chmod -R u+w .; echo y > src/lib; mkdir -p more/deep; touch more/deep/a; chmod -R a-w .";
         assert_eq!(run.turn_in(&only_reports(), script).await.snapshot, change);
         assert_eq!(run.sh("cat src/lib; ls | xargs; chmod -R a-w .; chmod 0 new"), "x\nREADME.md new src");
+
+        let root = run.lay(Side::Change, true).await;
+        for (fresh, expected) in [(false, "README.md built src"), (true, "README.md src")] {
+            sh(&root, "mkdir -p built/deep; echo z > src/lib; chmod -R a-w .; chmod 0 src .");
+            run.checkout.lay(&run.work, Side::Change, &Layout::of(Side::Base), fresh).await.unwrap();
+            assert_eq!(
+                sh(&root, "cat src/lib; echo; LC_ALL=C ls | xargs; chmod -R u+w ."),
+                format!("code\n{expected}")
+            );
+        }
 
         machine.git.discard(&machine.project, id("run")).await.unwrap();
         until("the checkout to be deleted", || {

@@ -1,6 +1,6 @@
 //! Git LFS.
 
-use caf_domain::{Project, Pushed};
+use caf_domain::{Project, Pushed, Side};
 use caf_fixtures::repo::Repo;
 
 use crate::support::*;
@@ -16,6 +16,8 @@ async fn a_new_file_travels_in_a_checkpoint_and_is_pushed_as_a_pointer() {
 
     let mut run = second.take_over(&run).await;
     run.turn("test $(cat a.bin) = large; touch a.bin; git diff --quiet").await;
+    assert_eq!(sh(&run.lay(Side::Change, true).await, "git status --porcelain; cat a.bin"), "large");
+    assert_eq!(run.checkout.rewritten(Side::Change).await.unwrap(), [""; 0]);
     assert_eq!(run.ship().await, Pushed::Done);
     assert!(repo.file(BRANCH, "a.bin").unwrap().starts_with("version https://git-lfs"));
 

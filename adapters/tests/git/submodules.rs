@@ -1,6 +1,6 @@
 //! Submodules.
 
-use caf_domain::{CommitId, FailureKind, LeftOut, Pushed, Unfaithful};
+use caf_domain::{CommitId, FailureKind, LeftOut, Project, Pushed, Side, Unfaithful};
 use caf_fixtures::repo::{Repo, git};
 
 use crate::support::*;
@@ -39,8 +39,6 @@ async fn they_are_checked_out_at_every_depth() {
 
     let harvest = run.end(&anywhere()).await;
     assert_eq!((harvest.left_out, harvest.snapshot.changed), (vec![], vec!["ours".into()]));
-    let base = run.checkout.base_site(&run.work, &[]).await.unwrap();
-    assert_eq!(sh(&base.root, "cat libs/outer/inner/version"), "pinned");
     assert_eq!(run.ship().await, Pushed::Done);
 }
 
@@ -105,4 +103,38 @@ async fn one_that_cannot_be_fetched_is_named_unless_it_is_switched_off() {
     repo.push_with("main", |clone| drop(sh(clone, "git config -f .gitmodules submodule.a.b.update none")));
     let harvest = machine.start_run("next").await.turn("touch lib/new").await;
     assert_eq!(harvest.left_out, [LeftOut { path: "lib".into(), why: Unfaithful::InsideSubmodule }]);
+}
+
+#[tokio::test]
+async fn a_check_tree_has_them_too() {
+    let repos = nested();
+    let machine = Machine::new(&repos[0]);
+    let run = machine.start().await;
+    let root = run.lay(Side::Base, true).await;
+    assert_eq!(
+        sh(&root, "git status --porcelain; cd libs/outer/inner; cat version; echo x > version; touch built"),
+        "pinned"
+    );
+    assert_eq!(run.checkout.rewritten(Side::Base).await.unwrap(), ["libs/outer/inner/version"]);
+
+    for (fresh, expected) in [(false, "pinned README.md built version"), (true, "pinned README.md version")] {
+        run.lay(Side::Base, fresh).await;
+        assert_eq!(sh(&root, "cd libs/outer/inner; echo $(cat version) $(LC_ALL=C ls)"), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_persons_own_copy_is_used_unless_it_lacks_the_commit() {
+    let (shop, lib) = (Repo::new(), Repo::new());
+    let address = lib.remote().display().to_string();
+    add_submodule(&shop, "lib", &address, &lib.push("main", &[("version", "1")]));
+    let own = shop.person();
+    let project = Project { clone_url: own.join(".git").display().to_string(), ..shop.project() };
+    sh(&own, &format!("git clone -q {address} lib; mv {address} {address}.away"));
+    Machine::with(project.clone(), |_| {}).start().await.turn("test $(cat lib/version) = 1").await;
+
+    sh(&own, &format!("mv {address}.away {address}"));
+    let newer = lib.push("main", &[("version", "2")]);
+    sh(&own, &format!("git update-index --cacheinfo 160000,{newer},lib; git commit -qm newer"));
+    Machine::with(project, |_| {}).start().await.turn("test $(cat lib/version) = 2").await;
 }

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use caf_adapters::git::{Git, GitSettings};
 use caf_domain::{
-    FailureKind, Harvest, Project, Pushed, Redactor, Scope, Snapshot, TicketKey, Timestamp, Turf, UniqueId, Work,
+    FailureKind, Harvest, Layout, Project, Pushed, Redactor, Scope, Side, Snapshot, TicketKey, Timestamp, Turf,
+    UniqueId, Work,
 };
 use caf_fixtures::repo::{Repo, as_person};
 use caf_ports::{Checkout, Workspace};
@@ -58,6 +59,7 @@ impl Machine {
             dirs: [(project.name.clone(), folder.path().join("work space"))].into(),
             persistent: false,
             spare: false,
+            sandbox_mounts_trees: true,
             author_name: "CAF".into(),
             author_email: "caf@example.com".into(),
             token: None,
@@ -128,6 +130,11 @@ impl Run {
 
     pub async fn reset(&self) {
         self.checkout.reset(&self.work, caf_domain::Revision::Head).await.unwrap();
+    }
+
+    /// Lays a side's own files in its check tree, and gives that tree's root.
+    pub async fn lay(&self, side: Side, fresh: bool) -> PathBuf {
+        self.checkout.lay(&self.work, side, &Layout::of(side), fresh).await.unwrap().root
     }
 
     pub async fn begin(&self, turf: &Turf) {

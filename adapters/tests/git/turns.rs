@@ -211,28 +211,6 @@ async fn what_the_set_up_hook_made_is_kept_and_never_committed() {
 }
 
 #[tokio::test]
-async fn checks_run_without_the_ignored_files_that_an_agent_made_and_the_next_agent_has_them_back() {
-    let repo = Repo::new();
-    repo.push("main", &[(".gitignore", "lib/\n*.local\nnode_modules\ngenerated\n"), ("src/main", "")]);
-    let machine = Machine::new(&repo);
-    let mut run = machine.start().await;
-    run.reset().await;
-    run.sh("mkdir generated");
-    run.checkout.mark_set_up().await.unwrap();
-    run.turn("mkdir src/lib node_modules; echo mine > src/lib/sum; touch a.local node_modules/pad generated/later; chmod 500 src/lib")
-        .await;
-
-    for _ in 0..2 {
-        assert_eq!(run.checkout.reset_for_checks(&run.work).await.unwrap(), ["a.local", "src/lib"]);
-        let files = run.sh("find * -type f | LC_ALL=C sort | xargs; mkdir src/lib; echo stale > src/lib/sum");
-        assert_eq!(files, "README.md generated/later node_modules/pad src/main");
-    }
-
-    run.begin(&anywhere()).await;
-    assert_eq!(run.sh("cat src/lib/sum a.local"), "mine");
-}
-
-#[tokio::test]
 async fn a_mode_that_only_old_versions_of_git_wrote_is_no_change() {
     let repo = Repo::new();
     let old_tree = "git ls-tree main | sed s/^100644/100664/ | git mktree";
@@ -254,57 +232,5 @@ async fn a_turn_names_what_it_changed_outside_its_scope_even_when_it_is_ended_tw
     run.sh("touch guide.md mkdocs.yml");
     for _ in 0..2 {
         assert_eq!(run.checkout.end_turn(&run.work, &turf).await.unwrap().out_of_scope, ["mkdocs.yml"]);
-    }
-}
-
-#[tokio::test]
-async fn the_base_site_holds_the_base_and_the_named_new_files() {
-    let repo = Repo::new();
-    repo.push("main", &[(".gitignore", "target\n"), ("lib", "old")]);
-    let machine = Machine::new(&repo);
-    let mut run = machine.start().await;
-    run.turn("printf new > lib; mkdir tests; touch tests/a 'tests/b \"c\"'").await;
-
-    let with = ["./tests/b \"c\"", "missing", "../lib", "/lib"].map(String::from);
-    let site = run.checkout.base_site(&run.work, &with).await.unwrap();
-    assert_eq!(sh(&site.root, "cat lib; ls tests; git diff --name-only HEAD -- lib; touch target junk"), "oldb \"c\"");
-
-    let site = run.checkout.base_site(&run.work, &[]).await.unwrap();
-    assert_eq!(sh(&site.root, "ls | xargs"), "README.md lib target");
-    assert_eq!(run.file("lib").as_deref(), Some("new"));
-}
-
-#[tokio::test]
-async fn the_base_reuses_installed_packages_only_while_that_is_safe() {
-    const INSTALL: &str =
-        "mkdir -p node_modules/left-pad; echo 1 > node_modules/left-pad/index.js; ln -s left-pad node_modules/pad";
-    let cases = [
-        ("", "mkdir node_modules/.cache; echo new > lib", true),
-        (
-            "",
-            "touch -r node_modules/left-pad/index.js t; echo 2 > node_modules/left-pad/index.js; touch -r t node_modules/left-pad/index.js",
-            false,
-        ),
-        ("", "rm node_modules/pad", false),
-        ("; mkdir dist; touch dist/built", "echo new > lib", false),
-        ("; ln -s /usr node_modules/elsewhere", "echo new > lib", false),
-    ];
-    for (also_set_up, turn, is_reused) in cases {
-        let repo = Repo::new();
-        repo.push("main", &[(".gitignore", "node_modules\n")]);
-        let machine = Machine::new(&repo);
-        let mut run = machine.start().await;
-        run.reset().await;
-        sh(&run.checkout.site().root, &format!("{INSTALL}{also_set_up}"));
-        run.checkout.mark_set_up().await.unwrap();
-        run.turn(&format!("sleep 0.05; {turn}")).await;
-
-        let used = run.checkout.base_site(&run.work, &[]).await.unwrap();
-        sh(&used.root, "mkdir -p node_modules/left-by-a-test");
-        let (site, has_packages) = run.checkout.new_base_site(&run.work).await.unwrap();
-        let installed =
-            sh(&site.root, "cat node_modules/pad/index.js 2>/dev/null || true; ls -A node_modules 2>/dev/null | xargs");
-        let expected = if is_reused { (true, "1\nleft-pad pad") } else { (false, "") };
-        assert_eq!((has_packages, installed.as_str()), expected, "after {also_set_up:?} and {turn:?}");
     }
 }
