@@ -15,7 +15,9 @@ impl ClaudeRunner {
         cell.create(self.sandbox.settings()).map_err(SandboxError::Io)?;
         let time_limit = Duration::from_mins(1);
         let job = Job { site, cell: &cell, program: &self.program, purpose: Purpose::Check, time_limit };
-        let output = self.sandbox.launch(&job)?.arg("--version").output(4096).await.map_err(Failure::crashed)?;
+        let output = self.sandbox.launch(&job)?.arg("--version").output(4096).await;
+        cell.delete().map_err(SandboxError::Io)?;
+        let output = output.map_err(Failure::crashed)?;
         if output.end.is_success() {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
         }

@@ -29,7 +29,7 @@ pub(super) async fn probe(host: &Host) -> Result<PathBuf, String> {
     }
 }
 
-/// Makes `bwrap` run what follows in `dir`, under `policy`.
+/// Makes `bwrap` run what follows in `dir`, a real path, under `policy`.
 pub(super) fn wrap(bwrap: Launch, policy: &Policy, dir: &Path) -> Launch {
     let copies = copies(policy);
     let arguments = arguments(policy, dir, &copies);
@@ -58,7 +58,7 @@ fn arguments(policy: &Policy, dir: &Path, copies: &[(&Path, File)]) -> Vec<OsStr
             Permit::Write if path.starts_with("/dev") => "--dev-bind-try",
             Permit::Write => "--bind-try",
         };
-        [option.into(), path.into(), path.into()]
+        [option.into(), path.into(), policy.as_seen(path).into()]
     };
     let (of_kernel, others): (Vec<_>, Vec<_>) =
         policy.permits().partition(|(path, _)| KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder)));
@@ -68,6 +68,6 @@ fn arguments(policy: &Policy, dir: &Path, copies: &[(&Path, File)]) -> Vec<OsStr
     for (link, target) in policy.outer_links() {
         arguments.extend(["--symlink".into(), target.into(), link.into()]);
     }
-    arguments.extend(["--remount-ro".into(), "/".into(), "--chdir".into(), dir.into(), "--".into()]);
+    arguments.extend(["--remount-ro".into(), "/".into(), "--chdir".into(), policy.as_seen(dir).into(), "--".into()]);
     arguments
 }

@@ -7,18 +7,21 @@ use std::path::{Path, PathBuf};
 
 use caf_ports::Site;
 
-use super::SandboxSettings;
 use super::policy::{Permit, Policy};
+use super::{Enforcer, SandboxSettings};
+use crate::disk::{self, temporary};
 
 /// The one writable folder that holds these caches. Each mount slows the start of a sandbox.
 const PACKAGES: &str = "packages";
 /// Each variable, and its folder. pip, uv, Go's builds and most others follow the first.
-const CACHES: [(&str, &str); 5] = [
+const CACHES: [(&str, &str); 6] = [
     ("XDG_CACHE_HOME", "xdg"),
     ("npm_config_cache", "npm"),
     ("pnpm_config_store_dir", PNPM_STORE),
     ("YARN_GLOBAL_FOLDER", "yarn"),
     ("GOMODCACHE", "go"),
+    // A `.venv` needs the Python that uv downloaded for it. The person's own folder comes first, if they have one.
+    ("UV_PYTHON_INSTALL_DIR", "python"),
 ];
 const PNPM_STORE: &str = "pnpm";
 
@@ -28,28 +31,44 @@ const CARGO_HOME: &str = "cargo";
 const CARGO_DOWNLOADS: [&str; 2] = ["registry", "git"];
 const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
 
+/// Where bubblewrap shows the temporary folder.
+const MOUNTED_TMP: &str = "/caf/tmp";
+/// The link that owns the temporary folder under the other enforcers.
+const TMP_ELSEWHERE: &str = "elsewhere";
+
 const GIT_IDENTITY: &str = "[user]\n\tname = CAF agent\n\temail = agent@caf.invalid\n";
 
 /// One conversation's or command's own folders. No other process can reach them.
+#[derive(Clone)]
 pub(crate) struct Cell {
     dir: PathBuf,
     caches: PathBuf,
 }
 
+/// A cell's temporary folder. The path that a process sees is short, since a socket's is limited to about 100 bytes.
+pub(super) struct Tmp {
+    pub real: PathBuf,
+    pub seen: PathBuf,
+}
+
 impl Cell {
-    /// The cell of this name, which need not exist. Keep names short: sockets are made in the temporary folder, and
-    /// their paths are limited to about 100 bytes.
+    /// The cell of this name, which need not exist.
     pub fn at(site: &Site, name: &str) -> Self {
         Self { dir: site.scratch.join(name), caches: site.caches.clone() }
     }
 
     /// Makes its folders, and fails if it exists: CAF never writes into a home that a process has had.
     pub fn create(&self, settings: &SandboxSettings) -> io::Result<()> {
-        for dir in [self.dir.clone(), self.home(), self.tmp()] {
+        for dir in [self.dir.clone(), self.home()] {
             DirBuilder::new().mode(0o700).create(dir)?;
         }
         self.furnish_home(settings)?;
-        self.create_caches(settings.host.cargo_config())
+        self.create_caches(settings.host.mirrors().cargo_config())
+    }
+
+    /// Deletes it, with the read-only folders that tools such as Go make. It blocks.
+    pub fn delete(&self) -> io::Result<()> {
+        temporary::delete_folder_of(&self.dir.join(TMP_ELSEWHERE)).and(disk::delete(&self.dir))
     }
 
     /// The process can read this folder, but change only its home and temporary folder within it.
@@ -61,8 +80,13 @@ impl Cell {
         self.dir.join("home")
     }
 
-    fn tmp(&self) -> PathBuf {
-        self.dir.join("tmp")
+    /// Makes it if it is missing.
+    pub(super) fn tmp(&self, enforcer: &Enforcer) -> io::Result<Tmp> {
+        let is_mounted = enforcer.has_mounts();
+        let parent = if is_mounted { self.dir.clone() } else { temporary::folder_of(&self.dir.join(TMP_ELSEWHERE))? };
+        let real = parent.join("tmp");
+        DirBuilder::new().mode(0o700).recursive(true).create(&real)?;
+        Ok(Tmp { seen: if is_mounted { MOUNTED_TMP.into() } else { real.clone() }, real })
     }
 
     fn packages(&self) -> PathBuf {
@@ -79,7 +103,7 @@ impl Cell {
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
-        let own = [("HOME", self.home()), ("TMPDIR", self.tmp()), ("CARGO_HOME", self.cargo_home())];
+        let own = [("HOME", self.home()), ("CARGO_HOME", self.cargo_home())];
         CACHES.iter().map(|(variable, name)| (*variable, self.packages().join(name))).chain(own)
     }
 
@@ -87,7 +111,7 @@ impl Cell {
         policy.allow(&self.dir, Permit::Read)?;
         policy.allow(&self.cargo_home(), Permit::Read)?;
         let locks = CARGO_LOCKS.map(|name| self.cargo_home().join(name));
-        let mut writable = self.cache_folders().chain(locks).chain([self.home(), self.tmp()]);
+        let mut writable = self.cache_folders().chain(locks).chain([self.home()]);
         writable.try_for_each(|path| policy.allow(&path, Permit::Write))
     }
 
@@ -109,7 +133,9 @@ impl Cell {
         }
         // Before version 11, pnpm reads only a variable that npm warns about.
         let pnpm = format!("store-dir={}\n", self.packages().join(PNPM_STORE).display());
-        for (place, text) in [(Path::new(".gitconfig"), GIT_IDENTITY), (Path::new(".config/pnpm/rc"), &pnpm)] {
+        let own = [(".gitconfig", GIT_IDENTITY), (".config/pnpm/rc", &pnpm)];
+        for (place, text) in own.into_iter().chain(settings.host.mirrors().home_files()) {
+            let place = Path::new(place);
             if is_free(place) {
                 File::create_new(make_room(place)?)?.write_all(text.as_bytes())?;
             }
@@ -117,7 +143,7 @@ impl Cell {
         Ok(())
     }
 
-    fn create_caches(&self, cargo_config: Option<&Path>) -> io::Result<()> {
+    fn create_caches(&self, cargo_config: Option<&str>) -> io::Result<()> {
         self.cache_folders().try_for_each(fs::create_dir_all)?;
         for (_, name) in CACHES {
             // Whatever a process has put in its place is left there, and never followed.
@@ -126,12 +152,11 @@ impl Cell {
         for lock in CARGO_LOCKS {
             File::options().append(true).create(true).open(self.cargo_home().join(lock))?;
         }
-        let link = self.cargo_home().join("config.toml");
-        if link.read_link().ok().as_deref() != cargo_config {
-            // Either call fails if another run of the project has just done the same.
-            let _ = fs::remove_file(&link);
-            let _ = cargo_config.map(|config| symlink(config, &link));
+        let config = self.cargo_home().join("config.toml");
+        // Earlier versions put a link to the person's own file here.
+        if cargo_config.is_none() || config.is_symlink() {
+            disk::delete(&config)?;
         }
-        Ok(())
+        cargo_config.map_or(Ok(()), |text| disk::publish(&config, text))
     }
 }

@@ -3,11 +3,15 @@
 use std::path::Path;
 use std::time::Instant;
 
-use caf_domain::{CommandEnd, CommandRun, Failure, Purpose, ShellCommand};
+use caf_domain::runners::REPORT_VARIABLE;
+use caf_domain::{CommandEnd, CommandOutput, CommandRun, Failure, Purpose, ShellCommand, Tools};
 use caf_ports::{CancellationToken, CommandRunner, Result, Site, async_trait};
+use tokio::task::spawn_blocking;
 
+use super::reports::Report;
+use super::scrub::ShortPaths;
 use super::{Cell, Job, Sandbox, SandboxError};
-use crate::launcher::{End, Tail};
+use crate::launcher::{End, Launch, Tail};
 
 /// A command that prints more than this is caught in a loop, and is ended as if its time were up.
 const FLOOD_MIB: u64 = 256;
@@ -15,19 +19,28 @@ const FLOOD_MIB: u64 = 256;
 /// The script's two outputs share a pipe, which keeps their order. Only the enforcer is left to write to the other.
 const WITH_ONE_OUTPUT: &str = r#"exec /bin/sh -c -- "$1" sh 2>&1"#;
 
+/// Python takes a cached file for its source if their sizes and times agree to the second, as a swapped file's may.
+const NO_BYTECODE: (&str, &str) = ("PYTHONDONTWRITEBYTECODE", "1");
+/// Poetry and Pipenv would keep an environment under the project's path, which is the same for all check trees.
+const VENV_IN_TREE: [(&str, &str); 2] = [("POETRY_VIRTUALENVS_IN_PROJECT", "true"), ("PIPENV_VENV_IN_PROJECT", "1")];
+
 #[async_trait]
 impl CommandRunner for Sandbox {
-    async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandRun> {
+    async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandOutput> {
         let cell = Cell::at(site, &format!("{:08x}", fastrand::u32(..)));
         cell.create(self.settings()).map_err(SandboxError::Io)?;
-        let run = self.run_in(&cell, site, command, stop).await;
+        let output = self.run_in(&cell, site, command, stop).await;
         // What cannot be deleted goes with the rest of the scratch folder.
-        let removal = tokio::task::spawn_blocking(move || std::fs::remove_dir_all(cell.dir()));
+        let removal = spawn_blocking(move || cell.delete());
         if command.purpose == Purpose::Setup {
             // The hook may have saved its token there.
             let _ = removal.await;
         }
-        run
+        output
+    }
+
+    async fn tools(&self) -> Tools {
+        self.tools.get_or_init(|| self.find_tools()).await.clone()
     }
 }
 
@@ -38,19 +51,72 @@ impl Sandbox {
         site: &Site,
         command: &ShellCommand,
         stop: &CancellationToken,
-    ) -> Result<CommandRun> {
-        let started = Instant::now();
-        let ShellCommand { script, purpose, time_limit, look_for } = command;
-        let job = Job { site, cell, program: Path::new("/bin/sh"), purpose: *purpose, time_limit: *time_limit };
-        let launch = self.launch(&job)?.args(["-c", WITH_ONE_OUTPUT, "sh", script]);
+    ) -> Result<CommandOutput> {
+        let mut report = None;
+        if let Some(source) = command.report.clone() {
+            let (root, cell) = (site.root.clone(), cell.clone());
+            let prepared = spawn_blocking(move || Report::prepare(source, root, &cell)).await;
+            report = Some(prepared.map_err(Failure::crashed)?.map_err(SandboxError::Io)?);
+        }
+        let report_file = report.as_ref().and_then(Report::file_to_write);
+        let launch = self.shell(cell, site, command)?.envs(report_file.map(|file| (REPORT_VARIABLE, file)));
+        let root = self.root_as_seen(site).map_err(SandboxError::Io)?;
+        let paths = self.short_paths(cell, site, &root)?;
 
+        let (started, mut search) = (Instant::now(), Search::new(&command.look_for));
+        let hear = |bytes: &[u8]| {
+            search.feed(bytes);
+            report.iter_mut().for_each(|report| report.hear(bytes));
+        };
+        let (end, output) = self.follow(launch, stop, hear).await?;
+        let (found_all, took) = (search.missing.is_empty(), started.elapsed());
+
+        let redactor = self.settings().redactor.clone();
+        let digest = move || {
+            let text = paths.text(&output.redacted(&redactor));
+            let last = |bytes| text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..].to_owned();
+            let has_passed = end == CommandEnd::Exited(0) && found_all;
+            let tests = report.and_then(|report| report.read(&root.to_string_lossy(), &redactor));
+            CommandOutput {
+                run: CommandRun { end, tail: last(CommandRun::TAIL_BYTES), found_all, took },
+                tests: tests.map(|tests| paths.report(tests)),
+                text: if has_passed { String::new() } else { last(CommandOutput::TEXT_BYTES) },
+            }
+        };
+        spawn_blocking(digest).await.map_err(Failure::crashed)
+    }
+
+    /// The command, with the variables of an ordinary CI job.
+    fn shell(&self, cell: &Cell, site: &Site, command: &ShellCommand) -> Result<Launch> {
+        let ShellCommand { script, purpose, time_limit, .. } = command;
+        let job = Job { site, cell, program: Path::new("/bin/sh"), purpose: *purpose, time_limit: *time_limit };
+        Ok(self
+            .launch(&job)?
+            .args(["-c", WITH_ONE_OUTPUT, "sh", script])
+            .env("CI", "true")
+            .envs((*purpose == Purpose::Check).then_some(NO_BYTECODE))
+            .envs(VENV_IN_TREE.into_iter().filter(|_| site.is_for_checks)))
+    }
+
+    fn short_paths(&self, cell: &Cell, site: &Site, root: &Path) -> Result<ShortPaths, SandboxError> {
+        let (home, tmp) = (cell.home(), cell.tmp(&self.enforcer)?.seen);
+        let own = [(&*home, "~"), (&*tmp, "$TMPDIR"), (&*site.caches, "$CACHES")];
+        Ok(ShortPaths::new(root, own.into_iter().chain(self.settings().host.home().map(|home| (home, "~")))))
+    }
+
+    /// Runs `launch` to its end, and gives the last of its output. `hear` gets all of it.
+    async fn follow(
+        &self,
+        launch: Launch,
+        stop: &CancellationToken,
+        mut hear: impl FnMut(&[u8]),
+    ) -> Result<(CommandEnd, Tail)> {
         let redactor = &self.settings().redactor;
-        let mut output = Tail::for_redaction(CommandRun::TAIL_BYTES, redactor);
-        let mut complaint = output.clone();
-        let mut search = Search::new(look_for);
+        let mut output = Tail::for_redaction(CommandOutput::TEXT_BYTES, redactor);
+        let mut complaint = Tail::for_redaction(CommandRun::TAIL_BYTES, redactor);
         let end_early = stop.child_token();
         let take = |bytes: &[u8]| {
-            search.feed(bytes);
+            hear(bytes);
             output.push(bytes);
             if output.total() > FLOOD_MIB << 20 {
                 end_early.cancel();
@@ -70,8 +136,7 @@ impl Sandbox {
                 CommandEnd::TimedOut
             }
         };
-        let (tail, found_all) = (output.redacted(redactor), search.missing.is_empty());
-        Ok(CommandRun { end, tail, found_all, took: started.elapsed() })
+        Ok((end, output))
     }
 }
 

@@ -36,11 +36,16 @@ impl Enforcer {
         Err("only Linux has Landlock".into())
     }
 
+    /// Whether it can show a folder at another path than its own.
+    pub(super) fn has_mounts(&self) -> bool {
+        matches!(self, Self::Bubblewrap(_))
+    }
+
     pub(super) fn launch(&self, job: &Job, policy: &Policy) -> io::Result<Launch> {
         let start = |program| Launch::new(program, job.time_limit).hostile(&job.site.busy_lock);
         Ok(match self {
             Self::Bubblewrap(bwrap) => {
-                bubblewrap::wrap(start(bwrap.as_path()), policy, &job.site.root).arg(job.program)
+                bubblewrap::wrap(start(bwrap.as_path()), policy, &job.site.root.canonicalize()?).arg(job.program)
             }
             #[cfg(target_os = "linux")]
             Self::Landlock { abi } => super::landlock::confine(start(job.program), policy, *abi)?,

@@ -1,9 +1,11 @@
-//! What confined processes get of the machine's own environment: its toolchains, locale, proxy and certificates.
+//! What confined processes get of the machine's own environment: its toolchains, locale, proxy and mirrors.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs};
+use std::{env, fmt};
+
+use super::mirrors::Mirrors;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -30,18 +32,12 @@ const IN_HOME: [(&str, &str); 9] = [
     ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
 ];
 
-/// Where the links in `~/.local/bin` lead.
-const LINKED_TOOLS: [&str; 3] = [".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/uv/tools"];
-
-/// What the programs in a `bin` folder need from beside it.
-const BESIDE_BIN: [&str; 5] = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
-
 /// The allow-listed part of an environment.
 #[derive(Clone, Default)]
 pub struct Host {
     home: Option<PathBuf>,
     search_path: Option<OsString>,
-    cargo_config: Option<PathBuf>,
+    mirrors: Mirrors,
     plain: BTreeMap<String, OsString>,
     locations: BTreeMap<&'static str, PathBuf>,
 }
@@ -62,15 +58,13 @@ impl Host {
         let found = IN_HOME.iter().filter_map(|(name, place)| Some((*name, path_in(name).or_else(|| usual(place))?)));
         let locations = given.chain(found).collect();
 
-        let cargo_config = path_in("CARGO_HOME").or_else(|| usual(".cargo")).map(|dir| dir.join("config.toml"));
-        let holds_no_login = |text: String| !text.contains("token") && !text.contains('@');
-        let cargo_config = cargo_config.filter(|file| fs::read_to_string(file).is_ok_and(holds_no_login));
+        let mirrors = Mirrors::read(&all);
 
         // A relative entry would find programs in the checkout.
         let absolute = |path: OsString| env::join_paths(env::split_paths(&path).filter(|dir| dir.is_absolute())).ok();
         let search_path = all.remove("PATH").and_then(absolute).filter(|path| !path.is_empty());
         all.retain(|name, _| name.starts_with("LC_") || PLAIN.split_whitespace().any(|plain| plain == name));
-        Self { home, search_path, cargo_config, plain: all, locations }
+        Self { home, search_path, mirrors, plain: all, locations }
     }
 
     /// The person's real home.
@@ -83,30 +77,19 @@ impl Host {
         self.search_path.as_deref().unwrap_or(DEFAULT_PATH.as_ref())
     }
 
-    /// The person's cargo settings, such as a mirror, unless they may hold a credential.
-    pub(super) fn cargo_config(&self) -> Option<&Path> {
-        self.cargo_config.as_deref()
+    pub(super) fn mirrors(&self) -> &Mirrors {
+        &self.mirrors
+    }
+
+    /// The files and folders of toolchains and certificates, by the variables that name them.
+    pub(super) fn locations(&self) -> &BTreeMap<&'static str, PathBuf> {
+        &self.locations
     }
 
     pub(crate) fn passed_on(&self) -> impl Iterator<Item = (&str, &OsStr)> {
         let plain = self.plain.iter().map(|(name, value)| (name.as_str(), value.as_os_str()));
         let locations = self.locations.iter().map(|(name, path)| (*name, path.as_os_str()));
-        plain.chain(locations).chain([("PATH", self.search_path())])
-    }
-
-    /// What must be readable for the installed toolchains to work. The home itself is never among it.
-    pub(super) fn toolchain_paths(&self) -> Vec<PathBuf> {
-        let holds_home = |path: &Path| self.home().is_some_and(|home| super::policy::holds(path, home));
-        let mut paths: Vec<_> = self.locations.values().chain(&self.cargo_config).cloned().collect();
-        paths.extend(self.home.iter().flat_map(|home| LINKED_TOOLS.map(|place| home.join(place))));
-        for dir in env::split_paths(self.search_path()) {
-            if let Some(prefix) = dir.parent().filter(|prefix| dir.ends_with("bin") && !holds_home(prefix)) {
-                paths.extend(BESIDE_BIN.map(|name| prefix.join(name)));
-            }
-            paths.push(dir);
-        }
-        paths.retain(|path| !holds_home(path));
-        paths
+        plain.chain(locations).chain(self.mirrors.variables()).chain([("PATH", self.search_path())])
     }
 }
 

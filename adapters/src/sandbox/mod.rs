@@ -7,28 +7,43 @@ mod cell;
 mod command;
 mod enforcer;
 mod host;
+mod in_place;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod mirrors;
 mod policy;
+mod reports;
+mod scrub;
 #[cfg(target_os = "linux")]
 mod seccomp;
 mod system;
+mod toolchains;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use caf_domain::{Failure, Purpose, Redactor};
+use caf_domain::{Failure, Purpose, Redactor, Tools};
 use caf_ports::Site;
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::OnceCell;
 
 pub(crate) use cell::Cell;
 pub use enforcer::Enforcer;
 pub use host::Host;
+pub use in_place::InPlace;
 use policy::{Permit, Policy};
 
+use crate::disk::temporary;
 use crate::launcher::Launch;
+
+/// Where bubblewrap shows a tree for checks. It is the same for both sides, so that their outputs compare.
+const MOUNTED_TREE: &str = "/caf/repo";
+/// A hard link would let a change to an installed package reach the cache, and uv warns where it cannot make one.
+const UV_COPIES: (&str, &str) = ("UV_LINK_MODE", "copy");
 
 /// `sandbox.mode`
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -103,6 +118,7 @@ pub struct Sandbox {
     enforcer: Enforcer,
     /// What is open at every site. Links were followed once, at start-up, so no agent can redirect them.
     policy: Policy,
+    tools: Arc<OnceCell<Tools>>,
 }
 
 /// One program to start in a [`Cell`].
@@ -121,24 +137,20 @@ impl Sandbox {
             SandboxMode::Enforce => Enforcer::detect(&settings.host).await?,
             SandboxMode::Off => Enforcer::Off,
         };
+        tokio::task::spawn_blocking(temporary::delete_orphans);
         Self::with_enforcer(settings, enforcer)
     }
 
     /// Uses `enforcer`, whatever the settings' mode.
     pub fn with_enforcer(settings: SandboxSettings, enforcer: Enforcer) -> Result<Self, SandboxError> {
         let mut policy = system::policy();
-        for path in settings.host.toolchain_paths() {
-            // These are guesses, so one that is absent or holds a secret is left out.
-            if settings.private_paths.iter().all(|private| !policy::holds(&path, private)) {
-                policy.allow_if_present(&path, Permit::Read);
-            }
-        }
+        toolchains::open_in(&mut policy, &settings, &enforcer);
         for (paths, permit) in [(&settings.read_paths, Permit::Read), (&settings.write_paths, Permit::Write)] {
             for path in paths {
                 policy.allow(path, permit).map_err(|source| SandboxError::Missing { path: path.clone(), source })?;
             }
         }
-        let sandbox = Self { settings, enforcer, policy };
+        let sandbox = Self { settings, enforcer, policy, tools: Arc::default() };
         sandbox.keeps_secrets(&sandbox.policy)?;
         Ok(sandbox)
     }
@@ -152,6 +164,16 @@ impl Sandbox {
         &self.enforcer
     }
 
+    /// Whether a tree for checks is shown at a fixed path, wherever it is kept.
+    pub fn mounts_trees(&self) -> bool {
+        self.enforcer.has_mounts()
+    }
+
+    /// The root of `site` as its processes see it.
+    fn root_as_seen(&self, site: &Site) -> io::Result<PathBuf> {
+        if site.is_for_checks && self.mounts_trees() { Ok(MOUNTED_TREE.into()) } else { site.root.canonicalize() }
+    }
+
     pub(crate) fn settings(&self) -> &SandboxSettings {
         &self.settings
     }
@@ -160,8 +182,10 @@ impl Sandbox {
     pub(crate) fn launch(&self, job: &Job) -> Result<Launch, SandboxError> {
         let mut policy = self.policy.clone();
         policy.allow_program(job.program)?;
-        policy.allow(&job.site.root, Permit::Write)?;
+        policy.allow_at(&job.site.root, &self.root_as_seen(job.site)?)?;
         job.site.readable.iter().for_each(|path| policy.seal(path));
+        let tmp = job.cell.tmp(&self.enforcer)?;
+        policy.allow_at(&tmp.real, &tmp.seen)?;
         job.cell.open_in(&mut policy)?;
         self.keeps_secrets(&policy)?;
 
@@ -172,9 +196,10 @@ impl Sandbox {
             .enforcer
             .launch(job, &policy)?
             .dir(&job.site.root)
-            .envs(self.settings.host.passed_on())
-            .env("CAF_HEADLESS", "1")
             .envs(job.cell.variables())
+            .envs(self.settings.host.passed_on())
+            .envs([("CAF_HEADLESS", "1"), UV_COPIES])
+            .env("TMPDIR", tmp.seen)
             .envs(passed.map(|(name, value)| (name, value.expose_secret()))))
     }
 

@@ -19,6 +19,8 @@ pub(super) struct Policy {
     links: BTreeMap<PathBuf, PathBuf>,
     /// Read-only in spite of a writable folder above them. Landlock cannot do that.
     sealed: Vec<PathBuf>,
+    /// The folders that a process sees at another path, with that path. Only bubblewrap can do that.
+    moved: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Policy {
@@ -31,6 +33,23 @@ impl Policy {
         let held = self.permits.entry(real).or_insert(permit);
         *held = permit.max(*held);
         Ok(())
+    }
+
+    /// Opens `folder` for writing, at the path `seen`.
+    pub fn allow_at(&mut self, folder: &Path, seen: &Path) -> io::Result<()> {
+        self.allow(folder, Permit::Write)?;
+        let real = folder.canonicalize()?;
+        if real != seen {
+            self.moved.insert(real, seen.to_owned());
+        }
+        Ok(())
+    }
+
+    /// Where a process finds the real path `path`.
+    pub fn as_seen(&self, path: &Path) -> PathBuf {
+        let moved =
+            |(real, seen): (&PathBuf, &PathBuf)| Some(seen.iter().chain(path.strip_prefix(real).ok()?).collect());
+        self.moved.iter().rev().find_map(moved).unwrap_or_else(|| path.to_owned())
     }
 
     pub fn allow_if_present(&mut self, path: &Path, permit: Permit) {
@@ -52,11 +71,12 @@ impl Policy {
         }
     }
 
-    /// Each folder before what is in it, and none that an outer one already covers, unless it is sealed.
+    /// Each folder before what is in it, and none that an outer one already covers, unless it is sealed or moved.
     pub fn permits(&self) -> impl Iterator<Item = (&Path, Permit)> {
         let covered = |path: &Path, permit| path.ancestors().skip(1).any(|dir| self.permits.get(dir) >= Some(&permit));
         let all = self.permits.iter().map(|(path, permit)| (path.as_path(), *permit));
-        all.filter(move |(path, permit)| !covered(path, *permit) || self.sealed.iter().any(|sealed| sealed == path))
+        let stands_apart = |path: &Path| self.sealed.iter().chain(self.moved.keys()).any(|apart| apart == path);
+        all.filter(move |(path, permit)| !covered(path, *permit) || stands_apart(path))
     }
 
     /// The links that lie outside every open folder, with their targets.
@@ -64,8 +84,19 @@ impl Policy {
         self.links.iter().filter(|(link, _)| !self.is_in_open_folder(link))
     }
 
+    /// Drops what an open folder makes needless, so that each start has less to go through.
+    pub fn simplify(&mut self) {
+        self.links = self.outer_links().map(|(link, target)| (link.clone(), target.clone())).collect();
+        self.permits = self.permits().map(|(path, permit)| (path.to_owned(), permit)).collect();
+    }
+
+    /// Whether the real path `path` can be read.
+    pub fn is_open(&self, path: &Path) -> bool {
+        path.ancestors().any(|dir| self.permits.contains_key(dir))
+    }
+
     pub fn is_in_open_folder(&self, path: &Path) -> bool {
-        path.ancestors().skip(1).any(|dir| self.permits.contains_key(dir))
+        path.parent().is_some_and(|folder| self.is_open(folder))
     }
 
     /// The open path through which `path` can be read.
@@ -87,13 +118,8 @@ impl Policy {
     }
 }
 
-/// Whether opening `outer` would open `inner`.
-pub(super) fn holds(outer: &Path, inner: &Path) -> bool {
-    real(inner).starts_with(real(outer))
-}
-
 /// `path` without links, even if its last parts do not exist yet.
-fn real(path: &Path) -> PathBuf {
+pub(super) fn real(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let resolved = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
     path.ancestors().find_map(resolved).unwrap_or(path)

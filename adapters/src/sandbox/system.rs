@@ -12,8 +12,8 @@ const ETC: &str = "
     alternatives ld.so.cache ld.so.conf ld.so.conf.d os-release debian_version localtime timezone locale.alias
     passwd group nsswitch.conf hosts host.conf resolv.conf gai.conf services protocols mime.types fonts
     ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust pki/tls/certs pki/tls/cert.pem
-    pki/tls/openssl.cnf crypto-policies profile bash.bashrc gitconfig gitattributes npmrc pip.conf maven php perl
-    claude-code";
+    pki/tls/openssl.cnf crypto-policies profile bash.bashrc gitconfig gitattributes maven php perl
+    chromium chromium.d claude-code";
 
 /// Folders in `/etc` whose names end in a version.
 const VERSIONED_ETC: [&str; 2] = ["python", "java"];

@@ -1,11 +1,20 @@
+use std::fs;
+use std::path::Path;
+
 use caf_adapters::sandbox::{Enforcer, Sandbox};
-use caf_domain::{CommandEnd, CommandRun, Redactor, ShellCommand};
+use caf_domain::{CommandEnd, CommandOutput, CommandRun, Purpose, Redactor, ShellCommand};
 use caf_fixtures::agents::install;
 use caf_ports::CommandRunner;
 
-use crate::world::{Kind, World, check};
+use crate::world::{Kind, World, check, until};
 
-for_each_enforcer!(and off: the_end_and_both_outputs_are_reported, a_stop_is_gentle_first);
+for_each_enforcer!(and off:
+    the_end_and_both_outputs_are_reported,
+    a_stop_is_gentle_first,
+    commands_run_as_in_ci,
+    the_temporary_folder_is_short_private_and_deleted,
+    no_path_of_this_machine_is_printed,
+);
 
 async fn the_end_and_both_outputs_are_reported(kind: Kind) {
     let world = World::new(kind);
@@ -24,6 +33,54 @@ async fn a_stop_is_gentle_first(kind: Kind) {
         world.stop.cancel();
     });
     assert_eq!((run.end, run.tail.as_str()), (CommandEnd::Interrupted, "tidied\n"));
+}
+
+async fn commands_run_as_in_ci(kind: Kind) {
+    let world = World::new(kind);
+    let script = "echo $CI $NO_COLOR $PYTHONDONTWRITEBYTECODE";
+    assert_eq!(world.passes(script).await, "true 1\n");
+    assert_eq!(world.run(&ShellCommand { purpose: Purpose::Setup, ..check(script) }).await.tail, "true\n");
+}
+
+async fn the_temporary_folder_is_short_private_and_deleted(kind: Kind) {
+    let world = World::new(kind);
+    let script = "realpath $TMPDIR > tmp; stat -c %a $TMPDIR; mkdir -p ~/a/b $TMPDIR/a/b; chmod -R a-w ~/a $TMPDIR/a";
+    assert_eq!(world.passes(script).await, "700\n");
+    let tmp = world.read("checkout/tmp");
+    assert!(tmp.trim().len() < 30 && !tmp.contains("/."), "{tmp}");
+    let is_gone = || !Path::new(tmp.trim()).exists() && fs::read_dir(&world.site.scratch).unwrap().count() == 0;
+    until("its folders to go", is_gone).await;
+}
+
+async fn no_path_of_this_machine_is_printed(kind: Kind) {
+    for is_for_checks in [false, true] {
+        let mut world = World::new(kind);
+        world.site.is_for_checks = is_for_checks;
+        let script = format!("echo $PWD $PWD/src/a ~/b $TMPDIR/c $GOMODCACHE {}/.nvm; false", world.shown("home"));
+        let output = world.output(&check(&script)).await;
+        assert_eq!(output.run.tail, ". src/a ~/b $TMPDIR/c $CACHES/packages/go ~/.nvm\n");
+        assert_eq!(output.text, output.run.tail);
+    }
+}
+
+#[tokio::test]
+async fn bubblewrap_shows_a_tree_for_checks_at_one_plain_path() {
+    let mut world = World::new(Kind::Bubblewrap);
+    world.site.is_for_checks = true;
+    world.site.readable.push(world.write("checkout/.git/config", "").parent().unwrap().into());
+    world.passes("pwd -P > place; ! touch .git/planted").await;
+    assert_eq!(world.read("checkout/place"), "/caf/repo\n");
+    assert!(world.try_sandbox().await.unwrap().mounts_trees());
+    assert!(!World::new(Kind::Landlock).try_sandbox().await.unwrap().mounts_trees());
+}
+
+#[tokio::test]
+async fn a_long_text_is_kept_only_of_a_command_that_failed() {
+    let world = World::new(Kind::Off);
+    assert_eq!(world.output(&check("echo fine")).await.text, "");
+    assert_eq!(world.output(&ShellCommand { look_for: vec!["ok".into()], ..check("echo fine") }).await.text, "fine\n");
+    let text = world.output(&check("seq 1000000; false")).await.text;
+    assert!(text.len() == CommandOutput::TEXT_BYTES && text.ends_with("\n1000000\n"));
 }
 
 #[tokio::test]

@@ -128,7 +128,7 @@ async fn a_planted_link_opens_nothing_later(kind: Kind) {
     world.write("home/.ssh/key", "private");
     world.settings.read_paths.push(world.write("checkout/tools/x", "").parent().unwrap().into());
     let sandbox = world.try_sandbox().await.unwrap();
-    let run = async |script: String| sandbox.run(&world.site, &check(&script), &world.stop).await.unwrap();
+    let run = async |script: String| sandbox.run(&world.site, &check(&script), &world.stop).await.unwrap().run;
     let keys = world.shown("home/.ssh");
     run(format!("for dir in tools $XDG_CACHE_HOME $CARGO_HOME/git; do rm -r $dir; ln -s {keys} $dir; done")).await;
     assert!(world.path("checkout/tools").is_symlink());
@@ -137,8 +137,8 @@ async fn a_planted_link_opens_nothing_later(kind: Kind) {
 
 async fn one_process_leaves_nothing_for_the_next(kind: Kind) {
     let world = World::new(kind);
-    world.passes("touch ~/.npmrc $TMPDIR/left").await;
-    world.passes("test ! -e ~/.npmrc; test ! -e $TMPDIR/left").await;
+    world.passes("touch ~/left $TMPDIR/left").await;
+    world.passes("test ! -e ~/left; test ! -e $TMPDIR/left").await;
     until("their folders to go", || fs::read_dir(&world.site.scratch).unwrap().count() == 0).await;
 }
 
@@ -150,9 +150,9 @@ async fn caches_last_but_take_no_cargo_settings(kind: Kind) {
     world.denies("echo '[build]' > $CARGO_HOME/config.toml").await;
     world.denies("mkdir $CARGO_HOME/bin").await;
 
-    world.write("home/.cargo/config.toml", "# a mirror");
+    world.write("home/.cargo/config.toml", "[net]\nretry = 7\n");
     world.host(&[]);
-    assert_eq!(world.passes("cat $CARGO_HOME/config.toml").await, "# a mirror");
+    assert_eq!(world.passes("cat $CARGO_HOME/config.toml").await, "[net]\nretry = 7\n");
     world.denies("echo '[build]' > $CARGO_HOME/config.toml").await;
 }
 

@@ -21,6 +21,8 @@ mod confinement;
 mod launcher;
 mod lifetime;
 mod login;
+mod mirrors;
 mod real_cli;
+mod reports;
 mod toolchains;
 mod world;

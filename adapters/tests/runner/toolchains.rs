@@ -4,10 +4,18 @@ use std::os::unix::fs::symlink;
 
 use caf_adapters::sandbox::Host;
 use caf_fixtures::agents::install;
+use caf_ports::CommandRunner;
 
 use crate::world::{Kind, SYSTEM_PATH, World};
 
-for_each_enforcer!(an_npm_project, a_cargo_project, a_python_project, a_toolchain_in_the_home);
+for_each_enforcer!(
+    an_npm_project,
+    a_cargo_project,
+    a_python_project,
+    a_toolchain_in_the_home,
+    toolchains_behind_links,
+    tools_that_start
+);
 
 /// With the toolchains of whoever runs the tests, which are mostly in their home.
 fn developer(kind: Kind) -> World {
@@ -71,4 +79,65 @@ async fn a_toolchain_in_the_home(kind: Kind) {
     assert_eq!(world.passes("tool; shim").await, "linked\nshimmed\n");
     world.denies("cat $W/home/node/share/keyring").await;
     world.denies("touch $W/home/node/bin/planted").await;
+}
+
+/// Laid out as conda's Go, a virtual environment and npm's global packages are.
+async fn toolchains_behind_links(kind: Kind) {
+    let mut world = World::new(kind);
+    let beside = |file: &str| format!("#!/bin/sh\ncat $(dirname $(realpath $0))/../{file}");
+    for (program, needed) in [
+        ("conda/go/bin/go", "pkg/tool/compile"),
+        ("js/lib/node_modules/pnpm/bin/pnpm", "dist/main"),
+        ("python/bin/python3", "lib/os"),
+    ] {
+        install(&world.path(program), &beside(needed));
+        world.write(&format!("{}/{needed}", program.rsplit_once("/bin/").unwrap().0), &format!("{needed} "));
+    }
+    install(&world.path("venv/bin/poetry"), &format!("#!/bin/sh\nexec {}", world.shown("venv/bin/python")));
+    install(&world.path("home/bin/mine"), "#!/bin/sh\necho mine");
+    let secrets = ["conda/.condarc", "venv/pip.conf", "js/etc/npmrc", "home/lib/notes", "home/.netrc"];
+    for file in secrets.into_iter().chain(["venv/pyvenv.cfg", "conda/bin/other", "tools/other"]) {
+        world.write(file, "");
+    }
+    for (link, target) in [
+        ("conda/bin/go", "../go/bin/go"),
+        ("venv/bin/python", "../../python/bin/python3"),
+        ("tools/go", "../conda/bin/go"),
+        ("tools/poetry", "../venv/bin/poetry"),
+        ("tools/pnpm", "../js/lib/node_modules/pnpm/bin/pnpm"),
+        ("tools/mine", "../home/bin/mine"),
+        ("tools/no-program", "../home/.netrc"),
+        ("tools/home", "../home"),
+    ] {
+        symlink(target, world.path(link)).unwrap();
+    }
+    world.host(&[("PATH", &format!("{}:{SYSTEM_PATH}", world.shown("tools")))]);
+    assert_eq!(world.passes("go; pnpm; poetry; mine").await, "pkg/tool/compile dist/main lib/os mine\n");
+    for secret in secrets {
+        world.denies(&format!("cat $W/{secret}")).await;
+    }
+}
+
+async fn tools_that_start(kind: Kind) {
+    let mut world = World::new(kind);
+    let python = |path: &str, version: &str| install(&world.path(path), &format!("#!/bin/sh\necho {version} $3"));
+    python("bin/python3", "3.90.1");
+    python("bin/python3.91", "3.91.0");
+    python("bin/python3.92", "3.92.7");
+    python("home/.pyenv/versions/3.92.7/bin/python3", "3.92.7");
+    python("home/.local/share/uv/python/cpython-3.93/bin/python3", "3.93.2");
+    install(&world.path("bin/python3.94"), "#!/bin/sh\necho 'pyenv: python3.94: command not found' >&2; exit 127");
+    world.write("bin/notes", "");
+    world.host(&[("PATH", &world.shown("bin"))]);
+
+    let tools = world.try_sandbox().await.unwrap().tools().await;
+    assert_eq!(Vec::from_iter(tools.programs), ["python3", "python3.91", "python3.92", "python3.94"]);
+    let found: Vec<_> = tools.pythons.into_iter().map(|python| (python.version, python.program)).collect();
+    let expected = [
+        ([3, 90, 1], "python3".into()),
+        ([3, 93, 2], world.shown("home/.local/share/uv/python/cpython-3.93/bin/python3")),
+        ([3, 92, 7], world.shown("home/.pyenv/versions/3.92.7/bin/python3")),
+        ([3, 91, 0], "python3.91".into()),
+    ];
+    assert_eq!(found, expected);
 }

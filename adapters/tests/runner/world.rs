@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
 use caf_adapters::sandbox::{Enforcer, Host, ProjectEnv, Sandbox, SandboxError, SandboxSettings};
-use caf_domain::{Access, Agent, AgentCall, AgentExit, CommandEnd, CommandRun, Purpose, ShellCommand, UniqueId, Usd};
+use caf_domain::{
+    Access, Agent, AgentCall, AgentExit, CommandEnd, CommandOutput, CommandRun, Purpose, ShellCommand, UniqueId, Usd,
+};
 use caf_ports::{AgentRunner, AgentStart, CancellationToken, CommandRunner, Site};
 use tempfile::TempDir;
 
@@ -47,6 +49,7 @@ impl World {
             caches: at("caches"),
             readable: Vec::new(),
             busy_lock: at("busy"),
+            is_for_checks: false,
         };
         for folder in [&site.root, &site.scratch, &site.caches, &at("home")] {
             fs::create_dir(folder).unwrap();
@@ -107,6 +110,10 @@ impl World {
     }
 
     pub async fn run(&self, command: &ShellCommand) -> CommandRun {
+        self.output(command).await.run
+    }
+
+    pub async fn output(&self, command: &ShellCommand) -> CommandOutput {
         self.try_sandbox().await.unwrap().run(&self.site, command, &self.stop).await.unwrap()
     }
 
@@ -156,7 +163,7 @@ impl World {
 }
 
 pub fn check(script: &str) -> ShellCommand {
-    ShellCommand { script: script.into(), purpose: Purpose::Check, time_limit: PATIENCE, look_for: Vec::new() }
+    ShellCommand::new(script, Purpose::Check, PATIENCE)
 }
 
 /// Each call is a new conversation.

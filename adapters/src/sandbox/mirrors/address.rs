@@ -1,0 +1,34 @@
+//! Takes logins out of the addresses in a setting.
+
+use url::Url;
+
+pub const SPACES: &[char] = &[' ', '\t', '\n'];
+
+/// `value`, a list, without `user:password@` or a query in any address. `None` if one cannot be understood.
+pub fn without_logins(value: &str, separators: &[char]) -> Option<String> {
+    let item = |item: &str| {
+        let word = item.trim_end_matches(separators);
+        Some(without_login(word)? + &item[word.len()..])
+    };
+    value.split_inclusive(separators).map(item).collect()
+}
+
+fn without_login(word: &str) -> Option<String> {
+    let Some(scheme_end) = word.find("://") else {
+        // A host may come without a scheme, and a variable would be unset.
+        return (word.starts_with('/') || !word.contains(['@', '?', '$'])).then(|| word.to_owned());
+    };
+    // uv lets an index have a name: `name=https://...`.
+    let (name, address) = word.split_at(word[..scheme_end].rfind('=').map_or(0, |equals| equals + 1));
+    let mut url = Url::parse(address).ok()?;
+    if url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none() {
+        return Some(word.to_owned());
+    }
+    // These fail only for an address that cannot have a login.
+    let _ = (url.set_username(""), url.set_password(None));
+    url.set_query(None);
+    url.set_fragment(None);
+    // Corepack adds a slash of its own.
+    let address = if url.path() == "/" { url.as_str().trim_end_matches('/') } else { url.as_str() };
+    Some(format!("{name}{address}"))
+}

@@ -1,0 +1,95 @@
+//! Finds the programs that commands can start.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::env;
+use std::path::Path;
+use std::time::Duration;
+
+use caf_domain::{Purpose, Python, Tools};
+use caf_ports::Site;
+
+use super::policy::real;
+use super::toolchains::is_program;
+use super::{Cell, Enforcer, Job, Sandbox, SandboxError};
+use crate::disk::children;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const DEFAULT_PYTHON: &str = "python3";
+
+/// Starts all its arguments at once. Each that works prints its version and its name, in one write.
+const ASK_VERSIONS: &str = r#"
+for python; do
+    "$python" -c 'import sys; sys.stdout.write("%d.%d.%d %s\n" % (sys.version_info[:3] + (sys.argv[1],)))' "$python" &
+done
+wait"#;
+
+impl Sandbox {
+    pub(super) async fn find_tools(&self) -> Tools {
+        let sandbox = self.clone();
+        let programs = tokio::task::spawn_blocking(move || sandbox.programs()).await.unwrap_or_default();
+        let candidates = self.python_candidates(&programs);
+        let answers = self.ask_versions(&candidates).await.unwrap_or_else(|error| {
+            tracing::warn!(%error, "could not look for Pythons");
+            String::new()
+        });
+        let python = |program: String| {
+            let version = answers.lines().find_map(|line| line.strip_suffix(&program)?.strip_suffix(' '))?;
+            let numbers: Option<Vec<u64>> = version.split('.').map(|number| number.parse().ok()).collect();
+            Some(Python { version: numbers?.try_into().ok()?, program })
+        };
+        let (mut pythons, mut others): (Vec<_>, Vec<_>) =
+            candidates.into_iter().filter_map(python).partition(|python| python.program == DEFAULT_PYTHON);
+        others.sort_by_key(|python| Reverse(python.version));
+        others.dedup_by_key(|python| python.version);
+        pythons.extend(others);
+        Tools { programs, pythons }
+    }
+
+    fn programs(&self) -> BTreeSet<String> {
+        let is_open = |path: &Path| self.enforcer == Enforcer::Off || self.policy.is_open(&real(path));
+        let folders = env::split_paths(self.settings.host.search_path()).filter(|folder| is_open(folder));
+        let files = folders.flat_map(|folder| children(&folder));
+        let programs = files.filter(|path| is_program(path) && (!path.is_symlink() || is_open(path)));
+        programs.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
+    }
+
+    /// Installed versions come before names on `PATH`: what a shim starts depends on the folder that it is started in.
+    fn python_candidates(&self, programs: &BTreeSet<String>) -> Vec<String> {
+        let locations = self.settings.host.locations();
+        let pyenv = locations.get("PYENV_ROOT").map(|root| root.join("versions"));
+        let mut installed: Vec<_> =
+            pyenv.iter().chain(locations.get("UV_PYTHON_INSTALL_DIR")).flat_map(|folder| children(folder)).collect();
+        // A link is another name for a version, or a virtual environment.
+        installed.retain(|folder| !folder.is_symlink());
+        installed.sort();
+        let installed = installed.iter().map(|folder| folder.join("bin/python3")).filter(|path| is_program(path));
+
+        let has_minor = |name: &str| name.strip_prefix("python3.").is_some_and(|minor| minor.parse::<u8>().is_ok());
+        let named = programs.iter().filter(|name| *name == DEFAULT_PYTHON || has_minor(name)).cloned();
+        installed.filter_map(|path| path.into_os_string().into_string().ok()).chain(named).collect()
+    }
+
+    /// Runs [`ASK_VERSIONS`] in an empty folder.
+    async fn ask_versions(&self, pythons: &[String]) -> Result<String, SandboxError> {
+        let folder = tempfile::tempdir()?;
+        let at = |name| folder.path().join(name);
+        let site = Site {
+            project: String::new(),
+            root: at("repo"),
+            scratch: folder.path().to_owned(),
+            caches: at("caches"),
+            readable: Vec::new(),
+            busy_lock: at("busy"),
+            is_for_checks: true,
+        };
+        std::fs::create_dir(&site.root)?;
+        let cell = Cell::at(&site, "cell");
+        cell.create(&self.settings)?;
+        let program = Path::new("/bin/sh");
+        let job = Job { site: &site, cell: &cell, program, purpose: Purpose::Check, time_limit: TIME_LIMIT };
+        let output = self.launch(&job)?.args(["-c", ASK_VERSIONS, "sh"]).args(pythons).output(1 << 20).await;
+        cell.delete()?;
+        Ok(String::from_utf8_lossy(&output?.stdout).into_owned())
+    }
+}
