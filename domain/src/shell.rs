@@ -25,6 +25,11 @@ pub(crate) fn quote(text: &str) -> String {
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
+/// Whether a command has a place for a test's file or name.
+pub fn is_template(command: &str) -> bool {
+    command.contains("{file}") || command.contains("{name}")
+}
+
 /// Fills `{file}` and `{name}` in, as text, whether or not the template put quotes around them.
 pub(crate) fn fill(template: &str, test: &NamedTest) -> String {
     let values = [("{file}", test.file.as_str()), ("{name}", test.name.as_deref().unwrap_or_default())];

@@ -33,5 +33,10 @@ pub fn locate(program: impl AsRef<OsStr>, search_path: impl AsRef<OsStr>, dir: &
         let program = program.as_ref().display();
         io::Error::new(io::ErrorKind::NotFound, format!("`{program}` is neither an executable file nor on PATH"))
     })?;
-    std::path::absolute(found)
+    let found = std::path::absolute(found)?;
+    // A sandbox lacks the folders that a `..` leads through. The file itself may be a link whose name matters.
+    match found.parent().zip(found.file_name()) {
+        Some((folder, name)) if folder.iter().any(|part| part == "..") => Ok(folder.canonicalize()?.join(name)),
+        _ => Ok(found),
+    }
 }

@@ -139,7 +139,6 @@ impl NamedTests<'_> {
         let mut tests: Vec<_> = all().filter(|id| is_own && step.is_in(id, file, self.files)).cloned().collect();
         if tests.is_empty() && is_own {
             // Tests that are compiled first are reported under the built file, which is in no commit.
-            let stem = |path| file_name(path).rsplit_once('.').map(|(stem, _)| stem);
             let is_built = |id: &&TestId| id.unit.ends_with("js") && stem(&id.unit) == stem(file) && !self.files.has(&id.unit);
             tests.extend(all().filter(is_built).cloned());
         }
@@ -149,7 +148,12 @@ impl NamedTests<'_> {
     /// The tests that are meant. Of several, those that the base skips or fails already are left out.
     fn pick(&self, named: &NamedTest, listing: &Listing) -> Vec<TestId> {
         let in_file: Vec<_> = listing.tests.iter().collect();
-        let meant = named.name.as_ref().map_or(in_file.clone(), |name| matching(name, &in_file).unwrap_or_default());
+        let meant = match (&named.name, self.files.text(&named.file)) {
+            (Some(name), _) => matching(name, &in_file).unwrap_or_default(),
+            // Some runners do not say which file a test is in.
+            (None, Some(text)) => in_file.into_iter().filter(|id| !id.unit.is_empty() || text.contains(id.title())).collect(),
+            (None, None) => in_file,
+        };
         let is_old_news = |id: &TestId| {
             let now = listing.ran.tests().and_then(|tests| tests.status(id));
             let is_excusable = now == Some(TestStatus::Skipped) || (named.name.is_none() && now == Some(TestStatus::Failed));
@@ -242,6 +246,10 @@ impl NamedTests<'_> {
         let title = name.split(['(', '[', ';']).next().unwrap_or(name);
         title.split(|c: char| !c.is_alphanumeric() && c != '_').all(|word| text.contains(word) || named.file.contains(word))
     }
+}
+
+fn stem(path: &str) -> Option<&str> {
+    Some(file_name(path).rsplit_once('.')?.0)
 }
 
 /// The file of that path or, since agents also give paths from a package's folder, the only one that ends like it.

@@ -146,11 +146,10 @@ impl Dice {
             }
             Step::SubmitReview { .. } => Outcome::Submitted(self.pick([Submitted::Posted, Submitted::OwnPullRequest])),
             Step::Post { .. } => Outcome::Posted(id),
-            Step::InCheckout { op, .. } => match op {
+            Step::InCheckout { op, work, .. } => match op {
                 CheckoutOp::RunAgent { .. } => self.agent_ran(),
-                CheckoutOp::RunProbes(probes) => {
-                    Outcome::Probed(probes.iter().map(|_| Some(self.command_run())).collect())
-                }
+                CheckoutOp::TryBase { .. } => self.base_tried(work),
+                CheckoutOp::Examine(_) => self.examined(),
                 CheckoutOp::Attach(_) => Outcome::Attached(Vec::new()),
                 CheckoutOp::Commit { .. } | CheckoutOp::MergeBase => Outcome::Committed(self.snapshot()),
                 CheckoutOp::Push { .. } => {

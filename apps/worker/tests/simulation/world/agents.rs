@@ -1,4 +1,4 @@
-//! Scripted agents, and a toy shell.
+//! Scripted agents.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -24,6 +24,8 @@ pub struct Act {
     writes: Vec<(String, String)>,
     /// How its first attempts end.
     mishaps: VecDeque<AgentEnd>,
+    /// What it writes when it is asked for its report again.
+    amends: Vec<(String, String)>,
     left_out: Vec<LeftOut>,
     dollars: f64,
     hangs: bool,
@@ -54,6 +56,11 @@ impl Act {
 
     pub fn omits(&mut self, path: &str) -> &mut Self {
         self.writes.retain(|(written, _)| written != path);
+        self
+    }
+
+    pub fn amends(&mut self, path: &str, text: &str) -> &mut Self {
+        self.amends.push((path.into(), text.into()));
         self
     }
 
@@ -106,6 +113,8 @@ pub struct Cast {
     pub reviewed: Vec<Files>,
     /// The set-up command fails wherever the working tree's path ends like this.
     pub breaks_set_up: Option<&'static str>,
+    /// How often each `flaky` command has run.
+    pub tosses: HashMap<String, usize>,
 }
 
 /// What the gates judge: documentation may follow them.
@@ -119,7 +128,7 @@ impl State {
         let script = self.cast.scripts.entry((key.clone(), agent)).or_default();
         self.cast.acts.entry(conversation).or_insert_with(|| script.pop_front().unwrap_or_else(|| Act::usual(agent)));
         self.cast.starts.push((key.clone(), start.call.clone(), start.definition.into()));
-        self.audit_start(key, conversation);
+        self.audit_start(key, start.call);
     }
 
     /// An attempt that is cut off has written the first of its files.
@@ -136,7 +145,8 @@ impl State {
             None if price > budget => (AgentEnd::OutOfBudget, budget),
             None => (AgentEnd::Succeeded, price),
         };
-        let act = act.clone();
+        let mut act = act.clone();
+        act.writes.extend(act.amends.iter().filter(|_| start.call.reminder.is_some()).cloned());
         self.cast.billed = self.cast.billed + usd;
         let tree = self.tree(&start.site.root, key);
         let (judged, is_done) = (code(&tree.files), end == AgentEnd::Succeeded);
@@ -157,31 +167,6 @@ impl State {
             _ => {}
         }
         AgentExit { end, cost, continued: start.continuing, took: Duration::from_secs(90) }
-    }
-
-    /// `install`, `has WORD`, `lacks WORD`, `hang`, and `test FILE`, which runs what the file holds. `!` looks for
-    /// conflict markers.
-    fn shell(&mut self, site: &Site, script: &str) -> (CommandEnd, String) {
-        let needs_set_up = self.settings.projects.0[0].setup.is_some();
-        let is_broken = self.cast.breaks_set_up.is_some_and(|end| site.root.to_string_lossy().ends_with(end));
-        let tree = self.trees.get_mut(&site.root).unwrap();
-        let holds = |word| outside("tests/", &outside(".caf/", &tree.files)).values().any(|text| text.contains(word));
-        let (code, output) = match script.split_once(' ').unwrap_or((script, "")) {
-            ("install", _) if is_broken => (1, "The registry is away.".into()),
-            ("install", _) => {
-                tree.installed = true;
-                (0, String::new())
-            }
-            _ if needs_set_up && !tree.installed => (1, "Nothing is installed.".into()),
-            ("has", word) if !holds(word) => (1, format!("No file has {word}.")),
-            ("lacks", word) if holds(word) => (1, format!("A file has {word}.")),
-            ("has" | "lacks", _) => (0, "ok".into()),
-            ("!", _) => (holds("<<<<<<<").into(), String::new()),
-            ("hang", _) => return (CommandEnd::TimedOut, String::new()),
-            ("test", file) if let Some(script) = tree.files.get(file).cloned() => return self.shell(site, &script),
-            _ => (127, "not found".into()),
-        };
-        (CommandEnd::Exited(code), output)
     }
 }
 
@@ -209,21 +194,5 @@ impl AgentRunner for Process {
         }
         start.stop.run_until_cancelled(sleep(if hangs { Duration::MAX } else { Duration::from_millis(900) })).await;
         self.write("end_agent", |state| state.end_attempt(&key, &start, burnt)).await
-    }
-}
-
-#[async_trait]
-impl CommandRunner for Process {
-    async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandRun> {
-        let run = |state: &mut State| {
-            let script = command.script.lines().last().unwrap();
-            let (end, tail) =
-                if stop.is_cancelled() { (CommandEnd::Interrupted, String::new()) } else { state.shell(site, script) };
-            let ground = if site.root.ends_with("base") { " on the base" } else { "" };
-            state.log(format!("run `{script}`{ground}: {end:?}"));
-            let found_all = command.look_for.iter().all(|text| tail.contains(text));
-            CommandRun { end, tail, found_all, took: Duration::from_secs(2) }
-        };
-        self.write("command", run).await
     }
 }

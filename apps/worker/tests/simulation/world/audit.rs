@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use caf_domain::{AgentEnd, EventKind, Job, TicketKey, UniqueId, Usd};
+use caf_domain::{AgentCall, AgentEnd, EventKind, Job, TicketKey, Usd};
 
 use super::agents::code;
 use super::{CREDENTIAL, State};
@@ -32,18 +32,19 @@ impl State {
         self.expect(!body.contains(CREDENTIAL), "no text shows a credential");
     }
 
-    pub(super) fn audit_start(&mut self, key: &TicketKey, conversation: UniqueId) {
-        let (mut current, mut is_saved) = (None, false);
+    pub(super) fn audit_start(&mut self, key: &TicketKey, call: &AgentCall) {
+        let (conversation, mut current, mut saved) = (call.conversation, None, 0_usize);
         for event in &self.storage.rows[key].events {
             match &event.kind {
                 EventKind::AgentStarted { conversation, .. } => current = Some(*conversation),
-                EventKind::AgentEnded { end: AgentEnd::Succeeded, .. } => is_saved |= current == Some(conversation),
+                EventKind::AgentEnded { end: AgentEnd::Succeeded, .. } => saved += usize::from(current == Some(conversation)),
                 // Its work could not be taken in, so its outcome is not saved.
-                EventKind::Parked { .. } if current == Some(conversation) => is_saved = false,
+                EventKind::Parked { .. } if current == Some(conversation) => saved = saved.saturating_sub(1),
                 _ => {}
             }
         }
-        self.expect(!is_saved, "no agent whose outcome was saved runs again");
+        let may_have_ended = usize::from(call.reminder.is_some());
+        self.expect(saved <= may_have_ended, "no agent whose outcome was saved runs again, but once for its report");
     }
 
     pub fn spent(&self) -> Usd {

@@ -5,6 +5,7 @@ mod audit;
 mod graph;
 mod host;
 mod process;
+mod shell;
 mod storage;
 mod story;
 mod trace;
@@ -17,7 +18,7 @@ use std::time::Duration;
 
 pub use agents::{PASS, SPEC, TASKS};
 use caf_domain::triage::Projects;
-use caf_domain::{Failure, Project, Redactor, Timestamp};
+use caf_domain::{Failure, Project, Redactor, Timestamp, UniqueId};
 use caf_worker::Settings;
 pub use host::{AUTHOR, OWNER, STRANGER, WRITER};
 pub use process::{Fault, Process, When};
@@ -35,6 +36,8 @@ pub struct State {
     pub storage: storage::Storage,
     pub graph: graph::Graph,
     pub trees: HashMap<PathBuf, workspace::Tree>,
+    /// Each machine's cache of the base's results.
+    remembered: HashMap<(usize, UniqueId), Vec<u8>>,
     pub host: host::Host,
     pub cast: agents::Cast,
     pub faults: process::Faults,
@@ -51,6 +54,7 @@ pub fn project() -> Project {
     let mut project =
         Project::new("ABC".parse().unwrap(), "acme/shop".parse().unwrap(), "https://git.test/acme/shop.git", "main");
     project.policy.backoff = Duration::from_secs(1);
+    project.works_out_checks = false;
     project
 }
 
@@ -87,6 +91,7 @@ impl World {
             storage: Default::default(),
             graph: Default::default(),
             trees: HashMap::new(),
+            remembered: HashMap::new(),
             host: Default::default(),
             cast: Default::default(),
             faults: Default::default(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use caf_domain::*;
 use caf_ports::*;
 
-use super::graph::{Files, differing, put};
+use super::graph::{Files, differing, outside, put};
 use super::{Process, State};
 
 pub struct Tree {
@@ -20,6 +20,8 @@ pub struct Tree {
     pub has_attachments: bool,
     pub trusted_settings: bool,
     marked_set_up: bool,
+    /// A check tree's files before any command ran.
+    laid: Files,
     commits: HashSet<CommitId>,
     /// The conversation, the heads that it started from and ended at, and the files that it was given.
     turn: Option<(UniqueId, Vec<CommitId>, Files)>,
@@ -36,6 +38,7 @@ impl State {
             has_attachments: false,
             trusted_settings: false,
             marked_set_up: false,
+            laid: Files::new(),
             commits: HashSet::new(),
             turn: None,
         })
@@ -50,7 +53,8 @@ struct Opened {
 
 fn site(root: PathBuf) -> Site {
     let [scratch, caches, busy_lock] = ["scratch", "caches", "lock"].map(PathBuf::from);
-    Site { project: "abc".into(), root, scratch, caches, readable: Vec::new(), busy_lock }
+    let is_for_checks = root.ends_with("base") || root.ends_with("change");
+    Site { project: "abc".into(), root, scratch, caches, readable: Vec::new(), busy_lock, is_for_checks }
 }
 
 #[async_trait]
@@ -108,6 +112,52 @@ impl Opened {
 }
 
 #[async_trait]
+impl CheckTrees for Opened {
+    async fn sources(&self, work: &Work, _: PathFilter) -> Result<Sources> {
+        let read = |state: &mut State| {
+            let [base, change] = [&work.base, &work.head].map(|commit| outside(".caf/tasks/", state.graph.files(commit)));
+            let changed = differing(&base, &change);
+            Sources { base: base.into_iter().collect(), change: change.into_iter().collect(), changed }
+        };
+        self.process.read("sources", read).await
+    }
+
+    async fn lay(&self, work: &Work, tree: Side, layout: &Layout, fresh: bool) -> Result<Site> {
+        let site = site(self.site.root.join(tree.to_string()));
+        let lay = |state: &mut State| {
+            let (own, other) = if layout.side == Side::Base { (&work.base, &work.head) } else { (&work.head, &work.base) };
+            let mut files = outside(".caf/tasks/", state.graph.files(own));
+            for (path, edit) in &layout.edits {
+                match edit {
+                    FileEdit::FromOtherSide => put(&mut files, path, state.graph.files(other).get(path)),
+                    FileEdit::Write(text) => put(&mut files, path, Some(text)),
+                }
+            }
+            let tree = state.tree(&site.root, &self.key);
+            (tree.laid, tree.files, tree.installed) = (files.clone(), files, tree.installed && !fresh);
+            site
+        };
+        self.process.write("lay", lay).await
+    }
+
+    async fn rewritten(&self, tree: Side) -> Result<Vec<String>> {
+        let compare = |state: &mut State| {
+            let tree = state.tree(&self.site.root.join(tree.to_string()), &self.key);
+            differing(&tree.laid, &tree.files).into_iter().collect()
+        };
+        self.process.read("rewritten", compare).await
+    }
+
+    async fn recall(&self, key: UniqueId) -> Option<Vec<u8>> {
+        self.process.world.state().remembered.get(&(self.process.machine, key)).cloned()
+    }
+
+    async fn remember(&self, key: UniqueId, bytes: Vec<u8>) {
+        self.process.world.state().remembered.insert((self.process.machine, key), bytes);
+    }
+}
+
+#[async_trait]
 impl Checkout for Opened {
     fn site(&self) -> &Site {
         &self.site
@@ -134,10 +184,6 @@ impl Checkout for Opened {
 
     async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>> {
         self.process.read("read", |state| state.graph.files(commit).get(path).cloned()).await
-    }
-
-    async fn reset_for_checks(&self, work: &Work) -> Result<Vec<String>> {
-        self.reset(work, Revision::Head).await.map(|()| Vec::new())
     }
 
     async fn reset(&self, work: &Work, revision: Revision) -> Result<()> {
@@ -199,21 +245,6 @@ impl Checkout for Opened {
             Ok(Harvest { snapshot: self.made(state, work, &work.parent, &head), undone, out_of_scope, left_out })
         };
         self.process.write("end_turn", end).await?
-    }
-
-    async fn base_site(&self, work: &Work, with: &[String]) -> Result<Site> {
-        let site = site(self.site.root.join("base"));
-        let make = |state: &mut State| {
-            let mut files = state.graph.files(&work.base).clone();
-            with.iter().for_each(|path| put(&mut files, path, state.graph.files(&work.head).get(path)));
-            state.tree(&site.root, &self.key).files = files;
-            site
-        };
-        self.process.write("base_site", make).await
-    }
-
-    async fn new_base_site(&self, work: &Work) -> Result<(Site, bool)> {
-        Ok((self.base_site(work, &[]).await?, false))
     }
 
     async fn attach(&self, _: Vec<(String, Vec<u8>)>) -> Result<()> {
