@@ -39,8 +39,11 @@ pub fn all(file: &Source) -> Vec<Block> {
             Kind::Mark => None,
         };
         let Some((title, range)) = found else { continue };
+        // Node's runner takes options after the title.
+        let has_options = text_at(&file.tokens, index + 1) == "," && text_at(&file.tokens, index + 2) == "{";
+        let options = if has_options { index + 2..after(&file.tokens, index + 2) } else { 0..0 };
         let is_skipped = open.last().is_some_and(|parent| blocks[*parent].is_skipped)
-            || file.tokens[range.start..index].iter().any(|token| is_among(token.text, SKIPS));
+            || (range.start..index).chain(options).any(|at| is_among(file.tokens[at].text, SKIPS));
         let suites = open.iter().map(|block| blocks[*block].title.clone()).collect();
         open.push(blocks.len());
         blocks.push(Block { title, suites, range, title_at: index, is_skipped });

@@ -79,7 +79,9 @@ impl<'a> Bodies<'a> {
                 let is_around = |suite: &String| {
                     block.suites.contains(suite) || tokens::words(block.path).any(|part| part == suite)
                 };
-                let is_in_target = !paths::is_rust(unit) || block.path.starts_with(paths::folder(unit));
+                let is_in_module =
+                    block.path.starts_with(paths::folder(unit)) && suites.iter().any(|suite| suite == module);
+                let is_in_target = !paths::is_rust(unit) || block.path == unit || is_in_module;
                 is_in_target && suites.iter().all(is_around)
             }
             _ if self.base.has(unit) => block.path == unit,
@@ -135,23 +137,22 @@ fn body(file: &Source, block: &Block, renames: &Renames) -> String {
         let is_naming = index < naming_until
             && (1..=3).any(|back| index >= back && file.tokens[index - back].partner == naming_until);
         body.push('\0');
-        match token.string() {
-            Some(path) if is_naming && path.starts_with('.') => body += &renames.import(file.path, path),
+        body += &match token.string() {
+            Some(path) if is_naming && path.starts_with('.') => quoted(&renames.import(file.path, path)),
             Some(name) if is_naming => {
-                body += &name.split('.').map(|part| renames.name(part)).collect::<Vec<_>>().join(".")
+                quoted(&Vec::from_iter(name.split('.').map(|part| renames.name(part))).join("."))
             }
-            Some(string) => {
-                // A string of many lines is indented with the code around it.
-                let lines =
-                    string.split('\n').enumerate().map(|(at, line)| if at > 0 { line.trim_start() } else { line });
-                body += &format!(
-                    "\"{}",
-                    blocks::unescaped(&lines.map(|line| line.trim_end_matches('\r')).collect::<Vec<_>>().join("\n"))
-                );
-            }
-            None if index == block.range.start && token.text == "it" => body += "test",
-            None => body += renames.name(token.text),
-        }
+            Some(string) => quoted(string),
+            None if index == block.range.start && token.text == "it" => "test".to_owned(),
+            None => renames.name(token.text).to_owned(),
+        };
     }
     body
+}
+
+/// A string in one style of quotes. Its later lines lose their indent, which follows that of the code around it.
+fn quoted(string: &str) -> String {
+    let lines = string.split('\n').enumerate().map(|(at, line)| if at > 0 { line.trim_start() } else { line });
+    let lines: Vec<_> = lines.map(|line| line.trim_end_matches('\r')).collect();
+    format!("\"{}\"", blocks::unescaped(&lines.join("\n")))
 }

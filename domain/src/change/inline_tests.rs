@@ -11,7 +11,7 @@ use super::tokens::{self, Language};
 /// Tests inside a module or `impl` that `code` lacks are left out, because what they test is missing too.
 pub fn splice(code: &str, donor: &str) -> Option<String> {
     let items = |text| Items::of(text, &tokens::read(text, Language::Rust));
-    let mut splice = Splice { code, donor, text: String::new(), copied: 0, differs: false };
+    let mut splice = Splice { code, donor, text: String::new(), copied: 0, is_at_seam: false, differs: false };
     splice.merge(&items(code), &items(donor));
     splice.copy_to(code.len());
     splice.differs.then_some(splice.text)
@@ -23,6 +23,8 @@ struct Splice<'a> {
     text: String,
     /// How much of `code` has been dealt with.
     copied: usize,
+    /// Whether an item was just put in or left out.
+    is_at_seam: bool,
     differs: bool,
 }
 
@@ -51,7 +53,7 @@ impl Splice<'_> {
         for (at, item) in own.list.iter().enumerate() {
             self.insert(&before[at]);
             if item.is_test {
-                self.copied = item.span.end;
+                (self.copied, self.is_at_seam) = (item.span.end, true);
             } else if let Some(inner) = &item.inner {
                 self.merge(inner, twins[at].unwrap_or(&Items::default()));
             }
@@ -61,25 +63,28 @@ impl Splice<'_> {
     }
 
     fn copy_to(&mut self, end: usize) {
-        let piece = &self.code[self.copied..end];
-        self.push(piece);
+        self.push(&self.code[self.copied..end]);
         self.copied = end;
     }
 
     fn insert(&mut self, items: &[&Item]) {
         for item in items {
-            let piece = &self.donor[item.span.clone()];
-            self.push(piece);
+            self.is_at_seam = true;
+            self.push(&self.donor[item.span.clone()]);
+            self.is_at_seam = true;
         }
     }
 
-    /// Starts a new line if need be, so that a closing comment of what came before does not swallow `piece`.
+    /// At a seam it starts a new line, or a closing comment of what came before would swallow `piece`.
     fn push(&mut self, piece: &str) {
         let starts_line = piece.trim_start_matches([' ', '\t', '\r']).starts_with('\n');
-        if !piece.is_empty() && !starts_line && !self.text.is_empty() && !self.text.ends_with('\n') {
-            self.text.push('\n');
+        match (self.is_at_seam, self.text.is_empty()) {
+            _ if piece.is_empty() => return,
+            (true, true) => self.text.push_str(piece.trim_start()),
+            (true, false) if !starts_line => self.text.extend(["\n", piece]),
+            _ => self.text.push_str(piece),
         }
-        self.text.push_str(piece);
+        self.is_at_seam = false;
     }
 }
 

@@ -13,7 +13,7 @@ use crate::Files;
 
 /// Methods of strings and collections. One more call of these adds no name, and their lack is a value of a wrong type.
 const BUILT_IN_METHODS: &str = "trim split join map filter forEach reduce slice push includes replace toString \
-    toLowerCase toUpperCase toFixed startsWith endsWith then get strip lower upper items keys values append encode decode";
+    toLowerCase toUpperCase toFixed startsWith endsWith then get strip lower upper items keys values append";
 
 /// The names and files that one side has and the other lacks.
 #[derive(Default)]
@@ -119,7 +119,7 @@ fn names_in<'a>(token: &Token<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     tokens::words(if is_prose { "" } else { token.text })
 }
 
-/// How often the file's code holds each name. Being exported counts once more, since it is new to a test that imports it.
+/// How often the file's code holds each name. An export counts once more: it is new to a test that imports it.
 fn counts<'a>(file: &Source<'a>) -> HashMap<&'a str, usize> {
     let mut counts = HashMap::new();
     for (index, token) in file.code_tokens() {

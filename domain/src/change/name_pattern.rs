@@ -44,6 +44,8 @@ impl<'a> Pattern<'a> {
         for found in SPECIAL.find_iter(name) {
             pieces.extend((from < found.start()).then(|| Piece::Text(&name[from..found.start()])));
             pieces.push(match found.as_str() {
+                // Or `adds %s` would fit every test in a suite called `adds`.
+                " " if has_placeholders => Piece::Text(" "),
                 text if !text.starts_with(['%', '$']) => Piece::Separator(text),
                 text if !has_placeholders => Piece::Text(text),
                 "%%" => Piece::Text("%"),
@@ -52,7 +54,7 @@ impl<'a> Pattern<'a> {
             from = found.end();
         }
         pieces.extend((from < name.len()).then(|| Piece::Text(&name[from..])));
-        let has_text = pieces.iter().any(|piece| matches!(piece, Piece::Text(_)));
+        let has_text = pieces.iter().any(|piece| matches!(piece, Piece::Text(text) if *text != " "));
         let found_placeholders = pieces.iter().any(|piece| matches!(piece, Piece::Placeholder { .. }));
         let is_usable = if has_placeholders { has_text && found_placeholders } else { !pieces.is_empty() };
         is_usable.then_some(Self { pieces, takes_underscores })

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::paths::{self, is_among};
 use super::source::Source;
-use super::tokens::{Kind, text_at, text_before};
+use super::tokens::{Kind, Language, after, text_at, text_before};
 use crate::Sources;
 
 const DEFINING_WORDS: &str =
     "function def fn func class struct enum union trait interface type const let var static mod module package";
 /// Putting one of these for another changes the meaning.
-const VALUES: &str = "true false True False null nil None undefined NaN Some Ok Err";
+const VALUES: &str =
+    "true false True False null nil None undefined NaN Some Ok Err if for go defer return break continue";
 /// How many tokens after a name must be alike for two definitions to be the same one.
 const CONTEXT: usize = 3;
 
@@ -87,18 +88,24 @@ fn lone_definitions<'a>(files: &[&Source<'a>], other: &HashSet<&str>) -> Vec<(Ve
 
 /// The indices of the tokens that look like the name in a definition of a function, type, constant, field or variant.
 fn definitions(file: &Source) -> impl Iterator<Item = usize> {
-    let defines = |index: usize| {
-        let (before, next) = (text_before(&file.tokens, index), text_at(&file.tokens, index + 1));
-        let opens_body = next == "(" && is_among(text_at(&file.tokens, file.tokens[index + 1].partner + 1), "{ throws");
-        let starts_line = file.tokens[index].indent.is_some();
-        is_among(before, DEFINING_WORDS)
-            || (next == "=" && text_at(&file.tokens, index + 2) != "=")
-            || (next == ":"
-                && text_at(&file.tokens, index + 2) != ":"
-                && (starts_line || is_among(before, "{ , ( pub")))
-            || (next == "," && starts_line)
-            || opens_body
-            || (next == "(" && before == ")" && !starts_line)
+    let is_go = file.language == Language::Go;
+    let text = |index: usize| text_at(&file.tokens, index);
+    let mut enum_end = 0;
+    let mut defines = move |index: usize| {
+        let (before, starts_line) = (text_before(&file.tokens, index), file.tokens[index].indent.is_some());
+        if before == "enum" && text(index + 1) == "{" {
+            enum_end = after(&file.tokens, index + 1);
+        }
+        match text(index + 1) {
+            _ if is_among(before, DEFINING_WORDS) || (index < enum_end && is_among(before, "{ , ]")) => true,
+            "=" => !is_among(text(index + 2), "= >"),
+            ":" => text(index + 2) != ":" && (starts_line || is_among(before, "{ , ( pub")),
+            // A method. Go's comes after its receiver, and Rust's after `fn`.
+            "(" if is_go => before == ")" && !starts_line,
+            "(" => file.language != Language::Rust && is_among(text(after(&file.tokens, index + 1)), "{ throws"),
+            // A field of Go, before its type.
+            next => is_go && starts_line && next.starts_with(char::is_alphabetic),
+        }
     };
     let is_name = |text: &str| !text.starts_with(char::is_numeric) && !is_among(text, VALUES);
     let names = file.code_tokens().filter(move |(_, token)| token.kind == Kind::Word && is_name(token.text));

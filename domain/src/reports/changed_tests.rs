@@ -121,9 +121,9 @@ fn subjects(text: &str) -> (Vec<String>, &str) {
     }
     if subjects.is_empty() {
         let is_bold = rest.len() < text.len();
-        let (subject, rest) = rest.split_at(rest.find("**").filter(|_| is_bold).unwrap_or_else(|| reason_start(rest)));
-        let subject = subject.trim_end_matches(':');
-        return (Vec::from_iter(bare_subject(subject)), &text[text.len() - rest.len()..]);
+        let end = rest.find("**").filter(|_| is_bold).unwrap_or_else(|| reason_start(rest));
+        let subject = rest[..end].trim_end_matches(':');
+        return (Vec::from_iter(bare_subject(subject)), &rest[subject.len()..]);
     }
     (subjects, rest)
 }
