@@ -1,6 +1,8 @@
-//! The readers of agents' reports, the quoting of outside text, the built-in agents and toolchain detection.
+//! The readers of reports and changes, the quoting of outside text, the built-in agents and toolchain detection.
 
 mod builtin;
+mod change;
+mod changed_tests;
 mod fields;
 mod folders;
 mod markdown;

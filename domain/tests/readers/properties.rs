@@ -75,6 +75,7 @@ const PIECES: &[&str] = &[
     "### Comment 1",
     "## Backend Tasks",
     "## Proposed Spec Changes",
+    "## Changed Tests\n- ",
 ];
 
 /// Markdown's marks and the reports' words, in any order.
