@@ -19,6 +19,8 @@ mod stack;
 mod step;
 mod syntax;
 
+use std::collections::BTreeSet;
+
 pub use formatters::formatter_advice;
 pub use manifests::{added_packages, is_input, is_manifest};
 pub use missing::{MissingTool, missing_tool};
@@ -138,7 +140,8 @@ fn configured_runners(entry: &str, stacks: &[Stack], files: &Files) -> Vec<Check
 /// With those of the worked-out checks, since these may be replaced by configured ones, or left out as too slow.
 fn found_runners(checks: &[Check], stacks: &[Stack]) -> Vec<CheckStep> {
     let steps = checks.iter().flat_map(|check| &check.steps).chain(stacks.iter().flat_map(|stack| &stack.runners));
-    unique(steps.filter(|step| step.is_tests()).cloned())
+    let mut seen = BTreeSet::new();
+    steps.filter(|step| step.is_tests() && seen.insert((&step.dir, &step.command))).cloned().collect()
 }
 
 fn usual_reports(checks: &[Check], project: &Project) -> Vec<String> {
@@ -158,12 +161,7 @@ fn is_listed(list: &str, name: &str) -> bool {
 }
 
 /// Keeps the first of each, in order.
-fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
+fn unique<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = BTreeSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

@@ -143,6 +143,10 @@ impl Formatter {
         if !self.subcommands.is_empty() && (operands.is_empty() || !self.subcommands.contains(&operands.remove(0))) {
             return false;
         }
+        // markdownlint passes over hidden folders unless it is told not to.
+        if self.program == "markdownlint" && !arguments.iter().any(|option| ["--dot", "-d"].contains(option)) {
+            return false;
+        }
         // Without a path, prettier reads its input, and the others take the current folder.
         let takes_all = operands.is_empty() && self.program != "prettier";
         let is_covered = |file: &&str| operands.iter().any(|glob| covers(glob, file));

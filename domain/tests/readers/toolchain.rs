@@ -214,6 +214,7 @@ fn formatter_advice() {
             ("biome ci\n--- biome.json\n{\"files\": {\"includes\": [\"src/**\"]}}", ""),
             ("dprint check\n", r#"add `".caf"` to `excludes` in `dprint.json`."#),
             ("deno fmt --check\n", r#"add `".caf"` to `fmt.exclude` in `deno.json`."#),
+            ("markdownlint .\n", ""),
             ("markdownlint --dot .\n", "add the line `.caf/` to `.markdownlintignore`."),
             ("markdownlint-cli2 '**/*.md'\n", r#"add `".caf/**"` to `ignores` in `.markdownlint-cli2.jsonc`."#),
         ],

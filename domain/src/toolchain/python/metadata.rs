@@ -1,6 +1,6 @@
 //! What a Python project says of itself in `pyproject.toml`, `setup.cfg`, `setup.py` and `Pipfile`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::version;
 use crate::toolchain::ini::Ini;
 use crate::toolchain::paths::{Folder, entries, strings};
-use crate::toolchain::unique;
 
 /// Requirements, by the name of their group or extra.
 pub type Groups = BTreeMap<String, Vec<String>>;
@@ -105,9 +104,9 @@ impl<'a> Metadata<'a> {
 
     /// The standard `[dependency-groups]`, and uv's older form of the group `dev`.
     pub fn standard_groups(&self) -> Groups {
-        let table = &self.pyproject["dependency-groups"];
-        let mut groups: Groups =
-            entries(table).map(|(name, _)| (name.to_owned(), with_includes(table, name))).collect();
+        let listed = || entries(&self.pyproject["dependency-groups"]);
+        let table = listed().map(|(name, group)| (normalized(name), group)).collect();
+        let mut groups: Groups = listed().map(|(name, _)| (name.to_owned(), with_includes(&table, name))).collect();
         add(&mut groups, "dev", strings(&self.tool("uv")["dev-dependencies"]).map(String::from).collect());
         groups
     }
@@ -161,14 +160,13 @@ fn lists(table: &Value) -> impl Iterator<Item = (String, Vec<String>)> {
     entries(table).map(|(name, list)| (name.to_owned(), strings(list).map(String::from).collect()))
 }
 
-fn with_includes(groups: &Value, name: &str) -> Vec<String> {
-    let (mut names, mut requirements, mut next) = (vec![normalized(name)], Vec::new(), 0);
-    while let Some(name) = names.get(next).cloned() {
-        let group = entries(groups).find(|(key, _)| normalized(key) == name).map_or(&Value::Null, |(_, group)| group);
+/// `table` has the groups by their normalized names. Each is taken once, so groups may include each other.
+fn with_includes(table: &BTreeMap<String, &Value>, name: &str) -> Vec<String> {
+    let (mut waiting, mut seen, mut requirements) = (vec![name], BTreeSet::new(), Vec::new());
+    while let Some(name) = waiting.pop().map(normalized) {
+        let Some(group) = table.get(&name).filter(|_| seen.insert(name)) else { continue };
         requirements.extend(strings(group).map(String::from));
-        let included = group.as_array().into_iter().flatten().filter_map(|entry| entry["include-group"].as_str());
-        names = unique(names.into_iter().chain(included.map(normalized)));
-        next += 1;
+        waiting.extend(group.as_array().into_iter().flatten().filter_map(|entry| entry["include-group"].as_str()));
     }
     requirements
 }
