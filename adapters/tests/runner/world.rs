@@ -176,6 +176,7 @@ pub fn call(agent: Agent) -> AgentCall {
         budget: Usd::from_dollars(5.0),
         time_limit: PATIENCE,
         access: Access::Full,
+        reminder: None,
     }
 }
 

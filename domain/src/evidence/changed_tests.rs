@@ -146,8 +146,9 @@ impl Successors {
     }
 
     fn take_titled(&mut self, old: &TestId) -> bool {
-        let namesake = self.by_title.get_mut(old.title()).and_then(Vec::pop);
-        namesake.inspect(|id| drop(self.free.remove(id))).is_some()
+        let Some(namesake) = self.by_title.get_mut(old.title()).and_then(Vec::pop) else { return false };
+        self.free.remove(&namesake);
+        true
     }
 
     /// One in the same suite.

@@ -58,6 +58,7 @@ async fn turn(runner: &ClaudeRunner) -> f64 {
         caches,
         readable: Vec::new(),
         busy_lock: folder.path().join("busy"),
+        is_for_checks: false,
     };
     let call = AgentCall {
         agent: Agent::Backend,
@@ -67,6 +68,7 @@ async fn turn(runner: &ClaudeRunner) -> f64 {
         budget: Usd::from_dollars(1.0),
         time_limit: Duration::from_mins(1),
         access: Access::Full,
+        reminder: None,
     };
     let (definition, stop) = (builtin::definition(call.agent).expect("it is built in"), CancellationToken::new());
     let start = Instant::now();

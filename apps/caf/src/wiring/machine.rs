@@ -50,6 +50,7 @@ pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Re
         dirs: config.projects.iter().map(|entry| (entry.project.name.clone(), entry.workspace.clone())).collect(),
         persistent: config.workspace.persistent,
         spare: config.workspace.spare_checkouts,
+        sandbox_mounts_trees: sandbox.is_some_and(Sandbox::mounts_trees),
         author_name: config.workspace.author_name.clone(),
         author_email: config.workspace.author_email.clone(),
         token: config.github.as_ref().map(|github| git_token(github, &redactor)).transpose()?,

@@ -44,7 +44,7 @@ async fn a_spec_is_read_and_checked_with_no_server() {
     );
     let (inspection, evidence) = check_spec::check(&shell.dir, "spec.md".as_ref()).await.unwrap();
     assert_eq!(serde_json::json!(inspection)["spec"], "APPROVED");
-    assert_eq!(evidence.findings.iter().map(|it| it.showing.words()).collect::<Vec<_>>(), ["passed", "failed"]);
+    assert_eq!(evidence.findings.iter().map(|it| it.result.words()).collect::<Vec<_>>(), ["passed", "failed"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -91,6 +91,50 @@ impl Dice {
         CommandRun { end, tail: "é".into(), found_all: true, took: Duration::ZERO }
     }
 
+    fn setup_problem(&mut self) -> SetupProblem {
+        SetupProblem { check: self.0.bool().then(|| "é".into()), run: self.command_run() }
+    }
+
+    fn base_tried(&mut self, work: &Work) -> Outcome {
+        let red = BaseResult::Fails(["é".to_owned()].into_iter().collect());
+        let result = self.pick([BaseResult::Running, BaseResult::Passes(usize::MAX), red, BaseResult::TooSlow]);
+        let baseline = Baseline {
+            commit: work.base.clone(),
+            is_complete: result != BaseResult::Running,
+            checks: [BaseCheck { command: "é".into(), result, took: Duration::ZERO }].into_iter().collect(),
+            problem: (self.0.u8(..30) == 0).then(|| self.setup_problem()),
+            runners: Vec::new(),
+            allowed_commands: Vec::new(),
+        };
+        Outcome::BaseTried { baseline: baseline.into(), took: Duration::ZERO }
+    }
+
+    fn examined(&mut self) -> Outcome {
+        use CheckResult::*;
+        let odd = self.pick([NewCode, PassesOnBaseToo, Passed, Failed, Unverified, FailsOnBaseToo, NoVerdict]);
+        let finding = Finding {
+            criterion: Some("AC-1".into()).filter(|_| !self.rarely()),
+            subject: "é".into(),
+            expect: None,
+            result: if self.0.bool() { odd } else { Proven },
+            reason: self.0.bool().then_some(Reason::Flaky),
+            change: self.0.bool().then(|| self.command_run()),
+            base: self.0.bool().then(|| self.command_run()),
+        };
+        let reason = self.0.bool().then(|| "é".into());
+        let changed = TestChange { name: "é".into(), kind: TestChangeKind::Removed, failure: None, reason };
+        let examined = match self.0.u8(..30) {
+            0 => Examined::Broken(self.setup_problem()),
+            1 => Examined::NeedsCredentials(self.command_run()),
+            _ => Examined::Judged(Evidence {
+                findings: vec![finding],
+                changed_tests: self.rarely().then_some(changed).into_iter().collect(),
+                warnings: vec![Warning::NoChecks; usize::from(self.rarely())],
+            }),
+        };
+        Outcome::Examined { examined: examined.into(), took: Duration::ZERO }
+    }
+
     fn agent_ran(&mut self) -> Outcome {
         let message = String::new;
         let odd = self.pick([
