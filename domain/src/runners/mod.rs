@@ -4,11 +4,13 @@
 
 mod arguments;
 mod javascript;
+mod junit;
 mod results;
 
 use std::fmt;
 use std::io::BufRead;
 
+pub use junit::{is_in_junit, read_junit};
 pub use results::{LoadError, NoResult, TestId, TestResult, TestResults, TestStatus};
 
 use crate::Files;
