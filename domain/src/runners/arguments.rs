@@ -3,6 +3,7 @@
 use std::io::{BufRead, Read};
 
 use super::{NoResult, Place};
+use crate::Files;
 use crate::shell::{Word, quote};
 use crate::text::markdown::plain;
 
@@ -27,7 +28,10 @@ pub(super) fn parse<'a>(words: &'a [Word], valued: &[&str]) -> Vec<Argument<'a>>
         let (option, value, length) = if options_ended || !text.starts_with('-') || text == "-" {
             (None, Some(text), 1)
         } else if valued.contains(&text) {
-            (Some(text), rest.get(1).map(|value| value.text.as_str()), rest.len().min(2))
+            // Some long options, such as `--cov`, may go without their value.
+            let is_option = |next: &&str| text.starts_with("--") && next.starts_with('-') && *next != "-";
+            let value = rest.get(1).map(|next| next.text.as_str()).filter(|next| !is_option(next));
+            (Some(text), value, 1 + usize::from(value.is_some()))
         } else if let Some((name, value)) = text.split_at_checked(2).filter(|(name, _)| valued.contains(name)) {
             (Some(name), Some(value.strip_prefix('=').unwrap_or(value)), 1)
         } else if let Some((name, value)) = text.split_once('=') {
@@ -56,6 +60,25 @@ fn keep(words: &[Word], valued: &[&str], is_kept: impl Fn(&Argument) -> bool) ->
     parse(words, valued).into_iter().filter(is_kept).flat_map(|argument| argument.words).cloned().collect()
 }
 
+pub(super) fn has_option(words: &[Word], names: &[&str]) -> bool {
+    words.iter().any(|word| word.text.split('=').next().is_some_and(|option| names.contains(&option)))
+}
+
+/// The words before `separator`, and those from it on.
+pub(super) fn split_before<'a>(words: &'a [Word], separator: &str) -> (&'a [Word], &'a [Word]) {
+    words.split_at(words.iter().position(|word| word.text == separator).unwrap_or(words.len()))
+}
+
+/// Words of CAF's own, written with spaces between them.
+pub(super) fn fixed(words: &str) -> Vec<Word> {
+    words.split_whitespace().map(Word::new).collect()
+}
+
+/// `name=value` as one word, so that the value is never read as an option.
+pub(super) fn option(name: &str, value: &str) -> Word {
+    Word::new(&format!("{name}={}", quote(value)))
+}
+
 /// The words as they were written, as shell text.
 pub(super) fn join<'a>(words: impl IntoIterator<Item = &'a Word>) -> String {
     words.into_iter().map(|word| word.raw.as_str()).collect::<Vec<_>>().join(" ")
@@ -64,6 +87,22 @@ pub(super) fn join<'a>(words: impl IntoIterator<Item = &'a Word>) -> String {
 /// `mocha` for `./node_modules/.bin/mocha`.
 pub(super) fn program(word: &Word) -> &str {
     word.text.rsplit_once('/').map_or(&word.text, |(_, name)| name)
+}
+
+/// Empty for a file at the root.
+pub(super) fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The rest of `path`, if it is inside `folder`.
+pub(super) fn inside<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+}
+
+/// The nearest of `folder` and those above it that holds `manifest`, and the manifest's text.
+pub(super) fn nearest<'a>(manifest: &str, folder: &'a str, files: &'a Files) -> Option<(&'a str, &'a str)> {
+    let mut folders = std::iter::successors(Some(folder), |folder| (!folder.is_empty()).then(|| folder_of(folder)));
+    folders.find_map(|folder| Some((folder, files.text(&resolve(folder, manifest))?)))
 }
 
 /// The way from `dir` to `file`, both of which are given from the root.

@@ -7,11 +7,9 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::arguments::{clean, from_root};
+use super::messages::{append, cut_off, no_result};
 use super::{NoResult, Place, TestFile, TestId, TestResults, TestStatus};
-use crate::text::markdown::{cut, plain};
 
-/// Of one element's text. It is more than a message holds, since a traceback has its cause at the end.
-const MAX_TEXT_BYTES: usize = 256 << 10;
 const MAX_DEPTH: usize = 100;
 
 /// Adds the tests of one report by Maven Surefire, Gradle, RSpec, PHPUnit or ctest. After an error `into` may hold a
@@ -108,10 +106,9 @@ pub(super) fn each_case(
     let (mut case, mut field): (Option<Case>, Option<Field>) = (None, None);
     loop {
         buffer.clear();
-        let mut append = |text: &str| {
-            let kept = case.as_mut().zip(field).map(|(case, field)| field(case));
-            if let Some(kept) = kept.filter(|kept| kept.len() < MAX_TEXT_BYTES) {
-                kept.push_str(text);
+        let mut keep = |text: &str| {
+            if let Some((case, field)) = case.as_mut().zip(field) {
+                append(field(case), text);
             }
         };
         match reader.read_event_into(&mut buffer).map_err(malformed)? {
@@ -140,13 +137,13 @@ pub(super) fn each_case(
                     visit(case, &suites)?;
                 }
             }
-            Event::Text(text) => append(&text),
-            Event::CData(text) => append(&text),
+            Event::Text(text) => keep(&text),
+            Event::CData(text) => keep(&text),
             Event::GeneralRef(entity) => match entity.resolve_char_ref() {
-                Ok(Some(character)) => append(character.encode_utf8(&mut [0; 4])),
-                _ => append(resolve_xml_entity(&entity).unwrap_or_default()),
+                Ok(Some(character)) => keep(character.encode_utf8(&mut [0; 4])),
+                _ => keep(resolve_xml_entity(&entity).unwrap_or_default()),
             },
-            Event::Eof if depth > 0 => return Err(NoResult("the report is cut off".into())),
+            Event::Eof if depth > 0 => return Err(cut_off()),
             Event::Eof if !has_root => return Err(NoResult("the report is empty, or is not XML".into())),
             Event::Eof => return Ok(()),
             _ => {}
@@ -167,6 +164,5 @@ fn attributes<const N: usize>(element: &BytesStart, names: [&str; N]) -> Result<
 }
 
 fn malformed(cause: impl ToString) -> NoResult {
-    let cause = plain(&cause.to_string());
-    NoResult(format!("the report is cut off or malformed ({})", cut(&cause, 200)))
+    no_result("the report is cut off or malformed", &cause.to_string())
 }

@@ -3,9 +3,15 @@
 //! To add one, implement [`Runner`] in a file of its own, list it in [`all`], and record its real output for the tests.
 
 mod arguments;
+mod bun;
+mod cargo;
+mod go;
 mod javascript;
 mod junit;
+mod messages;
+mod python;
 mod results;
+mod wrappers;
 
 use std::fmt;
 use std::io::BufRead;
@@ -22,7 +28,8 @@ pub const REPORT_VARIABLE: &str = "CAF_REPORT";
 const REPORT_FILE: &str = "\"$CAF_REPORT\"";
 
 fn all() -> impl Iterator<Item = &'static dyn Runner> {
-    javascript::ALL.iter().copied()
+    const OTHERS: &[&dyn Runner] = &[&bun::Bun, &cargo::Cargo, &go::Go];
+    [javascript::ALL, python::ALL, OTHERS].into_iter().flatten().copied()
 }
 
 trait Runner: Sync {
