@@ -1,0 +1,31 @@
+use caf_domain::runners::TestResults;
+
+use crate::{RECORDINGS, read, recording, show};
+
+fn results(name: &str) -> TestResults {
+    let (_, call, dir) = RECORDINGS.iter().find(|(known, ..)| *known == name).unwrap();
+    read(call, dir, recording(name).as_bytes()).unwrap_or_else(|why| panic!("{name}: {why:?}"))
+}
+
+/// These read as another recording does, so they need no snapshot.
+const ALIKE: &[(&str, &str)] = &[
+    ("pytest/6.xml", "pytest/9.xml"),
+    ("unittest/3.8.txt", "unittest/3.13.txt"),
+    ("unittest/3.12.1.txt", "unittest/3.13.txt"),
+];
+
+#[test]
+fn recordings_are_read_test_by_test() {
+    for (name, ..) in RECORDINGS.iter().filter(|(name, ..)| ALIKE.iter().all(|(alike, _)| alike != name)) {
+        insta::assert_snapshot!(name.rsplit_once('.').unwrap().0.replace('/', "-"), show(&results(name)));
+    }
+}
+
+#[test]
+fn versions_of_a_runner_agree_on_ids_and_statuses() {
+    let outline =
+        |name| show(&results(name)).lines().filter(|line| !line.starts_with(' ')).collect::<Vec<_>>().join("\n");
+    for (old, new) in ALIKE {
+        assert_eq!(outline(old), outline(new), "{old}");
+    }
+}
