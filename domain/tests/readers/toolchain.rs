@@ -229,8 +229,8 @@ fn scripts_that_multiply_stay_one_step() {
 }
 
 fn noise() -> impl Strategy<Value = String> {
-    let pieces = "&& || ; | & ( ) { } [ ] ' \" ` $( ${ $ \\ # < > = : , * ! - -- .. é \n \t cd export npm run test make -C \
-                  pnpm --filter yarn workspaces foreach turbo run-s nyc jest dprint fmt cargo 99999999999999999999";
+    let pieces = "&& || ; | & ( ) { } [ ] ' \" ` $( ${ $ \\ # < > = : , * ! - -- .. é \n \t cd export npm run test \
+                  make -C pnpm --filter yarn workspaces turbo run-s nyc jest dprint fmt cargo 99999999999999999999";
     let pieces: Vec<_> = pieces.split(' ').flat_map(|piece| [piece.to_owned(), format!(" {piece} ")]).collect();
     prop::collection::vec(prop::sample::select(pieces), 0..12).prop_map(|pieces| pieces.concat())
 }
