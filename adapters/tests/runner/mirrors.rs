@@ -10,7 +10,7 @@ const FILES: [(&str, &str); 8] = [
         "registry = https://me:SECRET@npm.example.com/all/?key=SECRET ; SECRET\n@shop:registry=\"https://shop.example.com\"
 //npm.example.com/:_authToken=SECRET\n# _auth=SECRET\ncafile=~/certs/ca.pem\nkey=SECRET",
     ),
-    (".yarnrc", "\"@shop:registry\" \"https://SECRET@yarn.example.com/\"\n\"//yarn.example.com/:_authToken\" SECRET"),
+    (".yarnrc", "\"@shop:registry\" \"https://SECRET;1@yarn.example.com/\"\n\"//yarn.example.com/:_authToken\" SECRET"),
     (
         ".yarnrc.yml",
         "npmAuthToken: SECRET\nnpmScopes:\n  shop:\n    npmRegistryServer: https://berry.example.com\n    npmAuthIdent: SECRET",

@@ -53,10 +53,12 @@ impl Filter {
 
     fn line(&mut self, line: &str, between: char, keys: &str) -> Option<String> {
         let (key, value) = line.trim().split_once(between)?;
-        let (key, value) = (key.trim(), value.split([';', '#']).next()?.trim());
-        let bare = value.trim_matches(['"', '\'']);
+        let (key, value) = (key.trim(), value.trim());
+        let (quote, bare) = match value.strip_prefix(['"', '\'']) {
+            Some(quoted) => ("\"", quoted.split(['"', '\'']).next()?),
+            None => ("", value.split([';', '#']).next()?.trim()),
+        };
         let kept = self.value(&[key.trim_matches('"')], bare, keys)?;
-        let quote = if bare == value { "" } else { "\"" };
         Some(format!("{key}{between}{quote}{kept}{quote}\n"))
     }
 
