@@ -2,12 +2,15 @@
 //!
 //! To add one, implement [`Runner`] in a file of its own, list it in [`all`], and record its real output for the tests.
 
+mod arguments;
 mod javascript;
+mod junit;
 mod results;
 
 use std::fmt;
 use std::io::BufRead;
 
+pub use junit::{is_in_junit, read_junit};
 pub use results::{LoadError, NoResult, TestId, TestResult, TestResults, TestStatus};
 
 use crate::Files;
