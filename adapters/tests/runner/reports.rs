@@ -8,7 +8,20 @@ use caf_domain::{CommandEnd, Redactor, ReportSource, ShellCommand};
 
 use crate::world::{Kind, SERVICE_SECRET, World, check};
 
-for_each_enforcer!(and off: junit_files_are_those_that_the_command_wrote, a_hostile_report_gives_no_result);
+for_each_enforcer!(and off:
+    a_runner_reports_in_a_file,
+    a_runner_reports_in_its_output,
+    junit_files_are_those_that_the_command_wrote,
+    a_hostile_report_gives_no_result,
+);
+
+fn suite(call: &str) -> Suite {
+    Suite::called_by(&call.split(' ').map(Word::new).collect::<Vec<_>>()).unwrap()
+}
+
+fn reported_by(suite: &Suite, script: &str) -> ShellCommand {
+    ShellCommand { report: Some(ReportSource::Runner { suite: suite.clone(), dir: "web".into() }), ..check(script) }
+}
 
 /// A script that prints a report with one failed test. The shell expands `message`.
 fn junit(name: &str, message: &str) -> String {
@@ -22,6 +35,33 @@ fn with_junit(script: &str) -> ShellCommand {
 
 fn listed(results: Option<Result<TestResults, NoResult>>) -> Vec<String> {
     results.unwrap().unwrap().tests().map(|(id, result)| format!("{}: {}", id.title(), result.message)).collect()
+}
+
+async fn a_runner_reports_in_a_file(kind: Kind) {
+    let (mut world, node) = (World::new(kind), suite("node --test"));
+    world.site.is_for_checks = true;
+    world.write("checkout/web/a.test.js", "require('node:test')('adds', () => {})");
+    let output = world.output(&reported_by(&node, &format!("cd web && {}", node.command(None)))).await;
+    let ids: Vec<_> = output.tests.unwrap().unwrap().tests().map(|(id, _)| id.to_string()).collect();
+    assert_eq!(ids, ["web/a.test.js::adds"]);
+
+    for (script, why) in [
+        ("true", "the runner wrote no report"),
+        ("ln -s /etc/passwd $CAF_REPORT", "the report is not a plain file"),
+        ("mkfifo $CAF_REPORT", "the report is not a plain file"),
+    ] {
+        assert_eq!(world.output(&reported_by(&node, script)).await.tests, Some(Err(NoResult(why.into()))));
+    }
+}
+
+async fn a_runner_reports_in_its_output(kind: Kind) {
+    let (world, tape) = (World::new(kind), suite("tape"));
+    // More is printed after the test than a command's text holds.
+    let script =
+        "printf 'TAP version 13\\n# adds\\nok 1\\n'; yes $(seq -s - 999) | head -n 1500; echo 1..1; echo '# pass 1'";
+    assert_eq!(listed(world.output(&reported_by(&tape, script)).await.tests), ["adds: "]);
+    let flood = world.output(&reported_by(&tape, "head -c 129M /dev/zero")).await;
+    assert_eq!(flood.tests, Some(Err(NoResult("the report is larger than 128 MiB".into()))));
 }
 
 async fn junit_files_are_those_that_the_command_wrote(kind: Kind) {
