@@ -3,8 +3,8 @@
 //! This crate has no clock, file, socket, process or async runtime. Time and outcomes come in as values.
 
 pub mod builtin;
-mod evidence;
 pub mod change;
+mod evidence;
 mod gates;
 mod machine;
 mod model;

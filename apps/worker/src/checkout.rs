@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caf_domain::{
-    AgentCall, Attachment, AttachmentSource, Baseline, CheckoutOp, Failure, FailureKind, Filed, Harvest, Outcome, Project, Turf,
-    UniqueId, Work, builtin,
+    AgentCall, Attachment, AttachmentSource, Baseline, CheckoutOp, Failure, FailureKind, Filed, Harvest, Outcome,
+    Project, Turf, UniqueId, Work, builtin,
 };
 use caf_ports::{AgentStart, CancellationToken, Checkout, Result};
 use tokio::sync::watch;
@@ -70,7 +70,9 @@ impl Performer<'_> {
                 restored => restored?,
             }
         }
-        InCheckout { worker, tenure, meter: self.meter, baseline: &self.baseline, project, opened, work, stop }.perform(op).await
+        InCheckout { worker, tenure, meter: self.meter, baseline: &self.baseline, project, opened, work, stop }
+            .perform(op)
+            .await
     }
 }
 
@@ -81,7 +83,11 @@ impl InCheckout<'_> {
 
     pub fn commands(&self) -> Commands {
         let ports = &self.worker.ports;
-        Commands { runner: ports.commands.clone(), observers: ports.observers.clone(), key: self.tenure.lease.key.clone() }
+        Commands {
+            runner: ports.commands.clone(),
+            observers: ports.observers.clone(),
+            key: self.tenure.lease.key.clone(),
+        }
     }
 
     async fn perform(mut self, op: &CheckoutOp) -> Result<Outcome> {

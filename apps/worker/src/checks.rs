@@ -122,7 +122,8 @@ impl Checks {
             }
             Need::Run { tree, command, activity } => {
                 let unlaid = || Failure::crashed("A check tree was used before it was made. This is a bug in CAF.");
-                let output = self.commands.run(self.sites.get(&tree).ok_or_else(unlaid)?, &command, &activity, stop).await?;
+                let output =
+                    self.commands.run(self.sites.get(&tree).ok_or_else(unlaid)?, &command, &activity, stop).await?;
                 self.took += output.run.took;
                 // A command that was told to stop has no result.
                 if !stop.is_cancelled() {

@@ -99,7 +99,8 @@ impl InCheckout<'_> {
             None => None,
         };
         self.opened.base = (!matches!(examined, Some((Examined::Broken(_), _)))).then_some(base);
-        Ok(examined.map_or(Outcome::Interrupted, |(examined, took)| Outcome::Examined { examined: examined.into(), took }))
+        Ok(examined
+            .map_or(Outcome::Interrupted, |(examined, took)| Outcome::Examined { examined: examined.into(), took }))
     }
 
     /// Takes them out of the checkout, or starts them. After a failure they are not put back, and so start afresh.

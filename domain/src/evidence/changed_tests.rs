@@ -39,7 +39,8 @@ impl ChangedTests<'_> {
             None => Vec::new(),
         };
         // A renamed module keeps the old tests from loading, and is no finding in itself.
-        let follows_rename = before.tests().is_some() && self.change.lacked_old_name(&failures::why_nothing_ran(&held.ran));
+        let follows_rename =
+            before.tests().is_some() && self.change.lacked_old_name(&failures::why_nothing_ran(&held.ran));
         let names_tests = held.broken.keys().any(|id| !failures::is_load_error(id));
         if held.result == CheckResult::Failed && !names_tests && !follows_rename {
             changes.push(self.of_whole_step(step, held));
@@ -64,14 +65,18 @@ impl ChangedTests<'_> {
         let passed = before.tests().into_iter().flat_map(|tests| tests.with_status(TestStatus::Passed));
         let mut changed: Vec<_> = passed.filter_map(|id| Some((id, self.kind(id, held, &mut successors)?))).collect();
         // A title with a time or a random value in it is gone from any second run, on the base too.
-        if changed.iter().any(|(id, _)| !held.broken.contains_key(id) && status(&held.ran, id) != Some(TestStatus::Passed)) {
+        if changed
+            .iter()
+            .any(|(id, _)| !held.broken.contains_key(id) && status(&held.ran, id) != Some(TestStatus::Passed))
+        {
             let again = self.base.run(log, step, 1)?;
             changed.retain(|(id, _)| again.tests().is_none() || status(&again, id) == Some(TestStatus::Passed));
         }
         let describe = |(id, kind): (&TestId, _)| {
             let files = &self.sources.base;
             let paths = || files.texts.keys().chain(files.paths.get(&id.unit)).map(String::as_str);
-            let covers = |declared: &&ChangedTest| declared.covers_test(id, |path| step.is_in(id, path, files), paths());
+            let covers =
+                |declared: &&ChangedTest| declared.covers_test(id, |path| step.is_in(id, path, files), paths());
             let reason = self.declared.iter().find(covers).map(|declared| declared.reason.clone());
             let failure = held.broken.get(id).map(|message| red_test(id, message).message);
             TestChange { name: failures::name(id), kind, failure, reason }
@@ -133,7 +138,8 @@ impl Successors {
     fn new(all: &ChangedTests, log: &CheckLog) -> Self {
         let BaseTrial { checks, environment, .. } = all.base;
         let on_base: Vec<_> = checks.steps.iter().filter_map(|step| log.find(environment, &step.job, 0)).collect();
-        let passed = all.on_change.iter().filter_map(|ran| ran.tests()).flat_map(|it| it.with_status(TestStatus::Passed));
+        let passed =
+            all.on_change.iter().filter_map(|ran| ran.tests()).flat_map(|it| it.with_status(TestStatus::Passed));
         let new = passed.filter(|id| on_base.iter().all(|ran| status(ran, id).is_none()));
         let (mut free, mut by_title) = (BTreeSet::new(), HashMap::<_, Vec<_>>::new());
         for id in new {

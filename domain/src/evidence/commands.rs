@@ -22,7 +22,10 @@ pub(super) fn on_change(
         Expect::Understood { contains, .. } => contains.clone(),
         Expect::Other(_) => Vec::new(),
     };
-    let job = Job { label: command.into(), command: ShellCommand { look_for, ..checks.command(checks.toolchain.script(command)) } };
+    let job = Job {
+        label: command.into(),
+        command: ShellCommand { look_for, ..checks.command(checks.toolchain.script(command)) },
+    };
     let mut run = |nth| -> Asked<_> {
         let ran = log.run(environment, checks.builds_for(None), &job, nth)?;
         log.undo(environment, &ran);
@@ -67,9 +70,13 @@ pub(super) fn on_base(command: &str, expect: &Expect, ran: &Ran, change: &Change
 
 fn meets(expect: &Expect, ran: &Ran) -> bool {
     match (ran.run().end, expect) {
-        (CommandEnd::Exited(code), Expect::Understood { exit: Some(wanted), .. }) => code == *wanted && ran.run().found_all,
+        (CommandEnd::Exited(code), Expect::Understood { exit: Some(wanted), .. }) => {
+            code == *wanted && ran.run().found_all
+        }
         // A shell's "not found" may quote the very text that is looked for.
-        (end @ CommandEnd::Exited(_), Expect::Understood { exit: None, .. }) => ran.run().found_all && !NOT_RUN.contains(&end),
+        (end @ CommandEnd::Exited(_), Expect::Understood { exit: None, .. }) => {
+            ran.run().found_all && !NOT_RUN.contains(&end)
+        }
         _ => false,
     }
 }

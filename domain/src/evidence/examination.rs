@@ -79,7 +79,9 @@ impl<'a> Examination<'a> {
     }
 
     pub fn next(&mut self, log: &mut CheckLog) -> Result<Examined, Need> {
-        if let Some(problem) = self.base.filter(|_| self.progress.environment.is_none()).and_then(|(base, _)| base.baseline(log).problem) {
+        if let Some(problem) =
+            self.base.filter(|_| self.progress.environment.is_none()).and_then(|(base, _)| base.baseline(log).problem)
+        {
             return Ok(Examined::Broken(problem));
         }
         let mut progress = std::mem::take(&mut self.progress);
@@ -102,9 +104,12 @@ impl<'a> Examination<'a> {
         let environment = &*match environment {
             Some(environment) => environment,
             None => match self.set_up(log)? {
-                Ok(install) => {
-                    environment.insert(Environment::new(install, Layout::of(Side::Change), self.code(), "on the change"))
-                }
+                Ok(install) => environment.insert(Environment::new(
+                    install,
+                    Layout::of(Side::Change),
+                    self.code(),
+                    "on the change",
+                )),
                 Err(run) => return Ok(Examined::NeedsCredentials(run)),
             },
         };
@@ -215,7 +220,8 @@ impl<'a> Examination<'a> {
     }
 
     fn on_change(&self, log: &mut CheckLog, tests: &NamedTests, claim: &Claim, index: usize) -> Asked<OnChange> {
-        let no_verdict = |subject: &str, reason| Ok(Finding::new(subject, CheckResult::NoVerdict).because(reason).into());
+        let no_verdict =
+            |subject: &str, reason| Ok(Finding::new(subject, CheckResult::NoVerdict).because(reason).into());
         let (policy, worked_out) = (&self.project.policy, &self.checks.toolchain.allowed_commands);
         match claim {
             Claim::Test(test) | Claim::PlannedTest(test) if index < MOST_CRITERIA => tests.on_change(log, test),
@@ -268,7 +274,8 @@ impl<'a> Examination<'a> {
             let twin = self.checks.twin_of(step).map(Step::script);
             let own = self.checks.steps.iter().zip(steps).find(|(own, _)| Some(own.script()) == twin);
             let has_failed_whole = own.is_some_and(|(_, own)| {
-                own.result == CheckResult::Failed && (own.broken.is_empty() || own.broken.keys().any(failures::is_load_error))
+                own.result == CheckResult::Failed
+                    && (own.broken.is_empty() || own.broken.keys().any(failures::is_load_error))
             });
             let is_same = self.checks.has(step) && !has_new_settings;
             let adds_nothing = match step.source.kind {

@@ -93,7 +93,8 @@ impl NamedTests<'_> {
         if let Some(listing) = in_suites.into_iter().nth(has_name.unwrap_or(0)) {
             return Ok(Some(listing));
         }
-        let spare: Vec<_> = self.checks.toolchain.runners.iter().map(|runner| self.checks.step(label, runner)).collect();
+        let spare: Vec<_> =
+            self.checks.toolchain.runners.iter().map(|runner| self.checks.step(label, runner)).collect();
         let mut steps: Vec<_> = self.checks.steps.iter().chain(self.left_out).chain(&spare).collect();
         steps.retain(|step| {
             let dir = &step.source.dir;
@@ -139,7 +140,8 @@ impl NamedTests<'_> {
         let mut tests: Vec<_> = all().filter(|id| is_own && step.is_in(id, file, self.files)).cloned().collect();
         if tests.is_empty() && is_own {
             // Tests that are compiled first are reported under the built file, which is in no commit.
-            let is_built = |id: &&TestId| id.unit.ends_with("js") && stem(&id.unit) == stem(file) && !self.files.has(&id.unit);
+            let is_built =
+                |id: &&TestId| id.unit.ends_with("js") && stem(&id.unit) == stem(file) && !self.files.has(&id.unit);
             tests.extend(all().filter(is_built).cloned());
         }
         Listing { step: step.clone(), job: job.clone(), ran, tests }
@@ -151,12 +153,15 @@ impl NamedTests<'_> {
         let meant = match (&named.name, self.files.text(&named.file)) {
             (Some(name), _) => matching(name, &in_file).unwrap_or_default(),
             // Some runners do not say which file a test is in.
-            (None, Some(text)) => in_file.into_iter().filter(|id| !id.unit.is_empty() || text.contains(id.title())).collect(),
+            (None, Some(text)) => {
+                in_file.into_iter().filter(|id| !id.unit.is_empty() || text.contains(id.title())).collect()
+            }
             (None, None) => in_file,
         };
         let is_old_news = |id: &TestId| {
             let now = listing.ran.tests().and_then(|tests| tests.status(id));
-            let is_excusable = now == Some(TestStatus::Skipped) || (named.name.is_none() && now == Some(TestStatus::Failed));
+            let is_excusable =
+                now == Some(TestStatus::Skipped) || (named.name.is_none() && now == Some(TestStatus::Failed));
             is_excusable && self.on_base.iter().any(|ran| ran.tests().and_then(|tests| tests.status(id)) == now)
         };
         let rest: Vec<_> = meant.iter().copied().filter(|id| !is_old_news(id)).collect();
@@ -170,11 +175,15 @@ impl NamedTests<'_> {
             _ if !tests.is_empty() => {
                 (CheckResult::Failed, Reason::NoSuchTest(tests.iter().map(|id| cut(&id.name(), 200).into()).collect()))
             }
-            _ if !ran.succeeded() && let Some(cause) = self.shared_lack(&failures::why_nothing_ran(ran)) => {
+            _ if !ran.succeeded()
+                && let Some(cause) = self.shared_lack(&failures::why_nothing_ran(ran)) =>
+            {
                 (CheckResult::Unverified, Reason::LacksWhatBaseLacks(cause))
             }
             Some(Err(NoResult(why))) => (CheckResult::Failed, Reason::NoResult(why.clone())),
-            _ if has_load_error || (ran.output.tests.is_none() && !ran.succeeded()) => return (CheckResult::Failed, None),
+            _ if has_load_error || (ran.output.tests.is_none() && !ran.succeeded()) => {
+                return (CheckResult::Failed, None);
+            }
             _ if !self.is_written_in_file(named) => (CheckResult::Failed, Reason::NoSuchTest(Default::default())),
             None => (CheckResult::Passed, Reason::ExitCodeOnly),
             Some(Ok(_)) => (CheckResult::Unverified, Reason::NotCollected),
@@ -211,7 +220,8 @@ impl NamedTests<'_> {
         label: &str,
     ) -> Asked<(Job, Arc<Ran>)> {
         let selected = if named.name.is_some() { tests } else { &[] };
-        if let Some(job) = self.narrowed(&listing.step, named, selected, label).filter(|_| self.test_command.is_none()) {
+        if let Some(job) = self.narrowed(&listing.step, named, selected, label).filter(|_| self.test_command.is_none())
+        {
             // One pass in two tries is a flaky test, which the repeats then show.
             for nth in 0..2 {
                 let ran = self.run(log, &listing.step, &job, nth)?;
@@ -244,7 +254,9 @@ impl NamedTests<'_> {
     fn is_written_in_file(&self, named: &NamedTest) -> bool {
         let (Some(name), Some(text)) = (&named.name, self.files.text(&named.file)) else { return true };
         let title = name.split(['(', '[', ';']).next().unwrap_or(name);
-        title.split(|c: char| !c.is_alphanumeric() && c != '_').all(|word| text.contains(word) || named.file.contains(word))
+        title
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .all(|word| text.contains(word) || named.file.contains(word))
     }
 }
 
@@ -264,7 +276,8 @@ pub(super) fn find_file<'a>(path: &'a str, files: &'a Files) -> Option<&'a str> 
 
 pub(super) fn on_base(tests: &[TestId], ran: &Ran, change: &Change) -> (OnBase, CommandRun) {
     let result = |id| ran.tests()?.get(id);
-    let failed: Vec<_> = tests.iter().filter(|id| result(id).is_some_and(|it| it.status == TestStatus::Failed)).collect();
+    let failed: Vec<_> =
+        tests.iter().filter(|id| result(id).is_some_and(|it| it.status == TestStatus::Failed)).collect();
     let (mut failing, mut lack) = (Vec::new(), None);
     for (index, id) in failed.iter().enumerate() {
         // A test fails with its subtests, which sort right behind it and have the real cause.

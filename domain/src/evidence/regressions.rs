@@ -123,9 +123,8 @@ impl Comparison<'_> {
     fn judge_output(&self, log: &mut CheckLog, now: &Arc<Ran>) -> Asked<Compared> {
         let verdict = |result, reason| Ok(Compared::new(now, result, reason));
         let Some(mut before) = self.run_on_base(log, 0)? else { return verdict(CheckResult::Failed, None) };
-        let says_nothing_new = |before: &Ran| {
-            !before.succeeded() && failures::new_lines(&now.output.text, &before.output.text).is_empty()
-        };
+        let says_nothing_new =
+            |before: &Ran| !before.succeeded() && failures::new_lines(&now.output.text, &before.output.text).is_empty();
         if says_nothing_new(&before) {
             return verdict(CheckResult::FailsOnBaseToo, None);
         }

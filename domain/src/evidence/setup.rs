@@ -19,7 +19,11 @@ impl AgentSetup {
         };
         // An install runs the repository's scripts, and an agent may have written those of the work.
         let on_work = if sources.changed.is_empty() { None } else { command(&sources.change, Purpose::Check) };
-        Self { on_base: command(&sources.base, Purpose::Setup), on_work, has_credentials: project.setup_has_credentials }
+        Self {
+            on_base: command(&sources.base, Purpose::Setup),
+            on_work,
+            has_credentials: project.setup_has_credentials,
+        }
     }
 
     /// What to run next, given whether each earlier run succeeded.

@@ -211,7 +211,9 @@ impl Case {
     /// Puts what CAF has gathered into the task folder, for the gate agents and the branch.
     pub fn filings(&self) -> Vec<Edit> {
         let evidence = match self.current_evidence().filter(|evidence| !evidence.findings.is_empty()) {
-            Some(evidence) => Edit::Write(Artifact::Evidence, crate::text::evidence_json(evidence, &self.snapshot.work)),
+            Some(evidence) => {
+                Edit::Write(Artifact::Evidence, crate::text::evidence_json(evidence, &self.snapshot.work))
+            }
             None => Edit::Remove(Artifact::Evidence),
         };
         let verify_report = crate::text::joint_verify_report(&self.verify_reports, &self.skips);

@@ -55,7 +55,9 @@ fn finding_of_version_1(finding: &mut Value) {
         showing if showing.is_string() => (showing, Value::Null),
         _ => (json!("NoVerdict"), json!("EarlierVersion")),
     };
-    [("subject", subject), ("result", result), ("reason", reason)].into_iter().for_each(|(name, it)| set(finding, name, it));
+    [("subject", subject), ("result", result), ("reason", reason)]
+        .into_iter()
+        .for_each(|(name, it)| set(finding, name, it));
 }
 
 fn stage_of_version_1(stage: &mut Value) {

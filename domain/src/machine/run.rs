@@ -15,7 +15,9 @@ use super::stages::{Effect, Stage, Verdict};
 use super::stop::{Setback, Stop};
 use super::turn::{Turn, Wait};
 use super::{CheckoutOp, Context, Next, Outcome};
-use crate::{Agent, AttachmentSource, CommitId, EventKind, Failure, Gate, Project, SetupProblem, StageName, Timestamp, text};
+use crate::{
+    Agent, AttachmentSource, CommitId, EventKind, Failure, Gate, Project, SetupProblem, StageName, Timestamp, text,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Run {

@@ -4,9 +4,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentCall, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Examined, Comment, CommentId, CommitId, CommitStatus, Edit,
-    FailedJob, Failure, Filed, Harvest, Issue, Merged, NewPull, NewReview, PullRequest, PullThread, Pushed,
-    ReviewThread, Snapshot, Submitted, Survey, Thread, TicketPhase, Timestamp, Turf, UniqueId, Work,
+    AgentCall, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Comment, CommentId, CommitId,
+    CommitStatus, Edit, Examined, FailedJob, Failure, Filed, Harvest, Issue, Merged, NewPull, NewReview, PullRequest,
+    PullThread, Pushed, ReviewThread, Snapshot, Submitted, Survey, Thread, TicketPhase, Timestamp, Turf, UniqueId,
+    Work,
 };
 
 #[derive(Debug, Clone, PartialEq)]

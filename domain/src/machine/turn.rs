@@ -60,7 +60,8 @@ impl Run {
                 alert: false,
             });
         } else {
-            let fresh = || Turn { agent, conversation: self.ids.next(), reported: Usd::ZERO, attempt: None, reminded_of: None };
+            let fresh =
+                || Turn { agent, conversation: self.ids.next(), reported: Usd::ZERO, attempt: None, reminded_of: None };
             let turn = self.turn.get_or_insert_with(fresh);
             turn.attempt = Some(Attempt::new(left_for_ticket.min(left_today), cx.now));
             self.base_look.is_fresh = false;

@@ -21,7 +21,8 @@ pub fn base_summary(baseline: &Baseline) -> String {
 /// For an agent's prompt.
 pub(super) fn check_list(baseline: &Baseline) -> Option<String> {
     let lines: String = baseline.checks.first.iter().map(|check| format!("\n- {}", standing(check))).collect();
-    let intro = "The orchestrator runs these checks on your change. Whatever passes on the base must still pass. On the base:";
+    let intro =
+        "The orchestrator runs these checks on your change. Whatever passes on the base must still pass. On the base:";
     (!lines.is_empty()).then(|| format!("{intro}{lines}"))
 }
 
@@ -44,7 +45,9 @@ fn standing(BaseCheck { command, result, took }: &BaseCheck) -> String {
 pub fn setup_problem(SetupProblem { check, run }: &SetupProblem) -> String {
     let what = match check.as_deref().map(|check| code_span(cut(check, 300))) {
         None => format!("The set-up failed on the base ({})", ending(run)),
-        Some(check) if matches!(run.end, CommandEnd::Exited(_)) => format!("The check {check} cannot start on the base"),
+        Some(check) if matches!(run.end, CommandEnd::Exited(_)) => {
+            format!("The check {check} cannot start on the base")
+        }
         Some(check) => format!("The check {check} does not end on the base"),
     };
     let cure = match (missing_tool(run), check, run.end) {

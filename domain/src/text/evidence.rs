@@ -52,7 +52,11 @@ pub fn evidence_plain(evidence: &Evidence) -> String {
         let why = finding.reason.as_ref().map(|why| format!("Because {}.", unstyled(&findings::reason(why))));
         let expected = finding.expect.as_ref().map(|expect| format!("Expected {}.", expectation(expect)));
         let output = finding.reason.as_ref().and_then(findings::details).or(finding.change.clone().map(|run| run.tail));
-        let said = if finding.result.is_pass() { why } else { Some([why.or(expected), output].map(Option::unwrap_or_default).join("\n")) };
+        let said = if finding.result.is_pass() {
+            why
+        } else {
+            Some([why.or(expected), output].map(Option::unwrap_or_default).join("\n"))
+        };
         let said = said.iter().flat_map(|said| said.trim().lines()).filter(|line| !line.starts_with("```"));
         text.extend(said.map(|line| format!("    {line}\n")));
     }

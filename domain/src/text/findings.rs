@@ -15,7 +15,9 @@ pub(super) fn reason(reason: &Reason) -> String {
         Reason::TooManyCriteria => "the spec has more than 200 commands and tests".into(),
         Reason::OtherWording => "its `expect:` is neither an exit code nor quoted text".into(),
         Reason::NoRunner => "CAF has no runner for this file (see `verify.testCommand`)".into(),
-        Reason::ExitCodeOnly => "the test command exits 0, but no report says which test ran (see `verify.reports`)".into(),
+        Reason::ExitCodeOnly => {
+            "the test command exits 0, but no report says which test ran (see `verify.reports`)".into()
+        }
         Reason::NoSuchFile => "there is no such file".into(),
         Reason::NoSuchTest(names) if names.is_empty() => "the file has no test of that name".into(),
         Reason::NoSuchTest(names) => format!("the file has no test of that name, only {}", listed(names, span)),
@@ -62,6 +64,7 @@ pub(super) fn test_change(change: &TestChange) -> String {
         (TestChangeKind::Removed, Some(_)) => "is removed or no longer run, and would fail",
         (TestChangeKind::Removed, None) => "is removed or no longer run",
     };
-    let why = change.reason.as_ref().map_or("No reason is given.".into(), |why| format!("Reason: {}", inline(why, 300)));
+    let why =
+        change.reason.as_ref().map_or("No reason is given.".into(), |why| format!("Reason: {}", inline(why, 300)));
     format!("{} {what}. {why}", code_span(cut(&change.name, 300)))
 }

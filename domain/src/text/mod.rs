@@ -28,8 +28,8 @@ pub use progress::{activity, duration, notice, status};
 pub(crate) use progress::{last_progress, progress};
 pub(crate) use pull::{joint_verify_report, pull_body, pull_title};
 pub(crate) use reason::{
-    NEEDS_CREDENTIALS, agent_end, blocked_reason, credential_found, headline, needs_human, no_report, stop_reason, too_large, unclear,
-    unreadable, validation_failed, wait_reason,
+    NEEDS_CREDENTIALS, agent_end, blocked_reason, credential_found, headline, needs_human, no_report, stop_reason,
+    too_large, unclear, unreadable, validation_failed, wait_reason,
 };
 pub(crate) use refusal::{misplaced, refusal};
 pub(crate) use review::{fix_reply, fix_summary, review};

@@ -1,10 +1,10 @@
 //! What each agent is asked. A repository's own agents get the same words, so these carry every format that CAF reads.
 
-use super::{baseline, evidence, warnings};
 use super::markdown::{code_block, code_span, cut};
 use super::page::tail;
 use super::reason::gate;
 use super::review::{label, mode};
+use super::{baseline, evidence, warnings};
 use crate::machine::case::Case;
 use crate::machine::errand::Errand;
 use crate::machine::stages::fix::FixItem;
@@ -258,7 +258,9 @@ fn commands(case: &Case, project: &Project) -> Option<String> {
     let tests = match (&project.test_command, &baseline.runners[..]) {
         (Some(command), _) => format!("It runs each named test like this:\n{}", code_block(command)),
         (None, []) => "It has no runner for named tests here, so only a criterion's command can be proven.".into(),
-        (None, runners) => format!("It runs each named test with {}, on the change and on the base.", runners.join(" or ")),
+        (None, runners) => {
+            format!("It runs each named test with {}, on the change and on the base.", runners.join(" or "))
+        }
     };
     let checks = baseline::check_list(baseline).unwrap_or("The orchestrator knows no checks for this project.".into());
     Some(format!("{checks}\n\n{tests}"))

@@ -7,7 +7,10 @@ use super::page::tail;
 use super::summary::{judgement, scorecard};
 use crate::machine::case::Case;
 use crate::reports::RowStatus;
-use crate::{CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable, Finding, Score, TestChange};
+use crate::{
+    CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable, Finding, Score,
+    TestChange,
+};
 
 const MOST_LINES: usize = 50;
 const OUTPUT_BYTES: usize = 1000;
@@ -20,7 +23,8 @@ pub(crate) fn evidence_table(case: &Case) -> Option<EvidenceTable> {
     let table = EvidenceTable {
         criteria: scores.iter().take(MOST_LINES).map(|score| criterion(score, case)).collect(),
         commands: commands.take(MOST_LINES).collect(),
-        left_out: scores.len().saturating_sub(MOST_LINES) + (findings.len() + changed_tests.total).saturating_sub(MOST_LINES),
+        left_out: scores.len().saturating_sub(MOST_LINES)
+            + (findings.len() + changed_tests.total).saturating_sub(MOST_LINES),
     };
     (table != EvidenceTable::default()).then_some(table)
 }

@@ -39,7 +39,10 @@ fn warning(warning: &Warning) -> String {
     match warning {
         Warning::NoChecks => format!("⚠️ **Nothing was checked for regressions.** {NO_CHECKS}"),
         Warning::TooSlow(checks) => {
-            format!("⚠️ **Not run, as too slow on the base:** {}. To have it run, raise `verify.timeoutMs`.", list(checks))
+            format!(
+                "⚠️ **Not run, as too slow on the base:** {}. To have it run, raise `verify.timeoutMs`.",
+                list(checks)
+            )
         }
         Warning::Flaky(tests) => format!("⚠️ **Flaky:** {} both passed and failed on the same code.", list(tests)),
         Warning::NoReport(checks) => {

@@ -35,7 +35,8 @@ impl Live {
         so_far: Option<RunSummary>,
         shutdown: &CancellationToken,
     ) -> Result<()> {
-        let (lines, style) = (MultiProgress::new(), ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")?);
+        let (lines, style) =
+            (MultiProgress::new(), ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")?);
         let status = spinner(&lines, &style, "starting".into());
         *self.display() = Some(Display { summary: so_far, lines, style, status, commands: Vec::new() });
         let driven = worker.drive(key, shutdown).await;

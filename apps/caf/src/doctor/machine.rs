@@ -15,7 +15,9 @@ const ANTHROPIC: &str = "https://api.anthropic.com";
 
 /// Gives the sandbox, if it works.
 pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Sandbox> {
-    if let Some(version) = chart.need("git", async { wiring::git(config, config.redactor(), None)?.check().await }.await) {
+    if let Some(version) =
+        chart.need("git", async { wiring::git(config, config.redactor(), None)?.check().await }.await)
+    {
         match version.check_merges() {
             Ok(()) => chart.note("git", Good, version.to_string()),
             Err(lack) => chart.note("git", Doubtful, lack.message),

@@ -85,7 +85,18 @@ impl Sources<'_> {
 
         let (clone_url, repo) = address?;
         let plain = Project::new(prefix?, repo, clone_url, base_branch?);
-        let project = Project { setup, checks, works_out_checks, test_command, test_runners, reports, models, spec_gate_labels, policy, ..plain };
+        let project = Project {
+            setup,
+            checks,
+            works_out_checks,
+            test_command,
+            test_runners,
+            reports,
+            models,
+            spec_gate_labels,
+            policy,
+            ..plain
+        };
         Some(ProjectConfig { project, workspace: workspace?, pass_env, setup_env })
     }
 

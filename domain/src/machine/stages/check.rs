@@ -36,8 +36,10 @@ pub(super) fn evidence_of(outcome: Outcome, case: &mut Case) -> Result<Evidence,
     match *examined {
         Examined::Judged(evidence) => Ok(evidence),
         Examined::Broken(problem) => Err(Stop::Setup(problem)),
-        Examined::NeedsCredentials(run) => {
-            Err(Stop::Gate(Setback::new(Gate::Validate, text::NEEDS_CREDENTIALS, text::markdown::code_block(&run.tail))))
-        }
+        Examined::NeedsCredentials(run) => Err(Stop::Gate(Setback::new(
+            Gate::Validate,
+            text::NEEDS_CREDENTIALS,
+            text::markdown::code_block(&run.tail),
+        ))),
     }
 }

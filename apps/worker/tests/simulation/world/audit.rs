@@ -37,7 +37,9 @@ impl State {
         for event in &self.storage.rows[key].events {
             match &event.kind {
                 EventKind::AgentStarted { conversation, .. } => current = Some(*conversation),
-                EventKind::AgentEnded { end: AgentEnd::Succeeded, .. } => saved += usize::from(current == Some(conversation)),
+                EventKind::AgentEnded { end: AgentEnd::Succeeded, .. } => {
+                    saved += usize::from(current == Some(conversation))
+                }
                 // Its work could not be taken in, so its outcome is not saved.
                 EventKind::Parked { .. } if current == Some(conversation) => saved = saved.saturating_sub(1),
                 _ => {}

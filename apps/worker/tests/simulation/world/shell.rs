@@ -18,7 +18,8 @@ impl State {
         let is_broken = self.cast.breaks_set_up.is_some_and(|end| site.root.to_string_lossy().ends_with(end));
         let tree = self.trees.get_mut(&site.root).unwrap();
         let code = outside("tests/", &tree.files);
-        let holders = |word| code.iter().filter(|(_, text)| text.contains(word)).map(|(path, _)| path).collect::<Vec<_>>();
+        let holders =
+            |word| code.iter().filter(|(_, text)| text.contains(word)).map(|(path, _)| path).collect::<Vec<_>>();
         let (code, output) = match script.split_once(' ').unwrap_or((script, "")) {
             ("install", _) if is_broken || !holders("uninstallable").is_empty() => (1, "The registry is away.".into()),
             ("install", _) => {
@@ -69,7 +70,9 @@ impl State {
         let script = command.script.lines().last().unwrap();
         let tests = (script == "suite").then(|| self.run_tests(site));
         let (end, tail) = match &tests {
-            Some(tests) => (CommandEnd::Exited(tests.with_status(TestStatus::Failed).take(1).count() as i32), String::new()),
+            Some(tests) => {
+                (CommandEnd::Exited(tests.with_status(TestStatus::Failed).take(1).count() as i32), String::new())
+            }
             None => self.shell(site, script),
         };
         let place = if site.root.ends_with("base") { " on the base" } else { "" };
@@ -94,8 +97,11 @@ impl CommandRunner for Process {
             stop.run_until_cancelled(sleep(Duration::from_secs(seconds.parse().unwrap()))).await;
             command.script = rest.into();
         }
-        let interrupted = CommandRun { end: CommandEnd::Interrupted, tail: String::new(), found_all: false, took: Duration::ZERO };
-        let run = |state: &mut State| if stop.is_cancelled() { interrupted.into() } else { state.run_command(site, &command) };
+        let interrupted =
+            CommandRun { end: CommandEnd::Interrupted, tail: String::new(), found_all: false, took: Duration::ZERO };
+        let run = |state: &mut State| {
+            if stop.is_cancelled() { interrupted.into() } else { state.run_command(site, &command) }
+        };
         self.write("command", run).await
     }
 

@@ -115,7 +115,8 @@ impl Opened {
 impl CheckTrees for Opened {
     async fn sources(&self, work: &Work, _: PathFilter) -> Result<Sources> {
         let read = |state: &mut State| {
-            let [base, change] = [&work.base, &work.head].map(|commit| outside(".caf/tasks/", state.graph.files(commit)));
+            let [base, change] =
+                [&work.base, &work.head].map(|commit| outside(".caf/tasks/", state.graph.files(commit)));
             let changed = differing(&base, &change);
             Sources { base: base.into_iter().collect(), change: change.into_iter().collect(), changed }
         };
@@ -125,7 +126,8 @@ impl CheckTrees for Opened {
     async fn lay(&self, work: &Work, tree: Side, layout: &Layout, fresh: bool) -> Result<Site> {
         let site = site(self.site.root.join(tree.to_string()));
         let lay = |state: &mut State| {
-            let (own, other) = if layout.side == Side::Base { (&work.base, &work.head) } else { (&work.head, &work.base) };
+            let (own, other) =
+                if layout.side == Side::Base { (&work.base, &work.head) } else { (&work.head, &work.base) };
             let mut files = outside(".caf/tasks/", state.graph.files(own));
             for (path, edit) in &layout.edits {
                 match edit {
