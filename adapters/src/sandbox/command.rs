@@ -54,8 +54,8 @@ impl Sandbox {
     ) -> Result<CommandOutput> {
         let mut report = None;
         if let Some(source) = command.report.clone() {
-            let (root, cell) = (site.root.clone(), cell.clone());
-            let prepared = spawn_blocking(move || Report::prepare(source, root, &cell)).await;
+            let (site, cell) = (site.clone(), cell.clone());
+            let prepared = spawn_blocking(move || Report::prepare(source, &site, &cell)).await;
             report = Some(prepared.map_err(Failure::crashed)?.map_err(SandboxError::Io)?);
         }
         let report_file = report.as_ref().and_then(Report::file_to_write);

@@ -2,14 +2,16 @@
 //!
 //! The command wrote them, so no link is followed, only plain files are opened, and their size is bounded.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 use caf_domain::runners::{self, Channel, NoResult, Place, TestResults};
 use caf_domain::{CommandOutput, Redactor, ReportSource};
+use caf_ports::Site;
 use glob::{MatchOptions, Pattern};
 
 use super::{Cell, scrub};
@@ -25,11 +27,14 @@ pub(super) struct Report {
     /// Takes all the output, if that is the report.
     spool: Option<io::Result<BufWriter<File>>>,
     spooled: u64,
+    /// The files that already matched the JUnit globs, with the time of their last change.
+    stale: BTreeMap<PathBuf, Option<SystemTime>>,
 }
 
 impl Report {
-    /// Call it before the command runs. It deletes earlier JUnit files, which would pass for this command's.
-    pub fn prepare(source: ReportSource, root: PathBuf, cell: &Cell) -> io::Result<Self> {
+    /// Call it before the command runs, since earlier JUnit files must not pass for this command's.
+    pub fn prepare(source: ReportSource, site: &Site, cell: &Cell) -> io::Result<Self> {
+        let (root, mut stale) = (site.root.clone(), BTreeMap::new());
         let (mut file, mut spool) = (cell.home().join("report"), None);
         match &source {
             ReportSource::Runner { suite, .. } if suite.channel() == Channel::Output => {
@@ -37,9 +42,16 @@ impl Report {
                 spool = Some(Ok(BufWriter::new(File::create_new(&file)?)));
             }
             ReportSource::Runner { .. } => {}
-            ReportSource::JUnit { globs } => matching(&root, globs).iter().try_for_each(|path| disk::delete(path))?,
+            // Gradle runs no test whose report is still there.
+            ReportSource::JUnit { globs } if site.is_for_checks => {
+                matching(&root, globs).iter().try_for_each(|path| disk::delete(path))?;
+            }
+            // Nothing is deleted in a person's own checkout.
+            ReportSource::JUnit { globs } => {
+                stale.extend(matching(&root, globs).iter().map(|path| (path.clone(), modified(path))));
+            }
         }
-        Ok(Self { source, root, file, spool, spooled: 0 })
+        Ok(Self { source, root, file, spool, spooled: 0, stale })
     }
 
     /// The file that the runner is to write, if it writes one.
@@ -70,7 +82,11 @@ impl Report {
                 suite.read(&mut open(&self.file)?, &Place { root: seen_root, dir })
             })()),
             ReportSource::JUnit { globs } => {
-                let files = Some(matching(&self.root, globs)).filter(|files| !files.is_empty())?;
+                let mut files = matching(&self.root, globs);
+                files.retain(|path| self.stale.get(path) != Some(&modified(path)));
+                if files.is_empty() {
+                    return None;
+                }
                 let (place, mut results) = (Place { root: seen_root, dir: "" }, TestResults::default());
                 let read = |path: &PathBuf| runners::read_junit(&mut open(path)?, &place, &mut results);
                 Some(vet(&files).and_then(|()| files.iter().try_for_each(read)).map(|()| results))
@@ -98,6 +114,10 @@ fn vet<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), NoResult>
 /// The flags matter only if a process has got away, and swaps the file after it was vetted.
 fn open_plain(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().and_then(|found| found.modified()).ok()
 }
 
 fn unreadable(error: io::Error) -> NoResult {

@@ -4,6 +4,7 @@
 
 mod blocks;
 mod bodies;
+mod expectations;
 mod inline_tests;
 mod lacks;
 mod layouts;

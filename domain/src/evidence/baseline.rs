@@ -65,6 +65,8 @@ pub struct BaseTrial {
     pub(super) environment: Environment,
     /// For each step, whether the base has any test file for it.
     has_tests: Vec<bool>,
+    /// Identifies what the machine gives the checks.
+    machine: UniqueId,
 }
 
 impl BaseTrial {
@@ -79,6 +81,7 @@ impl BaseTrial {
             commit: commit.clone(),
             environment: Environment::new(install, layout, commit, "on the base"),
             has_tests: checks.steps.iter().map(has_tests).collect(),
+            machine: UniqueId::derive(&format!("{:?} {tools:?}", project.variables)),
             checks,
         }
     }
@@ -137,7 +140,7 @@ impl BaseTrial {
     pub fn cache_key(&self) -> UniqueId {
         let commands: Vec<_> = self.checks.steps.iter().map(|step| &step.job.command).collect();
         let (version, setup) = (env!("CARGO_PKG_VERSION"), &self.checks.toolchain.setup);
-        UniqueId::derive(&format!("{version} {} {setup:?} {commands:?}", self.commit))
+        UniqueId::derive(&format!("{version} {} {} {setup:?} {commands:?}", self.commit, self.machine))
     }
 
     /// The results for the cache. A problem is left out, since a person is about to mend it.

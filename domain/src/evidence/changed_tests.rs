@@ -42,10 +42,18 @@ impl ChangedTests<'_> {
         let follows_rename =
             before.tests().is_some() && self.change.lacked_old_name(&failures::why_nothing_ran(&held.ran));
         let names_tests = held.broken.keys().any(|id| !failures::is_load_error(id));
-        if held.result == CheckResult::Failed && !names_tests && !follows_rename {
+        if held.result == CheckResult::Failed && follows_rename {
+            changes.extend(self.change.edited_expectations().into_iter().map(|path| self.of_file(path)));
+        } else if held.result == CheckResult::Failed && !names_tests {
             changes.push(self.of_whole_step(step, held));
         }
         Ok(changes)
+    }
+
+    fn of_file(&self, path: &str) -> TestChange {
+        let reason =
+            self.declared.iter().find(|declared| declared.covers(path)).map(|declared| declared.reason.clone());
+        TestChange { name: path.into(), kind: TestChangeKind::Edited, failure: None, reason }
     }
 
     fn of_whole_step(&self, step: &Step, held: &Compared) -> TestChange {
@@ -64,13 +72,16 @@ impl ChangedTests<'_> {
         let mut successors = Successors::new(self, log);
         let passed = before.tests().into_iter().flat_map(|tests| tests.with_status(TestStatus::Passed));
         let mut changed: Vec<_> = passed.filter_map(|id| Some((id, self.kind(id, held, &mut successors)?))).collect();
+        let red = before.tests().into_iter().flat_map(|tests| tests.with_status(TestStatus::Failed));
+        changed.extend(red.filter_map(|id| Some((id, self.kind_of_red(id)?))));
         // A title with a time or a random value in it is gone from any second run, on the base too.
         if changed
             .iter()
             .any(|(id, _)| !held.broken.contains_key(id) && status(&held.ran, id) != Some(TestStatus::Passed))
         {
             let again = self.base.run(log, step, 1)?;
-            changed.retain(|(id, _)| again.tests().is_none() || status(&again, id) == Some(TestStatus::Passed));
+            let is_whole = again.tests().is_some_and(|tests| tests.load_errors().is_empty());
+            changed.retain(|(id, _)| !is_whole || status(&again, id).is_some());
         }
         let describe = |(id, kind): (&TestId, _)| {
             let files = &self.sources.base;
@@ -101,6 +112,16 @@ impl ChangedTests<'_> {
             Some(_) => Some(TestChangeKind::Skipped),
             None if is_broken => Some(TestChangeKind::Removed),
             None => (!self.has_moved(id, holds, successors)).then_some(TestChangeKind::Removed),
+        }
+    }
+
+    /// A test that is red on the base may stay red, or be mended or moved, but not be silenced.
+    fn kind_of_red(&self, id: &TestId) -> Option<TestChangeKind> {
+        let statuses: Vec<_> = self.on_change.iter().filter_map(|ran| status(ran, id)).collect();
+        match statuses[..] {
+            [] if self.change.keeps_body(id) == Some(true) => None,
+            [] => Some(TestChangeKind::Removed),
+            _ => statuses.iter().all(|status| *status == TestStatus::Skipped).then_some(TestChangeKind::Skipped),
         }
     }
 

@@ -57,6 +57,17 @@ impl Checks {
         Step { check: check.into(), is_configured: false, source: source.clone(), job }
     }
 
+    /// A command from elsewhere as one step, with the report of its last part.
+    pub fn step_of(&self, command: &str, label: &str, files: &Files) -> Option<Step> {
+        let parts = self.toolchain.steps_of(command, files);
+        let mut step = self.step(label, parts.last()?);
+        if parts.len() > 1 {
+            let scripts: Vec<_> = parts.iter().map(|part| format!("(\n{}\n)", part.script(None))).collect();
+            step.job.command.script = scripts.join(" && ");
+        }
+        Some(step)
+    }
+
     pub fn command(&self, script: String) -> ShellCommand {
         ShellCommand::new(script, Purpose::Check, self.time_limit)
     }

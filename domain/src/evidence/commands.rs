@@ -1,23 +1,29 @@
 //! A criterion's command, and whether it meets its `expect:`.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::baseline::NOT_RUN;
-use super::checks::Checks;
-use super::environments::Environment;
 use super::log::{Asked, CheckLog, Job, Ran};
+use super::named_tests::{self, NamedTests};
 use super::proof::{Candidate, OnBase, OnChange, Subject, tries};
-use super::{CheckResult, Finding, Reason};
+use super::{CheckResult, Finding, Reason, failures};
 use crate::change::Change;
 use crate::reports::Expect;
+use crate::runners::{TestId, TestStatus};
 use crate::toolchain::missing_tool;
 use crate::{CommandEnd, ShellCommand};
 
 pub(super) fn on_change(
     log: &mut CheckLog,
-    environment: &Environment,
-    checks: &Checks,
+    NamedTests { environment, checks, files, on_base, .. }: &NamedTests,
     command: &str,
     expect: &Expect,
 ) -> Asked<OnChange> {
+    // A command that is meant to run tests is read like a named test, since its exit code does not say why it failed.
+    let is_meant_to_pass = matches!(expect, Expect::Understood { exit: None | Some(0), .. });
+    let with_report = checks.step_of(command, command, files).filter(|step| is_meant_to_pass && step.suite().is_some());
+    let witness = with_report.map(|step| step.job);
     let look_for = match expect {
         Expect::Understood { contains, .. } => contains.clone(),
         Expect::Other(_) => Vec::new(),
@@ -26,14 +32,14 @@ pub(super) fn on_change(
         label: command.into(),
         command: ShellCommand { look_for, ..checks.command(checks.toolchain.script(command)) },
     };
-    let mut run = |nth| -> Asked<_> {
-        let ran = log.run(environment, checks.builds_for(None), &job, nth)?;
+    let mut run = |job: &Job, nth| -> Asked<_> {
+        let ran = log.run(environment, checks.builds_for(None), job, nth)?;
         log.undo(environment, &ran);
         Ok(ran)
     };
     let finding = |result, ran: &Ran| Finding::new(command, result).on_change(ran.run().clone());
 
-    let first = run(0)?;
+    let first = run(&job, 0)?;
     if !meets(expect, &first) {
         let tool = missing_tool(first.run()).filter(|tool| !tool.name.contains('/'));
         let (result, reason) = match (tool, expect) {
@@ -42,18 +48,24 @@ pub(super) fn on_change(
                 (CheckResult::Unverified, Some(Reason::MissingTool(tool.cure)))
             }
             (_, Expect::Other(_)) => (CheckResult::NoVerdict, Some(Reason::OtherWording)),
+            _ if let Some(witness) = &witness
+                && let Some(count) = red_on_base_too(&*run(witness, 0)?, on_base) =>
+            {
+                (CheckResult::Unverified, Some(Reason::RedOnBase(count)))
+            }
             (_, Expect::Understood { .. }) => (CheckResult::Failed, None),
         };
         return Ok(Finding { reason, ..finding(result, &first) }.into());
     }
     let took = first.run().took;
     for nth in 1..tries(took) {
-        let again = run(nth)?;
+        let again = run(&job, nth)?;
         if !meets(expect, &again) {
             return Ok(finding(CheckResult::Failed, &again).because(Reason::Flaky).into());
         }
     }
-    let candidate = Candidate { job, step: None, took, subject: Subject::Command(expect.clone()) };
+    let candidate =
+        Candidate { job, step: None, took, tries: tries(took), witness, subject: Subject::Command(expect.clone()) };
     Ok(OnChange { finding: finding(CheckResult::Passed, &first), candidate: Some(candidate) })
 }
 
@@ -66,6 +78,29 @@ pub(super) fn on_base(command: &str, expect: &Expect, ran: &Ran, change: &Change
         end if NOT_RUN.contains(&end) => OnBase::Unknown(Reason::DidNotRunOnBase),
         _ => OnBase::Fails(Vec::new()),
     })
+}
+
+/// Why the base's run of a command's tests, with a report, shows no test that fails for a cause of its own.
+pub(super) fn objection(ran: &Ran, change: &Change) -> Option<OnBase> {
+    let failed: Vec<_> = ran.tests().into_iter().flat_map(|it| it.with_status(TestStatus::Failed)).cloned().collect();
+    match named_tests::on_base(&failed, ran, change).0 {
+        OnBase::Fails(_) => None,
+        OnBase::Passes => {
+            let lack = OnBase::of_lack(&failures::why_nothing_ran(ran), "", change);
+            Some(lack.unwrap_or(OnBase::Unknown(Reason::DidNotRunOnBase)))
+        }
+        other => Some(other),
+    }
+}
+
+/// How many tests are red, if all of them lack something on this machine, as they do on the base.
+fn red_on_base_too(ran: &Ran, on_base: &[Arc<Ran>]) -> Option<usize> {
+    let was_red: BTreeMap<_, _> = on_base.iter().flat_map(|ran| failures::red_tests(ran)).collect();
+    let is_old = |(id, message): (&TestId, &&str)| {
+        failures::shared_lack(message, was_red.get(id).copied().into_iter()).is_some()
+    };
+    let red = failures::red_tests(ran);
+    (!red.is_empty() && red.iter().all(is_old)).then_some(red.len())
 }
 
 fn meets(expect: &Expect, ran: &Ran) -> bool {

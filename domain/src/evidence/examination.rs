@@ -1,5 +1,6 @@
 //! The order of an examination: the change's checks and criteria, the base's tests on the change, and then the proof.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,7 +73,7 @@ impl<'a> Examination<'a> {
         };
         let left_out = checks.steps.extract_if(.., is_too_slow).collect();
         if plan.before_docs.is_none() {
-            log.keep_only(base.map(|(base, _)| base.environment.id).as_slice());
+            log.keep_only(base.map(|(base, _)| &base.environment));
         }
         let change = Change::of(sources);
         Self { project, plan, sources, change, base, checks, left_out, progress: Progress::default() }
@@ -134,6 +135,8 @@ impl<'a> Examination<'a> {
         complete(criteria, &*on_change, |judged| proof.judge(log, judged))?;
 
         let mut changed_tests = changed_tests.concat();
+        let mut seen = HashSet::new();
+        changed_tests.retain(|change| seen.insert(change.name.clone()));
         changed_tests.sort_by_key(|change| change.reason.is_some());
         Ok(Examined::Judged(Evidence {
             findings: markers.into_iter().chain(self.check_findings(steps)).chain(criteria.clone()).collect(),
@@ -216,6 +219,7 @@ impl<'a> Examination<'a> {
             left_out: &self.left_out,
             on_base,
             time_limit,
+            claimed: self.plan.named_tests().filter(|test| test.name.is_some()).collect(),
         }
     }
 
@@ -224,7 +228,9 @@ impl<'a> Examination<'a> {
             |subject: &str, reason| Ok(Finding::new(subject, CheckResult::NoVerdict).because(reason).into());
         let (policy, worked_out) = (&self.project.policy, &self.checks.toolchain.allowed_commands);
         match claim {
-            Claim::Test(test) | Claim::PlannedTest(test) if index < MOST_CRITERIA => tests.on_change(log, test),
+            Claim::Test(test) if index < MOST_CRITERIA => tests.on_change(log, test),
+            // The implementers' own tests are what can prove the criterion.
+            Claim::PlannedTest(test) if index < MOST_CRITERIA => Ok(tests.on_change(log, test)?.finding.into()),
             Claim::Test(test) | Claim::PlannedTest(test) => no_verdict(&test.file, Reason::TooManyCriteria),
             Claim::Command(command, _) if index >= MOST_CRITERIA => no_verdict(command, Reason::TooManyCriteria),
             Claim::Command(command, _)
@@ -233,7 +239,7 @@ impl<'a> Examination<'a> {
                 no_verdict(command, Reason::NotAdmitted)
             }
             Claim::Command(command, expect) => {
-                let mut judged = commands::on_change(log, tests.environment, &self.checks, command, expect)?;
+                let mut judged = commands::on_change(log, tests, command, expect)?;
                 judged.finding.expect = Some(expect.clone());
                 Ok(judged)
             }
@@ -337,7 +343,10 @@ impl<'a> Examination<'a> {
             let dropped = base.checks.steps.iter().filter(is_dropped).map(label);
             dropped.chain(self.change.changed_settings(&check_scripts(base)))
         });
-        let lists: [(fn(_) -> _, Listed<String>); 4] = [
+        let excused = steps.iter().filter(|step| step.result == CheckResult::FailsOnBaseToo);
+        let crashes = excused.flat_map(|step| failures::red_tests(&step.ran)).filter(|(_, it)| failures::is_crash(it));
+        let lists: [(fn(_) -> _, Listed<String>); 5] = [
+            (Warning::Crashes, crashes.map(|(id, _)| failures::name(&id)).collect()),
             (Warning::TooSlow, self.left_out.iter().map(label).collect()),
             (Warning::ChangedChecks, edited.collect()),
             (Warning::Flaky, steps.iter().flat_map(|step| step.flaky.clone()).collect()),

@@ -26,6 +26,14 @@ static OUTSIDE_CAUSE: LazyLock<Regex> = LazyLock::new(|| {
 static UNAUTHORIZED: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\be?40[13]\b|unauthori[sz]ed|forbidden|authenticat|eneedauth|credentials"));
 
+static NETWORK_BLIP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"econnreset|etimedout|eai_again|socket hang up|connection (reset|timed out)|temporary failure|\be?50[234]\b",
+    )
+});
+/// How Go and cargo say that a test took the whole test program down.
+static CRASH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(panic|fatal error): |\(signal: \d+"));
+
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the patterns here are valid")
 }
@@ -74,6 +82,15 @@ pub(super) fn shared_lack<'a>(message: &str, mut on_base: impl Iterator<Item = &
 
 pub(super) fn is_unauthorized(output: &str) -> bool {
     UNAUTHORIZED.is_match(&output.to_lowercase())
+}
+
+pub(super) fn is_network_blip(output: &str) -> bool {
+    NETWORK_BLIP.is_match(&output.to_lowercase())
+}
+
+/// Whether the tests after the one with this message never ran.
+pub(super) fn is_crash(message: &str) -> bool {
+    CRASH.is_match(message)
 }
 
 /// The lines of `now` that `before` lacks, or has less often. Line numbers, counts and times do not make a line new.

@@ -80,6 +80,8 @@ pub enum Reason {
     RedTests(Listed<RedTest>),
     /// How many of its tests are red on both sides.
     RedOnBase(usize),
+    /// A file that shows nothing of this criterion by itself: its tests are those of others.
+    NoTestOfItsOwn,
     /// Lines that it prints on the change, and not on the base.
     NewOutput(Listed<String>),
     RewritesFiles(Listed<String>),
@@ -121,6 +123,8 @@ pub enum Warning {
     Flaky(Listed<String>),
     /// Test commands whose report could not be read on either side.
     NoReport(Listed<String>),
+    /// Tests that crash their test program on both sides, so that those after them never run.
+    Crashes(Listed<String>),
     /// The scripts and settings of checks that the change edits.
     ChangedChecks(Listed<String>),
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::environments::{Environment, Install};
+use super::failures;
 use crate::runners::TestResults;
 use crate::{CommandEnd, CommandOutput, CommandRun, Layout, ShellCommand, Side};
 
@@ -65,6 +66,8 @@ impl Ran {
 pub struct CheckLog {
     results: HashMap<Key, Arc<Ran>>,
     failed_installs: HashMap<u64, CommandRun>,
+    /// The installs that the network has failed once, and that get a second try.
+    retried_installs: HashSet<u64>,
     base: Tree,
     change: Tree,
     asked: Option<(Side, Question)>,
@@ -127,7 +130,11 @@ impl CheckLog {
             Some((side, Question::Install(id))) if output.run.end == CommandEnd::Exited(0) => {
                 self.tree(side).state = State::Installed(id);
             }
-            Some((_, Question::Install(id))) => drop(self.failed_installs.insert(id, output.run)),
+            Some((_, Question::Install(id))) => {
+                if !(failures::is_network_blip(&output.run.tail) && self.retried_installs.insert(id)) {
+                    self.failed_installs.insert(id, output.run);
+                }
+            }
             Some((side, Question::Run(key))) => {
                 let tree = self.tree(side);
                 let rewrote = rewritten.into_iter().filter(|path| tree.rewritten.insert(path.clone())).collect();
@@ -167,9 +174,11 @@ impl CheckLog {
         self.results.entry(Key::new(environment, job, 0)).or_insert(ran.into());
     }
 
-    /// Drops the results of all other environments, which belong to earlier code.
-    pub(super) fn keep_only(&mut self, environments: &[u64]) {
-        self.results.retain(|key, _| environments.contains(&key.environment));
+    /// Forgets all but the `base`, so that an examination neither reuses the results of the last nor its leftovers.
+    pub(super) fn keep_only(&mut self, base: Option<&Environment>) {
+        self.results.retain(|key, _| base.is_some_and(|base| base.id == key.environment));
+        self.failed_installs.retain(|id, _| base.is_some_and(|base| base.install.id == *id));
+        self.change = Tree::default();
     }
 
     /// Has the tracked files put back before the next run, if `ran` changed any.

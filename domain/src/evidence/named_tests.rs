@@ -1,5 +1,6 @@
 //! A test that a criterion names: finding it in a runner's report, and running it again by itself.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use super::checks::{Checks, Step};
 use super::environments::Environment;
 use super::log::{Asked, CheckLog, Job, Ran};
 use super::plan::file_name;
-use super::proof::{Candidate, OnBase, OnChange, Subject, tries};
+use super::proof::{Candidate, OnBase, OnChange, QUICK, Subject, TRIES, tries};
 use super::regressions::red_test;
 use super::{CheckResult, Finding, Reason, failures};
 use crate::change::{Change, matching};
@@ -30,6 +31,8 @@ pub(super) struct NamedTests<'a> {
     pub on_base: Vec<Arc<Ran>>,
     /// For a run of a test that may hang.
     pub time_limit: Duration,
+    /// The single tests that the spec's criteria name.
+    pub claimed: Vec<&'a NamedTest>,
 }
 
 /// A run whose report should list the named test.
@@ -66,20 +69,45 @@ impl NamedTests<'_> {
             return Ok(finding(result).because(reason).on_change(with_tail(listing.ran.run(), "")).into());
         }
 
-        let (job, first) = self.way_to_repeat(log, &listing, named, &tests, &subject)?;
+        let alone = self.narrowed(&listing.step, named, if named.name.is_some() { &tests } else { &[] }, &subject);
+        let alone = alone.filter(|_| self.test_command.is_none());
+        let (job, first) = self.way_to_repeat(log, &listing, alone.as_ref(), &tests)?;
         let took = first.run().took;
+        let runs_alone = job.command.script != listing.job.command.script;
+        // A test that has failed by itself may be flaky, however long it takes to find out.
+        let tries = if alone.is_some_and(|it| it.command.script != job.command.script) { TRIES } else { tries(took) };
         // A pass in the whole suite counts as one of the tries.
-        let counted = usize::from(job.command.script != listing.job.command.script);
-        for nth in 0..tries(took).saturating_sub(counted).max(1) {
+        for nth in 0..tries.saturating_sub(runs_alone.into()).max(1) {
             let again = self.run(log, &listing.step, &job, nth)?;
             if self.why_not_passed(&tests, &again).is_some() {
                 let run = with_tail(again.run(), &messages(&tests, &again));
                 return Ok(finding(CheckResult::Failed).because(Reason::Flaky).on_change(run).into());
             }
         }
-        let candidate = Candidate { job, step: Some(listing.step), took, subject: Subject::Tests(tests) };
         let finding = finding(CheckResult::Passed).on_change(with_tail(first.run(), ""));
+        let tests = self.unclaimed(named, tests);
+        if tests.is_empty() {
+            return Ok(finding.because(Reason::NoTestOfItsOwn).into());
+        }
+        let witness = match listing.ran.run().took < QUICK {
+            true => Some(listing.job),
+            false => self.narrowed(&listing.step, named, &[], &subject),
+        };
+        let witness = witness.filter(|witness| runs_alone && witness.command.script != job.command.script);
+        let candidate =
+            Candidate { job, step: Some(listing.step), took, tries, witness, subject: Subject::Tests(tests) };
         Ok(OnChange { finding, candidate: Some(candidate) })
+    }
+
+    /// A whole file is not proven by a test that is named for a criterion of its own.
+    fn unclaimed(&self, named: &NamedTest, tests: Vec<TestId>) -> Vec<TestId> {
+        let all: Vec<_> = tests.iter().collect();
+        let others = self
+            .claimed
+            .iter()
+            .filter(|it| named.name.is_none() && find_file(&it.file, self.files) == Some(&named.file));
+        let taken: BTreeSet<_> = others.filter_map(|other| matching(other.name.as_ref()?, &all)).flatten().collect();
+        tests.iter().filter(|id| !taken.contains(id)).cloned().collect()
     }
 
     /// `None` if CAF has nothing to run this file with.
@@ -121,14 +149,9 @@ impl NamedTests<'_> {
         named: &NamedTest,
         label: &str,
     ) -> Asked<Option<Listing>> {
-        let command = shell::fill(template, named);
-        let steps = self.checks.toolchain.steps_of(&command, self.files);
-        let Some(last) = steps.last() else { return Ok(None) };
-        let mut step = self.checks.step(label, last);
-        let scripts: Vec<_> = steps.iter().map(|step| format!("(\n{}\n)", step.script(None))).collect();
-        if steps.len() > 1 {
-            step.job.command.script = scripts.join(" && ");
-        }
+        let Some(mut step) = self.checks.step_of(&shell::fill(template, named), label, self.files) else {
+            return Ok(None);
+        };
         step.job.command.time_limit = self.time_limit;
         let ran = self.run(log, &step, &step.job, 0)?;
         Ok(Some(self.listing(&step, &step.job, ran, &named.file)))
@@ -215,18 +238,15 @@ impl NamedTests<'_> {
         &self,
         log: &mut CheckLog,
         listing: &Listing,
-        named: &NamedTest,
+        alone: Option<&Job>,
         tests: &[TestId],
-        label: &str,
     ) -> Asked<(Job, Arc<Ran>)> {
-        let selected = if named.name.is_some() { tests } else { &[] };
-        if let Some(job) = self.narrowed(&listing.step, named, selected, label).filter(|_| self.test_command.is_none())
-        {
+        if let Some(job) = alone {
             // One pass in two tries is a flaky test, which the repeats then show.
             for nth in 0..2 {
-                let ran = self.run(log, &listing.step, &job, nth)?;
+                let ran = self.run(log, &listing.step, job, nth)?;
                 if self.why_not_passed(tests, &ran).is_none() {
-                    return Ok((job, ran));
+                    return Ok((job.clone(), ran));
                 }
                 if ran.timed_out() {
                     break;

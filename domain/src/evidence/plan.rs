@@ -56,11 +56,15 @@ impl CheckPlan {
         self.declared.truncate(MOST_DECLARED);
     }
 
-    pub(crate) fn test_files(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn named_tests(&self) -> impl Iterator<Item = &NamedTest> {
         self.criteria.iter().filter_map(|(_, claim)| match claim {
-            Claim::Test(test) | Claim::PlannedTest(test) => Some(&test.file),
+            Claim::Test(test) | Claim::PlannedTest(test) => Some(test),
             Claim::Command(..) => None,
         })
+    }
+
+    pub(crate) fn test_files(&self) -> impl Iterator<Item = &String> {
+        self.named_tests().map(|test| &test.file)
     }
 
     /// Says of a path whether the examination needs that file's text.

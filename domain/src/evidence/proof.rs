@@ -13,7 +13,7 @@ use crate::runners::TestId;
 
 /// What takes less than this is run several times, since chance must prove nothing.
 pub(super) const QUICK: Duration = Duration::from_secs(30);
-const TRIES: usize = 3;
+pub(super) const TRIES: usize = 3;
 
 pub(super) fn tries(took: Duration) -> usize {
     if took < QUICK { TRIES } else { 1 }
@@ -38,6 +38,10 @@ pub(super) struct Candidate {
     /// The step whose runner runs it.
     pub step: Option<Step>,
     pub took: Duration,
+    pub tries: usize,
+    /// A run with a report, which must bear out a failure on the base: the test among its neighbours, or the
+    /// command's tests one by one.
+    pub witness: Option<Job>,
     pub subject: Subject,
 }
 
@@ -96,19 +100,19 @@ impl Proof<'_> {
 
     /// A failure counts only if the same test fails each time.
     fn try_in(&self, log: &mut CheckLog, place: &Environment, candidate: &Candidate) -> Asked<(OnBase, CommandRun)> {
-        let mut job = candidate.job.clone();
         // The bug may be an endless loop, which is not worth the whole time limit.
         let patience = Duration::from_mins(1) + 2 * self.build_time + 10 * candidate.took;
-        job.command.time_limit = job.command.time_limit.min(patience);
-        let mut run = |nth| -> Asked<_> {
+        let mut run = |job: &Job, nth| -> Asked<_> {
+            let mut job = job.clone();
+            job.command.time_limit = job.command.time_limit.min(patience);
             let ran = log.run(place, self.checks.builds_for(candidate.step.as_ref()), &job, nth)?;
             log.undo(place, &ran);
-            Ok(self.read(candidate, &ran))
+            Ok(ran)
         };
-        let (mut first, shown) = run(0)?;
-        for nth in 1..tries(candidate.took) {
+        let (mut first, shown) = self.read(candidate, &*run(&candidate.job, 0)?);
+        for nth in 1..candidate.tries {
             let OnBase::Fails(failing) = &mut first else { break };
-            let fails_again = match run(nth)?.0 {
+            let fails_again = match self.read(candidate, &*run(&candidate.job, nth)?).0 {
                 OnBase::Fails(again) => {
                     failing.retain(|id| again.contains(id));
                     again.is_empty() || !failing.is_empty()
@@ -119,7 +123,21 @@ impl Proof<'_> {
                 first = OnBase::Unknown(Reason::FlakyOnBase);
             }
         }
+        if let (OnBase::Fails(failing), Some(witness)) = (&first, &candidate.witness) {
+            first = self.objection(candidate, failing, &*run(witness, 0)?).unwrap_or(first);
+        }
         Ok((first, shown))
+    }
+
+    /// What the witness's run shows instead, if it does not bear the failure out.
+    fn objection(&self, candidate: &Candidate, failing: &[TestId], ran: &Ran) -> Option<OnBase> {
+        match candidate.subject {
+            // It needs what another test leaves behind, and had that on the change.
+            Subject::Tests(_) => {
+                Some(named_tests::on_base(failing, ran, self.change).0).filter(|it| matches!(it, OnBase::Passes))
+            }
+            Subject::Command(_) => commands::objection(ran, self.change),
+        }
     }
 
     fn read(&self, candidate: &Candidate, ran: &Ran) -> (OnBase, CommandRun) {

@@ -91,11 +91,13 @@ impl Comparison<'_> {
                 && let Some(again) = self.run_on_base(log, nth)?
             {
                 let red_again = red_tests(&again);
-                let still_red = |id: &TestId, message: &str| {
-                    red_again.get(id).is_some_and(|it| !failures::is_load_error(id) || fails_alike(id, message, it))
+                // A second run can trip over what the first left behind, which is no flakiness.
+                let is_still_red = |id: &TestId, message: &str| {
+                    let may_differ = !passed_before(id) && !failures::is_load_error(id);
+                    red_again.get(id).is_some_and(|again| may_differ || fails_alike(id, message, again))
                 };
-                flaky.extend(suspects.keys().filter(|id| passed_before(id) && red_again.contains_key(id)).copied());
-                suspects.retain(|id, message| !still_red(id, message));
+                let excused = suspects.extract_if(.., |id, message| is_still_red(id, message));
+                flaky.extend(excused.map(|(id, _)| id).filter(|id| passed_before(id)));
             }
             if !suspects.is_empty() {
                 let again = self.run(log, nth)?;
@@ -122,10 +124,9 @@ impl Comparison<'_> {
     /// With no red test to go by, a failure is excused only if it says nothing new.
     fn judge_output(&self, log: &mut CheckLog, now: &Arc<Ran>) -> Asked<Compared> {
         let verdict = |result, reason| Ok(Compared::new(now, result, reason));
-        let Some(mut before) = self.run_on_base(log, 0)? else { return verdict(CheckResult::Failed, None) };
-        let says_nothing_new =
-            |before: &Ran| !before.succeeded() && failures::new_lines(&now.output.text, &before.output.text).is_empty();
-        if says_nothing_new(&before) {
+        let Some(before) = self.run_on_base(log, 0)? else { return verdict(CheckResult::Failed, None) };
+        let new_lines = |now: &Ran, before: &Ran| failures::new_lines(&now.output.text, &before.output.text);
+        if !before.succeeded() && new_lines(now, &before).is_empty() {
             return verdict(CheckResult::FailsOnBaseToo, None);
         }
         if before.succeeded() && self.step.source.kind == StepKind::Lint {
@@ -136,17 +137,20 @@ impl Comparison<'_> {
             let flaky = vec![self.step.job.label.clone()];
             return Ok(Compared { flaky, ..Compared::new(now, CheckResult::Passed, None) });
         }
+        // A second run can trip over what the first left behind, so it counts only if it resembles a first run.
         if before.succeeded() {
-            before = self.run_on_base(log, 1)?.unwrap_or(before);
+            let fails_alike =
+                |it: Arc<Ran>| !it.succeeded() && new_lines(now, &it).is_empty() && new_lines(&it, now).is_empty();
+            let is_flaky = self.run_on_base(log, 1)?.is_some_and(fails_alike);
+            return verdict(if is_flaky { CheckResult::FailsOnBaseToo } else { CheckResult::Failed }, None);
         }
-        if before.succeeded() {
-            return verdict(CheckResult::Failed, None);
+        let mut new = new_lines(now, &before);
+        if new_lines(&before, &again).len() <= new_lines(&before, now).len() {
+            // A line that differs between two runs of the same code, such as a temporary path, is noise.
+            let repeated: HashSet<_> =
+                new_lines(&again, &before).iter().map(|it| failures::without_numbers(it)).collect();
+            new.retain(|line| repeated.contains(&failures::without_numbers(line)));
         }
-        // A line that differs between two runs of the same code, such as a temporary path, is noise.
-        let new_in = |ran: &Ran| failures::new_lines(&ran.output.text, &before.output.text);
-        let repeated: HashSet<_> = new_in(&again).iter().map(|line| failures::without_numbers(line)).collect();
-        let mut new = new_in(now);
-        new.retain(|line| repeated.contains(&failures::without_numbers(line)));
         match new.is_empty() {
             true => verdict(CheckResult::FailsOnBaseToo, None),
             false => verdict(CheckResult::Failed, Some(Reason::NewOutput(new.into_iter().collect()))),

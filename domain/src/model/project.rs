@@ -18,6 +18,8 @@ pub struct Project {
     pub setup: Option<String>,
     /// The set-up is given variables that agents must not have.
     pub setup_has_credentials: bool,
+    /// The names of the variables that its commands are given. A new one can mend a test that is red on the base.
+    pub variables: Vec<String>,
     /// Commands that every change must pass.
     pub checks: Vec<String>,
     /// While `checks` is empty, they are worked out from the files.
@@ -48,6 +50,7 @@ impl Project {
             base_branch: base.into(),
             setup: None,
             setup_has_credentials: false,
+            variables: Vec::new(),
             checks: Vec::new(),
             works_out_checks: true,
             test_command: None,

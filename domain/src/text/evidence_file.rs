@@ -10,7 +10,7 @@ use crate::{CommandEnd, CommandRun, Evidence, Finding, TestChange, TestChangeKin
 /// The file is part of the commit that it speaks of, so it names that commit's code, not its id.
 pub(crate) fn evidence_json(evidence: &Evidence, work: &Work) -> String {
     let file = json!({
-        "version": 1,
+        "version": 2,
         "baseCommit": work.base,
         "codeTree": work.code,
         "findings": evidence.findings.iter().map(finding).collect::<Value>(),

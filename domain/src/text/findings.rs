@@ -38,6 +38,7 @@ pub(super) fn reason(reason: &Reason) -> String {
         Reason::RedTests(tests) => format!("{} failed", listed(tests, |test| span(&test.name))),
         Reason::RedOnBase(1) => "one test is red on the base too".into(),
         Reason::RedOnBase(count) => format!("{count} tests are red on the base too"),
+        Reason::NoTestOfItsOwn => "the file has no test that is this criterion's own".into(),
         Reason::NewOutput(_) => "it fails on the base too, but finds more here".into(),
         Reason::RewritesFiles(paths) => format!("it rewrites {}", listed(paths, span)),
         Reason::EarlierVersion => "an earlier version of CAF judged it by its exit code alone".into(),

@@ -31,7 +31,7 @@ fn changed_tests(Evidence { changed_tests: changed, .. }: &Evidence) -> Option<S
     let shown = changed.first.iter().take(MOST_TESTS).map(|change| format!("- {}", test_change(change)));
     let more = (changed.total > MOST_TESTS).then(|| format!("- and {} more", changed.total - MOST_TESTS));
     let list = lines(shown.chain(more), 8_000);
-    (!changed.is_empty()).then(|| format!("⚠️ **The change breaks or drops tests that pass on the base:**\n{list}"))
+    (!changed.is_empty()).then(|| format!("⚠️ **The change breaks or drops tests of the base:**\n{list}"))
 }
 
 fn warning(warning: &Warning) -> String {
@@ -48,6 +48,10 @@ fn warning(warning: &Warning) -> String {
         Warning::NoReport(checks) => {
             format!("⚠️ **No results for single tests:** CAF could not read the report of {}.", list(checks))
         }
+        Warning::Crashes(tests) => format!(
+            "⚠️ **Some tests never ran:** {} crashes its test program on both sides, which hides the tests after it.",
+            list(tests)
+        ),
         Warning::ChangedChecks(names) => format!(
             "⚠️ **The change edits how the project is checked:** {}. CAF ran the base's version too.",
             list(names)

@@ -4,7 +4,8 @@ use url::Url;
 
 pub const SPACES: &[char] = &[' ', '\t', '\n'];
 
-/// `value`, a list, without `user:password@` or a query in any address. `None` if one cannot be understood.
+/// `value`, a list, without `user:password@` or a query in any address. `None` if one cannot be understood,
+/// or has a token in its path.
 pub fn without_logins(value: &str, separators: &[char]) -> Option<String> {
     let item = |item: &str| {
         let word = item.trim_end_matches(separators);
@@ -21,6 +22,9 @@ fn without_login(word: &str) -> Option<String> {
     // uv lets an index have a name: `name=https://...`.
     let (name, address) = word.split_at(word[..scheme_end].rfind('=').map_or(0, |equals| equals + 1));
     let mut url = Url::parse(address).ok()?;
+    if url.path().split('/').any(looks_like_token) {
+        return None;
+    }
     if url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none() {
         return Some(word.to_owned());
     }
@@ -31,4 +35,11 @@ fn without_login(word: &str) -> Option<String> {
     // Corepack adds a slash of its own.
     let address = if url.path() == "/" { url.as_str().trim_end_matches('/') } else { url.as_str() };
     Some(format!("{name}{address}"))
+}
+
+/// Some mirrors take their token as a part of the path. Names are in one case, or have no digits.
+pub fn looks_like_token(part: &str) -> bool {
+    let is_mixed = [char::is_uppercase, char::is_lowercase, char::is_numeric].iter().all(|kind| part.contains(kind));
+    let is_hex = part.len() >= 32 && part.chars().all(|c| c.is_ascii_hexdigit());
+    (part.len() >= 16 && is_mixed && !part.contains(['.', '%'])) || is_hex
 }

@@ -104,7 +104,11 @@ impl Mirrors {
         let mut rewrite = |it: &Settings| Some((it.place, filter.rewrite(&texts(it.sources), it.format, it.keys)?));
         let home_files = IN_HOME.iter().filter_map(&mut rewrite).collect();
         let cargo_config = filter.rewrite(&texts(CARGO_SOURCES), Format::Toml, CARGO_KEYS);
-        let has_no_login = |text: String| !["token", "@", "?"].iter().any(|sign| text.contains(sign));
+        let has_no_login = |text: String| {
+            let lower = text.to_lowercase();
+            !["token", "secret", "password", "[env", "env.", "@", "?"].iter().any(|sign| lower.contains(sign))
+                && !text.split(['/', '"', '\'', ' ', '\n']).any(address::looks_like_token)
+        };
         Self {
             variables: variables(environment, &texts(GO_SOURCES)),
             home_files,

@@ -100,6 +100,7 @@ impl Config {
     pub fn rules(&self) -> Projects {
         let rules = |entry: &ProjectConfig| Project {
             setup_has_credentials: !entry.setup_env.is_empty(),
+            variables: entry.pass_env.keys().chain(entry.setup_env.keys()).cloned().collect(),
             ..entry.project.clone()
         };
         Projects(self.projects.iter().map(rules).collect())

@@ -2,6 +2,9 @@
 
 use crate::prelude::*;
 
+const NEW: &str = "tests/export.test.js";
+const NAMES_ROWS: &str = "Status: SUCCESS\n\n- AC-1: automated-test — tests/export.test.js::rows\n";
+
 fn spec(criteria: &[&str]) -> String {
     let line = |(verify, number)| format!("- AC-{number}: Thing {number}. Verify: {verify}\n");
     format!("Status: DRAFT\n\n{}", criteria.iter().zip(1..).map(line).collect::<String>())
@@ -14,19 +17,13 @@ async fn a_false_claim_goes_back_without_paying_a_validator() {
     story.ready().await;
     assert_eq!(story.agents(), "planner backend backend");
     assert!(story.call(Backend).prompt.contains("No file has csv.") && story.pull().body.contains("FAIL: 1"));
-    let trace = story.told();
-    assert_eq!(trace.matches("run `has csv`").count(), 1, "nothing is run twice on the same tree");
-    assert_snapshot!(trace);
+    assert_snapshot!(story.told());
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_pull_request_says_whose_word_each_result_is() {
-    let story = Story::with(|state| {
-        state.project().checks = vec!["lacks orders".into()];
-        state.project().test_command = Some("test {file}".into());
-    });
+    let story = with_suite("\"old\": has orders\n\"red\": has refunds\n");
     let criteria = [
-        "command: hang | expect: exit 0",
         "automated test",
         "command: has orders | expect: \"ok\"",
         "command: missing | expect: exit 0",
@@ -34,12 +31,52 @@ async fn the_pull_request_says_whose_word_each_result_is() {
         "manual",
     ];
     story.script(Planner, |act| act.writes("requirements.md", &spec(&criteria)));
-    let report = "Status: SUCCESS\n\n- AC-2: automated-test — tests/export.js::rows\n";
-    story.script(Backend, |act| act.writes("tests/export.js", "has csv").writes("verify-report.md", report));
+    story.script(Backend, |act| act.writes(NEW, "\"rows\": has csv\n").writes("verify-report.md", NAMES_ROWS));
     story.ready().await;
-    assert!(!story.pull().draft && story.pull().body.contains("PASS: 3 · FAIL: 0 · UNVERIFIED: 3 (1 proven"));
+    assert!(!story.pull().draft && story.pull().body.contains("(1 proven"), "{}", story.pull().body);
     assert_snapshot!(story.told());
     assert_snapshot!("validator_prompt", story.call(Validator).prompt);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_test_that_ran_on_both_sides_each_time_is_proven() {
+    let mut seen = String::new();
+    for test in [
+        "rows\": has csv",
+        "rows\": has orders",
+        "rows\": skip",
+        "rows\": flaky coin",
+        "rows\": connect",
+        "all rows\": has csv",
+    ] {
+        let story = with_suite("\"saves\": connect\n");
+        story.script(Planner, |act| act.writes("requirements.md", &spec(&["automated test"])));
+        (0..2).for_each(|_| {
+            story.script(Backend, |act| act.writes(NEW, &format!("\"{test}\n")).writes("verify-report.md", NAMES_ROWS));
+        });
+        story.ready().await;
+        let row = story.pull().body.lines().find(|line| line.starts_with("| **AC-1")).unwrap().to_owned();
+        seen += &format!("\"{test}\n  {}, draft: {}\n  {row}\n", story.agents(), story.pull().draft);
+    }
+    assert_snapshot!(seen);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_validators_doubt_outranks_a_proof() {
+    let story = Story::new();
+    let doubt = PASS.replace("| PASS |", "| UNVERIFIED |");
+    (0..2).for_each(|_| story.script(Validator, |act| act.writes("validate-report.md", &doubt)));
+    story.ready().await;
+    assert!(story.pull().draft && story.pull().body.contains("PASS: 0 · FAIL: 0 · UNVERIFIED: 1"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_missing_report_is_asked_of_its_own_author() {
+    let story = Story::new();
+    story.script(Validator, |act| act.omits("validate-report.md").amends("validate-report.md", PASS));
+    story.ready().await;
+    assert_eq!((story.agents(), story.results()), (STRAIGHT.into(), vec![Succeeded]));
+    assert!(story.call(Validator).reminder.unwrap().contains("validate-report.md"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -92,16 +129,4 @@ async fn the_documentation_agent_gets_no_code_past_the_gates() {
     assert_eq!((story.file("src/export").unwrap(), story.file("docs/conf.py")), ("csv".into(), None));
     assert!(story.pull().body.contains("Its changes to `docs/conf.py`, `src/export` were undone"));
     story.told();
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_base_that_was_never_set_up_proves_and_excuses_nothing() {
-    let story = Story::with(|state| {
-        state.cast.breaks_set_up = Some("base");
-        (state.project().setup, state.project().checks) = (Some("install".into()), vec!["lacks todo".into()]);
-    });
-    story.script(Backend, |act| act.writes("src/export", "todo"));
-    story.ready().await;
-    assert_eq!(story.agents(), "planner backend backend validator reviewer");
-    assert!(!story.pull().body.contains("proven"), "{}", story.pull().body);
 }

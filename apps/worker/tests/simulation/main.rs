@@ -1,6 +1,7 @@
 //! The real worker in a world that lives in memory: stories as people would live them, then the same under faults.
 
 mod arbitrary;
+mod base;
 mod budgets;
 mod errands;
 mod evidence;
@@ -9,6 +10,7 @@ mod faults;
 mod gates;
 mod history;
 mod publishing;
+mod regressions;
 mod resuming;
 mod reviews;
 mod spec;
@@ -30,6 +32,16 @@ mod prelude {
     pub const STRAIGHT: &str = "planner backend validator reviewer";
     pub const STATE: &str = "orchestration-state.json";
     pub const DOCS: &str = "## Backend Tasks\n- [ ] Add the export.\n\n## Docs Tasks\n- [ ] Describe it.\n";
+
+    pub const SUITE: &str = "tests/shop.test.js";
+
+    /// A project whose one check is a suite with these tests.
+    pub fn with_suite(tests: &str) -> Story {
+        Story::with(|state| {
+            state.commit_by_hand("main", SUITE, tests);
+            (state.project().checks, state.project().reports) = (vec!["suite".into()], Some(vec!["junit.xml".into()]));
+        })
+    }
 
     /// Runs straight to a ready pull request, and leaves that out of the trace.
     pub async fn finished(story: Story) -> Story {

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-pub use agents::{PASS, SPEC, TASKS};
+pub use agents::{Act, PASS, SPEC, SUCCESS, TASKS};
 use caf_domain::triage::Projects;
 use caf_domain::{Failure, Project, Redactor, Timestamp, UniqueId};
 use caf_worker::Settings;

@@ -11,7 +11,7 @@ use super::graph::outside;
 use super::{Process, State};
 
 impl State {
-    /// `install`, `has WORD`, `lacks WORD`, `flaky NAME`, which fails every other time, `tidy`, which rewrites a file,
+    /// `install`, `has WORD`, `lacks WORD`, `flaky NAME`, which fails the second time in four, `tidy`, which rewrites a file,
     /// and `hang`. `!` looks for conflict markers.
     fn shell(&mut self, site: &Site, script: &str) -> (CommandEnd, String) {
         let needs_set_up = self.settings.projects.0[0].setup.is_some();
@@ -35,7 +35,7 @@ impl State {
             ("flaky", name) => {
                 let tosses = self.cast.tosses.entry(name.into()).or_default();
                 *tosses += 1;
-                (i32::from(tosses.is_multiple_of(2)), "The coin fell.".into())
+                (i32::from(*tosses % 4 == 2), "The coin fell.".into())
             }
             ("tidy", _) => {
                 tree.files.values_mut().for_each(|text| *text = text.trim().into());
