@@ -81,6 +81,12 @@ async fn variables_lose_their_logins() {
         ),
         ("GOPROXY", "me:secret@example.com", ""),
         ("PIP_INDEX_URL", "https://me:sec/ret@example.com", ""),
+        ("PIP_INDEX_URL", "https://example.com/a1B2c3D4e5F6g7H8/simple", ""),
+        (
+            "PIP_INDEX_URL",
+            "https://example.com/python-packages-2024/simple",
+            "https://example.com/python-packages-2024/simple",
+        ),
         ("UV_NATIVE_TLS", "true", "true"),
         ("npm_config__auth", "secret", ""),
     ] {

@@ -74,6 +74,12 @@ async fn junit_files_are_those_that_the_command_wrote(kind: Kind) {
     let script = format!("{} > out/a.xml; {} > out/deep/junit.xml", junit("a", "$PWD/src/a"), junit("b", "~"));
     assert_eq!(listed(world.output(&with_junit(&script)).await.tests), ["a: src/a", "b: ~"]);
     assert!(others.iter().all(|file| file.exists()));
+
+    // A person's own checkout loses no file.
+    world.site.is_for_checks = false;
+    let own = world.write("checkout/out/pom.xml", "<project/>");
+    assert_eq!(listed(world.output(&with_junit(&format!("{} > out/c.xml", junit("c", "x")))).await.tests), ["c: x"]);
+    assert!(own.exists());
 }
 
 async fn a_hostile_report_gives_no_result(kind: Kind) {

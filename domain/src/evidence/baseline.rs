@@ -1,5 +1,6 @@
 //! The project's checks on the base, which are tried before an implementer is paid.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use super::{Listed, failures};
 use crate::change::{is_missing_package, is_test_path};
 use crate::runners::TestStatus;
 use crate::toolchain::missing_tool;
-use crate::{CommandEnd, CommandRun, CommitId, Files, Layout, Project, Purpose, Side, Tools, UniqueId};
+use crate::{CommandEnd, CommandRun, CommitId, Files, Layout, Project, Purpose, ReportSource, Side, Tools, UniqueId};
 
 /// What a shell exits with when the program is missing, or cannot be executed.
 pub(super) const NOT_RUN: [CommandEnd; 2] = [CommandEnd::Exited(126), CommandEnd::Exited(127)];
@@ -104,7 +105,7 @@ impl BaseTrial {
         self.environment.install.command.as_ref().map_or(Ok(()), |_| log.install(&self.environment.install))
     }
 
-    pub(super) fn run(&self, log: &mut CheckLog, step: &Step, nth: usize) -> Asked<std::sync::Arc<Ran>> {
+    pub(super) fn run(&self, log: &mut CheckLog, step: &Step, nth: usize) -> Asked<Arc<Ran>> {
         log.run(&self.environment, self.checks.builds_for(Some(step)), &step.job, nth)
     }
 
@@ -117,13 +118,16 @@ impl BaseTrial {
             let ran = ran.as_deref().filter(|ran| stops_the_run(step, *has_tests, ran))?;
             Some(SetupProblem { check: Some(step.job.label.clone()), run: ran.run().clone() })
         });
-        let summary = |steps: &[(&Step, Option<std::sync::Arc<Ran>>)]| {
+        let summary = |steps: &[(&Step, Option<Arc<Ran>>)]| {
             summarise(&steps[0].0.check, &steps.iter().map(|(_, ran)| ran.as_deref()).collect::<Vec<_>>())
         };
         let toolchain = &self.checks.toolchain;
         let spare = toolchain.runners.iter().map(|runner| self.checks.step("", runner)).collect::<Vec<_>>();
         let mut runners: Vec<_> =
             self.checks.steps.iter().chain(&spare).filter_map(|step| Some(step.suite()?.runner().into())).collect();
+        if self.checks.steps.iter().any(|step| matches!(step.job.command.report, Some(ReportSource::JUnit { .. }))) {
+            runners.push("the checks that write JUnit XML".into());
+        }
         runners.sort();
         runners.dedup();
         Baseline {

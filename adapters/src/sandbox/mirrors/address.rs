@@ -23,6 +23,7 @@ fn without_login(word: &str) -> Option<String> {
     let (name, address) = word.split_at(word[..scheme_end].rfind('=').map_or(0, |equals| equals + 1));
     let mut url = Url::parse(address).ok()?;
     if url.path().split('/').any(looks_like_token) {
+        tracing::warn!(host = url.host_str(), "a mirror is not passed on, since its path seems to hold a token");
         return None;
     }
     if url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none() {

@@ -11,7 +11,14 @@ use caf_fixtures::repo::{git, write};
 
 use crate::support::*;
 
-const SPEC: &str = "Status: DRAFT\n\n## Acceptance Criteria\n- AC-1: It adds. Verify: automated test\n";
+pub const SPEC: &str = "Status: DRAFT\n\n## Acceptance Criteria\n- AC-1: It adds. Verify: automated test\n";
+
+const NODE_TEST: &str =
+    r#"require("node:test")("adds", () => require("node:assert").equal(require("../sum").add(1, 2), 3));"#;
+const CARGO: &[(&str, &str)] = &[
+    ("Cargo.toml", "[package]\nname = 'sum'\nversion = '1.0.0'\nedition = '2021'\n[lib]\ndoctest = false\n"),
+    (".gitignore", "target\n"),
+];
 
 /// A project whose `add` subtracts.
 struct Project {
@@ -25,23 +32,42 @@ fn a_criterion_is_proven_in_a_node_project() {
     proves(&Project {
         manifest: &[("package.json", r#"{"name": "sum", "scripts": {"test": "node --test"}}"#)],
         source: ("sum.js", "exports.add = (a, b) => a - b;\n"),
-        test: (
-            "test/sum.test.js",
-            r#"require("node:test")("adds", () => require("node:assert").equal(require("../sum").add(1, 2), 3));"#,
-        ),
+        test: ("test/sum.test.js", NODE_TEST),
     });
 }
 
 #[test]
 fn a_criterion_is_proven_in_a_cargo_project() {
     proves(&Project {
-        manifest: &[
-            ("Cargo.toml", "[package]\nname = 'sum'\nversion = '1.0.0'\nedition = '2021'\n[lib]\ndoctest = false\n"),
-            (".gitignore", "target\n"),
-        ],
+        manifest: CARGO,
         source: ("src/lib.rs", "pub fn add(a: i32, b: i32) -> i32 { a - b }\n"),
         test: ("tests/sum.rs", "#[test] fn adds() { assert_eq!(sum::add(1, 2), 3) }"),
     });
+}
+
+#[test]
+fn a_criterion_is_proven_by_a_test_inside_a_source_file() {
+    let shop = shop();
+    let source = "pub fn add(a: i32, b: i32) -> i32 { a - b }\n";
+    shop.repo.push("main", &[CARGO, &[("src/lib.rs", source)]].concat());
+    let tests = "#[cfg(test)] mod tests { #[test] fn adds() { assert_eq!(super::add(1, 2), 3) } }";
+    let work = format!("echo '{}{tests}' > src/lib.rs", source.replace("a - b", "a + b"));
+    shop.agents.script(Planner, [Turn::plan_with(SPEC, TASKS)]);
+    shop.agents.script(Backend, [naming("src/lib.rs::adds", &work)]);
+    assert_says(&run_ticket(&shop, &[]).with_code(0).stdout, &["(1 proven by CAF)"]);
+}
+
+#[test]
+fn the_commands_can_be_given_as_options() {
+    let shop = shop();
+    shop.repo.push("main", &[(".gitignore", "ready\n"), ("sum.js", "exports.add = (a, b) => a - b;\n")]);
+    let work = format!("echo 'exports.add = (a, b) => a + b;' > sum.js; mkdir test; echo '{NODE_TEST}' > test/sum.js");
+    shop.agents.script(Planner, [Turn::plan_with(SPEC, TASKS)]);
+    shop.agents.script(Backend, [naming("test/sum.js::adds", &work)]);
+    let options = ["--setup", "touch ready", "--check", "test -f ready", "--test-command", "node --test {file}"];
+    let ended = run_ticket(&shop, &options).with_code(0);
+    assert_says(&ended.stdout, &["(1 proven by CAF)", "**Project check: passed.** `test -f ready`"]);
+    assert_says(&ended.stderr, &["Ran test -f ready on the base"]);
 }
 
 #[tokio::test]
@@ -63,17 +89,13 @@ async fn a_file_that_the_commit_lacks_proves_nothing() {
 fn proves(&Project { manifest, source, test }: &Project) {
     let shop = shop();
     shop.repo.push("main", &[manifest, &[source]].concat());
-    let report = format!("Status: SUCCESS\n\n## Evidence\n- AC-1: automated-test — {}::adds\n", test.0);
-    let claim = |work: String| Turn::sh(work).writing("verify-report.md", &report);
+    let claim = |work: String| naming(&format!("{}::adds", test.0), &work);
     let add_test = format!("mkdir -p $(dirname {0}) && echo '{1}' > {0}", test.0, test.1);
     let mend = format!("echo '{}' > {}", source.1.replace("a - b", "a + b"), source.0);
     shop.agents.script(Planner, [Turn::plan_with(SPEC, TASKS)]);
     shop.agents.script(Backend, [claim(add_test), claim(mend)]);
-    let table = "| AC | Status | Evidence kind | Evidence |\n|---|---|---|---|\n| AC-1 | UNVERIFIED | none | not run |";
-    shop.agents.script(Validator, [Turn::sh("").writing("validate-report.md", &format!("Status: PASS\n\n{table}\n"))]);
 
-    let claude = shop.agents.command();
-    let pull = in_the_clone(&shop, &["run", "Make add add", "--claude", claude.to_str().unwrap()]).with_code(0).stdout;
+    let pull = run_ticket(&shop, &[]).with_code(0).stdout;
     assert_says(&pull, &["(1 proven by CAF)", "fails on the base, passes here"]);
     assert_eq!(shop.agents.order(), [Planner, Backend, Backend, Validator, Reviewer]);
     assert_says(&shop.agents.calls_of(Backend)[1].prompt, &["adds", "-1"]);
@@ -83,6 +105,17 @@ fn proves(&Project { manifest, source, test }: &Project) {
     in_the_clone(&shop, &["verify", ".caf/tasks/LOCAL-1"]).with_code(0);
     write(&clone, source.0, source.1);
     assert_says(&in_the_clone(&shop, &["verify", ".caf/tasks/LOCAL-1"]).with_code(1).stdout, &["AC-1", "adds"]);
+}
+
+/// An implementer's turn that names `test` for the first criterion.
+pub fn naming(test: &str, work: &str) -> Turn {
+    let report = format!("Status: SUCCESS\n\n## Evidence\n- AC-1: automated-test — {test}\n");
+    Turn::sh(work).writing("verify-report.md", &report)
+}
+
+pub fn run_ticket(shop: &Deployment, options: &[&str]) -> Ended {
+    let claude = shop.agents.command();
+    in_the_clone(shop, &[&["run", "Make add add", "--claude", claude.to_str().unwrap()], options].concat())
 }
 
 /// With the toolchains of whoever runs the tests.

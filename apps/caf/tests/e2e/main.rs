@@ -16,4 +16,5 @@ mod pipeline;
 mod pushes;
 mod recovery;
 mod support;
+mod tricks;
 mod workspace;

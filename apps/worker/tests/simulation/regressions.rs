@@ -27,6 +27,12 @@ async fn a_red_test_on_the_base_excuses_only_itself() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_crash_on_both_sides_is_said_to_hide_tests() {
+    let story = insisting(with_suite("\"lists\": has orders\n\"saves\": crash\n"), |act| act).await;
+    assert!(top(&story).contains("**Some tests never ran:** `tests/shop.test.js::saves`"), "{}", top(&story));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_flaky_test_fails_no_sound_change() {
     let story = insisting(with_suite("\"toss\": flaky coin\n"), |act| act).await;
     assert_eq!(story.agents(), STRAIGHT);

@@ -43,13 +43,14 @@ fn a_ticket_saved_by_version_1_goes_on_with_its_work() {
         assert_eq!(again, ticket);
         let step = match ticket.next(Timestamp(i64::MAX), &project()) {
             Next::Do(step) => match *step {
-                Step::InCheckout { op: CheckoutOp::RunAgent { call, .. }, .. } => format!("runs {:?}", call.agent),
-                Step::InCheckout { op: CheckoutOp::Examine(_), .. } => "examines".into(),
-                _ => "takes another step".into(),
+                Step::InCheckout { op: CheckoutOp::RunAgent { call, .. }, .. } => format!("{:?}", call.agent),
+                Step::InCheckout { op, .. } => format!("{op:?}"),
+                other => format!("{other:?}"),
             },
             _ => "rests".to_owned(),
         };
-        format!("{name}: {step}, and keeps {} checkpoint\n", ticket.checkpoints().len())
+        let step = step.split(|c: char| !c.is_alphabetic()).next().unwrap();
+        format!("{name}: {step}, checkpoints: {}\n", ticket.checkpoints().len())
     };
     let names =
         ["checking", "sent-back", "reviewing", "documenting", "checking-documentation", "set-up-failed", "stopped"];

@@ -41,6 +41,7 @@ impl State {
                 tree.files.values_mut().for_each(|text| *text = text.trim().into());
                 (0, String::new())
             }
+            ("crash", _) => (2, "panic: nil map".into()),
             ("connect", _) => (1, "connect ECONNREFUSED 127.0.0.1:5432".into()),
             ("!", _) => ((!holders("<<<<<<<").is_empty()).into(), String::new()),
             ("hang", _) => return (CommandEnd::TimedOut, String::new()),

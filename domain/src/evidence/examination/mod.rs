@@ -1,5 +1,9 @@
 //! The order of an examination: the change's checks and criteria, the base's tests on the change, and then the proof.
 
+mod base_tests;
+mod ground;
+mod summary;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,22 +11,19 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{BaseTrial, SetupProblem};
-use super::changed_tests::ChangedTests;
 use super::checks::{Checks, Step};
-use super::environments::{Environment, Install};
+use super::environments::Environment;
 use super::log::{Asked, CheckLog, Halt, Job, Need, Ran, complete};
-use super::named_tests::{NamedTests, find_file};
+use super::named_tests::NamedTests;
 use super::plan::{CheckPlan, Claim};
-use super::proof::{OnChange, Proof, Subject};
+use super::proof::{OnChange, Proof};
 use super::regressions::{Compared, Comparison};
-use super::{CheckResult, Evidence, Finding, Listed, Reason, TestChange, Warning, commands, failures};
+use super::{CheckResult, Evidence, Finding, Reason, TestChange, commands};
 use crate::change::Change;
-use crate::toolchain::{self, StepKind};
-use crate::{CommandRun, FileEdit, Layout, Project, Purpose, Side, Sources, Tools, Work, shell};
+use crate::{CommandRun, Layout, Project, Side, Sources, Tools, Work, shell};
 
 /// Further commands and tests of one spec get no verdict.
 const MOST_CRITERIA: usize = 200;
-const MOST_FAILED_STEPS: usize = 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Examined {
@@ -145,42 +146,6 @@ impl<'a> Examination<'a> {
         }))
     }
 
-    fn code(&self) -> Option<&crate::CodeId> {
-        self.base.map(|(_, work)| &work.code)
-    }
-
-    /// The code whose packages and tests the change has.
-    fn judged_code(&self) -> Option<&crate::CodeId> {
-        self.plan.before_docs.as_ref().or(self.code())
-    }
-
-    /// `Err` is a set-up that fails only because it lacks credentials.
-    fn set_up(&self, log: &mut CheckLog) -> Asked<Result<Install, CommandRun>> {
-        // A working tree that is judged by itself is the person's own.
-        let purpose = if self.base.is_some() { Purpose::Check } else { Purpose::Setup };
-        let own = Install::new(Side::Change, Layout::of(Side::Change), self.judged_code(), self.checks.setup(purpose));
-        if own.command.is_none() {
-            return Ok(Ok(own));
-        }
-        let ((base, work), failed) = match (log.install(&own), self.base) {
-            (Err(Halt::SetupFailed(_, run)), Some(base)) if self.project.setup_has_credentials => (base, run),
-            (installed, _) => return installed.map(|()| Ok(own)),
-        };
-        let of_base = |purpose| {
-            let code = (&work.base, self.judged_code());
-            Install::new(Side::Change, Layout::of(Side::Base), code, base.checks.setup(purpose))
-        };
-        if !failures::is_unauthorized(&failed.tail) {
-            match log.install(&of_base(Purpose::Check)) {
-                Ok(()) => return Err(Halt::SetupFailed(Side::Change, failed)),
-                Err(Halt::SetupFailed(..)) => {}
-                Err(need) => return Err(need),
-            }
-        }
-        let has_same_packages = !self.sources.changed.iter().any(|path| toolchain::is_manifest(path));
-        Ok(if has_same_packages { Ok(of_base(Purpose::Setup)) } else { Err(failed) })
-    }
-
     fn find_conflict_markers(&self, log: &mut CheckLog, environment: &Environment) -> Asked<Option<Finding>> {
         if self.plan.conflicted.is_empty() {
             return Ok(None);
@@ -245,122 +210,4 @@ impl<'a> Examination<'a> {
             }
         }
     }
-
-    /// Runs the base's checks, with the base's tests, settings and scripts, on the change's code.
-    fn hold_base_tests(
-        &self,
-        log: &mut CheckLog,
-        base: &BaseTrial,
-        on_change: &Environment,
-        steps: &[Compared],
-        criteria: &[OnChange],
-        found: &mut Vec<Vec<TestChange>>,
-    ) -> Asked<()> {
-        if found.len() == base.checks.steps.len() {
-            return Ok(());
-        }
-        let scripts = check_scripts(base);
-        let layout = self.change.base_tests_on_change(&scripts);
-        let environment = &on_change.with(layout, self.code(), "on the change, with the base's tests");
-        let has_new_settings = !self.change.changed_settings(&scripts).is_empty();
-        let named = criteria.iter().filter_map(|judged| match &judged.candidate.as_ref()?.subject {
-            Subject::Tests(tests) if tests.len() == 1 => tests.first(),
-            _ => None,
-        });
-        let changed_tests = ChangedTests {
-            base,
-            sources: self.sources,
-            change: &self.change,
-            declared: &self.plan.declared,
-            on_change: steps.iter().map(|step| step.ran.clone()).collect(),
-            named: named.collect(),
-            restored: environment.layout.edits.keys().collect(),
-        };
-        complete(found, base.checks.steps.iter().enumerate(), |(index, step)| {
-            let twin = self.checks.twin_of(step).map(Step::script);
-            let own = self.checks.steps.iter().zip(steps).find(|(own, _)| Some(own.script()) == twin);
-            let has_failed_whole = own.is_some_and(|(_, own)| {
-                own.result == CheckResult::Failed
-                    && (own.broken.is_empty() || own.broken.keys().any(failures::is_load_error))
-            });
-            let is_same = self.checks.has(step) && !has_new_settings;
-            let adds_nothing = match step.source.kind {
-                StepKind::Lint => is_same,
-                // A build is run for the tests that follow it, which are judged in its place.
-                StepKind::Other => is_same && base.checks.steps[index..].iter().any(|later| later.suite().is_some()),
-                StepKind::Tests(_) => false,
-            };
-            if has_failed_whole || adds_nothing || base.is_too_slow(log, step) {
-                return Ok(Vec::new());
-            }
-            let held = Comparison { environment, checks: &base.checks, step, base: Some((base, step)) }.judge(log)?;
-            changed_tests.of_step(log, step, &held)
-        })
-    }
-
-    fn proof_environments(&self, base: &BaseTrial, work: &Work) -> Vec<Environment> {
-        let files = &self.sources.change;
-        let named: Vec<_> = self.plan.test_files().filter_map(|path| Some(find_file(path, files)?.into())).collect();
-        let mut layout = self.change.tests_on_base(&named);
-        let code = (&work.base, self.judged_code());
-        let mut environments = vec![base.environment.with(layout.clone(), code, "on the base, with the new tests")];
-        if !toolchain::added_packages(self.sources).is_empty() {
-            let manifests = self.sources.changed.iter().filter(|path| toolchain::is_manifest(path));
-            layout.edits.extend(manifests.map(|path| (path.clone(), FileEdit::FromOtherSide)));
-            // The change's tree is free by now, so neither is set up again for each criterion.
-            let install = Install::new(Side::Change, layout.clone(), code, self.checks.setup(Purpose::Check));
-            environments.push(Environment::new(install, layout, code, "on the base, with the new tests and packages"));
-        }
-        environments
-    }
-
-    /// One for each check that passed, and one for each step that did not.
-    fn check_findings(&self, compared: &[Compared]) -> Vec<Finding> {
-        let steps: Vec<_> = self.checks.steps.iter().zip(compared).collect();
-        let of_check = |steps: &[(&Step, &Compared)]| {
-            let unpassed = steps.iter().filter(|(_, compared)| compared.result != CheckResult::Passed);
-            let mut findings: Vec<_> = unpassed.map(|(step, compared)| compared.finding(step)).collect();
-            if let (Some((step, last)), []) = (steps.last(), &findings[..]) {
-                let took = steps.iter().map(|(_, compared)| compared.ran.run().took).sum();
-                let run = CommandRun { took, ..last.ran.run().clone() };
-                findings.push(Finding::new(&step.check, CheckResult::Passed).on_change(run));
-            }
-            findings.sort_by_key(|finding| finding.result != CheckResult::Failed);
-            findings.into_iter().take(MOST_FAILED_STEPS)
-        };
-        steps.chunk_by(|(a, _), (b, _)| a.check == b.check).flat_map(of_check).collect()
-    }
-
-    fn warnings(&self, steps: &[Compared], criteria: &[Finding]) -> Vec<Warning> {
-        let label = |step: &Step| step.job.label.clone();
-        let unread = self.checks.steps.iter().zip(steps).filter(|(_, compared)| {
-            compared.result != CheckResult::Failed && matches!(compared.ran.output.tests, Some(Err(_)))
-        });
-        let edited = self.base.into_iter().flat_map(|(base, _)| {
-            let is_dropped = |step: &&Step| {
-                !self.checks.has(step) && self.left_out.iter().all(|slow| slow.script() != step.script())
-            };
-            let dropped = base.checks.steps.iter().filter(is_dropped).map(label);
-            dropped.chain(self.change.changed_settings(&check_scripts(base)))
-        });
-        let excused = steps.iter().filter(|step| step.result == CheckResult::FailsOnBaseToo);
-        let crashes = excused.flat_map(|step| failures::red_tests(&step.ran)).filter(|(_, it)| failures::is_crash(it));
-        let lists: [(fn(_) -> _, Listed<String>); 5] = [
-            (Warning::Crashes, crashes.map(|(id, _)| failures::name(&id)).collect()),
-            (Warning::TooSlow, self.left_out.iter().map(label).collect()),
-            (Warning::ChangedChecks, edited.collect()),
-            (Warning::Flaky, steps.iter().flat_map(|step| step.flaky.clone()).collect()),
-            (Warning::NoReport, unread.map(|(step, _)| label(step)).collect()),
-        ];
-        // Whoever configures no checks knows it, and is told only if nothing at all was run.
-        let is_unchecked = self.checks.toolchain.checks.is_empty()
-            && (self.project.works_out_checks || criteria.iter().all(|finding| finding.change.is_none()));
-        let listed = lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(warning, list)| warning(list));
-        is_unchecked.then_some(Warning::NoChecks).into_iter().chain(listed).collect()
-    }
-}
-
-/// The files that the base's checks execute.
-fn check_scripts(base: &BaseTrial) -> Vec<String> {
-    base.checks.steps.iter().flat_map(|step| step.source.program_files()).collect()
 }
