@@ -122,7 +122,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 fn unreadable(error: io::Error) -> NoResult {
     NoResult(match error.kind() {
-        ErrorKind::NotFound => "the runner wrote no report".into(),
+        ErrorKind::NotFound => NoResult::MISSING.into(),
         kind => format!("the report cannot be read: {kind}"),
     })
 }

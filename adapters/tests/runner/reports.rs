@@ -83,7 +83,8 @@ async fn junit_files_are_those_that_the_command_wrote(kind: Kind) {
 }
 
 async fn a_hostile_report_gives_no_result(kind: Kind) {
-    let world = World::new(kind);
+    let mut world = World::new(kind);
+    world.site.is_for_checks = true;
     let outside = world.write("service/junit.xml", "<testsuite><testcase name='private'/></testsuite>");
     let refused = |why: &str| Some(Err(NoResult(why.into())));
     for (script, expected) in [

@@ -10,7 +10,7 @@ use super::environments::{Environment, Install};
 use super::log::{Asked, CheckLog, Halt, Need, Ran};
 use super::{Listed, failures};
 use crate::change::{is_missing_package, is_test_path};
-use crate::runners::TestStatus;
+use crate::runners::{Channel, TestStatus};
 use crate::toolchain::missing_tool;
 use crate::{CommandEnd, CommandRun, CommitId, Files, Layout, Project, Purpose, ReportSource, Side, Tools, UniqueId};
 
@@ -177,9 +177,12 @@ fn stops_the_run(step: &Step, has_tests: bool, ran: &Ran) -> bool {
         return false;
     }
     let lacks_package = || is_missing_package(&failures::why_nothing_ran(ran)).is_some();
+    // A file that cannot be read shows that the runner ran. Its output alone does not.
+    let has_file = step.suite().is_some_and(|suite| suite.channel() == Channel::File);
+    let never_ran = matches!(&ran.output.tests, Some(Err(why)) if why.is_absent() || !has_file);
     NOT_RUN.contains(&ran.run().end)
         || missing_tool(ran.run()).is_some()
-        || (has_tests && (ran.tests().is_none() || lacks_package()))
+        || (has_tests && (never_ran || lacks_package()))
 }
 
 /// One check, from the runs of its steps.

@@ -50,6 +50,16 @@ pub struct TestResults {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NoResult(pub String);
 
+impl NoResult {
+    pub const MISSING: &str = "the runner wrote no report";
+    pub(super) const EMPTY: &str = "the report is empty";
+
+    /// The runner never got as far as a report, as opposed to writing one that cannot be read.
+    pub(crate) fn is_absent(&self) -> bool {
+        [Self::MISSING, Self::EMPTY].contains(&self.0.as_str())
+    }
+}
+
 impl TestResults {
     pub const MAX_TESTS: usize = 500_000;
     /// Of one message. The start is kept.

@@ -20,7 +20,7 @@ pub(crate) fn failure_reason(evidence: &Evidence) -> String {
         .collect();
     failed.dedup();
     let checks = format!("CAF ran the checks itself, and these failed: {}.", some_of(&failed, String::clone));
-    let tests = "The change breaks or drops tests that pass on the base, and gives no reason.";
+    let tests = "The change breaks or drops tests of the base, and gives no reason.";
     match (failed.is_empty(), evidence.unexplained_changes().next()) {
         (false, None) => checks,
         (false, Some(_)) => format!("{checks} {tests}"),
@@ -29,7 +29,12 @@ pub(crate) fn failure_reason(evidence: &Evidence) -> String {
 }
 
 pub(crate) fn failures(evidence: &Evidence) -> String {
-    let failed = evidence.with_result(CheckResult::Failed).map(finding);
+    // Otherwise an implementer for whom it passes cannot tell why it fails.
+    let ground = evidence
+        .with_result(CheckResult::Failed)
+        .next()
+        .map(|_| "These ran on a clean copy of the committed files, so without what git ignores.\n".to_owned());
+    let failed = evidence.with_result(CheckResult::Failed).map(finding).chain(ground);
     let advice = evidence.unexplained_changes().next().map(|_| {
         "Keep each of the following as the base has it, and make it pass. Only if the ticket really changes what it \
          checks, list it under `## Changed Tests` with the reason.\n"

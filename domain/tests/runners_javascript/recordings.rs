@@ -96,3 +96,11 @@ fn a_test_is_in_its_file_from_the_root_or_in_any_if_the_runner_names_none() {
     }
     assert!(holds("mocha/3", "mocha", "web/any.js") && holds("ava/6", "ava", "web/any.js"));
 }
+
+#[test]
+fn an_old_jest_may_give_any_value_as_a_title() {
+    let report = r#"{"numTotalTests": 1, "testResults": [{"name": "/repo/a.test.js", "status": "passed",
+        "assertionResults": [{"ancestorTitles": [7], "title": [2010,1], "status": "passed"}]}]}"#;
+    let results = read("jest", report.as_bytes()).unwrap();
+    assert_eq!(results.tests().map(|(id, _)| id.to_string()).collect::<Vec<_>>(), ["a.test.js::7 > [2010,1]"]);
+}

@@ -65,6 +65,8 @@ fn the_examples_show_the_defaults() {
 #[test]
 fn the_commented_out_values_are_valid() {
     let yaml = uncommented().replace("allowedModels: []", "allowedModels: [claude-opus-5]");
+    // It is the alternative to `testRunners`.
+    let yaml = yaml.replace(" testCommand:", " # testCommand:");
     let loaded = Folder::new().load(yaml, format!("{DOTENV}{CREDENTIALS}LINEAR_API_KEY=key\n{JIRA_ACCOUNT}")).unwrap();
     assert_eq!(loaded.config.projects[0].project.policy.resumes, 4);
 }

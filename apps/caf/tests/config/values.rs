@@ -158,12 +158,13 @@ fn a_short_password_is_hidden_unless_it_is_an_ordinary_word_and_then_that_is_sai
 }
 
 #[test]
-fn test_runners_stand_for_a_test_command() {
-    let command =
-        |verify| Ok(with(&format!("    verify: {verify}"), "")?.config.projects.remove(0).project.test_command);
-    let both: String = command("{testRunners: [vitest -c unit.ts, cargo]}").unwrap().unwrap();
-    assert!(both.contains("vitest -c unit.ts run") && both.contains("cargo test"), "{both}");
-    assert_eq!(command("{testRunners: [], testCommand: 'make {file}'}"), Ok::<_, String>(Some("make {file}".into())));
-    assert!(command("{testRunners: [mocha]}").unwrap_err().contains("give a list of cargo, go, pytest"));
+fn named_tests_are_run_by_known_runners_or_by_a_command() {
+    let project =
+        |verify| Ok::<_, String>(with(&format!("    verify: {verify}"), "")?.config.projects.remove(0).project);
+    let command = |verify| project(verify).map(|project| project.test_command);
+    let runners = project("{testRunners: [vitest -c unit.ts, cargo]}").unwrap().test_runners;
+    assert_eq!(runners.unwrap(), ["vitest -c unit.ts", "cargo"]);
+    assert_eq!(command("{testRunners: [], testCommand: 'make {file}'}"), Ok(Some("make {file}".into())));
+    assert!(command("{testRunners: [rspec]}").unwrap_err().contains("give a list of cargo, go, pytest"));
     assert!(command("{testRunners: [go], testCommand: 'make {file}'}").unwrap_err().contains("keep one of them"));
 }

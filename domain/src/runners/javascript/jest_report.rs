@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use serde::Deserialize;
 
 use super::check_total;
-use super::json::{Text, refusal};
+use super::json::{Text, Title, refusal};
 use crate::runners::arguments::{clean, from_root};
 use crate::runners::{NoResult, Place, TestId, TestResults, TestStatus};
 
@@ -30,8 +30,8 @@ struct File {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Test {
-    ancestor_titles: Vec<Text>,
-    title: Text,
+    ancestor_titles: Vec<Title>,
+    title: Title,
     status: Status,
     /// Written as `test.failing`, so that it passes when its body fails.
     #[serde(default)]
@@ -66,8 +66,8 @@ pub(super) fn read(report: &mut dyn BufRead, place: &Place) -> Result<TestResult
         for test in file.assertion_results {
             let (status, message) = test.outcome(place);
             // Vitest before version 2 starts with a suite that has no title.
-            let suites = test.ancestor_titles.into_iter().skip_while(|suite| suite.is_empty());
-            let path = suites.chain([test.title]).map(|text| text.0).collect();
+            let suites = test.ancestor_titles.into_iter().skip_while(|suite| suite.0.is_empty());
+            let path = suites.chain([test.title]).map(|Title(text)| text.0).collect();
             results.add(TestId { unit: unit.clone(), path }, status, &message)?;
         }
     }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
+use serde_json::value::RawValue;
 
 use super::cut_off;
 use crate::runners::NoResult;
@@ -26,6 +27,19 @@ impl<'de> Deserialize<'de> for Text {
     }
 }
 
+/// Old versions of Jest take any value as a title, and report it as it is.
+pub(super) struct Title(pub Text);
+
+impl<'de> Deserialize<'de> for Title {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        match json.get() {
+            string if string.starts_with('"') => serde_json::from_str(string).map(Self).map_err(Error::custom),
+            other => Ok(Self(Text(other.into()))),
+        }
+    }
+}
+
 struct TextVisitor;
 
 impl Visitor<'_> for TextVisitor {
@@ -43,7 +57,7 @@ impl Visitor<'_> for TextVisitor {
 /// The error's own text is left out, since it can quote any amount of the report.
 pub(super) fn refusal(error: serde_json::Error) -> NoResult {
     match (error.is_eof(), error.line(), error.column()) {
-        (true, 1, 0) => NoResult("the report is empty".into()),
+        (true, 1, 0) => NoResult(NoResult::EMPTY.into()),
         (true, ..) => cut_off(),
         (false, ..) => NoResult("the report is malformed".into()),
     }

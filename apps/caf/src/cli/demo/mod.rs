@@ -45,6 +45,7 @@ pub async fn run(serve: bool) -> Result<Exit> {
     // Every command is the script's own, so the demo needs no sandbox and works where there is none.
     project.policy.sandboxed = false;
     project.policy.allowed_commands = vec![format!("sh {PROGRAM} *")];
+    project.checks = vec![format!("sh -n {PROGRAM}")];
     let mut config = Config::new(folder.path().join("data/caf.sqlite"), folder.path());
     config.projects.push(ProjectConfig::new(project, folder.path().join("work")));
     config.workspace.spare_checkouts = false;
