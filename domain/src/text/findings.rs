@@ -14,7 +14,7 @@ pub(super) fn reason(reason: &Reason) -> String {
         Reason::NotAdmitted => "the sandbox is off, and `allowedCommands` does not admit it".into(),
         Reason::TooManyCriteria => "the spec has more than 200 commands and tests".into(),
         Reason::OtherWording => "its `expect:` is neither an exit code nor quoted text".into(),
-        Reason::NoRunner => "CAF has no runner for this file (see `verify.testCommand`)".into(),
+        Reason::NoRunner => "there is no runner for this file (see `verify.testCommand`)".into(),
         Reason::ExitCodeOnly => {
             "the test command exits 0, but no report says which test ran (see `verify.reports`)".into()
         }

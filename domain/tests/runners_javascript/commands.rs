@@ -5,6 +5,7 @@ fn runners_are_found_behind_wrappers() {
     for (call, runner) in [
         ("NODE_ENV=test TZ='A·B' jest", "jest"),
         ("cross-env NODE_ENV=test react-scripts test --env=jsdom", "jest"),
+        ("tsdx test --notify", "jest"),
         ("npx --yes jest@29", "jest"),
         ("yarn jest mocha", "jest"),
         ("node --experimental-vm-modules node_modules/jest/bin/jest.js", "jest"),

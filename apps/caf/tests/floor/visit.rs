@@ -90,7 +90,8 @@ impl Visit {
     }
 
     pub async fn assert_fits_its_window(&self) {
-        assert_eq!(self.eval("document.documentElement.scrollWidth - document.documentElement.clientWidth").await, 0);
+        // The page lays itself out again a moment after a resize.
+        self.wait_until("document.documentElement.scrollWidth === document.documentElement.clientWidth").await;
     }
 }
 

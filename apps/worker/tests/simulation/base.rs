@@ -54,7 +54,11 @@ async fn the_checks_run_once_for_each_base_commit() {
     let second = Story::of(&first.world, 8);
     second.ready().await;
     let trace = second.told();
-    assert!(trace.contains("run `has orders`:") && !trace.contains("run `has orders` on the base"), "{trace}");
+    let before_the_change = trace.split("caf-backend finished").next().unwrap();
+    assert!(
+        before_the_change.contains("On the base, `has orders` passes") && !before_the_change.contains("run `"),
+        "{trace}"
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,4 +1,4 @@
-//! Jest, on its own or inside `react-scripts test`.
+//! Jest, on its own or inside a kit such as `react-scripts test`.
 
 use std::io::BufRead;
 
@@ -37,7 +37,8 @@ const JEST: Options = Options {
     before_file: "--coverage=false --runTestsByPath",
 };
 
-const REACT_SCRIPTS: Options = Options { programs: &["react-scripts"], ..JEST };
+/// Their `test` hands its arguments to Jest.
+const KITS: Options = Options { programs: &["react-scripts", "react-app-rewired", "craco", "tsdx", "dts"], ..JEST };
 
 pub(super) struct Jest;
 
@@ -56,7 +57,7 @@ impl Runner for Jest {
 
     fn called_by(&self, words: &[Word]) -> Option<usize> {
         JEST.called_by(words).or_else(|| {
-            let length = REACT_SCRIPTS.called_by(words)?;
+            let length = KITS.called_by(words)?;
             (words.get(length)?.text == "test").then_some(length + 1)
         })
     }

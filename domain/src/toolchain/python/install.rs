@@ -65,7 +65,9 @@ fn poetry_install(metadata: &Metadata, tox: &Tox) -> String {
     let needs = Needs::locked(metadata, tox, &metadata.poetry_groups());
     let root = if metadata.is_package() { "" } else { " --no-root" };
     let (groups, extras) = (options("--only", &needs.groups), options("--extras", &needs.extras));
-    format!(r#"VIRTUAL_ENV="$PWD/.venv" poetry install --no-interaction{root} --only=main{groups}{extras}"#)
+    // Without dependencies there is no group `main`, and Poetry refuses to be asked for it.
+    let main = if metadata.dependencies().is_empty() && extras.is_empty() { "" } else { " --only=main" };
+    format!(r#"VIRTUAL_ENV="$PWD/.venv" poetry install --no-interaction{root}{main}{groups}{extras}"#)
 }
 
 /// Each list is installed by itself: one may demand hashes, which the project cannot give, or pin against another.
