@@ -108,7 +108,7 @@ impl Checks {
         while !stop.is_cancelled() {
             match examination.next(&mut self.log) {
                 Ok(examined) => return Ok(Some(examined)),
-                Err(need) => self.meet(need, work, stop).await?,
+                Err(need) => self.meet(*need, work, stop).await?,
             }
         }
         Ok(None)

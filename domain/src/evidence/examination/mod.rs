@@ -80,7 +80,7 @@ impl<'a> Examination<'a> {
         Self { project, plan, sources, change, base, checks, left_out, progress: Progress::default() }
     }
 
-    pub fn next(&mut self, log: &mut CheckLog) -> Result<Examined, Need> {
+    pub fn next(&mut self, log: &mut CheckLog) -> Result<Examined, Box<Need>> {
         if let Some(problem) =
             self.base.filter(|_| self.progress.environment.is_none()).and_then(|(base, _)| base.baseline(log).problem)
         {
@@ -91,7 +91,7 @@ impl<'a> Examination<'a> {
         self.progress = progress;
         match examined {
             Ok(examined) => Ok(examined),
-            Err(Halt::Need(need)) => Err(*need),
+            Err(Halt::Need(need)) => Err(need),
             Err(Halt::SetupFailed(Side::Base, run)) => Ok(Examined::Broken(SetupProblem { check: None, run })),
             Err(Halt::SetupFailed(Side::Change, run)) => {
                 let setup = self.checks.toolchain.setup.clone().unwrap_or_default();

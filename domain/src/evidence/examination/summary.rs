@@ -9,6 +9,8 @@ use crate::evidence::{CheckResult, Finding, Listed, Warning, failures};
 
 const MOST_FAILED_STEPS: usize = 20;
 
+type WarningOf = fn(Listed<String>) -> Warning;
+
 impl Examination<'_> {
     /// One for each check that passed, and one for each step that did not.
     pub(super) fn check_findings(&self, compared: &[Compared]) -> Vec<Finding> {
@@ -41,7 +43,7 @@ impl Examination<'_> {
         });
         let excused = steps.iter().filter(|step| step.result == CheckResult::FailsOnBaseToo);
         let crashes = excused.flat_map(|step| failures::red_tests(&step.ran)).filter(|(_, it)| failures::is_crash(it));
-        let lists: [(fn(_) -> _, Listed<String>); 5] = [
+        let lists: [(WarningOf, Listed<String>); 5] = [
             (Warning::Crashes, crashes.map(|(id, _)| failures::name(&id)).collect()),
             (Warning::TooSlow, self.left_out.iter().map(label).collect()),
             (Warning::ChangedChecks, edited.collect()),
