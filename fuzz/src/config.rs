@@ -81,6 +81,7 @@ fn check_definition(markdown: &str) {
         budget: Usd(1),
         time_limit: Duration::MAX,
         access: Access::Restricted { commands: Vec::new() },
+        reminder: None,
     };
     let json = definition::as_agents_json(&call, markdown);
     let agent = &serde_json::from_str::<Value>(&json).expect("it is JSON")[call.agent.name()];
