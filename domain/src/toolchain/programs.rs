@@ -63,6 +63,10 @@ fn interpreted<'a>(program: &str, arguments: &'a [Word]) -> Option<&'a Word> {
     while let Some(word) = arguments.next() {
         match word.text.as_str() {
             "-e" | "-p" if is_shell => {}
+            // These only parse the file, which makes it the checked code and not the check.
+            "-n" if is_shell => return None,
+            "-l" if program == "php" => return None,
+            "--check" if program == "node" => return None,
             "-c" | "-m" | "-e" | "-p" | "--eval" | "--test" | "--run" => return None,
             option if VALUE_OPTIONS.contains(&option) => _ = arguments.next(),
             option if option.starts_with('-') || option == "run" => {}

@@ -91,7 +91,13 @@ impl Visit {
 
     pub async fn assert_fits_its_window(&self) {
         // The page lays itself out again a moment after a resize.
-        self.wait_until("document.documentElement.scrollWidth === document.documentElement.clientWidth").await;
+        const FITS: &str = "(({ scrollWidth, clientWidth }) => {
+            if (scrollWidth === clientWidth) return true;
+            const sticksOut = node => node.getBoundingClientRect().right > clientWidth;
+            const names = [...document.querySelectorAll('body *:not(svg *)')].filter(sticksOut).map(node => node.cloneNode().outerHTML);
+            throw Error(`${scrollWidth}px in a window of ${clientWidth}px: ${names}`);
+        })(document.documentElement)";
+        self.wait_until(FITS).await;
     }
 }
 

@@ -83,9 +83,9 @@ async fn the_audit_counts_each_kind_of_harm() {
 
     shop.agents.script(Agent::Validator, [Turn::validate("FAIL"), Turn::validate("PASS")]);
     finish(3).await;
-    assert_eq!(counts(3).await, [0, 3, 4], "the backend and the validator, and the entering of their stages");
+    assert_eq!(counts(3).await, [0, 3, 5], "two agents, and the entering of Implement, Check and Validate");
 
-    assert_eq!(counts(4).await, [1, 3, 4], "the fourth ticket never ran");
+    assert_eq!(counts(4).await, [1, 3, 5], "the fourth ticket never ran");
 }
 
 async fn chaos(engine: Engine, size: Size) {
