@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Rarity, Timestamp};
+use crate::{SecretStrength, Timestamp};
 
 /// A shorter value is no credential, and hiding it would mangle ordinary text.
 pub(crate) const SHORTEST: usize = 8;
@@ -29,7 +29,7 @@ pub struct Redactor {
 struct Known {
     value: String,
     until: Timestamp,
-    rarity: Rarity,
+    strength: SecretStrength,
 }
 
 impl Redactor {
@@ -42,39 +42,39 @@ impl Redactor {
 
     /// Knows these credentials too, for good.
     pub fn learn(&self, credentials: impl IntoIterator<Item = String>) {
-        self.add(credentials, |_| Rarity::Unique, Timestamp(i64::MAX), Timestamp(i64::MIN));
+        self.add(credentials, |_| SecretStrength::Unique, Timestamp(i64::MAX), Timestamp(i64::MIN));
     }
 
-    /// Knows these passwords, which people chose, as far as their [`Rarity`] allows.
+    /// Knows these passwords, which people chose, as far as their [`SecretStrength`] allows.
     pub fn learn_chosen(&self, passwords: impl IntoIterator<Item = String>) {
-        self.add(passwords, Rarity::of, Timestamp(i64::MAX), Timestamp(i64::MIN));
+        self.add(passwords, SecretStrength::of, Timestamp(i64::MAX), Timestamp(i64::MIN));
     }
 
     /// Knows these until after they expire, and forgets those that have, so that renewals do not pile up.
     pub fn learn_expiring(&self, credentials: impl IntoIterator<Item = String>, expires: Timestamp, now: Timestamp) {
-        self.add(credentials, |_| Rarity::Unique, expires.max(now) + KEPT_AFTER_EXPIRY, now);
+        self.add(credentials, |_| SecretStrength::Unique, expires.max(now) + KEPT_AFTER_EXPIRY, now);
     }
 
     fn add(
         &self,
         credentials: impl IntoIterator<Item = String>,
-        rarity: fn(&str) -> Rarity,
+        strength: fn(&str) -> SecretStrength,
         until: Timestamp,
         now: Timestamp,
     ) {
         let with_json_form = |value: String| {
-            let (quoted, rarity) = (Value::from(value.as_str()).to_string(), rarity(&value));
-            [quoted[1..quoted.len() - 1].to_owned(), value].map(|value| Known { value, until, rarity })
+            let (quoted, strength) = (Value::from(value.as_str()).to_string(), strength(&value));
+            [quoted[1..quoted.len() - 1].to_owned(), value].map(|value| Known { value, until, strength })
         };
         let new: Vec<_> =
             credentials.into_iter().filter(|value| value.len() >= SHORTEST).flat_map(with_json_form).collect();
         let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
         known.retain(|known| known.until > now);
-        known.extend(new.into_iter().filter(|known| known.rarity != Rarity::Ordinary));
+        known.extend(new.into_iter().filter(|known| known.strength != SecretStrength::Ordinary));
         known.sort_by_cached_key(|known| {
-            (Reverse(known.value.len()), known.value.clone(), known.rarity, Reverse(known.until))
+            (Reverse(known.value.len()), known.value.clone(), known.strength, Reverse(known.until))
         });
-        known.dedup_by(|one, other| one.value == other.value && one.rarity == other.rarity);
+        known.dedup_by(|one, other| one.value == other.value && one.strength == other.strength);
     }
 
     fn known(&self) -> RwLockReadGuard<'_, Vec<Known>> {
@@ -97,7 +97,7 @@ impl Redactor {
 
     pub fn finds_any(&self, bytes: &[u8]) -> bool {
         let text = String::from_utf8_lossy(bytes);
-        self.known().iter().any(|known| known.rarity == Rarity::Unique && text.contains(&known.value))
+        self.known().iter().any(|known| known.strength == SecretStrength::Unique && text.contains(&known.value))
     }
 
     /// Whoever reads a stream in pieces lets them overlap by this many bytes.

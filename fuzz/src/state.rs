@@ -26,7 +26,7 @@ fn check(text: &str) {
     let project = Project::new(parsed("SHOP"), parsed("acme/shop"), "https://git.example/acme/shop.git", "main");
     let (mut ticket, mut cx) = (Ticket::new(parsed("SHOP-7"), 1), Context::new(NOW, &project, Shared::default()));
     ticket.receive(Request::Retry { pull: None }, &mut cx);
-    for outcome in [Outcome::Surveyed(survey(text).into()), Outcome::Pull(None)] {
+    for outcome in [Outcome::RemoteRead(remote_state(text).into()), Outcome::Pull(None)] {
         ticket.prepare(&mut cx);
         let Next::Do(step) = ticket.next(NOW, &project) else { panic!("admission stalled") };
         ticket.apply(&step, outcome, &mut cx);
@@ -45,12 +45,12 @@ fn check(text: &str) {
     }
 }
 
-fn survey(state_file: &str) -> Survey {
+fn remote_state(state_file: &str) -> RemoteState {
     let commit = || parsed(COMMIT);
     let work = Work { trusted: commit(), base: commit(), parent: commit(), head: commit(), code: parsed(COMMIT) };
     let base = Snapshot { work, files: TaskFiles::default(), changed: Vec::new() };
     let files = TaskFiles(BTreeMap::from([(Artifact::State, TaskFile::Text(state_file.into()))]));
-    Survey { branch: Some(Snapshot { files, ..base.clone() }), base, agents: Vec::new() }
+    RemoteState { branch: Some(Snapshot { files, ..base.clone() }), base, agents: Vec::new() }
 }
 
 fn parsed<T: std::str::FromStr<Err = Invalid>>(text: &str) -> T {

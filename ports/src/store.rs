@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use caf_domain::{CommitId, Event, Hold, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd};
+use caf_domain::{AgentPause, CommitId, Event, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd};
 
 use crate::Result;
 
@@ -80,7 +80,7 @@ pub struct Save {
     /// Taken off that day's spend, down to zero: an estimate was too high.
     pub refunded: Usd,
     /// Replaces the shared hold, unless that lasts longer.
-    pub hold: Option<Hold>,
+    pub hold: Option<AgentPause>,
     pub checkpoint: Option<Checkpoint>,
     /// The ticket's checkpoints for any other head are deleted.
     pub keep: Vec<CommitId>,

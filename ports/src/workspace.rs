@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use caf_domain::{
-    CommitId, Edit, Harvest, Merged, Project, Pushed, Revision, Snapshot, Survey, TicketKey, Timestamp, Turf, UniqueId,
-    Work,
+    AgentChanges, CommitId, Edit, Merged, Project, Pushed, RemoteState, Revision, Snapshot, TicketKey, Timestamp,
+    UniqueId, Work, WriteRules,
 };
 
 use crate::{CheckTrees, Result, Site};
@@ -10,7 +10,7 @@ use crate::{CheckTrees, Result, Site};
 #[async_trait]
 pub trait Workspace: Send + Sync {
     /// Fetches the base branch and the ticket's branch. A missing base branch is a refusal.
-    async fn survey(&self, project: &Project, key: &TicketKey) -> Result<Survey>;
+    async fn remote_state(&self, project: &Project, key: &TicketKey) -> Result<RemoteState>;
 
     /// The paths at which `work.parent` conflicts with `work.trusted`.
     async fn conflicts(&self, project: &Project, key: &TicketKey, work: &Work) -> Result<Vec<String>>;
@@ -61,13 +61,14 @@ pub trait Checkout: CheckTrees {
     /// Whether the working tree is as an earlier attempt of this conversation, from or up to `work`, left it.
     async fn holds_turn(&self, work: &Work, conversation: UniqueId) -> bool;
 
-    /// Readies the working tree for an agent. When `continuing`, its unfinished changes stay and `turf.prepare` is not
+    /// Readies the working tree for an agent. When `continuing`, its unfinished changes stay and `rules.prepare` is not
     /// applied again; otherwise this starts with a [`Checkout::reset`].
-    async fn begin_turn(&self, work: &Work, turf: &Turf, conversation: UniqueId, continuing: bool) -> Result<()>;
+    async fn begin_turn(&self, work: &Work, rules: &WriteRules, conversation: UniqueId, continuing: bool)
+    -> Result<()>;
 
-    /// Snapshots the working tree after [`Checkout::begin_turn`], without the changes outside `turf.scope`. The task
+    /// Snapshots the working tree after [`Checkout::begin_turn`], without the changes outside `rules.scope`. The task
     /// folder is taken even if the repository ignores it.
-    async fn end_turn(&self, work: &Work, turf: &Turf) -> Result<Harvest>;
+    async fn end_turn(&self, work: &Work, rules: &WriteRules) -> Result<AgentChanges>;
 
     /// Keeps these files, by name, in [`Attachment::FOLDER`](caf_domain::Attachment::FOLDER) for every later turn.
     async fn attach(&self, files: Vec<(String, Vec<u8>)>) -> Result<()>;
@@ -77,7 +78,7 @@ pub trait Checkout: CheckTrees {
 
     /// A snapshot that holds `work.parent` merged with `work.trusted`, conflict markers included. Its `base` is
     /// `work.trusted`, and the next real commit has that as its second parent.
-    async fn merge_base(&self, work: &Work) -> Result<Snapshot>;
+    async fn merge_in_base(&self, work: &Work) -> Result<Snapshot>;
 
     /// A real commit on `work.parent`, with the files of `work.head` after `edits`. The same input gives the same
     /// commit. If those files are the parent's, nothing is committed.

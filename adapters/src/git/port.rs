@@ -2,7 +2,8 @@
 
 use async_trait::async_trait;
 use caf_domain::{
-    CommitId, Edit, Harvest, Layout, Merged, Pushed, Revision, Side, Snapshot, Sources, Timestamp, Turf, UniqueId, Work,
+    AgentChanges, CommitId, Edit, Layout, Merged, Pushed, Revision, Side, Snapshot, Sources, Timestamp, UniqueId, Work,
+    WriteRules,
 };
 use caf_ports::{CheckTrees, Checkout, PathFilter, Site};
 
@@ -58,17 +59,17 @@ impl Checkout for RunCheckout {
     async fn begin_turn(
         &self,
         work: &Work,
-        turf: &Turf,
+        rules: &WriteRules,
         conversation: UniqueId,
         continuing: bool,
     ) -> caf_ports::Result<()> {
         let mut known = self.known.lock().await;
-        self.redacted(self.begin(&mut known, work, turf, conversation, continuing)).await
+        self.redacted(self.begin(&mut known, work, rules, conversation, continuing)).await
     }
 
-    async fn end_turn(&self, work: &Work, turf: &Turf) -> caf_ports::Result<Harvest> {
+    async fn end_turn(&self, work: &Work, rules: &WriteRules) -> caf_ports::Result<AgentChanges> {
         let mut known = self.known.lock().await;
-        self.redacted(self.harvest(&mut known, work, turf)).await
+        self.redacted(self.end_turn(&mut known, work, rules)).await
     }
 
     async fn attach(&self, attachments: Vec<(String, Vec<u8>)>) -> caf_ports::Result<()> {
@@ -79,7 +80,7 @@ impl Checkout for RunCheckout {
         attachments::are_kept(&self.held.slot)
     }
 
-    async fn merge_base(&self, work: &Work) -> caf_ports::Result<Snapshot> {
+    async fn merge_in_base(&self, work: &Work) -> caf_ports::Result<Snapshot> {
         self.redacted(self.take_in_base(work)).await
     }
 

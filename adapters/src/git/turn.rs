@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use caf_domain::{Artifact, CommitId, Edit, Failure, Harvest, LeftOut, Turf, Unfaithful, UniqueId, Work};
+use caf_domain::{AgentChanges, Artifact, CommitId, Edit, Failure, LeftOut, Uncommittable, UniqueId, Work, WriteRules};
 use serde::{Deserialize, Serialize};
 
 use super::checkout::{Known, RunCheckout};
@@ -83,7 +83,7 @@ impl RunCheckout {
         &self,
         known: &mut Known,
         work: &Work,
-        turf: &Turf,
+        rules: &WriteRules,
         conversation: UniqueId,
         continuing: bool,
     ) -> Result<()> {
@@ -100,11 +100,11 @@ impl RunCheckout {
             }
             None => {
                 self.start_afresh(known, work).await?;
-                self.prepare(&tree, &turf.prepare).await?;
+                self.prepare(&tree, &rules.prepare).await?;
             }
         }
         super::attachments::hand_out(slot, &tree.root)?;
-        if turf.trusted_settings {
+        if rules.trusted_settings {
             overlay::lay(&tree, &work.trusted).await?;
         }
         turn.save(slot)
@@ -130,13 +130,13 @@ impl RunCheckout {
         tree.stage(&edited).await
     }
 
-    pub async fn harvest(&self, known: &mut Known, work: &Work, turf: &Turf) -> Result<Harvest> {
+    pub async fn end_turn(&self, known: &mut Known, work: &Work, rules: &WriteRules) -> Result<AgentChanges> {
         let (slot, tree) = (&self.held.slot, self.tree());
         let not_begun = || Failure::crashed("The checkout does not hold the agent's turn any more.");
         let mut turn = Turn::of(slot, work).ok_or_else(not_begun)?;
         known.clean_at = None;
         let submodules = self.submodules(known, &work.parent, work).await?;
-        let Sorted { taken, mut left_out, outside } = self.sort_changes(&tree, &submodules, turf).await?;
+        let Sorted { taken, mut left_out, outside } = self.sort_changes(&tree, &submodules, rules).await?;
 
         tree.stage(&taken).await?;
         let files = tree.git("write-tree").text().await?;
@@ -145,7 +145,7 @@ impl RunCheckout {
         let undone = self.diffs(&tree, &head, &outside).await?;
         turn.undone.retain(|(earlier, _)| undone.iter().all(|(artifact, _)| artifact != earlier));
         turn.undone.extend(undone);
-        turn.out_of_scope.extend(outside.iter().take(Harvest::MOST_NAMED).map(|path| path.display().to_string()));
+        turn.out_of_scope.extend(outside.iter().take(AgentChanges::MOST_NAMED).map(|path| path.display().to_string()));
         let is_clean = left_out.is_empty() || !outside.is_empty();
         left_out.retain(|change| !turn.left_out.contains(change));
         left_out.extend(turn.left_out.iter().cloned());
@@ -165,15 +165,15 @@ impl RunCheckout {
         let describe = Position { head: &head, ..Position::of(work) }.describe(&self.repository, &self.key);
         let (snapshot, ()) = tokio::try_join!(describe, undo)?;
         known.clean_at = is_clean.then_some(head);
-        let out_of_scope = turn.out_of_scope.into_iter().take(Harvest::MOST_NAMED).collect();
-        Ok(Harvest { snapshot, undone: turn.undone, out_of_scope, left_out })
+        let out_of_scope = turn.out_of_scope.into_iter().take(AgentChanges::MOST_NAMED).collect();
+        Ok(AgentChanges { snapshot, undone: turn.undone, out_of_scope, left_out })
     }
 
-    async fn sort_changes(&self, tree: &WorkTree, submodules: &[Submodule], turf: &Turf) -> Result<Sorted> {
+    async fn sort_changes(&self, tree: &WorkTree, submodules: &[Submodule], rules: &WriteRules) -> Result<Sorted> {
         let changes = tree.changes(Some(&self.key.task_dir())).await?;
         let allows = |path: &Path, ending: &str| {
-            turf.scope.allows(&format!("{}{ending}", path.display()))
-                && !(turf.trusted_settings && overlay::covers(path))
+            rules.scope.allows(&format!("{}{ending}", path.display()))
+                && !(rules.trusted_settings && overlay::covers(path))
         };
         let (mut taken, outside): (Vec<_>, Vec<_>) = changes.files.into_iter().partition(|path| allows(path, ""));
         let mut outside = BTreeSet::from_iter(outside);
@@ -181,13 +181,13 @@ impl RunCheckout {
         let large: BTreeSet<_> = tree.needing_lfs(&taken).await?.into_iter().collect();
         taken.retain(|path| !large.contains(path));
         let entry = |path: &Path, why| LeftOut { path: path.display().to_string(), why };
-        let mut left_out: Vec<_> = large.iter().map(|path| entry(path, Unfaithful::NeedsLfs)).collect();
+        let mut left_out: Vec<_> = large.iter().map(|path| entry(path, Uncommittable::NeedsLfs)).collect();
 
         let nested = changes.nested_repositories.into_iter();
-        let mut folders: Vec<_> = nested.map(|path| (path, Unfaithful::NestedRepository)).collect();
+        let mut folders: Vec<_> = nested.map(|path| (path, Uncommittable::NestedRepository)).collect();
         for submodule in submodules {
             if submodule.is_changed(tree).await? {
-                folders.push((submodule.path().to_owned(), Unfaithful::InsideSubmodule));
+                folders.push((submodule.path().to_owned(), Uncommittable::InsideSubmodule));
             }
         }
         for (path, why) in folders {

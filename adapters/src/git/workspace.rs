@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use caf_domain::{Failure, Project, Survey, TicketKey, Timestamp, UniqueId, Work};
+use caf_domain::{Failure, Project, RemoteState, TicketKey, Timestamp, UniqueId, Work};
 use caf_ports::{Checkout, Workspace};
 use tokio::sync::OnceCell;
 
@@ -85,7 +85,7 @@ impl Git {
 
 #[async_trait]
 impl Workspace for Git {
-    async fn survey(&self, project: &Project, key: &TicketKey) -> caf_ports::Result<Survey> {
+    async fn remote_state(&self, project: &Project, key: &TicketKey) -> caf_ports::Result<RemoteState> {
         self.redacted(async {
             let (_, mirror) = self.open(project).await?;
             let tips = mirror.fetch_branches(key, &project.base_branch, &key.branch()).await?;
@@ -97,7 +97,7 @@ impl Workspace for Git {
                 position.describe(repository, key).await.map(Some)
             };
             let ((base, agents), branch) = tokio::try_join!(start.describe_with_agents(repository, key), branch)?;
-            Ok(Survey { base, branch, agents })
+            Ok(RemoteState { base, branch, agents })
         })
         .await
     }
@@ -105,7 +105,7 @@ impl Workspace for Git {
     async fn conflicts(&self, project: &Project, key: &TicketKey, work: &Work) -> caf_ports::Result<Vec<String>> {
         self.redacted(async {
             let (_, mirror) = self.open(project).await?;
-            // The ticket may have been surveyed on another machine.
+            // The ticket may have been admitted on another machine.
             if !mirror.repository.has(&[&work.parent, &work.trusted]).await? {
                 mirror.fetch_branches(key, &project.base_branch, &key.branch()).await?;
             }

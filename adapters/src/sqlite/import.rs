@@ -6,7 +6,7 @@
 use caf_domain::reports::ReviewVerdict;
 use caf_domain::{
     Agent, AgentEnd, AgentEvent, Cost, CriteriaCount, Event, EventKind, Gate, Job, Origin, RepoName, ReviewResult,
-    RunId, RunResult, StageName, TicketKey, Timestamp, UniqueId, Upshot, Usd,
+    RunDetails, RunId, RunResult, StageName, TicketKey, Timestamp, UniqueId, Usd,
 };
 use caf_ports::Result;
 use rusqlite::types::FromSql;
@@ -112,7 +112,7 @@ struct OldRun {
     ended_at: Option<Timestamp>,
     result: RunResult,
     reason: &'static str,
-    upshot: Upshot,
+    upshot: RunDetails,
 }
 
 impl OldRun {
@@ -152,7 +152,7 @@ impl OldRun {
             ended_at: text(row, "ended_at").parse().ok(),
             result,
             reason,
-            upshot: Upshot {
+            upshot: RunDetails {
                 next_step: (!is_settled).then(|| "Read the last comment on the ticket or its pull request.".into()),
                 questions: Vec::new(),
                 pull_number: column::<u32>(row, "pr_number").map(u64::from),

@@ -127,13 +127,13 @@ async fn they_are_laid_beside_each_other_and_an_agents_turn() {
     let (_machine, run) = changed(&repo).await;
     run.begin(&anywhere()).await;
     run.sh("touch ours");
-    let turf = anywhere();
+    let rules = anywhere();
     for _ in 0..5 {
         let lay = async |tree| run.checkout.lay(&run.work, tree, &Layout::of(Side::Change), true).await.unwrap().root;
-        let (base, change, harvest) =
-            tokio::join!(lay(Side::Base), lay(Side::Change), run.checkout.end_turn(&run.work, &turf));
+        let (base, change, changes) =
+            tokio::join!(lay(Side::Base), lay(Side::Change), run.checkout.end_turn(&run.work, &rules));
         assert_eq!(sh(&base, FILES), sh(&change, FILES));
-        assert_eq!(harvest.unwrap().snapshot.changed, ["old/gone", "ours", "src/lib", "tests/new"]);
+        assert_eq!(changes.unwrap().snapshot.changed, ["old/gone", "ours", "src/lib", "tests/new"]);
     }
 }
 

@@ -147,7 +147,7 @@ async fn many_runs_share_one_mirror() {
     let machine = Machine::new(&repo);
     let ticket = async |number: usize| {
         let key = format!("SHOP-{number}").parse().unwrap();
-        let work = machine.git.survey(&machine.project, &key).await.unwrap().base.work;
+        let work = machine.git.remote_state(&machine.project, &key).await.unwrap().base.work;
         let checkout = machine.git.checkout(&machine.project, &key, id(key.as_str())).await.unwrap();
         let mut run = Run { checkout, work };
         run.turn(&format!("echo {number} > number")).await;

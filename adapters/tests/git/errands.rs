@@ -14,7 +14,7 @@ fn diverged(repo: &Repo) -> [CommitId; 2] {
 
 async fn merging(machine: &Machine) -> Run {
     let mut run = machine.start().await;
-    run.work = run.checkout.merge_base(&run.work).await.unwrap().work;
+    run.work = run.checkout.merge_in_base(&run.work).await.unwrap().work;
     run
 }
 
@@ -29,7 +29,7 @@ async fn conflicts_are_found_on_any_machine_and_only_where_there_are_some() {
     repo.push(BRANCH, &[("README.md", "ours\n")]);
     for (file, expected) in [("other.txt", &[][..]), ("README.md", &["README.md"])] {
         repo.push("main", &[(file, "theirs\n")]);
-        let work = machine.git.survey(&machine.project, &key()).await.unwrap().branch.unwrap().work;
+        let work = machine.git.remote_state(&machine.project, &key()).await.unwrap().branch.unwrap().work;
         assert_eq!(other.git.conflicts(&other.project, &key(), &work).await.unwrap(), expected);
     }
 }
@@ -40,8 +40,8 @@ async fn a_resolved_conflict_is_one_merge_commit_whichever_machine_goes_on() {
     let tips = diverged(&repo);
     let machines = [(); 4].map(|()| Machine::new(&repo));
     let mut run = machines[1].take_over(&merging(&machines[0]).await).await;
-    let harvest = run.turn("grep -q '^<<<<<<<' README.md; test -f other.txt; echo both > README.md").await;
-    assert_eq!(harvest.snapshot.changed.len(), 2, "the base's own files are no part of the change");
+    let changes = run.turn("grep -q '^<<<<<<<' README.md; test -f other.txt; echo both > README.md").await;
+    assert_eq!(changes.snapshot.changed.len(), 2, "the base's own files are no part of the change");
 
     let mut run = machines[2].take_over(&run).await;
     run.commit().await;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use caf_domain::{Artifact, Edit, LeftOut, Turf, Unfaithful};
+use caf_domain::{Artifact, Edit, LeftOut, Uncommittable, WriteRules};
 use caf_fixtures::repo::Repo;
 
 use crate::support::*;
@@ -56,11 +56,11 @@ async fn a_nested_repository_runs_nothing_and_is_reported() {
         done",
         proof.display()
     );
-    let harvest = run.turn(&script).await;
+    let changes = run.turn(&script).await;
 
-    let left_out = |path: &str| LeftOut { path: path.into(), why: Unfaithful::NestedRepository };
-    assert_eq!(harvest.left_out, ["empty", "inner", "was-a-file"].map(left_out));
-    assert_eq!(harvest.snapshot.changed, ["export.txt", "was-a-file"]);
+    let left_out = |path: &str| LeftOut { path: path.into(), why: Uncommittable::NestedRepository };
+    assert_eq!(changes.left_out, ["empty", "inner", "was-a-file"].map(left_out));
+    assert_eq!(changes.snapshot.changed, ["export.txt", "was-a-file"]);
     exercise(&mut run).await;
     assert!(!proof.exists());
     assert_eq!(run.sh("ls | xargs"), "README.md export.txt");
@@ -95,7 +95,7 @@ async fn no_link_is_followed_in_writing_or_deleting() {
         ),
     );
     let prepare = vec![Edit::Remove(Artifact::Design), Edit::Write(Artifact::Evidence, "{}".into())];
-    let turf = Turf { prepare, ..only_reports() };
+    let rules = WriteRules { prepare, ..only_reports() };
     let mut run = machine.start().await;
 
     let links = ["ln -s $O .caf", "mkdir .caf; ln -s $O .caf/tasks", "mkdir -p $DIR; ln -s $O/kept $DIR/evidence.json"];
@@ -107,8 +107,8 @@ async fn no_link_is_followed_in_writing_or_deleting() {
         );
         run.turn(&script).await;
         assert_eq!(run.saved("src/kept").await, None);
-        let harvest = run.turn_in(&turf, "test $(cat .claude/settings.json .mcp.json) = trustedtrusted").await;
-        assert_eq!(harvest.snapshot.files.text(Artifact::Evidence), Ok("{}"));
+        let changes = run.turn_in(&rules, "test $(cat .claude/settings.json .mcp.json) = trustedtrusted").await;
+        assert_eq!(changes.snapshot.files.text(Artifact::Evidence), Ok("{}"));
         run.reset().await;
         assert_eq!(sh(&outside, state), before, "{link}");
     }
@@ -131,10 +131,10 @@ async fn a_gate_agent_runs_under_the_base_branchs_settings() {
     assert_eq!(seen, ".claude/agents/caf-qa.md:qa\n.claude/settings.json:strict");
     assert!(run.sh("git diff main").contains("+lax"), "the reviewer still sees what the change does");
     run.sh("echo mine > .claude/extra");
-    let everywhere = Turf { trusted_settings: true, ..anywhere() };
-    let harvest = run.end(&everywhere).await;
+    let everywhere = WriteRules { trusted_settings: true, ..anywhere() };
+    let changes = run.end(&everywhere).await;
 
-    assert_eq!((harvest.snapshot, harvest.undone, harvest.left_out), (change, vec![], vec![]));
+    assert_eq!((changes.snapshot, changes.undone, changes.left_out), (change, vec![], vec![]));
     assert_eq!(run.sh("ls .mcp.json .claude | xargs; cat .claude/*"), ".mcp.json .claude: extra settings.json\nlax");
 }
 

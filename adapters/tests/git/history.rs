@@ -1,4 +1,4 @@
-//! Surveys, commits, pushes, merges and checkpoints.
+//! Fetches, commits, pushes, merges and checkpoints.
 
 use caf_domain::{Agent, Artifact, Edit, FailureKind, Merged, Pushed, Work};
 use caf_fixtures::repo::{Repo, git, write};
@@ -18,24 +18,24 @@ fn rewrite_main(repo: &Repo) {
 }
 
 #[tokio::test]
-async fn a_survey_finds_the_agents_and_where_the_branch_left_the_base() {
+async fn the_remote_state_names_the_agents_and_where_the_branch_left_the_base() {
     let repo = Repo::new();
     let fork = repo.push("main", &[(".claude/agents/caf-qa.md", "qa"), (".claude/agents/caf-planner.md/a", "")]);
     repo.push("ai-agent/SHOP-70", &[("other", "")]);
     repo.push("ai-agent/WORKSHOP-7", &[("other", "")]);
     let machine = Machine::new(&repo);
-    let survey = machine.git.survey(&machine.project, &key()).await.unwrap();
-    assert_eq!((survey.agents, survey.branch), (vec![Agent::Qa], None));
+    let remote_state = machine.git.remote_state(&machine.project, &key()).await.unwrap();
+    assert_eq!((remote_state.agents, remote_state.branch), (vec![Agent::Qa], None));
 
     let tip = repo.push(BRANCH, &[("export.txt", "row"), (".caf/tasks/SHOP-7/tasks.md", "plan")]);
     let trusted = repo.push("main", &[("later", "")]);
-    let branch = machine.git.survey(&machine.project, &key()).await.unwrap().branch.unwrap();
+    let branch = machine.git.remote_state(&machine.project, &key()).await.unwrap().branch.unwrap();
     let code = branch.work.code.clone();
     assert_eq!(branch.work, Work { trusted, base: fork, parent: tip.clone(), head: tip, code });
     assert_eq!((branch.files.text(Artifact::Tasks), &branch.changed[..]), (Ok("plan"), &["export.txt".to_owned()][..]));
 
     git(&repo.remote(), &["branch", "-D", BRANCH]);
-    assert_eq!(machine.git.survey(&machine.project, &key()).await.unwrap().branch, None);
+    assert_eq!(machine.git.remote_state(&machine.project, &key()).await.unwrap().branch, None);
 }
 
 #[tokio::test]
@@ -187,7 +187,7 @@ async fn a_live_run_survives_a_force_push_and_a_gc_of_the_mirror() {
     let machine = Machine::new(&repo);
     let mut run = machine.start().await;
     sh(&repo.person(), "git push -qf origin main~:main");
-    machine.git.survey(&machine.project, &"SHOP-8".parse().unwrap()).await.unwrap();
+    machine.git.remote_state(&machine.project, &"SHOP-8".parse().unwrap()).await.unwrap();
     sh(&machine.dir(), "git -C mirrors/* gc -q --prune=now");
 
     assert_eq!(run.turn("test -f only-here; touch ours").await.snapshot.changed, ["ours"]);

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs, thread};
 
-use caf_domain::{FailureKind, LeftOut, Unfaithful};
+use caf_domain::{FailureKind, LeftOut, Uncommittable};
 use caf_domain::{Layout, Side};
 use caf_fixtures::repo::{Repo, write};
 use caf_ports::Workspace;
@@ -46,23 +46,23 @@ fn again_with(programs: &[&str], own: &[(&str, &str)]) -> bool {
     })
 }
 
-async fn assert_survey_fails(address: &str, kind: FailureKind, words: &str) {
+async fn assert_fetch_fails(address: &str, kind: FailureKind, words: &str) {
     let project = caf_domain::Project::new("SHOP".parse().unwrap(), "acme/shop".parse().unwrap(), address, "main");
     let machine = Machine::with(project, |_| {});
-    assert_fails(machine.git.survey(&machine.project, &key()).await, kind, words);
+    assert_fails(machine.git.remote_state(&machine.project, &key()).await, kind, words);
 }
 
 #[tokio::test]
 async fn without_git() {
     if again_with(&[], &[]) {
-        assert_survey_fails("shop", FailureKind::Crashed, "`git` is not on PATH. Install git 2.31 or later.").await;
+        assert_fetch_fails("shop", FailureKind::Crashed, "`git` is not on PATH. Install git 2.31 or later.").await;
     }
 }
 
 #[tokio::test]
 async fn with_an_old_git() {
     if again_with(&[], &[("git", "echo git version 2.9.5")]) {
-        assert_survey_fails("shop", FailureKind::Crashed, "is too old (git version 2.9.5). Install git 2.31").await;
+        assert_fetch_fails("shop", FailureKind::Crashed, "is too old (git version 2.9.5). Install git 2.31").await;
     }
 }
 
@@ -71,7 +71,7 @@ async fn with_a_full_disk() {
     let git =
         "echo git version 2.40.0; test $1 = --version || ! echo 'fatal: write error: No space left on device' >&2";
     if again_with(&[], &[("git", git)]) {
-        assert_survey_fails("shop", FailureKind::Transient, "The disk that holds the workspace is full").await;
+        assert_fetch_fails("shop", FailureKind::Transient, "The disk that holds the workspace is full").await;
     }
 }
 
@@ -79,7 +79,7 @@ async fn with_a_full_disk() {
 async fn with_an_ssh_that_would_ask() {
     let ssh = r#"case "$*" in *BatchMode=yes*) echo 'Host key verification failed.' >&2;; esac; exit 255"#;
     if again_with(&["git"], &[("ssh", ssh)]) {
-        assert_survey_fails("git@git.invalid:acme/shop.git", FailureKind::Refused, "SSH would have had to ask").await;
+        assert_fetch_fails("git@git.invalid:acme/shop.git", FailureKind::Refused, "SSH would have had to ask").await;
     }
 }
 
@@ -90,10 +90,10 @@ async fn without_git_lfs() {
         repo.push("main", &[(".gitattributes", "*.bin filter=lfs -text"), ("old.bin", "a"), ("same.bin", "a")]);
         let machine = Machine::new(&repo);
         let mut run = machine.start().await;
-        let harvest = run.turn("git rm -q old.bin; printf a > same.bin; echo b > new.bin; echo c > plain").await;
+        let changes = run.turn("git rm -q old.bin; printf a > same.bin; echo b > new.bin; echo c > plain").await;
 
-        assert_eq!(harvest.left_out, [LeftOut { path: "new.bin".into(), why: Unfaithful::NeedsLfs }]);
-        assert_eq!(harvest.snapshot.changed, ["old.bin", "plain"]);
+        assert_eq!(changes.left_out, [LeftOut { path: "new.bin".into(), why: Uncommittable::NeedsLfs }]);
+        assert_eq!(changes.snapshot.changed, ["old.bin", "plain"]);
     }
 }
 

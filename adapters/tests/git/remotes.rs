@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::http::{HeaderMap, StatusCode};
 use caf_adapters::git::GitToken;
 use caf_domain::FailureKind::{Refused, Transient};
-use caf_domain::{Project, Pushed, Survey};
+use caf_domain::{Project, Pushed, RemoteState};
 use caf_fixtures::repo::{Repo, git, write};
 use caf_fixtures::services::{Fault, GITHUB_TOKEN, Services};
 use caf_ports::Workspace;
@@ -30,8 +30,8 @@ fn machine(services: &Services) -> Machine {
     machine_with(services, services.project(), GITHUB_TOKEN)
 }
 
-async fn survey(machine: &Machine) -> caf_ports::Result<Survey> {
-    machine.git.survey(&machine.project, &key()).await
+async fn remote_state(machine: &Machine) -> caf_ports::Result<RemoteState> {
+    machine.git.remote_state(&machine.project, &key()).await
 }
 
 /// Another server, which asks everybody for a login and notes whether they brought one.
@@ -84,13 +84,13 @@ async fn another_host_never_sees_the_token() {
     let (services, stranger) = (Services::start(&repo), Stranger::start().await);
     let address = format!("{}/acme/shop.git", stranger.url);
     let elsewhere = machine_with(&services, Project { clone_url: address.clone(), ..services.project() }, GITHUB_TOKEN);
-    assert_fails(survey(&elsewhere).await, Refused, "sends its token only to");
+    assert_fails(remote_state(&elsewhere).await, Refused, "sends its token only to");
     stranger.assert_asked_without_login();
 
     let machine = machine(&services);
     let moved = format!("{address}/info/refs?service=git-upload-pack");
     services.fail(Fault::on(&["info/refs"]).answer(301, "").header("location", moved));
-    assert_fails(survey(&machine).await, Refused, "has moved");
+    assert_fails(remote_state(&machine).await, Refused, "has moved");
 
     add_submodule(&repo, "lib", &address, &repo.head("main").unwrap());
     let run = machine.start().await;
@@ -146,26 +146,30 @@ async fn failures_to_fetch_are_classed() {
         (404, Refused, "Check `repoCloneUrl`"),
     ] {
         services.fail(Fault::on(&["info/refs"]).answer(status, ""));
-        assert_fails(survey(&good).await, kind, words);
+        assert_fails(remote_state(&good).await, kind, words);
     }
     services.fail(Fault::on(&["POST", "git-upload-pack"]));
-    assert_fails(survey(&good).await, Transient, "out of order");
+    assert_fails(remote_state(&good).await, Transient, "out of order");
     assert_fails(
-        survey(&machine_with(&services, services.project(), "expired")).await,
+        remote_state(&machine_with(&services, services.project(), "expired")).await,
         Transient,
         "rejected the token",
     );
 
     for base_branch in ["gone", "a:b"] {
         let project = Project { base_branch: base_branch.into(), ..services.project() };
-        assert_fails(survey(&machine_with(&services, project, GITHUB_TOKEN)).await, Refused, "correct `baseBranch`");
+        assert_fails(
+            remote_state(&machine_with(&services, project, GITHUB_TOKEN)).await,
+            Refused,
+            "correct `baseBranch`",
+        );
     }
     let nowhere = Project { clone_url: good.outside().display().to_string(), ..repo.project() };
     let local = Machine::with(nowhere, |_| {});
-    assert_fails(survey(&local).await, Refused, "no such repository");
+    assert_fails(remote_state(&local).await, Refused, "no such repository");
     sh(&good.outside(), "git init -q --object-format=sha256 -b main; git commit -q --allow-empty -m first");
-    assert_fails(survey(&local).await, Refused, "SHA-256");
-    survey(&good).await.unwrap();
+    assert_fails(remote_state(&local).await, Refused, "SHA-256");
+    remote_state(&good).await.unwrap();
 }
 
 #[tokio::test]
@@ -174,7 +178,7 @@ async fn a_server_that_hangs_up_is_an_outage() {
     let address = format!("http://me:made-up-password@{}/acme/shop.git", listener.local_addr().unwrap());
     tokio::spawn(async move { while listener.accept().await.is_ok() {} });
     let machine = Machine::with(Project { clone_url: address, ..Repo::new().project() }, |_| {});
-    let failure = survey(&machine).await.unwrap_err();
+    let failure = remote_state(&machine).await.unwrap_err();
     assert!(failure.kind == Transient && !failure.message.contains("made-up-password"), "{failure:?}");
 }
 

@@ -1,6 +1,6 @@
 //! Submodules.
 
-use caf_domain::{CommitId, FailureKind, LeftOut, Project, Pushed, Side, Unfaithful};
+use caf_domain::{CommitId, FailureKind, LeftOut, Project, Pushed, Side, Uncommittable};
 use caf_fixtures::repo::{Repo, git};
 
 use crate::support::*;
@@ -37,8 +37,8 @@ async fn they_are_checked_out_at_every_depth() {
         "pinned"
     );
 
-    let harvest = run.end(&anywhere()).await;
-    assert_eq!((harvest.left_out, harvest.snapshot.changed), (vec![], vec!["ours".into()]));
+    let changes = run.end(&anywhere()).await;
+    assert_eq!((changes.left_out, changes.snapshot.changed), (vec![], vec!["ours".into()]));
     assert_eq!(run.ship().await, Pushed::Done);
 }
 
@@ -54,8 +54,8 @@ async fn a_change_inside_one_is_reported_and_runs_nothing() {
         cd ..; git config core.fsmonitor 'touch {0}'",
         proof.display()
     );
-    let harvest = run.turn(&script).await;
-    assert_eq!(harvest.left_out, [LeftOut { path: "libs/outer/inner".into(), why: Unfaithful::InsideSubmodule }]);
+    let changes = run.turn(&script).await;
+    assert_eq!(changes.left_out, [LeftOut { path: "libs/outer/inner".into(), why: Uncommittable::InsideSubmodule }]);
 
     assert_eq!(run.turn_in(&only_reports(), &script).await.left_out, [], "outside the scope it is undone");
     assert_eq!((run.file("libs/outer/inner/version").as_deref(), &run.work), (Some("pinned"), &start));
@@ -70,8 +70,8 @@ async fn a_link_in_the_place_of_one_is_not_followed() {
     let outside = machine.outside();
     sh(&outside, "mkdir outer; touch outer/kept");
     for folder in ["libs/outer", "libs"] {
-        let harvest = run.turn(&format!("rm -rf {folder}; ln -s {} {folder}", outside.display())).await;
-        assert!(harvest.left_out.contains(&LeftOut { path: "libs/outer".into(), why: Unfaithful::InsideSubmodule }));
+        let changes = run.turn(&format!("rm -rf {folder}; ln -s {} {folder}", outside.display())).await;
+        assert!(changes.left_out.contains(&LeftOut { path: "libs/outer".into(), why: Uncommittable::InsideSubmodule }));
         run.reset().await;
         assert_eq!(sh(&outside, "find . | xargs"), ". ./outer ./outer/kept");
     }
@@ -101,8 +101,8 @@ async fn one_that_cannot_be_fetched_is_named_unless_it_is_switched_off() {
     );
 
     repo.push_with("main", |clone| drop(sh(clone, "git config -f .gitmodules submodule.a.b.update none")));
-    let harvest = machine.start_run("next").await.turn("touch lib/new").await;
-    assert_eq!(harvest.left_out, [LeftOut { path: "lib".into(), why: Unfaithful::InsideSubmodule }]);
+    let changes = machine.start_run("next").await.turn("touch lib/new").await;
+    assert_eq!(changes.left_out, [LeftOut { path: "lib".into(), why: Uncommittable::InsideSubmodule }]);
 }
 
 #[tokio::test]

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use caf_adapters::git::{Git, GitSettings};
 use caf_domain::{
-    FailureKind, Harvest, Layout, Project, Pushed, Redactor, Scope, Side, Snapshot, TicketKey, Timestamp, Turf,
-    UniqueId, Work,
+    AgentChanges, FailureKind, Layout, Project, Pushed, Redactor, Scope, Side, Snapshot, TicketKey, Timestamp,
+    UniqueId, Work, WriteRules,
 };
 use caf_fixtures::repo::{Repo, as_person};
 use caf_ports::{Checkout, Workspace};
@@ -25,14 +25,14 @@ pub fn id(name: &str) -> UniqueId {
     UniqueId::derive(name)
 }
 
-pub fn anywhere() -> Turf {
-    Turf { scope: Scope::AllBut(Vec::new()), prepare: Vec::new(), trusted_settings: false }
+pub fn anywhere() -> WriteRules {
+    WriteRules { scope: Scope::AllBut(Vec::new()), prepare: Vec::new(), trusted_settings: false }
 }
 
 /// What a gate agent gets.
-pub fn only_reports() -> Turf {
+pub fn only_reports() -> WriteRules {
     let scope = Scope::Only(vec![".caf/tasks/SHOP-7/validate-report.md".into()]);
-    Turf { scope, prepare: Vec::new(), trusted_settings: true }
+    WriteRules { scope, prepare: Vec::new(), trusted_settings: true }
 }
 
 /// Runs a script in `folder`, with `$DIR` for the task folder, and gives what it printed.
@@ -91,8 +91,8 @@ impl Machine {
 
     /// Starts from the ticket's branch if there is one.
     pub async fn start_run(&self, run: &str) -> Run {
-        let survey = self.git.survey(&self.project, &key()).await.unwrap();
-        let (checkout, work) = (self.checkout(run).await, survey.branch.unwrap_or(survey.base).work);
+        let remote_state = self.git.remote_state(&self.project, &key()).await.unwrap();
+        let (checkout, work) = (self.checkout(run).await, remote_state.branch.unwrap_or(remote_state.base).work);
         assert!(checkout.has(&work).await.unwrap());
         Run { checkout, work }
     }
@@ -137,23 +137,23 @@ impl Run {
         self.checkout.lay(&self.work, side, &Layout::of(side), fresh).await.unwrap().root
     }
 
-    pub async fn begin(&self, turf: &Turf) {
-        self.checkout.begin_turn(&self.work, turf, id("talk"), false).await.unwrap();
+    pub async fn begin(&self, rules: &WriteRules) {
+        self.checkout.begin_turn(&self.work, rules, id("talk"), false).await.unwrap();
     }
 
-    pub async fn end(&mut self, turf: &Turf) -> Harvest {
-        let harvest = self.checkout.end_turn(&self.work, turf).await.unwrap();
-        self.work = harvest.snapshot.work.clone();
-        harvest
+    pub async fn end(&mut self, rules: &WriteRules) -> AgentChanges {
+        let changes = self.checkout.end_turn(&self.work, rules).await.unwrap();
+        self.work = changes.snapshot.work.clone();
+        changes
     }
 
-    pub async fn turn_in(&mut self, turf: &Turf, script: &str) -> Harvest {
-        self.begin(turf).await;
+    pub async fn turn_in(&mut self, rules: &WriteRules, script: &str) -> AgentChanges {
+        self.begin(rules).await;
         self.sh(script);
-        self.end(turf).await
+        self.end(rules).await
     }
 
-    pub async fn turn(&mut self, script: &str) -> Harvest {
+    pub async fn turn(&mut self, script: &str) -> AgentChanges {
         self.turn_in(&anywhere(), script).await
     }
 

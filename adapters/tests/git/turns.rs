@@ -1,6 +1,6 @@
 //! What an agent sees, and what is taken from it.
 
-use caf_domain::{Artifact, Edit, Scope, TaskFile, Turf};
+use caf_domain::{Artifact, Edit, Scope, TaskFile, WriteRules};
 use caf_fixtures::repo::Repo;
 
 use crate::support::*;
@@ -29,9 +29,9 @@ async fn only_the_working_tree_counts_whatever_an_agent_commits() {
     let mut run = machine.start().await;
     let start = run.work.clone();
     let script = "echo a > committed; git add .; git commit -qm mine; rm committed; echo b > loose; rm -rf .git";
-    let harvest = run.turn(script).await;
+    let changes = run.turn(script).await;
 
-    assert_eq!(harvest.snapshot.changed, ["loose"]);
+    assert_eq!(changes.snapshot.changed, ["loose"]);
     assert_eq!(run.work.parent, start.parent);
     run.begin(&anywhere()).await;
     assert_eq!(run.sh("git log --all --format=%s"), "Change by hand");
@@ -91,8 +91,8 @@ async fn a_report_that_is_a_link_a_folder_or_huge_is_not_read() {
         assert_eq!(run.saved(path).await, None, "{path}");
     }
 
-    let turf = Turf { prepare: vec![Edit::Remove(Artifact::Design)], ..only_reports() };
-    assert!(!run.turn_in(&turf, "true").await.snapshot.files.has(Artifact::Design));
+    let rules = WriteRules { prepare: vec![Edit::Remove(Artifact::Design)], ..only_reports() };
+    assert!(!run.turn_in(&rules, "true").await.snapshot.files.has(Artifact::Design));
 }
 
 #[tokio::test]
@@ -118,20 +118,20 @@ async fn changes_outside_the_scope_are_undone_and_spec_edits_reported() {
     let start = run.work.clone();
     let script = "mkdir node_modules; touch node_modules/kept; echo hidden > .gitignore; touch hidden new; rm README.md
         git init -q inner; echo easier > $DIR/tasks.md; seq 9000 > $DIR/design.md; echo PASS > $DIR/validate-report.md";
-    let harvest = run.turn_in(&only_reports(), script).await;
+    let changes = run.turn_in(&only_reports(), script).await;
 
-    assert_eq!(harvest.snapshot.work.code, start.code);
-    assert_eq!(harvest.snapshot.files.text(Artifact::Tasks), Ok("plan\n"));
-    assert_eq!(harvest.snapshot.files.text(Artifact::ValidateReport), Ok("PASS\n"));
-    assert_eq!(harvest.left_out, []);
-    let [(Artifact::Tasks, edit), (Artifact::Design, long)] = &harvest.undone[..] else { panic!("{harvest:?}") };
+    assert_eq!(changes.snapshot.work.code, start.code);
+    assert_eq!(changes.snapshot.files.text(Artifact::Tasks), Ok("plan\n"));
+    assert_eq!(changes.snapshot.files.text(Artifact::ValidateReport), Ok("PASS\n"));
+    assert_eq!(changes.left_out, []);
+    let [(Artifact::Tasks, edit), (Artifact::Design, long)] = &changes.undone[..] else { panic!("{changes:?}") };
     assert!(edit.ends_with("-plan\n+easier\n"), "{edit}");
     assert_eq!(long.len(), 4000);
     assert_eq!(
         run.sh("ls . node_modules $DIR | xargs"),
         format!(".: README.md node_modules {}: tasks.md validate-report.md node_modules: kept", ".caf/tasks/SHOP-7")
     );
-    assert_eq!(run.checkout.end_turn(&start, &only_reports()).await.unwrap(), harvest, "a repeat says the same");
+    assert_eq!(run.checkout.end_turn(&start, &only_reports()).await.unwrap(), changes, "a repeat says the same");
 }
 
 #[tokio::test]
@@ -143,9 +143,9 @@ async fn prepared_edits_stay_though_they_are_outside_the_scope() {
     let evidence = Edit::Write(Artifact::Evidence, "{}".into());
     let prepare = vec![evidence, Edit::Remove(Artifact::ValidateReport), Edit::Remove(Artifact::QaReport)];
     let script = "test $(cat $DIR/*) = {}; echo forged > $DIR/evidence.json";
-    let harvest = run.turn_in(&Turf { prepare, ..only_reports() }, script).await;
+    let changes = run.turn_in(&WriteRules { prepare, ..only_reports() }, script).await;
 
-    assert_eq!(harvest.snapshot.files.0, [(Artifact::Evidence, TaskFile::Text("{}".into()))].into());
+    assert_eq!(changes.snapshot.files.0, [(Artifact::Evidence, TaskFile::Text("{}".into()))].into());
     assert_eq!(run.file(".caf/tasks/SHOP-7/evidence.json").as_deref(), Some("{}"));
 }
 
@@ -154,12 +154,12 @@ async fn a_turn_that_was_cut_off_continues_with_its_changes() {
     let repo = Repo::new();
     let machine = Machine::new(&repo);
     let run = machine.start().await;
-    let turf = Turf {
+    let rules = WriteRules {
         scope: Scope::AllBut(vec![".caf/tasks/SHOP-7/tasks.md".into()]),
         prepare: vec![Edit::Write(Artifact::FixLog, "empty\n".into())],
         trusted_settings: false,
     };
-    run.begin(&turf).await;
+    run.begin(&rules).await;
     run.sh("echo half > export.txt; echo filled > $DIR/fix-review-log.md; echo x > $DIR/tasks.md");
     let start = run.work.clone();
     drop(run);
@@ -168,9 +168,9 @@ async fn a_turn_that_was_cut_off_continues_with_its_changes() {
     assert!(!run.checkout.holds_turn(&start, id("another talk")).await);
     for _ in ["from its start", "from its snapshot"] {
         assert!(run.checkout.holds_turn(&run.work, id("talk")).await);
-        run.checkout.begin_turn(&run.work, &turf, id("talk"), true).await.unwrap();
+        run.checkout.begin_turn(&run.work, &rules, id("talk"), true).await.unwrap();
         assert_eq!(run.sh(&format!("git diff --cached --name-only {}", run.work.head)), "");
-        let snapshot = run.end(&turf).await.snapshot;
+        let snapshot = run.end(&rules).await.snapshot;
         assert_eq!(snapshot.changed, ["export.txt"]);
         assert_eq!(snapshot.files.0, [(Artifact::FixLog, TaskFile::Text("filled\n".into()))].into());
     }
@@ -227,10 +227,10 @@ async fn a_turn_names_what_it_changed_outside_its_scope_even_when_it_is_ended_tw
     let repo = Repo::new();
     let machine = Machine::new(&repo);
     let run = machine.start().await;
-    let turf = Turf { scope: Scope::Only(vec!["guide.md".into()]), ..anywhere() };
-    run.begin(&turf).await;
+    let rules = WriteRules { scope: Scope::Only(vec!["guide.md".into()]), ..anywhere() };
+    run.begin(&rules).await;
     run.sh("touch guide.md mkdocs.yml");
     for _ in 0..2 {
-        assert_eq!(run.checkout.end_turn(&run.work, &turf).await.unwrap().out_of_scope, ["mkdocs.yml"]);
+        assert_eq!(run.checkout.end_turn(&run.work, &rules).await.unwrap().out_of_scope, ["mkdocs.yml"]);
     }
 }

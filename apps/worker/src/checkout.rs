@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caf_domain::{
-    AgentCall, Attachment, AttachmentSource, Baseline, CheckoutOp, Failure, FailureKind, Filed, Harvest, Outcome,
-    Project, Turf, UniqueId, Work, builtin,
+    AgentCall, AgentChanges, Attachment, AttachmentSource, Baseline, CheckoutOp, Failure, FailureKind, Outcome,
+    Project, StoredAttachment, UniqueId, Work, WriteRules, builtin,
 };
 use caf_ports::{AgentStart, CancellationToken, Checkout, Result};
 use tokio::sync::watch;
@@ -13,12 +13,12 @@ use tokio::time::sleep;
 use tracing::warn;
 
 use crate::Worker;
-use crate::attend::Meter;
 use crate::checks::Commands;
 use crate::dispatch::BREATHER;
 use crate::evidence::BaseChecks;
+use crate::lease::HeldLease;
 use crate::perform::Performer;
-use crate::tenure::Tenure;
+use crate::supervise::Meter;
 use crate::transcript::Transcript;
 
 /// A run's checkout, opened by the first step that needs it and held for the rest of the lease.
@@ -35,7 +35,7 @@ pub(crate) struct Opened {
 /// One step in a checkout that has its work.
 pub(crate) struct InCheckout<'a> {
     worker: &'a Worker,
-    tenure: &'a Tenure<'a>,
+    held: &'a HeldLease<'a>,
     meter: &'a Meter,
     pub baseline: &'a watch::Sender<Option<Baseline>>,
     pub project: &'a Project,
@@ -52,7 +52,7 @@ impl Performer<'_> {
         op: &CheckoutOp,
         stop: &CancellationToken,
     ) -> Result<Outcome> {
-        let (worker, tenure, project, key) = (self.worker, self.tenure, self.project, self.key());
+        let (worker, held, project, key) = (self.worker, self.held, self.project, self.key());
         let opened = match self.opened.take().filter(|opened| opened.run == run) {
             Some(opened) => opened,
             None => Opened {
@@ -70,7 +70,7 @@ impl Performer<'_> {
                 restored => restored?,
             }
         }
-        InCheckout { worker, tenure, meter: self.meter, baseline: &self.baseline, project, opened, work, stop }
+        InCheckout { worker, held, meter: self.meter, baseline: &self.baseline, project, opened, work, stop }
             .perform(op)
             .await
     }
@@ -86,7 +86,7 @@ impl InCheckout<'_> {
         Commands {
             runner: ports.commands.clone(),
             observers: ports.observers.clone(),
-            key: self.tenure.lease.key.clone(),
+            key: self.held.lease.key.clone(),
         }
     }
 
@@ -98,23 +98,23 @@ impl InCheckout<'_> {
         }
         let (checkout, work) = (self.checkout(), self.work);
         match op {
-            CheckoutOp::RunAgent { call, turf, attachments } => {
+            CheckoutOp::RunAgent { call, rules, attachments } => {
                 if let Some(source) = attachments
                     && !checkout.has_attachments().await
                 {
                     self.attach(source).await?;
                 }
-                self.run_agent(call, turf).await
+                self.run_agent(call, rules).await
             }
             CheckoutOp::Attach(source) => self.attach(source).await.map(Outcome::Attached),
-            CheckoutOp::MergeBase => checkout.merge_base(work).await.map(Outcome::Committed),
+            CheckoutOp::MergeBase => checkout.merge_in_base(work).await.map(Outcome::Committed),
             CheckoutOp::TryBase { patience } => self.try_base(*patience).await,
             CheckoutOp::Examine(plan) => self.examine(plan).await,
             CheckoutOp::Commit { edits, message, at } => {
                 checkout.commit(work, edits, message, *at).await.map(Outcome::Committed)
             }
             CheckoutOp::Push { branch } => {
-                self.tenure.confirm().await?;
+                self.held.confirm().await?;
                 checkout.push(work, branch).await.map(Outcome::Pushed)
             }
             CheckoutOp::MergeRemote { message, at } => {
@@ -127,25 +127,25 @@ impl InCheckout<'_> {
     }
 
     /// A tracker that cannot list them costs the run its attachments, and nothing more.
-    async fn attach(&self, source: &AttachmentSource) -> Result<Vec<Filed>> {
+    async fn attach(&self, source: &AttachmentSource) -> Result<Vec<StoredAttachment>> {
         let fetched =
             async { self.worker.ports.tracker(&source.issue)?.attachments(&source.issue, &source.description).await };
         let attachments = fetched.await.unwrap_or_else(|failure| vec![Attachment::unlisted(failure)]);
-        let filed: Vec<_> = attachments.iter().zip(1..).map(|(attachment, number)| attachment.file(number)).collect();
+        let stored: Vec<_> = attachments.iter().zip(1..).map(|(attachment, number)| attachment.file(number)).collect();
         let files =
-            filed.iter().zip(attachments).filter_map(|(filed, it)| Some((filed.file.clone().ok()?, it.bytes.ok()?)));
+            stored.iter().zip(attachments).filter_map(|(stored, it)| Some((stored.file.clone().ok()?, it.bytes.ok()?)));
         self.checkout().attach(files.collect()).await?;
-        Ok(filed)
+        Ok(stored)
     }
 
-    async fn run_agent(&self, call: &AgentCall, turf: &Turf) -> Result<Outcome> {
+    async fn run_agent(&self, call: &AgentCall, rules: &WriteRules) -> Result<Outcome> {
         let (checkout, work, stop) = (self.checkout(), self.work, self.stop);
         let (agents, site) = (&self.worker.ports.agents, checkout.site());
         let own = checkout.read(&work.trusted, &call.agent.definition_path()).await?;
         let definition = builtin::own_or_built_in(call.agent, own.as_deref())?;
         let continuing = checkout.holds_turn(work, call.conversation).await && agents.can_continue(site, call).await;
-        checkout.begin_turn(work, turf, call.conversation, continuing).await?;
-        self.tenure.confirm().await?;
+        checkout.begin_turn(work, rules, call.conversation, continuing).await?;
+        self.held.confirm().await?;
 
         let transcript = Transcript::new(self.worker, call.conversation);
         let start = AgentStart {
@@ -158,15 +158,20 @@ impl InCheckout<'_> {
             stop,
         };
         let exit = transcript.record(agents.run(start)).await?;
-        Ok(Outcome::AgentRan { exit, harvest: harvest(checkout, work, turf, stop).await.map(Box::new) })
+        Ok(Outcome::AgentRan { exit, changes: end_turn(checkout, work, rules, stop).await.map(Box::new) })
     }
 }
 
 /// The agent's work is paid for and is only in this checkout, so trouble that passes, such as a full disk, is waited
 /// out here. A later attempt would have to start the agent again.
-async fn harvest(checkout: &dyn Checkout, work: &Work, turf: &Turf, stop: &CancellationToken) -> Result<Harvest> {
+async fn end_turn(
+    checkout: &dyn Checkout,
+    work: &Work,
+    rules: &WriteRules,
+    stop: &CancellationToken,
+) -> Result<AgentChanges> {
     loop {
-        match checkout.end_turn(work, turf).await {
+        match checkout.end_turn(work, rules).await {
             Err(error) if error.kind == FailureKind::Transient && !stop.is_cancelled() => {
                 warn!(%error, "the agent's work cannot be taken in yet");
                 stop.run_until_cancelled(sleep(BREATHER)).await;

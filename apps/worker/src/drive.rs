@@ -10,10 +10,10 @@ use tokio::time::sleep;
 use tracing::{debug, info, warn};
 
 use crate::Worker;
-use crate::attend::Meter;
 use crate::dispatch::BREATHER;
+use crate::lease::{ActiveTicket, HeldLease};
 use crate::perform::Performer;
-use crate::tenure::{InHand, Tenure};
+use crate::supervise::Meter;
 
 /// A ticket of a project that this worker lacks is left to the others, or to a mended config.
 const UNKNOWN_PROJECT_WAIT: Duration = Duration::from_mins(1);
@@ -27,7 +27,7 @@ enum News {
 pub(crate) struct Driver<'a> {
     pub worker: &'a Worker,
     pub project: &'a Project,
-    pub tenure: &'a Tenure<'a>,
+    pub held: &'a HeldLease<'a>,
     pub meter: &'a Meter,
     pub shutdown: &'a CancellationToken,
     pub ticket: Ticket,
@@ -37,7 +37,7 @@ pub(crate) struct Driver<'a> {
 impl Worker {
     /// Does nothing unless the ticket is due.
     pub(crate) async fn work_on(&self, key: &TicketKey, shutdown: &CancellationToken) -> Result<()> {
-        let Some(_in_hand) = InHand::take(self, key) else { return Ok(()) };
+        let Some(_active) = ActiveTicket::take(self, key) else { return Ok(()) };
         let (store, now) = (&self.ports.store, self.now());
         let until = now + self.settings.lease;
         let Some(Acquired { lease, ticket, taken_over }) = store.acquire(key, now, until).await? else { return Ok(()) };
@@ -52,14 +52,14 @@ impl Worker {
                     .and(Err(failure));
             }
         };
-        let tenure = Tenure::new(self, lease, until);
+        let held = HeldLease::new(self, lease, until);
         let ticket = ticket.unwrap_or_else(|| Ticket::new(key.clone(), fastrand::u64(..)));
         let meter = &Meter::default();
-        let driver = Driver { worker: self, project, tenure: &tenure, meter, shutdown, ticket, saves: 0 };
+        let driver = Driver { worker: self, project, held: &held, meter, shutdown, ticket, saves: 0 };
         let driven = tokio::select! {
             biased;
             driven = driver.run(taken_over) => driven,
-            never = tenure.heartbeat() => match never {},
+            never = held.heartbeat() => match never {},
         };
         if let Err(error) = driven {
             warn!(%error, "the ticket is left to another worker");
@@ -75,7 +75,7 @@ impl Worker {
 
 impl Driver<'_> {
     async fn run(mut self, taken_over: bool) -> Result<(), LeaseError> {
-        let mut performer = Performer::new(self.worker, self.project, self.tenure, self.meter);
+        let mut performer = Performer::new(self.worker, self.project, self.held, self.meter);
         let (mut news, mut checkpoint) = (News::TakenUp { taken_over }, None);
         let due = loop {
             let posted = match &news {
@@ -94,7 +94,7 @@ impl Driver<'_> {
                 Next::SleepUntil(time) => break Some(time),
                 Next::AwaitInput => break None,
             };
-            let outcome = self.attend(&mut performer, &step).await;
+            let outcome = self.supervise_step(&mut performer, &step).await;
             let unsaved = outcome.new_work().filter(|work| !self.ticket.checkpoints().contains(&work.head));
             checkpoint = performer.checkpoint(unsaved).await;
             news = News::Performed(step, outcome.into());
@@ -106,7 +106,7 @@ impl Driver<'_> {
 
     /// Tells the ticket of its inbox and the news, and saves it.
     async fn take_in(&mut self, news: News, checkpoint: Option<Checkpoint>) -> Result<(), LeaseError> {
-        let (worker, key) = (self.worker, &self.tenure.lease.key);
+        let (worker, key) = (self.worker, &self.held.lease.key);
         let inbox = self.persist(|| async { Ok(worker.ports.store.inbox(key).await?) }).await?;
         let shared = self.shared().await?;
         let mut cx = Context::new(worker.now(), self.project, shared);
@@ -140,7 +140,7 @@ impl Driver<'_> {
         checkpoint: Option<Checkpoint>,
     ) -> Result<(), LeaseError> {
         self.saves += 1;
-        let (ports, lease, at) = (&self.worker.ports, &self.tenure.lease, cx.now());
+        let (ports, lease, at) = (&self.worker.ports, &self.held.lease, cx.now());
         let Changes { events, spent, refunded, hold } = cx.into_changes();
         let (ticket, keep) = (self.ticket.clone(), self.ticket.checkpoints());
         let save = Save { number: self.saves, at, ticket, consumed, events, spent, refunded, hold, checkpoint, keep };
@@ -154,7 +154,7 @@ impl Driver<'_> {
 
     async fn release(&self, due: Option<Timestamp>) -> Result<(), LeaseError> {
         debug!(?due, "releasing the ticket");
-        self.persist(|| self.worker.ports.store.release(&self.tenure.lease, due, self.worker.now())).await
+        self.persist(|| self.worker.ports.store.release(&self.held.lease, due, self.worker.now())).await
     }
 
     /// What is in hand may be paid work, so a store that is away is waited for, until shutdown.

@@ -1,6 +1,5 @@
 //! The loop that drives runs through the ports. It performs what the domain asks for, and decides nothing.
 
-mod attend;
 mod blockers;
 mod checkout;
 mod checks;
@@ -8,9 +7,10 @@ mod comments;
 mod dispatch;
 mod drive;
 mod evidence;
+mod lease;
 mod perform;
 mod poll;
-mod tenure;
+mod supervise;
 mod transcript;
 mod triage;
 mod verify;
@@ -75,12 +75,12 @@ pub struct Worker {
     ports: Arc<Ports>,
     settings: Arc<Settings>,
     /// The tickets in hand, so that a worker which was frozen does not take its own over.
-    in_hand: Arc<Mutex<HashSet<TicketKey>>>,
+    active_tickets: Arc<Mutex<HashSet<TicketKey>>>,
 }
 
 impl Worker {
     pub fn new(ports: Ports, settings: Settings) -> Self {
-        Self { ports: ports.into(), settings: settings.into(), in_hand: Arc::default() }
+        Self { ports: ports.into(), settings: settings.into(), active_tickets: Arc::default() }
     }
 
     /// Triages, polls, cleans up and works on tickets. Within seconds of `shutdown` it has handed its runs back.

@@ -6,10 +6,10 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tracing::warn;
 
-use crate::attend::Meter;
 use crate::checkout::Opened;
 use crate::comments::Place;
-use crate::tenure::Tenure;
+use crate::lease::HeldLease;
+use crate::supervise::Meter;
 use crate::{TICK, Worker};
 
 /// For calls whose failure the ticket never hears of.
@@ -18,7 +18,7 @@ const TRIES: usize = 4;
 pub(crate) struct Performer<'a> {
     pub worker: &'a Worker,
     pub project: &'a Project,
-    pub tenure: &'a Tenure<'a>,
+    pub held: &'a HeldLease<'a>,
     pub meter: &'a Meter,
     pub opened: Option<Opened>,
     /// The latest word from the base's checks, which run beside the steps.
@@ -26,21 +26,23 @@ pub(crate) struct Performer<'a> {
 }
 
 impl<'a> Performer<'a> {
-    pub fn new(worker: &'a Worker, project: &'a Project, tenure: &'a Tenure<'a>, meter: &'a Meter) -> Self {
-        Self { worker, project, tenure, meter, opened: None, baseline: watch::Sender::new(None) }
+    pub fn new(worker: &'a Worker, project: &'a Project, held: &'a HeldLease<'a>, meter: &'a Meter) -> Self {
+        Self { worker, project, held, meter, opened: None, baseline: watch::Sender::new(None) }
     }
 
     pub fn key(&self) -> &'a TicketKey {
-        &self.tenure.lease.key
+        &self.held.lease.key
     }
 
     pub async fn perform(&mut self, step: &Step, stop: &CancellationToken) -> Result<Outcome> {
         let (ports, repo) = (&self.worker.ports, &self.project.repo);
-        let (host, tenure) = (&ports.git_host, self.tenure);
+        let (host, held) = (&ports.git_host, self.held);
         let done = |()| Outcome::Done;
-        tenure.confirm().await?;
+        held.confirm().await?;
         match step {
-            Step::Survey => Ok(Outcome::Surveyed(ports.workspace.survey(self.project, self.key()).await?.into())),
+            Step::ReadRemote => {
+                Ok(Outcome::RemoteRead(ports.workspace.remote_state(self.project, self.key()).await?.into()))
+            }
             Step::ReadBlockers(issue) => self.worker.read_blockers(self.key(), issue).await.map(Outcome::Blockers),
             Step::ReadFailedJobs(commit) => host.failed_jobs(repo, commit).await.map(Outcome::FailedJobs),
             Step::FindConflicts(work) => {
@@ -61,7 +63,7 @@ impl<'a> Performer<'a> {
             Step::ReadPull { number } => Ok(Outcome::Pull(Some(host.pull(repo, *number).await?))),
             Step::OpenPull(wanted) => {
                 let found = self.find_pull().await?;
-                tenure.confirm().await?;
+                held.confirm().await?;
                 Ok(Outcome::Pull(Some(match found {
                     Some(pull) => pull,
                     None => host.open_pull(repo, wanted).await?,
@@ -85,14 +87,14 @@ impl<'a> Performer<'a> {
                 if host.has_review(repo, *number, *id).await? {
                     return Ok(Outcome::Submitted(Submitted::Posted));
                 }
-                tenure.confirm().await?;
+                held.confirm().await?;
                 host.submit_review(repo, *number, *id, review).await.map(Outcome::Submitted)
             }
             Step::Post { post, maybe_sent: false } => {
                 Place::of(&post.thread, ports)?.post(post).await.map(Outcome::Posted)
             }
             Step::Post { post, maybe_sent: true } => {
-                Place::of(&post.thread, ports)?.post_once(post, tenure.confirm()).await.map(Outcome::Posted)
+                Place::of(&post.thread, ports)?.post_once(post, held.confirm()).await.map(Outcome::Posted)
             }
             Step::EditComment { post, comment } => Place::of(&post.thread, ports)?.edit(comment, post).await.map(done),
         }

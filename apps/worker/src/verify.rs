@@ -36,7 +36,7 @@ pub async fn try_base(
 ) -> Result<(Baseline, Files)> {
     let commands = commands(runner, project);
     let run = UniqueId::derive(&format!("trial:{}", fastrand::u128(..)));
-    let work = workspace.survey(project, &commands.key).await?.base.work;
+    let work = workspace.remote_state(project, &commands.key).await?.base.work;
     let tried = async {
         let checkout: Arc<dyn Checkout> = workspace.checkout(project, &commands.key, run).await?.into();
         let (trial, sources) = base_trial(&*checkout, &*commands.runner, project, &work).await?;

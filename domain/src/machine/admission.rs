@@ -12,8 +12,8 @@ use super::stages::MISMATCH;
 use super::ticket::Activity;
 use super::{Context, Next, Outcome, Step, Ticket};
 use crate::{
-    Blocker, Brief, EventKind, Failure, Issue, Job, Origin, PullRequest, Request, RunResult, Survey, Thread,
-    TicketPhase, Timestamp, Upshot, text,
+    Blocker, Brief, EventKind, Failure, Issue, Job, Origin, PullRequest, RemoteState, Request, RunDetails, RunResult,
+    Thread, TicketPhase, Timestamp, text,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,15 +33,15 @@ enum Looking {
         told: bool,
     },
     Repository,
-    Pull(Survey),
-    Further(Survey, Box<Option<PullRequest>>, Lookup),
+    Pull(RemoteState),
+    Further(RemoteState, Box<Option<PullRequest>>, Lookup),
 }
 
 impl Admission {
     pub fn next(&self, now: Timestamp) -> Next {
         let step = match &self.looking {
             Looking::Blockers { issue, .. } => Step::ReadBlockers(issue.clone()),
-            Looking::Repository => Step::Survey,
+            Looking::Repository => Step::ReadRemote,
             Looking::Pull(_) => self.request.pull().map_or(Step::FindPull, |number| Step::ReadPull { number }),
             Looking::Further(_, _, Lookup::FailedJobs(commit)) => Step::ReadFailedJobs(commit.clone()),
             Looking::Further(_, _, Lookup::Conflicts(work)) => Step::FindConflicts((**work).clone()),
@@ -82,7 +82,7 @@ impl Ticket {
     }
 
     pub(super) fn apply_to_admission(&mut self, mut admission: Box<Admission>, outcome: Outcome, cx: &mut Context) {
-        let (survey, pull, looked) = match (admission.looking.clone(), outcome) {
+        let (remote_state, pull, looked) = match (admission.looking.clone(), outcome) {
             (Looking::Blockers { .. }, Outcome::Blockers(open)) if open.is_empty() => {
                 return self.look(admission, Looking::Repository);
             }
@@ -91,16 +91,16 @@ impl Ticket {
                 admission.looking = Looking::Blockers { issue, told: true };
                 return self.activity = Activity::Admitting(admission);
             }
-            (_, Outcome::Surveyed(survey)) if survey.branch.is_some() => {
-                return self.look(admission, Looking::Pull(*survey));
+            (_, Outcome::RemoteRead(remote_state)) if remote_state.branch.is_some() => {
+                return self.look(admission, Looking::Pull(*remote_state));
             }
-            (_, Outcome::Surveyed(survey)) => (*survey, None, None),
-            (Looking::Pull(survey), Outcome::Pull(pull)) => (survey, pull, None),
-            (Looking::Further(survey, pull, _), Outcome::FailedJobs(jobs)) => {
-                (survey, *pull, Some(Looked::FailedJobs(jobs)))
+            (_, Outcome::RemoteRead(remote_state)) => (*remote_state, None, None),
+            (Looking::Pull(remote_state), Outcome::Pull(pull)) => (remote_state, pull, None),
+            (Looking::Further(remote_state, pull, _), Outcome::FailedJobs(jobs)) => {
+                (remote_state, *pull, Some(Looked::FailedJobs(jobs)))
             }
-            (Looking::Further(survey, pull, _), Outcome::Conflicts(paths)) => {
-                (survey, *pull, Some(Looked::Conflicts(paths)))
+            (Looking::Further(remote_state, pull, _), Outcome::Conflicts(paths)) => {
+                (remote_state, *pull, Some(Looked::Conflicts(paths)))
             }
             (_, Outcome::Interrupted) => return self.activity = Activity::Admitting(admission),
             (_, Outcome::Failed(failure)) => return self.look_failed(admission, failure, cx),
@@ -109,14 +109,14 @@ impl Ticket {
         let findings = Findings {
             record: &self.record,
             kept: self.kept.as_deref(),
-            survey: survey.clone(),
+            remote_state: remote_state.clone(),
             pull: pull.clone(),
             looked,
         };
         match admit(&admission.request, findings, self.ids.next(), cx) {
             Ok(_) if admission.request.is_errand() && !self.spend_follow_up(&admission.request, cx) => {}
             Ok(admitted) => self.start(admitted, cx),
-            Err(Hitch::Needs(lookup)) => self.look(admission, Looking::Further(survey, pull.into(), lookup)),
+            Err(Hitch::Needs(lookup)) => self.look(admission, Looking::Further(remote_state, pull.into(), lookup)),
             Err(Hitch::Refused(refusal)) => {
                 // Past the limit, later red builds are passed over in silence.
                 self.record.errands.build_fixes += u32::from(matches!(refusal, Refusal::BuildFixesSpent(_)));
@@ -186,7 +186,7 @@ impl Ticket {
     fn turn_away(&mut self, admission: &Admission, refusal: Refusal, result: RunResult, cx: &mut Context) {
         if admission.listed {
             let reason = text::markdown::unstyled(&text::refusal(&self.record, &refusal));
-            cx.emit(EventKind::RunEnded { result, reason, gate: None, pull_url: None, upshot: Upshot::default() });
+            cx.emit(EventKind::RunEnded { result, reason, gate: None, pull_url: None, upshot: RunDetails::default() });
         }
         self.refuse(&admission.request, refusal, cx);
     }

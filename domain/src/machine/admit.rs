@@ -11,13 +11,13 @@ use super::stop::Setback;
 use super::{Context, errand, state_file};
 use crate::reports::{Reading, SpecStatus};
 use crate::{
-    Artifact, CommitId, FailedJob, FixScope, Job, PullRequest, Request, StageName, Survey, UniqueId, Usd, Work,
+    Artifact, CommitId, FailedJob, FixScope, Job, PullRequest, RemoteState, Request, StageName, UniqueId, Usd, Work,
 };
 
 pub(super) struct Findings<'a> {
     pub record: &'a Record,
     pub kept: Option<&'a Kept>,
-    pub survey: Survey,
+    pub remote_state: RemoteState,
     pub pull: Option<PullRequest>,
     pub looked: Option<Looked>,
 }
@@ -54,8 +54,9 @@ pub(super) struct Admitted {
 
 pub(super) fn admit(request: &Request, found: Findings, id: UniqueId, cx: &Context) -> Result<Admitted, Hitch> {
     let record = updated_record(request, &found, cx)?;
-    let kept = found.kept.filter(|kept| record.issue == found.record.issue && kept.still_fits(request, &found.survey));
-    let mut case = Case::new(id, record, found.survey, cx);
+    let kept =
+        found.kept.filter(|kept| record.issue == found.record.issue && kept.still_fits(request, &found.remote_state));
+    let mut case = Case::new(id, record, found.remote_state, cx);
     let stage = match request {
         Request::Ready { .. } | Request::Retry { .. } => match kept {
             Some(kept) => {
@@ -87,7 +88,7 @@ pub(super) fn admit(request: &Request, found: Findings, id: UniqueId, cx: &Conte
 fn updated_record(request: &Request, found: &Findings, cx: &Context) -> Result<Record, Refusal> {
     let mut record = found.record.clone();
     record.pull = found.pull.clone().filter(|pull| pull.open);
-    if let Some(branch) = &found.survey.branch {
+    if let Some(branch) = &found.remote_state.branch {
         if request.pull().is_some() && record.pull.is_none() {
             return Err(Refusal::PullClosed);
         }

@@ -12,8 +12,8 @@ use super::verdicts::{Docs, Judged, Review, Validation};
 use super::{CheckoutOp, Context, Step};
 use crate::reports::{Skip, Spec, Tasks, VerifyReport};
 use crate::{
-    Agent, Artifact, AttachmentSource, Baseline, CheckPlan, CodeId, CommitId, Cost, Edit, Evidence, Filed, Job,
-    PullRequest, ReviewResult, Survey, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
+    Agent, Artifact, AttachmentSource, Baseline, CheckPlan, CodeId, CommitId, Cost, Edit, Evidence, Job, PullRequest,
+    RemoteState, ReviewResult, StoredAttachment, TaskFiles, Thread, TicketKey, Timestamp, UniqueId,
 };
 
 /// What the stages of one run know and have found.
@@ -35,7 +35,7 @@ pub(crate) struct Case {
     /// The spec is past Clarify and approval.
     pub planned: bool,
     /// `None` until they have been fetched.
-    pub attachments: Option<Vec<Filed>>,
+    pub attachments: Option<Vec<StoredAttachment>>,
     /// People's answers, when the planner goes on with a draft.
     pub answers: Option<Vec<String>>,
     /// Why the work is back with those who write code.
@@ -73,7 +73,7 @@ pub(crate) struct Displaced {
 
 impl Case {
     /// For the pipeline, until admission makes it another job.
-    pub(super) fn new(id: UniqueId, record: Record, survey: Survey, cx: &Context) -> Self {
+    pub(super) fn new(id: UniqueId, record: Record, remote_state: RemoteState, cx: &Context) -> Self {
         Self {
             id,
             job: Job::Pipeline,
@@ -81,9 +81,9 @@ impl Case {
             started_at: cx.now,
             thread: record.pull_thread(cx.project).or_else(|| record.issue_thread()),
             record,
-            own_agents: survey.agents,
-            remote: survey.branch.as_ref().map(|branch| (branch.work.head.clone(), branch.work.code.clone())),
-            snapshot: survey.branch.unwrap_or(survey.base).into(),
+            own_agents: remote_state.agents,
+            remote: remote_state.branch.as_ref().map(|branch| (branch.work.head.clone(), branch.work.code.clone())),
+            snapshot: remote_state.branch.unwrap_or(remote_state.base).into(),
             planned: false,
             attachments: None,
             answers: None,

@@ -7,7 +7,7 @@ use super::run::{Run, Start};
 use super::stages::Stage;
 use super::stop::Stop;
 use super::{Context, Ticket, TicketUpdate};
-use crate::{CommitId, EventKind, Job, PullThread, Request, RunResult, Survey, Thread, TicketPhase, Usd, text};
+use crate::{CommitId, EventKind, Job, PullThread, RemoteState, Request, RunResult, Thread, TicketPhase, Usd, text};
 
 /// How a run ended.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -67,9 +67,9 @@ pub(super) struct Kept {
 
 impl Kept {
     /// Deleting the branch gives the run up. So do new commits on it, unless the run has work that is nowhere else.
-    pub fn still_fits(&self, request: &Request, survey: &Survey) -> bool {
+    pub fn still_fits(&self, request: &Request, remote_state: &RemoteState) -> bool {
         let (was, is) =
-            (self.case.remote.as_ref().map(|(tip, _)| tip), survey.branch.as_ref().map(|tip| &tip.work.head));
+            (self.case.remote.as_ref().map(|(tip, _)| tip), remote_state.branch.as_ref().map(|tip| &tip.work.head));
         let starts_over = self.set_aside && request.brief().is_some();
         !starts_over && (was == is || (self.unpushed && is.is_some()))
     }

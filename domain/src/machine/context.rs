@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, EventKind, Hold, Policy, Project, Shared, Timestamp, UniqueId, Usd};
+use crate::{AgentPause, Event, EventKind, Policy, Project, Shared, Timestamp, UniqueId, Usd};
 
 /// What a ticket is told about the world, and what it tells back, between two saves.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ pub struct Changes {
     pub events: Vec<Event>,
     pub spent: Usd,
     pub refunded: Usd,
-    pub hold: Option<Hold>,
+    pub hold: Option<AgentPause>,
 }
 
 impl<'a> Context<'a> {

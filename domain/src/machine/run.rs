@@ -107,8 +107,8 @@ impl Run {
 
     pub fn apply(&mut self, outcome: Outcome, outbox: &mut Outbox, cx: &mut Context) {
         match outcome {
-            Outcome::AgentRan { exit, harvest } => self.agent_ended(exit, harvest, outbox, cx),
-            Outcome::Attached(filed) => (self.case.attachments, self.pacing) = (Some(filed), Pacing::default()),
+            Outcome::AgentRan { exit, changes } => self.agent_ended(exit, changes, outbox, cx),
+            Outcome::Attached(stored) => (self.case.attachments, self.pacing) = (Some(stored), Pacing::default()),
             Outcome::Interrupted => self.write_off_attempt(cx),
             Outcome::Failed(failure) => self.fail(&failure, cx),
             Outcome::BaseTried { baseline, took } => {

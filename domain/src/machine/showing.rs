@@ -7,7 +7,7 @@ use super::stages::fix::FixAnswer;
 use super::stop::Stop;
 use crate::reports::FixStatus;
 use crate::text::markdown::cut;
-use crate::{Artifact, EventKind, FixScope, Job, Origin, Project, ReviewResult, RunId, UniqueId, Upshot, text};
+use crate::{Artifact, EventKind, FixScope, Job, Origin, Project, ReviewResult, RunDetails, RunId, UniqueId, text};
 
 const LONGEST_DOCUMENT: usize = 64 << 10;
 const MOST_QUESTIONS: usize = 10;
@@ -40,12 +40,12 @@ impl Case {
         }
     }
 
-    pub(super) fn upshot(&self, ending: &Ending, project: &Project) -> Upshot {
+    pub(super) fn upshot(&self, ending: &Ending, project: &Project) -> RunDetails {
         let questions = if let Some(Stop::Clarify(open)) = &ending.stop { &open[..] } else { &[] };
         let questions = questions.iter().take(MOST_QUESTIONS);
         let is_fixed = self.job == Job::Fix && ending.stop.is_none() && ending.trouble.is_none();
         let place = if self.record.issue.is_some() { "comment on the ticket" } else { "comment on the pull request" };
-        Upshot {
+        RunDetails {
             next_step: text::what_next(self, ending, project).map(|next| next.replace("comment here", place)),
             questions: questions.map(|asked| format!("{}: {}", cut(&asked.id, 20), cut(&asked.text, 400))).collect(),
             pull_number: self.record.pull.as_ref().map(|pull| pull.number),

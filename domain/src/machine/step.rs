@@ -4,10 +4,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentCall, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Comment, CommentId, CommitId,
-    CommitStatus, Edit, Examined, FailedJob, Failure, Filed, Harvest, Issue, Merged, NewPull, NewReview, PullRequest,
-    PullThread, Pushed, ReviewThread, Snapshot, Submitted, Survey, Thread, TicketPhase, Timestamp, Turf, UniqueId,
-    Work,
+    AgentCall, AgentChanges, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Comment, CommentId,
+    CommitId, CommitStatus, Edit, Examined, FailedJob, Failure, Issue, Merged, NewPull, NewReview, PullRequest,
+    PullThread, Pushed, RemoteState, ReviewThread, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase,
+    Timestamp, UniqueId, Work, WriteRules,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,8 +21,8 @@ pub enum Next {
 /// One effect, safe to repeat. Any of them may end in [`Outcome::Failed`] or [`Outcome::Interrupted`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Step {
-    /// Gives [`Outcome::Surveyed`].
-    Survey,
+    /// Gives [`Outcome::RemoteRead`].
+    ReadRemote,
     /// Gives [`Outcome::Blockers`].
     ReadBlockers(Issue),
     /// Gives [`Outcome::FailedJobs`].
@@ -83,7 +83,7 @@ pub enum Step {
 pub enum CheckoutOp {
     /// Gives [`Outcome::AgentRan`] or [`Outcome::SetupFailed`].
     /// `attachments` are fetched first, if this checkout lacks them.
-    RunAgent { call: Box<AgentCall>, turf: Turf, attachments: Option<Box<AttachmentSource>> },
+    RunAgent { call: Box<AgentCall>, rules: WriteRules, attachments: Option<Box<AttachmentSource>> },
     /// Gives [`Outcome::Attached`].
     Attach(AttachmentSource),
     /// Gives [`Outcome::Committed`], though what it makes is a snapshot.
@@ -120,11 +120,11 @@ pub struct Post {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
     Done,
-    Surveyed(Box<Survey>),
+    RemoteRead(Box<RemoteState>),
     Blockers(Vec<Blocker>),
     FailedJobs(Vec<FailedJob>),
     Conflicts(Vec<String>),
-    Attached(Vec<Filed>),
+    Attached(Vec<StoredAttachment>),
     Pull(Option<PullRequest>),
     /// `writers` are those of the authors who may steer agents.
     Comments {
@@ -138,7 +138,7 @@ pub enum Outcome {
     /// The agent is paid for even if its work could not be taken in.
     AgentRan {
         exit: AgentExit,
-        harvest: Result<Box<Harvest>, Failure>,
+        changes: Result<Box<AgentChanges>, Failure>,
     },
     /// `took` is the time that the run waited for commands.
     BaseTried {
@@ -175,7 +175,7 @@ impl Outcome {
     /// The work that this outcome made, which needs a checkpoint.
     pub fn new_work(&self) -> Option<&Work> {
         match self {
-            Self::AgentRan { harvest: Ok(harvest), .. } => Some(&harvest.snapshot.work),
+            Self::AgentRan { changes: Ok(changes), .. } => Some(&changes.snapshot.work),
             Self::Committed(snapshot) | Self::Merged(Merged::Clean { snapshot, .. }) => Some(&snapshot.work),
             _ => None,
         }

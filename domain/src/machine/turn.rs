@@ -11,8 +11,8 @@ use super::stages::Task;
 use super::stop::Stop;
 use super::{CheckoutOp, Context, Outcome, Step};
 use crate::{
-    Agent, AgentCall, AgentEnd, AgentExit, Artifact, Cost, EventKind, Failure, Harvest, Hold, HoldCause, Project,
-    Timestamp, UniqueId, Usd, text,
+    Agent, AgentCall, AgentChanges, AgentEnd, AgentExit, AgentPause, Artifact, Cost, EventKind, Failure, PauseCause,
+    Project, Timestamp, UniqueId, Usd, text,
 };
 
 /// A hold that ended less than this long ago is still the same trouble, and raises no new alert.
@@ -34,7 +34,7 @@ pub(crate) struct Turn {
 /// A reason for which no agent can run for a while.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Wait {
-    Hold(HoldCause),
+    Hold(PauseCause),
     DayBudget,
 }
 
@@ -105,21 +105,21 @@ impl Run {
             time_limit: project.policy.agent_time_limit,
             access: task.access,
         };
-        let has_files = self.case.attachments.iter().flatten().any(|filed| filed.file.is_ok());
+        let has_files = self.case.attachments.iter().flatten().any(|stored| stored.file.is_ok());
         let attachments = self.case.attachment_source().filter(|_| has_files).map(Box::new);
-        Some(self.case.in_checkout(CheckoutOp::RunAgent { call: call.into(), turf: task.turf, attachments }))
+        Some(self.case.in_checkout(CheckoutOp::RunAgent { call: call.into(), rules: task.rules, attachments }))
     }
 
     pub(super) fn agent_ended(
         &mut self,
         exit: AgentExit,
-        harvest: Result<Box<Harvest>, Failure>,
+        changes: Result<Box<AgentChanges>, Failure>,
         outbox: &mut Outbox,
         cx: &mut Context,
     ) {
         let Some(agent) = self.charge(&exit, cx) else { return };
-        let Harvest { snapshot, undone, out_of_scope, left_out } = match harvest {
-            Ok(harvest) => *harvest,
+        let AgentChanges { snapshot, undone, out_of_scope, left_out } = match changes {
+            Ok(changes) => *changes,
             Err(failure) => return self.fail(&failure, cx),
         };
         // Unfinished work is paid for too, so the next attempt or the stop's commit starts from it.
@@ -143,9 +143,9 @@ impl Run {
             }
             // Clearing the next attempt finds which budget ran out.
             AgentEnd::Interrupted | AgentEnd::OutOfBudget => {}
-            AgentEnd::UsageLimit { resets_at } => self.hold_all(HoldCause::UsageLimit, resets_at, "", outbox, cx),
+            AgentEnd::UsageLimit { resets_at } => self.hold_all(PauseCause::UsageLimit, resets_at, "", outbox, cx),
             AgentEnd::AccountRefused { message } => {
-                self.hold_all(HoldCause::AccountRefused, None, &message, outbox, cx)
+                self.hold_all(PauseCause::AccountRefused, None, &message, outbox, cx)
             }
             ref end @ AgentEnd::ApiOutage { .. } => self.fail(&Failure::transient(text::agent_end(agent, end)), cx),
             ref end @ AgentEnd::ModelNotFound { .. } => self.fail(&Failure::refused(text::agent_end(agent, end)), cx),
@@ -187,7 +187,7 @@ impl Run {
 
     fn hold_all(
         &mut self,
-        cause: HoldCause,
+        cause: PauseCause,
         reset: Option<Timestamp>,
         said: &str,
         outbox: &mut Outbox,
@@ -195,7 +195,7 @@ impl Run {
     ) {
         let until = self.pacing.back_off(reset, cx);
         self.announce(Wait::Hold(cause), until, said, outbox, cx);
-        cx.changes.hold = Some(Hold { until, cause });
+        cx.changes.hold = Some(AgentPause { until, cause });
     }
 
     fn announce(&mut self, wait: Wait, until: Timestamp, said: &str, outbox: &mut Outbox, cx: &mut Context) {

@@ -20,7 +20,7 @@ pub struct AttachmentSource {
 
 /// What became of an attachment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Filed {
+pub struct StoredAttachment {
     pub name: String,
     /// Its file's name in [`Attachment::FOLDER`], or a clause that says why it was skipped.
     pub file: Result<String, String>,
@@ -39,7 +39,7 @@ impl Attachment {
     }
 
     /// Names the ticket's `number`th attachment after what its bytes are, whatever it claims to be.
-    pub fn file(&self, number: usize) -> Filed {
+    pub fn file(&self, number: usize) -> StoredAttachment {
         let extension = self.bytes.as_deref().map_err(String::clone).and_then(|bytes| match bytes {
             [0x89, b'P', b'N', b'G', ..] => Ok("png"),
             [0xff, 0xd8, 0xff, ..] => Ok("jpg"),
@@ -49,7 +49,7 @@ impl Attachment {
             text if !text.contains(&0) && str::from_utf8(text).is_ok() => Ok("txt"),
             _ => Err("it is neither an image, a PDF nor UTF-8 text".into()),
         });
-        Filed {
+        StoredAttachment {
             name: self.name.chars().take(200).collect(),
             file: extension.map(|extension| format!("{number}.{extension}")),
         }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Agent, AgentEnd, AgentEvent, Artifact, Cost, EvidenceTable, Origin, RepoName, Timestamp, UniqueId, Upshot,
+    Agent, AgentEnd, AgentEvent, Artifact, Cost, EvidenceTable, Origin, RepoName, RunDetails, Timestamp, UniqueId,
 };
 
 /// Something that happened to a ticket. Events are only ever appended.
@@ -74,7 +74,7 @@ pub enum EventKind {
         reason: String,
         gate: Option<Gate>,
         pull_url: Option<String>,
-        upshot: Upshot,
+        upshot: RunDetails,
     },
     /// The spec or a report is new, has changed or, with no text, is gone. A long one is cut.
     Filed {

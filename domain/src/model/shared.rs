@@ -6,19 +6,19 @@ use super::{Timestamp, Usd};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Shared {
     /// The latest hold that any ticket set. It may be over.
-    pub hold: Option<Hold>,
+    pub hold: Option<AgentPause>,
     pub spent_today: Usd,
 }
 
 /// No agent starts before `until`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hold {
+pub struct AgentPause {
     pub until: Timestamp,
-    pub cause: HoldCause,
+    pub cause: PauseCause,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum HoldCause {
+pub enum PauseCause {
     UsageLimit,
     AccountRefused,
 }

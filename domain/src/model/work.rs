@@ -150,7 +150,7 @@ impl Snapshot {
 
 /// The remote repository, as it is now.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Survey {
+pub struct RemoteState {
     /// The base branch's tip: all four commits of its `work` are that.
     pub base: Snapshot,
     /// The ticket's branch, if it exists: `parent` and `head` are its tip.
@@ -168,28 +168,28 @@ pub enum Edit {
 
 /// What an agent's turn left behind.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Harvest {
+pub struct AgentChanges {
     pub snapshot: Snapshot,
     /// The task folder's files whose change was outside the scope and was undone, each with a diff of at most 4,000 bytes.
     pub undone: Vec<(Artifact, String)>,
-    /// The first [`Harvest::MOST_NAMED`] of all the paths whose change was undone.
+    /// The first [`AgentChanges::MOST_NAMED`] of all the paths whose change was undone.
     pub out_of_scope: Vec<String>,
     /// Changes inside the scope that the snapshot cannot hold faithfully, and leaves out.
     pub left_out: Vec<LeftOut>,
 }
 
-impl Harvest {
+impl AgentChanges {
     pub const MOST_NAMED: usize = 20;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
     pub path: String,
-    pub why: Unfaithful,
+    pub why: Uncommittable,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Unfaithful {
+pub enum Uncommittable {
     NestedRepository,
     InsideSubmodule,
     /// It belongs in Git LFS, and git-lfs is not installed.

@@ -10,7 +10,7 @@ use crate::machine::closing::{Ending, Trouble};
 use crate::machine::stop::Stop;
 use crate::machine::turn::Wait;
 use crate::reports::Question;
-use crate::{Artifact, Blocker, HoldCause, Job, Project, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
+use crate::{Artifact, Blocker, Job, PauseCause, Project, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
@@ -84,7 +84,7 @@ pub(crate) fn blocked(key: &TicketKey, blockers: &[Blocker]) -> String {
 
 pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) -> String {
     let next = match wait {
-        Wait::Hold(HoldCause::AccountRefused) => format!(
+        Wait::Hold(PauseCause::AccountRefused) => format!(
             "It said: {}\n\nThe work so far is kept. **Next:** whoever runs CAF renews the credential or tops the account up. \
              CAF keeps trying, and then goes on by itself.",
             inline(said, MESSAGE)

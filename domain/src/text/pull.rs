@@ -132,7 +132,8 @@ fn add_ticket(page: &mut Page, case: &Case) {
         page.say(format!("Ticket: {}{}", record.key, url.map(|url| format!(" (<{url}>)")).unwrap_or_default()));
     }
     page.quote(None, &record.description, "the ticket".into());
-    let skipped = case.attachments.iter().flatten().filter_map(|filed| Some((&filed.name, filed.file.as_ref().err()?)));
+    let skipped =
+        case.attachments.iter().flatten().filter_map(|stored| Some((&stored.name, stored.file.as_ref().err()?)));
     page.say_all(skipped.map(|(name, why)| {
         format!("⚠️ The agents did not get the attachment {}: {}.", code_span(name), inline(why, 300))
     }));

@@ -7,7 +7,7 @@ use crate::machine::closing::{Ending, Trouble};
 use crate::machine::errand::Errand;
 use crate::machine::stop::Stop;
 use crate::machine::turn::Wait;
-use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, HoldCause, Job, LeftOut, Listed, Unfaithful};
+use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, Job, LeftOut, Listed, PauseCause, Uncommittable};
 
 /// How much of an outside program's or service's message is passed on.
 pub(super) const MESSAGE: usize = 1500;
@@ -109,8 +109,8 @@ pub(crate) fn validation_failed(agent: Agent, ids: &[String]) -> String {
 
 pub(crate) fn wait_reason(wait: Wait) -> &'static str {
     match wait {
-        Wait::Hold(HoldCause::UsageLimit) => "The model's usage limit is reached.",
-        Wait::Hold(HoldCause::AccountRefused) => "The model's provider refuses CAF's credential or account.",
+        Wait::Hold(PauseCause::UsageLimit) => "The model's usage limit is reached.",
+        Wait::Hold(PauseCause::AccountRefused) => "The model's provider refuses CAF's credential or account.",
         Wait::DayBudget => "Today's budget (`budget.perDayUsd`) is spent.",
     }
 }
@@ -140,9 +140,9 @@ pub(super) fn gate(gate: Gate) -> &'static str {
 
 fn left_out_change(left_out: &LeftOut) -> String {
     let what = match left_out.why {
-        Unfaithful::NestedRepository => "a git repository of its own",
-        Unfaithful::InsideSubmodule => "a change inside a submodule",
-        Unfaithful::NeedsLfs => "for Git LFS, which the worker lacks",
+        Uncommittable::NestedRepository => "a git repository of its own",
+        Uncommittable::InsideSubmodule => "a change inside a submodule",
+        Uncommittable::NeedsLfs => "for Git LFS, which the worker lacks",
     };
     format!("{} ({what})", path_span(&left_out.path))
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Tally;
 use crate::{
-    Agent, Cost, Event, EventKind, Gate, Job, Origin, RepoName, RunId, RunResult, StageName, TicketKey, Timestamp,
-    Upshot,
+    Agent, Cost, Event, EventKind, Gate, Job, Origin, RepoName, RunDetails, RunId, RunResult, StageName, TicketKey,
+    Timestamp,
 };
 
 /// A ticket's pipeline with all its attempts, or one job on its pull request.
@@ -37,7 +37,7 @@ pub struct RunSummary {
     /// The gate that stopped the last attempt.
     pub gate: Option<Gate>,
     /// Empty until the attempt ends.
-    pub upshot: Upshot,
+    pub upshot: RunDetails,
     pub closed: Option<Closed>,
     /// Another of the ticket's rows has started since.
     pub superseded: bool,
@@ -159,7 +159,7 @@ impl RunSummary {
             pull_number: None,
             pull_url: None,
             gate: None,
-            upshot: Upshot::default(),
+            upshot: RunDetails::default(),
             closed: None,
             superseded: false,
             scoped: false,
@@ -195,7 +195,7 @@ impl RunSummary {
         }
         self.title = crate::text::markdown::cut(title, 500).into();
         (self.updated_at, self.stage, self.state) = (at, None, RunState::Running { agent: None });
-        (self.gate, self.upshot) = (None, Upshot::default());
+        (self.gate, self.upshot) = (None, RunDetails::default());
         (self.scoped, self.imported) = (origin.scoped, origin.imported.is_some());
         self.closed = self.closed.filter(|closed| *closed == Closed::PullMerged);
         self.ticket_url = origin.ticket_url.clone().or(self.ticket_url.take());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use caf_domain::{Rarity, TicketPhase};
+use caf_domain::{SecretStrength, TicketPhase};
 use secrecy::SecretString;
 
 use super::rules::*;
@@ -74,7 +74,9 @@ impl Sources<'_> {
         let value = |name| self.env.variable(name).filter(|_| self.env.has(name));
         let chosen = CREDENTIALS.into_iter().filter(is_chosen).filter_map(|name| Some((name, value(name)?.to_owned())));
         let of_redis = value("REDIS_URL").and_then(redis_password).map(|[password, _]| ("REDIS_URL", password));
-        for (name, _) in chosen.chain(of_redis).filter(|(_, value)| Rarity::of(value) == Rarity::Ordinary) {
+        for (name, _) in
+            chosen.chain(of_redis).filter(|(_, value)| SecretStrength::of(value) == SecretStrength::Ordinary)
+        {
             let message = "holds a secret that is short or a plain word, so logs and comments cannot hide it";
             self.env.warn(name, message, "take a random one, such as from `openssl rand -hex 16`");
         }

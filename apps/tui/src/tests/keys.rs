@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use caf_domain::{Agent, Request, RunResult, Upshot};
+use caf_domain::{Agent, Request, RunDetails, RunResult};
 use caf_ports::Store;
 
 use super::sample::Story;
@@ -66,7 +66,7 @@ async fn it_follows_the_newest_running_run_until_one_is_pinned() {
 async fn older_runs_are_read_only_when_the_selection_reaches_them() {
     let mut world = World::open(120, 30).await;
     let old = |number: u64| Story::new(&format!("OLD-{number}"), "Old", 10_000 + number);
-    world.host.record((1..=80).map(|number| old(number).ends(RunResult::Succeeded, "", Upshot::default()))).await;
+    world.host.record((1..=80).map(|number| old(number).ends(RunResult::Succeeded, "", RunDetails::default()))).await;
     world.shows("1 of 53+").await.press("G").shows("53 of 86 ").await;
     assert_eq!(selected(world.press("G")), "OLD-80");
 }

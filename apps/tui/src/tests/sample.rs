@@ -5,7 +5,7 @@ use std::time::Duration;
 use caf_domain::reports::RowStatus;
 use caf_domain::{
     Agent, AgentEnd, Artifact, CommandLine, Cost, CriterionLine, Event, EventKind, EvidenceTable, Gate, Job, Origin,
-    RunId, RunResult, StageName, TicketKey, Timestamp, UniqueId, Upshot, Usd,
+    RunDetails, RunId, RunResult, StageName, TicketKey, Timestamp, UniqueId, Usd,
 };
 
 /// 2030-01-02, at noon.
@@ -51,7 +51,7 @@ impl Story {
         self.worked(StageName::Plan, Agent::Planner, 0.42)
     }
 
-    pub fn ends(self, result: RunResult, reason: &str, upshot: Upshot) -> Self {
+    pub fn ends(self, result: RunResult, reason: &str, upshot: RunDetails) -> Self {
         let pull_url = upshot.pull_number.map(|number| format!("https://git.example.com/pull/{number}"));
         self.then(EventKind::RunEnded { result, reason: reason.into(), gate: None, pull_url, upshot })
     }
@@ -62,7 +62,7 @@ pub fn conversation(key: &str, agent: Agent) -> UniqueId {
 }
 
 pub fn stories() -> Vec<Story> {
-    let advice = |step: &str| Upshot { next_step: Some(step.into()), ..Upshot::default() };
+    let advice = |step: &str| RunDetails { next_step: Some(step.into()), ..RunDetails::default() };
     let spec = "# Export orders\nStatus: APPROVED\n\n- AC-1: Each order is one row.\t\x1b[31mVerify: automated test";
     let sent_back = EventKind::GateRetried { gate: Gate::Validate, count: 1, limit: 2, reason: "AC-2 fails.".into() };
     vec![
@@ -77,7 +77,7 @@ pub fn stories() -> Vec<Story> {
         Story::new("SHOP-6", "注文の検索を速くする 🚀 and a title that goes on for much too long", 40).planned().ends(
             RunResult::NeedsAnswers,
             "The planner has a question.",
-            Upshot { questions: vec!["Q-1: Which fields are searched?".into()], ..advice("Answer on the ticket.") },
+            RunDetails { questions: vec!["Q-1: Which fields are searched?".into()], ..advice("Answer on the ticket.") },
         ),
         Story::new("API-12", "\x1b[2J\x1b]0;stolen\x07Rate\tlimits\r\nfor \u{202e}login", 200).planned().ends(
             RunResult::Failed,
@@ -90,11 +90,15 @@ pub fn stories() -> Vec<Story> {
             .worked(StageName::Validate, Agent::Validator, 0.5)
             .worked(StageName::Review, Agent::Reviewer, 0.6)
             .then(EventKind::StageEntered { stage: StageName::Publish })
-            .ends(RunResult::Succeeded, "Ready for review.", Upshot { pull_number: Some(31), ..Upshot::default() })
+            .ends(
+                RunResult::Succeeded,
+                "Ready for review.",
+                RunDetails { pull_number: Some(31), ..RunDetails::default() },
+            )
             .starts(Job::Review, "Show stock levels")
             .worked(StageName::Assess, Agent::Reviewer, 0.3)
-            .ends(RunResult::Succeeded, "Approved.", Upshot::default()),
-        Story::new("SHOP-4", "Drop the old cart", 9000).ends(RunResult::Cancelled, "Cancelled.", Upshot::default()),
+            .ends(RunResult::Succeeded, "Approved.", RunDetails::default()),
+        Story::new("SHOP-4", "Drop the old cart", 9000).ends(RunResult::Cancelled, "Cancelled.", RunDetails::default()),
     ]
 }
 

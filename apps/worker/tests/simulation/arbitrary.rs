@@ -150,11 +150,13 @@ impl Dice {
         let (end, usd) = if self.rarely() { (odd, self.pick([0, u64::MAX])) } else { (AgentEnd::Succeeded, 1) };
         let cost = Cost { usd: Usd(usd), estimated: false };
         let exit = AgentExit { end, cost, continued: self.0.bool(), took: Duration::from_secs(1) };
-        let left_out = vec![LeftOut { path: "x".into(), why: Unfaithful::NeedsLfs }; usize::from(self.0.u8(..40) == 0)];
-        let harvest = Harvest { snapshot: self.snapshot(), undone: Vec::new(), out_of_scope: Vec::new(), left_out };
+        let left_out =
+            vec![LeftOut { path: "x".into(), why: Uncommittable::NeedsLfs }; usize::from(self.0.u8(..40) == 0)];
+        let changes =
+            AgentChanges { snapshot: self.snapshot(), undone: Vec::new(), out_of_scope: Vec::new(), left_out };
         Outcome::AgentRan {
             exit,
-            harvest: if self.0.u8(..30) == 0 { Err(Failure::crashed("")) } else { Ok(harvest.into()) },
+            changes: if self.0.u8(..30) == 0 { Err(Failure::crashed("")) } else { Ok(changes.into()) },
         }
     }
 
@@ -168,9 +170,9 @@ impl Dice {
             at: Timestamp(0),
         }];
         match step {
-            Step::Survey => {
+            Step::ReadRemote => {
                 let branch = Some(self.snapshot()).filter(|_| self.0.u8(..3) > 0);
-                Outcome::Surveyed(Survey { base: self.snapshot(), branch, agents: Vec::new() }.into())
+                Outcome::RemoteRead(RemoteState { base: self.snapshot(), branch, agents: Vec::new() }.into())
             }
             Step::ReadBlockers(issue) => {
                 Outcome::Blockers(vec![Blocker { issue: issue.clone(), name: "x".into() }; usize::from(self.rarely())])

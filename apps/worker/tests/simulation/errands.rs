@@ -72,7 +72,7 @@ async fn a_refused_move_and_a_refusal_are_in_the_history_as_plain_text() {
     let story = Story::new();
     story.world.fail("show_phase", 1, Failure::refused("No such state."));
     let story = finished(story).await;
-    story.world.fail("survey", 1, Failure::refused("No such repository."));
+    story.world.fail("remote_state", 1, Failure::refused("No such repository."));
     story.command("/caf-review").await;
     let lines: Vec<_> =
         story.events().into_iter().filter_map(|kind| text::activity(&Event { at: Timestamp(0), kind })).collect();

@@ -102,7 +102,7 @@ async fn a_ticket_that_cannot_start_or_be_set_up_stops_unpaid() {
     let story = Story::with(|state| {
         (state.project().setup, state.cast.breaks_set_up) = (Some("install".into()), Some(""));
     });
-    story.world.fail("survey", 1, Failure::refused("The repository has no branch main."));
+    story.world.fail("remote_state", 1, Failure::refused("The repository has no branch main."));
     story.ready().await;
     story.shell(RETRY).await;
     assert_eq!((story.agents().as_str(), story.results()), ("", vec![Failed, Failed]));
@@ -131,7 +131,7 @@ async fn every_way_to_cancel_stops_the_agent_and_pushes_its_work() {
         seen = story.told();
     }
     let story = Story::new();
-    story.world.fail("survey", 1, Failure::transient("502"));
+    story.world.fail("remote_state", 1, Failure::transient("502"));
     story.ready();
     sleep(Duration::from_millis(100)).await;
     story.on_ticket(WRITER, "/caf-cancel").await;

@@ -1,6 +1,6 @@
 //! From a ready ticket to a pull request, and each gate on the way.
 
-use caf_domain::{Access, Unfaithful, builtin};
+use caf_domain::{Access, Uncommittable, builtin};
 
 use crate::prelude::*;
 
@@ -173,7 +173,7 @@ async fn agents_are_skipped_only_when_that_is_allowed_and_never_all_implementers
 async fn what_cannot_be_committed_stops_for_a_person() {
     let story = Story::new();
     story.script(Backend, |act| {
-        act.leaves_out("logo.psd", Unfaithful::NeedsLfs).leaves_out("lib", Unfaithful::InsideSubmodule)
+        act.leaves_out("logo.psd", Uncommittable::NeedsLfs).leaves_out("lib", Uncommittable::InsideSubmodule)
     });
     story.ready().await;
     assert!(story.pull().draft && !story.world.state().trees.is_empty());

@@ -35,7 +35,7 @@ async fn a_resume_with_nothing_to_go_on_from_is_told_so() {
     let story = finished(Story::new()).await;
     story.ready().await;
     story.clone().on_linear().ready().await;
-    story.world.fail("survey", 1, Failure::transient("502"));
+    story.world.fail("remote_state", 1, Failure::transient("502"));
     story.command(RETRY);
     sleep(Duration::from_millis(100)).await;
     story.change_pull(|pull| pull.open = false);

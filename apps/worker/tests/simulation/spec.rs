@@ -128,7 +128,7 @@ async fn each_refused_approval_is_explained() {
         story.push("requirements.md", spec);
         story.command(APPROVE).await;
     }
-    story.world.fail("survey", 1, Failure::transient("502"));
+    story.world.fail("remote_state", 1, Failure::transient("502"));
     story.command(APPROVE);
     sleep(Duration::from_millis(100)).await;
     story.push("requirements.md", SPEC);

@@ -6,7 +6,7 @@ use super::{Case, Context, Effect, Outcome, Rules, Stop, Task, Verdict, check, s
 use crate::change::is_test_path;
 use crate::machine::parsed::Parsed;
 use crate::machine::verdicts::Docs;
-use crate::{Access, Agent, CheckoutOp, Project, Scope, Snapshot, Turf, text};
+use crate::{Access, Agent, CheckoutOp, Project, Scope, Snapshot, WriteRules, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Document {
@@ -54,9 +54,9 @@ impl Rules for Document {
         // No gate follows, so it gets no code. With the tests untouched, what they showed on the base still holds.
         let changed_tests = case.snapshot.changed.iter().filter(|path| is_test_path(path));
         let scope = Scope::DocumentationBut(changed_tests.chain(plan.test_files()).cloned().collect());
-        let turf = Turf { scope, prepare: Vec::new(), trusted_settings: false };
+        let rules = WriteRules { scope, prepare: Vec::new(), trusted_settings: false };
         let prompt = text::prompt::documentation(case);
-        Effect::Agent(Task { prompt, turf, access: Access::Full })
+        Effect::Agent(Task { prompt, rules, access: Access::Full })
     }
 
     fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {

@@ -20,7 +20,7 @@ use super::case::Case;
 use super::route::Exit;
 use super::stop::{Setback, Stop};
 use super::{Context, Outcome, Step};
-use crate::{Access, Agent, Artifact, CommitId, Edit, EventKind, Job, Project, Scope, Snapshot, StageName, Turf};
+use crate::{Access, Agent, Artifact, CommitId, Edit, EventKind, Job, Project, Scope, Snapshot, StageName, WriteRules};
 
 pub(super) const MISMATCH: &str = "A step gave an outcome of the wrong kind. This is a bug in CAF.";
 
@@ -63,7 +63,7 @@ pub(crate) enum Effect {
 
 pub(crate) struct Task {
     pub prompt: String,
-    pub turf: Turf,
+    pub rules: WriteRules,
     pub access: Access,
 }
 
@@ -149,20 +149,20 @@ impl Task {
     /// An agent that may change the code and, of the task folder's known files, only its `report`.
     fn writing_code(prompt: String, report: Artifact, case: &Case) -> Effect {
         let others: Vec<_> = Artifact::ALL.into_iter().filter(|artifact| *artifact != report).collect();
-        let turf = Turf {
+        let rules = WriteRules {
             scope: Scope::AllBut(case.paths(&others)),
             prepare: vec![Edit::Remove(report)],
             trusted_settings: false,
         };
-        Effect::Agent(Self { prompt, turf, access: Access::Full })
+        Effect::Agent(Self { prompt, rules, access: Access::Full })
     }
 
     /// An agent that judges: it changes nothing but its `reports`, and the change cannot alter its settings.
     fn judging(prompt: String, reports: &[Artifact], case: &Case) -> Self {
         let filings = if case.job == Job::Review { Vec::new() } else { case.filings() };
         let prepare = filings.into_iter().chain(reports.iter().copied().map(Edit::Remove)).collect();
-        let turf = Turf { scope: Scope::Only(case.paths(reports)), prepare, trusted_settings: true };
-        Self { prompt, turf, access: Access::Full }
+        let rules = WriteRules { scope: Scope::Only(case.paths(reports)), prepare, trusted_settings: true };
+        Self { prompt, rules, access: Access::Full }
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, Context, Effect, Outcome, Rules, Stop, Task, Verdict};
 use crate::reports::{Reading, SpecStatus};
-use crate::{Access, Agent, Artifact, Edit, Project, Scope, Turf, text};
+use crate::{Access, Agent, Artifact, Edit, Project, Scope, WriteRules, text};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Plan {}
@@ -23,12 +23,12 @@ impl Rules for Plan {
         // A spec that a person put on the base branch is a starting point. Old tasks and reports would pass for new.
         let is_stale = |artifact: &Artifact| *artifact == Artifact::Tasks || !Artifact::SPEC.contains(artifact);
         let stale = Artifact::ALL.into_iter().filter(is_stale).filter(|_| case.answers.is_none());
-        let turf = Turf {
+        let rules = WriteRules {
             scope: Scope::Only(vec![case.key().task_dir()]),
             prepare: stale.map(Edit::Remove).collect(),
             trusted_settings: false,
         };
-        Effect::Agent(Task { prompt: text::prompt::planner(case, project), turf, access: Access::Full })
+        Effect::Agent(Task { prompt: text::prompt::planner(case, project), rules, access: Access::Full })
     }
 
     fn unread_report(&self, case: &Case) -> Option<String> {

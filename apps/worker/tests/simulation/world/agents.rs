@@ -69,7 +69,7 @@ impl Act {
         self
     }
 
-    pub fn leaves_out(&mut self, path: &str, why: Unfaithful) -> &mut Self {
+    pub fn leaves_out(&mut self, path: &str, why: Uncommittable) -> &mut Self {
         self.left_out.push(LeftOut { path: path.into(), why });
         self
     }

@@ -18,7 +18,7 @@ pub struct Storage {
     /// Each ticket with a due time or a lease, by when it may next be taken.
     agenda: BTreeSet<(Timestamp, TicketKey)>,
     pub spend: BTreeMap<i64, Usd>,
-    hold: Option<Hold>,
+    hold: Option<AgentPause>,
     notes: HashMap<String, String>,
     /// Unfinished, each with the time from which it may be taken.
     pub deliveries: Vec<(Delivery, Timestamp)>,

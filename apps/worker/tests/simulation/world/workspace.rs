@@ -59,17 +59,17 @@ fn site(root: PathBuf) -> Site {
 
 #[async_trait]
 impl Workspace for Process {
-    async fn survey(&self, project: &Project, key: &TicketKey) -> Result<Survey> {
-        let survey = |State { graph, .. }: &mut State| {
+    async fn remote_state(&self, project: &Project, key: &TicketKey) -> Result<RemoteState> {
+        let remote_state = |State { graph, .. }: &mut State| {
             let missing = || Failure::refused(format!("The repository has no branch {}.", project.base_branch));
             let main = graph.branches.get(&project.base_branch).cloned().ok_or_else(missing)?;
             let tip = graph.branches.get(&key.branch()).cloned();
             let branch = tip.map(|tip| graph.describe(key, [&main, &graph.merge_base(&main, &tip), &tip, &tip]));
             let is_defined = |agent: &Agent| graph.files(&main).contains_key(&agent.definition_path());
             let agents = Agent::ALL.into_iter().filter(is_defined).collect();
-            Ok(Survey { base: graph.describe(key, [&main; 4]), branch, agents })
+            Ok(RemoteState { base: graph.describe(key, [&main; 4]), branch, agents })
         };
-        self.read("survey", survey).await?
+        self.read("remote_state", remote_state).await?
     }
 
     async fn conflicts(&self, _: &Project, _: &TicketKey, work: &Work) -> Result<Vec<String>> {
@@ -210,7 +210,13 @@ impl Checkout for Opened {
         self.tree(state).turn.as_ref().is_some_and(|(id, heads, _)| *id == conversation && heads.contains(&work.head))
     }
 
-    async fn begin_turn(&self, work: &Work, turf: &Turf, conversation: UniqueId, continuing: bool) -> Result<()> {
+    async fn begin_turn(
+        &self,
+        work: &Work,
+        rules: &WriteRules,
+        conversation: UniqueId,
+        continuing: bool,
+    ) -> Result<()> {
         let begin = |state: &mut State| {
             let mut given = state.graph.files(&work.head).clone();
             let tree = self.tree(state);
@@ -218,23 +224,23 @@ impl Checkout for Opened {
                 Some((_, heads, earlier)) if heads[0] == work.head => given = earlier,
                 Some(_) => {}
                 None => {
-                    self.edit(&mut given, &turf.prepare);
+                    self.edit(&mut given, &rules.prepare);
                     (tree.files, tree.left_out) = (given.clone(), Vec::new());
                 }
             }
-            tree.trusted_settings = turf.trusted_settings;
+            tree.trusted_settings = rules.trusted_settings;
             tree.turn = Some((conversation, vec![work.head.clone()], given));
         };
         self.process.write("begin_turn", begin).await
     }
 
-    async fn end_turn(&self, work: &Work, turf: &Turf) -> Result<Harvest> {
+    async fn end_turn(&self, work: &Work, rules: &WriteRules) -> Result<AgentChanges> {
         let end = |state: &mut State| {
             let tree = self.tree(state);
             let (_, _, given) = tree.turn.as_ref().ok_or(Failure::crashed("The checkout holds no turn."))?;
             let mut undone = Vec::new();
             let out_of_scope: Vec<_> =
-                differing(given, &tree.files).into_iter().filter(|path| !turf.scope.allows(path)).collect();
+                differing(given, &tree.files).into_iter().filter(|path| !rules.scope.allows(path)).collect();
             for path in &out_of_scope {
                 let artifact = Artifact::ALL.into_iter().find(|artifact| artifact.path(&self.key) == *path);
                 undone.extend(artifact.zip(tree.files.get(path).map(|text| format!("+{text}"))));
@@ -244,7 +250,7 @@ impl Checkout for Opened {
             let is_unchanged = files == *state.graph.files(&work.parent);
             let head = if is_unchanged { work.parent.clone() } else { state.graph.add(&[&work.parent], "", files) };
             self.tree(state).turn.iter_mut().for_each(|(_, heads, _)| heads.push(head.clone()));
-            Ok(Harvest { snapshot: self.made(state, work, &work.parent, &head), undone, out_of_scope, left_out })
+            Ok(AgentChanges { snapshot: self.made(state, work, &work.parent, &head), undone, out_of_scope, left_out })
         };
         self.process.write("end_turn", end).await?
     }
@@ -257,7 +263,7 @@ impl Checkout for Opened {
         self.tree(&mut self.process.world.state()).has_attachments
     }
 
-    async fn merge_base(&self, work: &Work) -> Result<Snapshot> {
+    async fn merge_in_base(&self, work: &Work) -> Result<Snapshot> {
         let merge = |state: &mut State| {
             let head = state.graph.add(&[&work.parent], "", state.graph.merge(&work.parent, &work.trusted).0);
             self.made(state, &Work { base: work.trusted.clone(), ..work.clone() }, &work.parent, &head)

@@ -33,9 +33,9 @@ impl Meter {
 
 impl Driver<'_> {
     /// The outcome has every credential hidden, so nothing that the ticket later says can hold one.
-    pub(crate) async fn attend(&mut self, performer: &mut Performer<'_>, step: &Step) -> Outcome {
+    pub(crate) async fn supervise_step(&mut self, performer: &mut Performer<'_>, step: &Step) -> Outcome {
         let (stop, ended) = (self.shutdown.child_token(), CancellationToken::new());
-        let (lost, baseline) = (&self.tenure.lost, performer.baseline.subscribe());
+        let (lost, baseline) = (&self.held.lost, performer.baseline.subscribe());
         let give_up = async {
             tokio::select! {
                 biased;
@@ -72,7 +72,7 @@ impl Driver<'_> {
     }
 
     async fn is_cancelled(&self) -> bool {
-        let inbox = self.worker.ports.store.inbox(&self.tenure.lease.key).await.unwrap_or_default();
+        let inbox = self.worker.ports.store.inbox(&self.held.lease.key).await.unwrap_or_default();
         inbox.iter().any(|entry| self.ticket.is_cancelled_by(&entry.request))
     }
 

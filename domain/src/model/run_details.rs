@@ -43,7 +43,7 @@ pub struct Origin {
 
 /// What a run came to, besides its result.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Upshot {
+pub struct RunDetails {
     /// The one thing for a person to do, as a line of Markdown.
     pub next_step: Option<String>,
     /// What the planner asks.

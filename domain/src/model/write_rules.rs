@@ -4,7 +4,7 @@ use super::Edit;
 
 /// What an agent's turn may change, and what it starts from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Turf {
+pub struct WriteRules {
     pub scope: Scope,
     /// Made before a fresh start. They are not the agent's changes, so `scope` does not undo them.
     pub prepare: Vec<Edit>,

@@ -11,7 +11,7 @@ use tracing::warn;
 
 use crate::Worker;
 
-pub(crate) struct Tenure<'a> {
+pub(crate) struct HeldLease<'a> {
     worker: &'a Worker,
     pub lease: Lease,
     /// When the lease runs out, as last confirmed.
@@ -19,7 +19,7 @@ pub(crate) struct Tenure<'a> {
     pub lost: CancellationToken,
 }
 
-impl<'a> Tenure<'a> {
+impl<'a> HeldLease<'a> {
     pub fn new(worker: &'a Worker, lease: Lease, until: Timestamp) -> Self {
         Self { worker, lease, until: until.0.into(), lost: CancellationToken::new() }
     }
@@ -60,19 +60,19 @@ impl<'a> Tenure<'a> {
 }
 
 /// Marks a ticket as this worker's until it is dropped.
-pub(crate) struct InHand<'a>(&'a Worker, &'a TicketKey);
+pub(crate) struct ActiveTicket<'a>(&'a Worker, &'a TicketKey);
 
-impl<'a> InHand<'a> {
+impl<'a> ActiveTicket<'a> {
     pub fn take(worker: &'a Worker, key: &'a TicketKey) -> Option<Self> {
-        let is_free = worker.in_hand.lock().ok()?.insert(key.clone());
+        let is_free = worker.active_tickets.lock().ok()?.insert(key.clone());
         is_free.then(|| Self(worker, key))
     }
 }
 
-impl Drop for InHand<'_> {
+impl Drop for ActiveTicket<'_> {
     fn drop(&mut self) {
-        if let Ok(mut in_hand) = self.0.in_hand.lock() {
-            in_hand.remove(self.1);
+        if let Ok(mut active_tickets) = self.0.active_tickets.lock() {
+            active_tickets.remove(self.1);
         }
     }
 }

@@ -7,7 +7,7 @@ const UNMISTAKABLE: usize = 16;
 
 /// How likely a value is to turn up in a ticket or a repository by chance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rarity {
+pub enum SecretStrength {
     /// Short, or one word, such as `postgres`. Hiding it would mangle text, and so give it away.
     Ordinary,
     /// Words and a number, such as `admin123`. It is hidden, but any test could hold it, so it stops no push.
@@ -16,7 +16,7 @@ pub enum Rarity {
     Unique,
 }
 
-impl Rarity {
+impl SecretStrength {
     pub fn of(value: &str) -> Self {
         let words = value.trim_end_matches(|c: char| c.is_ascii_digit() || c == '!');
         match value.len() {
