@@ -13,6 +13,7 @@ pub mod reports;
 pub mod runners;
 mod secret_strength;
 pub mod shell;
+mod state;
 pub mod text;
 pub mod toolchain;
 pub mod triage;

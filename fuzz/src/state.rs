@@ -24,18 +24,17 @@ fn seeds() -> Vec<String> {
 /// The ticket starts a run or says why not, and can be saved. Only a count below the limit resumes a stopped run.
 fn check(text: &str) {
     let project = Project::new(parsed("SHOP"), parsed("acme/shop"), "https://git.example/acme/shop.git", "main");
-    let (mut ticket, mut cx) = (Ticket::new(parsed("SHOP-7"), 1), Context::new(NOW, &project, Shared::default()));
-    ticket.receive(Request::Retry { pull: None }, &mut cx);
+    let (mut ticket, cx) = (Ticket::new(parsed("SHOP-7"), 1), || Context::new(NOW, &project, Shared::default()));
+    let inbox = vec![InboxEntry::direct("retry".into(), Request::Retry { pull: None }, NOW)];
+    let mut events = ticket.handle(Input::Leased { inbox, taken_over: false }, cx()).events;
     for outcome in [Outcome::RemoteRead(remote_state(text).into()), Outcome::Pull(None)] {
-        ticket.prepare(&mut cx);
         let Next::Do(step) = ticket.next(NOW, &project) else { panic!("admission stalled") };
-        ticket.apply(&step, outcome, &mut cx);
+        let input = Input::StepEnded { inbox: Vec::new(), step, outcome: outcome.into(), spent: Usd::ZERO };
+        events.extend(ticket.handle(input, cx()).events);
     }
-    ticket.prepare(&mut cx);
     let saved = serde_json::to_string(&ticket).expect("a ticket can be saved");
     assert_eq!(serde_json::from_str::<Ticket>(&saved).expect("a saved ticket can be read"), ticket);
 
-    let events = cx.into_changes().events;
     let started = events.iter().any(|event| matches!(event.kind, EventKind::RunStarted { .. }));
     assert_ne!(started, events.iter().any(|event| matches!(event.kind, EventKind::TurnedAway { .. })), "{events:?}");
     if let Ok(file) = serde_json::from_str::<Value>(text)

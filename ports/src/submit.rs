@@ -12,7 +12,7 @@ pub async fn submit(
     request: Request,
     now: Timestamp,
 ) -> Result<()> {
-    let entry = InboxEntry { source_id: format!("direct:{:x}", fastrand::u128(..)), request };
+    let entry = InboxEntry::direct(format!("direct:{:x}", fastrand::u128(..)), request, now);
     append_and_wake(store, queue, key, &entry, now).await.map(drop)
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn decode_all<T: DeserializeOwned>(what: &str, rows: Vec<String>) -> 
 
 /// One that cannot be read is handed on as such, so that it holds up neither its ticket nor the entries behind it.
 pub(crate) fn inbox_entry(source_id: String, json: &[u8]) -> InboxEntry {
-    serde_json::from_slice(json).unwrap_or(InboxEntry { source_id, request: Request::Unreadable })
+    serde_json::from_slice(json).unwrap_or(InboxEntry { source_id, request: Request::Unreadable, asked_at: None })
 }
 
 /// A ticket as it was saved, with the [`Ticket::VERSION`] of the program that saved it.

@@ -230,7 +230,7 @@ impl OldRun {
             (Agent::Documentation, _) => (StageName::Document, Gate::Implementation),
             (Agent::Validator | Agent::Qa, _) => (StageName::Validate, Gate::Validate),
             (Agent::Reviewer, Job::Pipeline) => (StageName::Review, Gate::Reviewer),
-            (Agent::Reviewer, Job::Review) => (StageName::Assess, Gate::Reviewer),
+            (Agent::Reviewer, Job::Review) => (StageName::ReviewPull, Gate::Reviewer),
             (Agent::Reviewer, _) => (StageName::Fix, Gate::Reviewer),
         };
         (agent, stage, gate)

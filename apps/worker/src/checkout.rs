@@ -107,7 +107,7 @@ impl InCheckout<'_> {
                 self.run_agent(call, rules).await
             }
             CheckoutOp::Attach(source) => self.attach(source).await.map(Outcome::Attached),
-            CheckoutOp::MergeBase => checkout.merge_in_base(work).await.map(Outcome::Committed),
+            CheckoutOp::MergeBase => checkout.merge_in_base(work).await.map(Outcome::BaseMerged),
             CheckoutOp::TryBase { patience } => self.try_base(*patience).await,
             CheckoutOp::Examine(plan) => self.examine(plan).await,
             CheckoutOp::Commit { edits, message, at } => {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use caf_domain::{
-    Changes, Context, Failure, Next, Outcome, Project, Request, Shared, Step, Ticket, TicketKey, Timestamp, text,
+    Changes, Context, Failure, InboxEntry, Input, Next, Project, Request, Step, Ticket, TicketKey, Timestamp, Usd, text,
 };
 use caf_ports::{Acquired, CancellationToken, Checkpoint, LeaseError, Result, Save};
 use tokio::time::sleep;
@@ -15,14 +15,8 @@ use crate::lease::{ActiveTicket, HeldLease};
 use crate::perform::Performer;
 use crate::supervise::Meter;
 
-/// A ticket of a project that this worker lacks is left to the others, or to a mended config.
+/// A ticket whose project is not in this worker's config waits this long, for another worker or a fixed config.
 const UNKNOWN_PROJECT_WAIT: Duration = Duration::from_mins(1);
-
-/// What the ticket has yet to be told.
-enum News {
-    TakenUp { taken_over: bool },
-    Performed(Box<Step>, Box<Outcome>),
-}
 
 pub(crate) struct Driver<'a> {
     pub worker: &'a Worker,
@@ -76,72 +70,52 @@ impl Worker {
 impl Driver<'_> {
     async fn run(mut self, taken_over: bool) -> Result<(), LeaseError> {
         let mut performer = Performer::new(self.worker, self.project, self.held, self.meter);
-        let (mut news, mut checkpoint) = (News::TakenUp { taken_over }, None);
+        self.handle(Input::Leased { inbox: self.inbox().await?, taken_over }, None).await?;
         let due = loop {
-            let posted = match &news {
-                News::Performed(step, _) if let Step::Post { post, .. } = &**step => Some(post.clone()),
-                _ => None,
-            };
-            let saved = self.take_in(news, checkpoint).await;
-            if let (Err(LeaseError::Lost), Some(post)) = (&saved, posted) {
-                // The worker that took over may have posted it too.
-                performer.remove_copies(&post).await;
-            }
-            saved?;
             let step = match self.ticket.next(self.worker.now(), self.project) {
                 _ if self.shutdown.is_cancelled() => break Some(self.worker.now()),
                 Next::Do(step) => step,
                 Next::SleepUntil(time) => break Some(time),
                 Next::AwaitInput => break None,
             };
-            let outcome = self.supervise_step(&mut performer, &step).await;
+            let outcome = Box::new(self.supervise_step(&mut performer, &step).await);
             let unsaved = outcome.new_work().filter(|work| !self.ticket.checkpoints().contains(&work.head));
-            checkpoint = performer.checkpoint(unsaved).await;
-            news = News::Performed(step, outcome.into());
+            let checkpoint = performer.checkpoint(unsaved).await;
+            let posted = if let Step::Post { post, .. } = &*step { Some(post.clone()) } else { None };
+            let input = Input::StepEnded { inbox: self.inbox().await?, step, outcome, spent: self.meter.take() };
+            let saved = self.handle(input, checkpoint).await;
+            if let (Err(LeaseError::Lost), Some(post)) = (&saved, posted) {
+                // The worker that took over may have posted it too.
+                performer.remove_copies(&post).await;
+            }
+            saved?;
         };
         // The next lease may want the same checkout.
         drop(performer);
         self.release(due).await
     }
 
-    /// Tells the ticket of its inbox and the news, and saves it.
-    async fn take_in(&mut self, news: News, checkpoint: Option<Checkpoint>) -> Result<(), LeaseError> {
-        let (worker, key) = (self.worker, &self.held.lease.key);
-        let inbox = self.persist(|| async { Ok(worker.ports.store.inbox(key).await?) }).await?;
-        let shared = self.shared().await?;
-        let mut cx = Context::new(worker.now(), self.project, shared);
-        let mut consumed = Vec::new();
-        for entry in inbox {
-            self.ticket.receive(worker.settings.redactor.data(entry.request).unwrap_or(Request::Unreadable), &mut cx);
-            consumed.push(entry.source_id);
-        }
-        match news {
-            News::TakenUp { taken_over } => self.ticket.take_up(taken_over, &mut cx),
-            News::Performed(step, outcome) => {
-                self.ticket.meter(self.meter.take(), &mut cx);
-                self.ticket.apply(&step, *outcome, &mut cx);
-            }
-        }
-        if !self.shutdown.is_cancelled() {
-            self.ticket.prepare(&mut cx);
-        }
-        self.save(cx, consumed, checkpoint).await
+    /// With every credential hidden.
+    async fn inbox(&self) -> Result<Vec<InboxEntry>, LeaseError> {
+        let (store, redactor) = (&self.worker.ports.store, &self.worker.settings.redactor);
+        let inbox = self.persist(|| async { Ok(store.inbox(&self.held.lease.key).await?) }).await?;
+        let redacted = |entry: InboxEntry| InboxEntry {
+            request: redactor.data(entry.request).unwrap_or(Request::Unreadable),
+            ..entry
+        };
+        Ok(inbox.into_iter().map(redacted).collect())
     }
 
-    pub async fn shared(&self) -> Result<Shared, LeaseError> {
-        self.persist(|| async { Ok(self.worker.ports.store.shared(self.worker.now()).await?) }).await
-    }
+    /// Gives the ticket its input, saves it, and passes its events on. Returns what all tickets have spent today.
+    pub async fn handle(&mut self, input: Input, checkpoint: Option<Checkpoint>) -> Result<Usd, LeaseError> {
+        let (ports, lease) = (&self.worker.ports, &self.held.lease);
+        let shared = self.persist(|| async { Ok(ports.store.shared(self.worker.now()).await?) }).await?;
+        let consumed = input.inbox().iter().map(|entry| entry.source_id.clone()).collect();
+        let at = self.worker.now();
+        let cx = Context::new(at, self.project, shared).shutting_down(self.shutdown.is_cancelled());
+        let Changes { events, spent, refunded, hold } = self.ticket.handle(input, cx);
 
-    /// Saves the ticket with what it has told `cx`, and passes its events on.
-    pub async fn save(
-        &mut self,
-        cx: Context<'_>,
-        consumed: Vec<String>,
-        checkpoint: Option<Checkpoint>,
-    ) -> Result<(), LeaseError> {
         self.saves += 1;
-        let (ports, lease, at) = (&self.worker.ports, &self.held.lease, cx.now());
-        let Changes { events, spent, refunded, hold } = cx.into_changes();
         let (ticket, keep) = (self.ticket.clone(), self.ticket.checkpoints());
         let save = Save { number: self.saves, at, ticket, consumed, events, spent, refunded, hold, checkpoint, keep };
         self.persist(|| ports.store.save(lease, &save)).await?;
@@ -149,7 +123,7 @@ impl Driver<'_> {
             text::activity(event).inspect(|line| info!("{line}"));
             ports.observers.iter().for_each(|observer| observer.observe(&lease.key, event));
         }
-        Ok(())
+        Ok((shared.spent_today + spent).saturating_sub(refunded))
     }
 
     async fn release(&self, due: Option<Timestamp>) -> Result<(), LeaseError> {
@@ -157,7 +131,7 @@ impl Driver<'_> {
         self.persist(|| self.worker.ports.store.release(&self.held.lease, due, self.worker.now())).await
     }
 
-    /// What is in hand may be paid work, so a store that is away is waited for, until shutdown.
+    /// Retries until shutdown while the store is down, since what is to be saved may be paid work.
     async fn persist<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, LeaseError>
     where
         F: Future<Output = Result<T, LeaseError>>,

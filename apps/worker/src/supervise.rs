@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use caf_domain::{Context, Failure, Outcome, Step, Usd, text};
+use caf_domain::{Failure, Input, Outcome, Signal, Step, Usd, text};
 use caf_ports::CancellationToken;
 use tokio::time::sleep;
 use tracing::warn;
@@ -12,7 +12,7 @@ use crate::TICK;
 use crate::drive::Driver;
 use crate::perform::Performer;
 
-/// After a stop is asked for: an agent must end and have its work taken in; anything else is safe to abandon.
+/// How long a step gets once it is told to stop. An agent's work must still be saved; other steps are safe to abandon.
 const GRACE_FOR_LONG_STEP: Duration = Duration::from_secs(20);
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -52,10 +52,11 @@ impl Driver<'_> {
                 () = give_up => Outcome::Interrupted,
             }
         };
-        // The step's end does not cut a look short, as that may be in the middle of a save.
+        // Don't cancel the watcher when the step ends: it may be saving.
         let watch = async {
             while step.is_long() && ended.run_until_cancelled(sleep(TICK)).await.is_some() {
-                let is_base_broken = baseline.borrow().as_ref().is_some_and(|it| self.ticket.is_interrupted_by(it));
+                let is_base_broken =
+                    baseline.borrow().as_ref().is_some_and(|it| self.must_interrupt(Signal::Baseline(it)));
                 if is_base_broken || self.is_cancelled().await || self.is_out_of_budget().await {
                     return stop.cancel();
                 }
@@ -73,7 +74,11 @@ impl Driver<'_> {
 
     async fn is_cancelled(&self) -> bool {
         let inbox = self.worker.ports.store.inbox(&self.held.lease.key).await.unwrap_or_default();
-        inbox.iter().any(|entry| self.ticket.is_cancelled_by(&entry.request))
+        inbox.iter().any(|entry| self.must_interrupt(Signal::Request(&entry.request)))
+    }
+
+    fn must_interrupt(&self, signal: Signal) -> bool {
+        self.ticket.must_interrupt(signal, self.project)
     }
 
     /// Saves what the agent has spent since the last look, if that is anything.
@@ -82,13 +87,10 @@ impl Driver<'_> {
         if estimate == Usd::ZERO {
             return false;
         }
-        let metered = async {
-            let shared = self.shared().await?;
-            let mut cx = Context::new(self.worker.now(), self.project, shared);
-            let must_stop = self.ticket.meter(estimate, &mut cx);
-            self.save(cx, Vec::new(), None).await.map(|()| must_stop)
-        };
-        // That fails only at shutdown or with the lease lost, and either ends the step.
-        metered.await.unwrap_or(true)
+        match self.handle(Input::AgentSpent(estimate), None).await {
+            Ok(spent_today) => self.must_interrupt(Signal::DaySpend(spent_today)),
+            // The save fails only at shutdown or when the lease is lost. Either ends the step.
+            Err(_) => true,
+        }
     }
 }

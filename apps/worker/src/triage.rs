@@ -103,7 +103,7 @@ impl Worker {
             (Ruling::Ask(requests), _) => {
                 let mut is_new = false;
                 for (key, request) in requests {
-                    let entry = InboxEntry { source_id: source_id.clone(), request };
+                    let entry = InboxEntry { source_id: source_id.clone(), request, asked_at: trigger.at() };
                     is_new |= append_and_wake(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
                 }
                 if let Some((Asker { comment: Some(comment), .. }, place)) = asker.filter(|_| is_new)

@@ -3,7 +3,7 @@
 const TEST_FOLDERS: &str = "test tests spec specs e2e cypress testdata test-data test_data fixtures mocks testutil \
     testutils test-utils test_utils test-helpers test_helpers unittests unit_tests unit-tests integration_tests \
     integration-tests test-fixtures test_fixtures testFixtures androidTest integrationTest tap-snapshots \
-    proptest-regressions __tests__ __test__ __snapshots__ __image_snapshots__ __mocks__ __fixtures__";
+    proptest-regressions __snapshots__ __image_snapshots__";
 const SNAPSHOT_ENDINGS: &str = "snap snapshot golden ambr";
 const JAVASCRIPT_ENDINGS: &str = "js jsx mjs cjs ts tsx mts cts";
 const OTHER_CODE_ENDINGS: &str = "py pyi rs go java kt rb php c h cc cpp hpp vue svelte";
@@ -24,9 +24,14 @@ const LINT_SETTINGS: &str = ".eslintrc* eslint.config.* .eslintignore .prettierr
 pub fn is_test_path(path: &str) -> bool {
     // Maven and Gradle keep the product in `src/main`, whatever its packages and classes are called.
     if let Some((module, _)) = path.split_once("src/main/") {
-        return module.split('/').any(|folder| is_among(folder, TEST_FOLDERS));
+        return module.split('/').any(is_test_folder);
     }
-    folder(path).split('/').any(|folder| is_among(folder, TEST_FOLDERS) || folder == "Tests") || has_test_name(path)
+    folder(path).split('/').any(|folder| is_test_folder(folder) || folder == "Tests") || has_test_name(path)
+}
+
+/// Underscores only hide a folder from tools, as in `__tests__` and Go's `_testdata`.
+fn is_test_folder(name: &str) -> bool {
+    is_among(name, TEST_FOLDERS) || is_among(name.trim_matches('_'), TEST_FOLDERS)
 }
 
 fn has_test_name(path: &str) -> bool {

@@ -1,179 +1,189 @@
-//! Between a request and its run: the looks at tracker, repository and pull request that `admit` decides from.
+//! Between a request and its run: reads the tracker, the repository and the pull request, so that `admit` can decide.
 
 use serde::{Deserialize, Serialize};
 
-use super::admit::{Admitted, Findings, Hitch, Looked, Lookup, admit};
-use super::context::Ids;
-use super::pacing::Pacing;
-use super::record::Standing;
-use super::refusal::Refusal;
-use super::run::Run;
-use super::stages::MISMATCH;
-use super::ticket::Activity;
-use super::{Context, Next, Outcome, Step, Ticket};
+use super::admit::{Admitted, Candidate, Found};
+use super::auto_fix;
+use super::backoff::Backoff;
+use super::context::Context;
+use super::step::{Next, Outcome, Step, WRONG_OUTCOME};
+use super::ticket_state::TicketState;
+use crate::state::{Refusal, TicketStatus};
 use crate::{
-    Blocker, Brief, EventKind, Failure, Issue, Job, Origin, PullRequest, RemoteState, Request, RunDetails, RunResult,
-    Thread, TicketPhase, Timestamp, text,
+    Blocker, Brief, CommitId, EventKind, Failure, Issue, Job, Origin, RemoteState, Request, RunDetails, RunResult,
+    Thread, Timestamp, Work, text,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Admission {
     pub request: Request,
-    looking: Looking,
-    pacing: Pacing,
-    /// The history shows a run already, so that a new ticket which cannot start is seen.
-    listed: bool,
+    phase: Phase,
+    backoff: Backoff,
+    /// The history already lists a run for it, so that people can see a new ticket that cannot start.
+    is_listed: bool,
 }
 
+/// What is being read.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-enum Looking {
-    /// `told`: the ticket has been told that it waits.
+enum Phase {
+    /// `is_announced` once the ticket has a comment that says it waits.
     Blockers {
         issue: Issue,
-        told: bool,
+        is_announced: bool,
     },
-    Repository,
-    Pull(RemoteState),
-    Further(RemoteState, Box<Option<PullRequest>>, Lookup),
+    Remote,
+    Pull(Box<RemoteState>),
+    FailedJobs(Box<Found>, CommitId),
+    Conflicts(Box<Found>, Work),
+}
+
+pub(super) enum Decision {
+    /// The admission goes on.
+    Pending,
+    Admitted(Box<Admitted>),
+    Refused,
 }
 
 impl Admission {
-    pub fn next(&self, now: Timestamp) -> Next {
-        let step = match &self.looking {
-            Looking::Blockers { issue, .. } => Step::ReadBlockers(issue.clone()),
-            Looking::Repository => Step::ReadRemote,
-            Looking::Pull(_) => self.request.pull().map_or(Step::FindPull, |number| Step::ReadPull { number }),
-            Looking::Further(_, _, Lookup::FailedJobs(commit)) => Step::ReadFailedJobs(commit.clone()),
-            Looking::Further(_, _, Lookup::Conflicts(work)) => Step::FindConflicts((**work).clone()),
-        };
-        self.pacing.waits_until(now).map_or_else(|| Next::Do(step.into()), Next::SleepUntil)
-    }
-
-    pub fn look_again_now(&mut self) {
-        self.pacing = Pacing::default();
-    }
-}
-
-impl Ticket {
-    /// Takes up a request, unless it can be refused with no look outside.
-    pub(super) fn consider(&mut self, request: Request, cx: &mut Context) {
+    /// `None` if the request is refused before anything is read.
+    pub fn begin(request: Request, state: &mut TicketState, cx: &mut Context) -> Option<Self> {
         if request.brief().is_some_and(|brief| brief.title.len() + brief.description.len() > Brief::MAX_BYTES) {
-            return self.refuse(&request, Refusal::TicketTooLong, cx);
+            state.refuse(&request, Refusal::TicketTooLong, cx);
+            return None;
         }
-        let is_pointless = request.is_errand() && self.record.errands.own_pull.is_none();
-        if is_pointless || (request.is_follow_up() && !self.spend_follow_up(&request, cx)) {
-            return;
+        let has_no_pull = request.is_auto_fix() && state.data.auto_fixes.own_pull.is_none();
+        if has_no_pull || (request.is_review_or_fix() && !count_follow_up(&request, state, cx)) {
+            return None;
         }
-        let blockers = request.brief().map(|brief| Looking::Blockers { issue: brief.issue.clone(), told: false });
-        let looking = blockers.unwrap_or(Looking::Repository);
-        self.activity =
-            Activity::Admitting(Admission { request, looking, pacing: Pacing::default(), listed: false }.into());
+        let blockers = |brief: &Brief| Phase::Blockers { issue: brief.issue.clone(), is_announced: false };
+        let phase = request.brief().map_or(Phase::Remote, blockers);
+        Some(Self { request, phase, backoff: Backoff::default(), is_listed: false })
     }
 
-    /// Whether today's allowance of jobs on the pull request has room for this one.
-    fn spend_follow_up(&mut self, request: &Request, cx: &mut Context) -> bool {
-        let limit = cx.policy().follow_ups_per_day;
-        let beyond = self.inbox.count_follow_up(cx.now).saturating_sub(limit);
-        // A notice for each would keep a loop with another bot going.
-        if beyond == 1 {
-            self.refuse(request, Refusal::FollowUpsSpent(limit), cx);
-        }
-        beyond == 0
-    }
-
-    pub(super) fn apply_to_admission(&mut self, mut admission: Box<Admission>, outcome: Outcome, cx: &mut Context) {
-        let (remote_state, pull, looked) = match (admission.looking.clone(), outcome) {
-            (Looking::Blockers { .. }, Outcome::Blockers(open)) if open.is_empty() => {
-                return self.look(admission, Looking::Repository);
-            }
-            (Looking::Blockers { issue, told }, Outcome::Blockers(open)) => {
-                self.wait_for(&open, told, &mut admission, cx);
-                admission.looking = Looking::Blockers { issue, told: true };
-                return self.activity = Activity::Admitting(admission);
-            }
-            (_, Outcome::RemoteRead(remote_state)) if remote_state.branch.is_some() => {
-                return self.look(admission, Looking::Pull(*remote_state));
-            }
-            (_, Outcome::RemoteRead(remote_state)) => (*remote_state, None, None),
-            (Looking::Pull(remote_state), Outcome::Pull(pull)) => (remote_state, pull, None),
-            (Looking::Further(remote_state, pull, _), Outcome::FailedJobs(jobs)) => {
-                (remote_state, *pull, Some(Looked::FailedJobs(jobs)))
-            }
-            (Looking::Further(remote_state, pull, _), Outcome::Conflicts(paths)) => {
-                (remote_state, *pull, Some(Looked::Conflicts(paths)))
-            }
-            (_, Outcome::Interrupted) => return self.activity = Activity::Admitting(admission),
-            (_, Outcome::Failed(failure)) => return self.look_failed(admission, failure, cx),
-            _ => return self.look_failed(admission, Failure::crashed(MISMATCH), cx),
+    pub fn next(&self, now: Timestamp) -> Next {
+        let step = match &self.phase {
+            Phase::Blockers { issue, .. } => Step::ReadBlockers(issue.clone()),
+            Phase::Remote => Step::ReadRemote,
+            Phase::Pull(_) => self.request.pull().map_or(Step::FindPull, |number| Step::ReadPull { number }),
+            Phase::FailedJobs(_, commit) => Step::ReadFailedJobs(commit.clone()),
+            Phase::Conflicts(_, work) => Step::FindConflicts(work.clone()),
         };
-        let findings = Findings {
-            record: &self.record,
-            kept: self.kept.as_deref(),
-            remote_state: remote_state.clone(),
-            pull: pull.clone(),
-            looked,
-        };
-        match admit(&admission.request, findings, self.ids.next(), cx) {
-            Ok(_) if admission.request.is_errand() && !self.spend_follow_up(&admission.request, cx) => {}
-            Ok(admitted) => self.start(admitted, cx),
-            Err(Hitch::Needs(lookup)) => self.look(admission, Looking::Further(remote_state, pull.into(), lookup)),
-            Err(Hitch::Refused(refusal)) => {
-                // Past the limit, later red builds are passed over in silence.
-                self.record.errands.build_fixes += u32::from(matches!(refusal, Refusal::BuildFixesSpent(_)));
-                self.turn_away(&admission, refusal, RunResult::NeedsPerson, cx);
+        self.backoff.waits_until(now).map_or_else(|| Next::Do(step.into()), Next::SleepUntil)
+    }
+
+    pub fn apply(&mut self, outcome: Outcome, state: &mut TicketState, cx: &mut Context) -> Decision {
+        match self.decide(outcome, state, cx) {
+            // It counts only now, since most moves of the base branch cause no conflict.
+            Ok(Some(_)) if self.request.is_auto_fix() && !count_follow_up(&self.request, state, cx) => {
+                Decision::Refused
+            }
+            Ok(Some(admitted)) => Decision::Admitted(admitted.into()),
+            Ok(None) => Decision::Pending,
+            Err(refusal) => {
+                if let Refusal::BuildFixesSpent(_) = refusal {
+                    // Counting past the limit makes later red builds go by without a comment.
+                    state.data.auto_fixes.build_fixes += 1;
+                }
+                let has_failed = matches!(refusal, Refusal::CannotStart(_));
+                let result = if has_failed { RunResult::Failed } else { RunResult::NeedsPerson };
+                self.end_listed_run(&refusal, result, state, cx);
+                state.refuse(&self.request, refusal, cx);
+                Decision::Refused
             }
         }
     }
 
-    pub(super) fn call_off_admission(&mut self, from: Option<Thread>, cx: &mut Context) {
-        if let Activity::Admitting(mut admission) = std::mem::take(&mut self.activity) {
-            self.list_new_ticket(&mut admission, cx);
-            let asked = self.asked_in(&admission.request, cx.project).filter(|_| !admission.request.is_errand());
-            admission.request = Request::Cancel { from: from.or(asked) };
-            self.turn_away(&admission, Refusal::CancelledBeforeStart, RunResult::Cancelled, cx);
+    pub fn skip_wait(&mut self) {
+        self.backoff = Backoff::default();
+    }
+
+    /// `from` is where the cancel was asked.
+    pub fn cancel(&mut self, from: Option<Thread>, state: &mut TicketState, cx: &mut Context) {
+        self.list_new_ticket(state, cx);
+        self.end_listed_run(&Refusal::CancelledBeforeStart, RunResult::Cancelled, state, cx);
+        let asked_in = if self.request.is_auto_fix() { None } else { state.asked_in(&self.request, cx.project) };
+        state.refuse_in(from.or(asked_in), Refusal::CancelledBeforeStart, cx);
+    }
+
+    /// `None` while there is more to read.
+    fn decide(
+        &mut self,
+        outcome: Outcome,
+        state: &mut TicketState,
+        cx: &mut Context,
+    ) -> Result<Option<Admitted>, Refusal> {
+        match (self.phase.clone(), outcome) {
+            (Phase::Blockers { .. }, Outcome::Blockers(open)) if open.is_empty() => self.go_to(Phase::Remote),
+            (Phase::Blockers { issue, is_announced }, Outcome::Blockers(open)) => {
+                self.wait_for(&open, is_announced, state, cx);
+                self.phase = Phase::Blockers { issue, is_announced: true };
+            }
+            (Phase::Remote, Outcome::RemoteRead(remote)) if remote.branch.is_some() => self.go_to(Phase::Pull(remote)),
+            (Phase::Remote, Outcome::RemoteRead(remote)) => {
+                return self.admit(Found { remote: *remote, pull: None }, state, cx);
+            }
+            (Phase::Pull(remote), Outcome::Pull(pull)) => {
+                return self.admit(Found { remote: *remote, pull }, state, cx);
+            }
+            (Phase::FailedJobs(found, commit), Outcome::FailedJobs(jobs)) => {
+                let candidate = Candidate::new(state.ids.next(), &self.request, &found, state, cx)?;
+                return auto_fix::fix_build(candidate, &commit, jobs, cx).map(Some);
+            }
+            (Phase::Conflicts(found, _), Outcome::Conflicts(paths)) => {
+                let candidate = Candidate::new(state.ids.next(), &self.request, &found, state, cx)?;
+                return auto_fix::resolve_conflict(candidate, paths, cx).map(Some);
+            }
+            (_, Outcome::Interrupted) => {}
+            (_, Outcome::Failed(failure)) => self.retry(failure, state, cx)?,
+            _ => self.retry(Failure::crashed(WRONG_OUTCOME), state, cx)?,
         }
+        Ok(None)
     }
 
-    fn look(&mut self, mut admission: Box<Admission>, looking: Looking) {
-        (admission.looking, admission.pacing) = (looking, Pacing::default());
-        self.activity = Activity::Admitting(admission);
+    /// An automatic fix needs one more read first.
+    fn admit(&mut self, found: Found, state: &mut TicketState, cx: &Context) -> Result<Option<Admitted>, Refusal> {
+        let candidate = Candidate::new(state.ids.next(), &self.request, &found, state, cx)?;
+        let phase = match &self.request {
+            Request::FixBuild { commit } => {
+                auto_fix::check_build(&candidate, commit, cx)?;
+                Phase::FailedJobs(found.into(), commit.clone())
+            }
+            Request::ResolveConflict => {
+                let work = auto_fix::check_conflict(&candidate)?.1.clone();
+                Phase::Conflicts(found.into(), work)
+            }
+            request => return candidate.admit(request, cx).map(Some),
+        };
+        self.go_to(phase);
+        Ok(None)
     }
 
-    fn look_failed(&mut self, mut admission: Box<Admission>, failure: Failure, cx: &mut Context) {
-        self.list_new_ticket(&mut admission, cx);
-        if admission.pacing.park_after(&failure, cx) {
-            self.activity = Activity::Admitting(admission);
-        } else {
-            self.turn_away(&admission, Refusal::CannotStart(failure.message), RunResult::Failed, cx);
-        }
+    fn go_to(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.backoff = Backoff::default();
     }
 
-    /// A blocker's closing wakes the ticket. It looks again by itself too, since not every closing is reported.
-    fn wait_for(&mut self, blockers: &[Blocker], told: bool, admission: &mut Admission, cx: &mut Context) {
-        self.list_new_ticket(admission, cx);
-        let until = admission.pacing.back_off(None, cx);
-        if !told {
-            self.outbox.say(self.asked_in(&admission.request, cx.project), text::blocked(self.key(), blockers));
+    fn retry(&mut self, failure: Failure, state: &mut TicketState, cx: &mut Context) -> Result<(), Refusal> {
+        self.list_new_ticket(state, cx);
+        if self.backoff.park_after(&failure, cx) { Ok(()) } else { Err(Refusal::CannotStart(failure.message)) }
+    }
+
+    /// Closing a blocker wakes the ticket. It also looks again by itself, since not every closing is reported.
+    fn wait_for(&mut self, blockers: &[Blocker], is_announced: bool, state: &mut TicketState, cx: &mut Context) {
+        self.list_new_ticket(state, cx);
+        let until = self.backoff.back_off(None, cx);
+        if !is_announced {
+            state.outbox.comment(state.asked_in(&self.request, cx.project), text::blocked(&state.data.key, blockers));
             cx.emit(EventKind::Parked { reason: text::blocked_reason(blockers), until, alert: false });
         }
     }
 
-    fn start(&mut self, Admitted { case, start, replaces_kept }: Admitted, cx: &mut Context) {
-        let dropped = self.kept.take_if(|_| replaces_kept).map(|kept| kept.case.id);
-        self.litter.extend(dropped.filter(|run| *run != case.id));
-        if case.carries_ticket() {
-            self.outbox.show_phase(&case.record, TicketPhase::InProgress);
-        }
-        let ids = Ids::new(self.ids.next().to_string());
-        self.activity = Activity::Running(Run::start(case, start, ids, cx).into());
-    }
-
-    fn list_new_ticket(&mut self, admission: &mut Admission, cx: &mut Context) {
-        let is_new = self.record.standing == Standing::Unknown && !admission.listed;
-        if let Some(brief) = admission.request.brief().filter(|_| is_new) {
-            // Kept so that `caf retry` can start the ticket.
-            self.record.adopt(brief, cx.project);
-            admission.listed = true;
+    fn list_new_ticket(&mut self, state: &mut TicketState, cx: &mut Context) {
+        let Some(brief) = self.request.brief() else { return };
+        if state.resume.status == TicketStatus::Unknown && !self.is_listed {
+            // Saved so that `caf retry` can start the ticket.
+            state.data.update_from(brief, cx.project);
+            self.is_listed = true;
             cx.emit(EventKind::RunStarted {
                 job: Job::Pipeline,
                 title: brief.title.clone(),
@@ -183,11 +193,21 @@ impl Ticket {
         }
     }
 
-    fn turn_away(&mut self, admission: &Admission, refusal: Refusal, result: RunResult, cx: &mut Context) {
-        if admission.listed {
-            let reason = text::markdown::unstyled(&text::refusal(&self.record, &refusal));
+    fn end_listed_run(&self, refusal: &Refusal, result: RunResult, state: &TicketState, cx: &mut Context) {
+        if self.is_listed {
+            let reason = text::markdown::unstyled(&text::refusal(&state.data, refusal));
             cx.emit(EventKind::RunEnded { result, reason, gate: None, pull_url: None, upshot: RunDetails::default() });
         }
-        self.refuse(&admission.request, refusal, cx);
     }
+}
+
+/// Counts a follow-up against today's limit, and gives whether it may run.
+fn count_follow_up(request: &Request, state: &mut TicketState, cx: &mut Context) -> bool {
+    let limit = cx.policy().follow_ups_per_day;
+    let over_limit = state.inbox.count_follow_up(cx.now).saturating_sub(limit);
+    // Only the first gets a comment. One for each would keep a loop with another bot going.
+    if over_limit == 1 {
+        state.refuse(request, Refusal::FollowUpsSpent(limit), cx);
+    }
+    over_limit == 0
 }

@@ -1,176 +1,207 @@
-//! Turns a request into a run's starting stage, or a refusal.
+//! Turns a request into a run and its first stage, or a refusal.
 
 use serde::{Deserialize, Serialize};
 
-use super::case::Case;
-use super::closing::Kept;
-use super::record::{Record, Standing};
-use super::refusal::Refusal;
+use super::context::Context;
+use super::resume::SuspendedRun;
 use super::run::Start;
-use super::stop::Setback;
-use super::{Context, errand, state_file};
+use super::state_file;
+use super::ticket_state::TicketState;
 use crate::reports::{Reading, SpecStatus};
-use crate::{
-    Artifact, CommitId, FailedJob, FixScope, Job, PullRequest, RemoteState, Request, StageName, UniqueId, Usd, Work,
-};
+use crate::state::{Fixes, GateFailure, Refusal, RunData, RunKind, TicketData, TicketStatus};
+use crate::{Artifact, CommitId, FixScope, PullRequest, RemoteState, Request, StageName, UniqueId, Usd};
 
-pub(super) struct Findings<'a> {
-    pub record: &'a Record,
-    pub kept: Option<&'a Kept>,
-    pub remote_state: RemoteState,
-    pub pull: Option<PullRequest>,
-    pub looked: Option<Looked>,
-}
-
-/// What keeps a request from its run.
-pub(super) enum Hitch {
-    Refused(Refusal),
-    /// Ask again with the answer to this.
-    Needs(Lookup),
-}
-
+/// The ticket's branch and pull request, as admission has just read them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum Lookup {
-    FailedJobs(CommitId),
-    Conflicts(Box<Work>),
+pub(super) struct Found {
+    pub remote: RemoteState,
+    pub pull: Option<PullRequest>,
 }
 
-pub(super) enum Looked {
-    FailedJobs(Vec<FailedJob>),
-    Conflicts(Vec<String>),
-}
-
-impl From<Refusal> for Hitch {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
+/// A ticket brought up to date with what was [`Found`]. It is a copy: a refusal leaves the real one as it was.
+pub(super) struct Candidate<'a> {
+    id: UniqueId,
+    pub ticket: TicketData,
+    pub status: TicketStatus,
+    pub remote: &'a RemoteState,
+    /// Only one that still fits the branch.
+    pub suspended: Option<&'a SuspendedRun>,
 }
 
 pub(super) struct Admitted {
-    pub case: Case,
+    pub ticket: TicketData,
+    pub status: TicketStatus,
+    pub run: RunData,
     pub start: Start,
-    pub replaces_kept: bool,
+    /// The ticket's suspended run is still there for a later retry.
+    pub keeps_suspended: bool,
 }
 
-pub(super) fn admit(request: &Request, found: Findings, id: UniqueId, cx: &Context) -> Result<Admitted, Hitch> {
-    let record = updated_record(request, &found, cx)?;
-    let kept =
-        found.kept.filter(|kept| record.issue == found.record.issue && kept.still_fits(request, &found.remote_state));
-    let mut case = Case::new(id, record, found.remote_state, cx);
-    let stage = match request {
-        Request::Ready { .. } | Request::Retry { .. } => match kept {
-            Some(kept) => {
-                return Ok(Admitted { case: kept.go_on(case), start: kept.start.clone(), replaces_kept: true });
+impl<'a> Candidate<'a> {
+    /// `id` is for the run, if a new one starts.
+    pub fn new(
+        id: UniqueId,
+        request: &Request,
+        Found { remote, pull }: &'a Found,
+        state: &'a TicketState,
+        cx: &Context,
+    ) -> Result<Self, Refusal> {
+        let (mut ticket, mut status) = (state.data.clone(), state.resume.status.clone());
+        ticket.set_pull(pull.clone().filter(|pull| pull.open));
+        if let Some(branch) = &remote.branch {
+            if request.pull().is_some() && ticket.pull.is_none() {
+                return Err(Refusal::PullClosed);
             }
-            None if case.remote.is_none() => start_afresh(request, &mut case, cx)?,
-            None => resume(&mut case, cx)?,
-        },
-        _ if case.remote.is_none() => return Err(Refusal::BranchGone.into()),
-        Request::Approve { commit, .. } => approve(commit, &mut case)?,
-        Request::Fix { .. } if kept.is_some_and(|kept| kept.unpushed) => return Err(Refusal::UnpushedWork.into()),
-        Request::Repair { .. } | Request::Rejoin if kept.is_some_and(|kept| kept.unpushed) => {
-            return Err(Refusal::NoErrand.into());
-        }
-        Request::Repair { commit } => errand::repair(commit, found.looked, &mut case, cx)?,
-        Request::Rejoin => errand::rejoin(found.looked, &mut case)?,
-        Request::Fix { scope, .. } => fix(scope, &mut case)?,
-        Request::Review { .. } => {
-            case.job = Job::Review;
-            StageName::Assess
-        }
-        _ => return Err(Refusal::NoErrand.into()),
-    };
-    let replaces_kept = case.job == Job::Pipeline || kept.is_none();
-    Ok(Admitted { case, start: Start::Enter(stage), replaces_kept })
-}
-
-/// The record with what the request, the pull request and, for a ticket that the store does not know, the branch say.
-fn updated_record(request: &Request, found: &Findings, cx: &Context) -> Result<Record, Refusal> {
-    let mut record = found.record.clone();
-    record.pull = found.pull.clone().filter(|pull| pull.open);
-    if let Some(branch) = &found.remote_state.branch {
-        if request.pull().is_some() && record.pull.is_none() {
-            return Err(Refusal::PullClosed);
-        }
-        if request.brief().zip(record.issue.as_ref()).is_some_and(|(brief, issue)| brief.issue != *issue) {
-            return Err(Refusal::KeyTaken);
-        }
-        if record.standing == Standing::Unknown {
-            match state_file::read_into(&mut record, &branch.files) {
-                Err(why) if request.is_for_pipeline() => return Err(Refusal::StateFileUnreadable(why)),
-                Ok(()) | Err(_) => {}
+            if request.brief().zip(ticket.issue.as_ref()).is_some_and(|(brief, issue)| brief.issue != *issue) {
+                return Err(Refusal::KeyTaken);
+            }
+            if status == TicketStatus::Unknown {
+                match state_file::read_into(&mut ticket, &branch.files) {
+                    Ok(on_branch) => status = on_branch,
+                    Err(why) if request.is_for_pipeline() => return Err(Refusal::StateFileUnreadable(why)),
+                    Err(_) => {}
+                }
             }
         }
-    }
-    if let Some(pull) = record.pull.as_ref().filter(|_| record.title.is_empty()) {
-        record.title = pull.title.trim_start_matches(&format!("{}: ", record.key)).to_owned();
-    }
-    if let Some(brief) = request.brief() {
-        record.adopt(brief, cx.project);
-    }
-    Ok(record)
-}
-
-fn start_afresh(request: &Request, case: &mut Case, cx: &Context) -> Result<StageName, Refusal> {
-    match request.brief() {
-        Some(brief) => {
-            case.record = Record { shown: case.record.shown.clone(), ..Record::new(case.key().clone()) };
-            case.record.adopt(brief, cx.project);
+        if ticket.title.is_empty()
+            && let Some(pull) = &ticket.pull
+        {
+            ticket.title = pull.title.trim_start_matches(&format!("{}: ", ticket.key)).to_owned();
         }
-        None if case.record.pushed.is_some() || request.pull().is_some() => return Err(Refusal::BranchGone),
-        None if case.record.issue.is_none() => return Err(Refusal::UnknownTicket),
-        None => case.record.spent = Usd::ZERO,
-    }
-    Ok(StageName::Plan)
-}
-
-fn resume(case: &mut Case, cx: &Context) -> Result<StageName, Refusal> {
-    let limit = cx.policy().resumes;
-    let stage = match case.record.standing.clone() {
-        Standing::Unknown | Standing::Done => return Err(Refusal::NothingToResume),
-        Standing::AwaitingApproval => return Err(Refusal::AwaitingApproval),
-        Standing::Planning(_) => StageName::Answers,
-        Standing::Stopped(_) if case.record.resumes >= limit => return Err(Refusal::ResumesSpent(limit)),
-        Standing::Stopped(setback) => {
-            case.record.resumes += 1;
-            // A person may have added to the report on the branch.
-            case.setback = setback.map(|setback| match setback.report.filter(|report| case.files().has(*report)) {
-                Some(report) => Setback::with_report(setback.gate, setback.reason, report, case.files()),
-                None => setback,
-            });
-            StageName::Implement
+        if let Some(brief) = request.brief() {
+            ticket.update_from(brief, cx.project);
         }
-    };
-    case.record.spent = Usd::ZERO;
-    Ok(stage)
-}
+        let fits = |run: &&SuspendedRun| ticket.issue == state.data.issue && run.still_fits(request, remote);
+        let suspended = state.resume.suspended.as_deref().filter(fits);
+        Ok(Self { id, ticket, status, remote, suspended })
+    }
 
-fn approve(shown: &CommitId, case: &mut Case) -> Result<StageName, Refusal> {
-    if case.record.standing != Standing::AwaitingApproval {
-        return Err(Refusal::NotAwaitingApproval);
+    /// For a request that a person made. `auto_fix` has the others.
+    pub fn admit(self, request: &Request, cx: &Context) -> Result<Admitted, Refusal> {
+        let has_branch = self.remote.branch.is_some();
+        match request {
+            Request::Ready { .. } | Request::Retry { .. } => match self.suspended {
+                Some(suspended) => Ok(self.continue_run(suspended, cx)),
+                None if has_branch => self.resume(cx),
+                None => self.start_afresh(request, cx),
+            },
+            _ if !has_branch => Err(Refusal::BranchGone),
+            Request::Approve { commit, .. } => self.approve(commit, cx),
+            Request::Fix { pull, scope } => self.fix_comments(*pull, scope, cx),
+            Request::Review { pull } => {
+                Ok(self.new_run(RunKind::Review { pull: *pull, posted: None }, StageName::ReviewPull, cx))
+            }
+            _ => Err(Refusal::NoAutoFix),
+        }
     }
-    if *shown != case.snapshot.work.head {
-        return Err(Refusal::BranchMovedSinceApproval);
-    }
-    case.files().text(Artifact::Requirements).map_err(Refusal::NoSpec)?;
-    let spec = case.spec();
-    let open: Vec<_> = spec.open_questions().cloned().collect();
-    match &spec.status {
-        _ if !open.is_empty() => Err(Refusal::OpenQuestions(open)),
-        Some(Reading::Clear(SpecStatus::NeedsClarification)) => Err(Refusal::SpecNeedsClarification),
-        Some(Reading::Unclear(why)) => Err(Refusal::NoSpec(why.clone())),
-        Some(Reading::Clear(_)) | None => Ok(StageName::Approve),
-    }
-}
 
-fn fix(scope: &FixScope, case: &mut Case) -> Result<StageName, Refusal> {
-    if matches!(scope, FixScope::Scoped { roots, .. } if roots.is_empty()) {
-        errand::ensure_own_and_ready(case)?;
+    pub fn new_run(self, kind: RunKind, stage: StageName, cx: &Context) -> Admitted {
+        let Self { id, ticket, status, remote, suspended } = self;
+        let keeps_suspended = suspended.is_some() && (kind.is_review() || kind.fixes().is_some());
+        let run = RunData::new(id, ticket.key.clone(), kind, remote.clone(), ticket.thread(cx.project), cx.now);
+        Admitted { ticket, status, run, start: Start::Enter(stage), keeps_suspended }
     }
-    if !case.record.standing.is_past_planning() {
-        return Err(Refusal::OnlySpecSoFar);
+
+    /// The number of the pull request, if CAF may work on it without a command: it must be CAF's own, and ready.
+    pub fn own_ready_pull(&self) -> Result<u64, Refusal> {
+        match &self.ticket.pull {
+            Some(PullRequest { number, draft: false, .. })
+                if self.ticket.auto_fixes.own_pull == Some(*number) && self.status.is_past_planning() =>
+            {
+                Ok(*number)
+            }
+            _ => Err(Refusal::NoAutoFix),
+        }
     }
-    (case.job, case.planned) = (Job::Fix, true);
-    case.fixes.scope = scope.clone();
-    Ok(StageName::Gather)
+
+    pub fn has_unpushed_work(&self) -> bool {
+        self.suspended.is_some_and(|run| run.is_unpushed)
+    }
+
+    /// With a fresh budget and fresh retries.
+    fn continue_run(self, suspended: &SuspendedRun, cx: &Context) -> Admitted {
+        let ticket = TicketData { spent: Usd::ZERO, ..self.ticket };
+        let run = RunData {
+            thread: ticket.thread(cx.project),
+            started_at: cx.now,
+            // A person may have changed the checks, or the machine.
+            base_checks: None,
+            retries: Default::default(),
+            ..suspended.data.clone()
+        };
+        Admitted { ticket, status: self.status, run, start: suspended.start.clone(), keeps_suspended: false }
+    }
+
+    fn start_afresh(mut self, request: &Request, cx: &Context) -> Result<Admitted, Refusal> {
+        match request.brief() {
+            Some(brief) => {
+                self.ticket = TicketData { in_history: self.ticket.in_history, ..TicketData::new(self.ticket.key) };
+                self.ticket.update_from(brief, cx.project);
+                self.status = TicketStatus::Unknown;
+            }
+            None if self.ticket.pushed.is_some() || request.pull().is_some() => return Err(Refusal::BranchGone),
+            None if self.ticket.issue.is_none() => return Err(Refusal::UnknownTicket),
+            None => self.ticket.spent = Usd::ZERO,
+        }
+        Ok(self.new_run(RunKind::Ticket, StageName::Plan, cx))
+    }
+
+    /// A new run from the work on the branch.
+    fn resume(mut self, cx: &Context) -> Result<Admitted, Refusal> {
+        let limit = cx.policy().resumes;
+        self.ticket.spent = Usd::ZERO;
+        match self.status.clone() {
+            TicketStatus::Unknown | TicketStatus::Done => Err(Refusal::NothingToResume),
+            TicketStatus::AwaitingApproval => Err(Refusal::AwaitingApproval),
+            TicketStatus::Planning(_) => Ok(self.new_run(RunKind::Ticket, StageName::Answers, cx)),
+            TicketStatus::Stopped { .. } if self.ticket.resumes >= limit => Err(Refusal::ResumesSpent(limit)),
+            TicketStatus::Stopped { failure, .. } => {
+                self.ticket.resumes += 1;
+                let mut admitted = self.new_run(RunKind::Ticket, StageName::Implement, cx);
+                let files = admitted.run.files();
+                // A person may have added to the report on the branch.
+                let reread = |failure: GateFailure| match failure.report.filter(|report| files.has(*report)) {
+                    Some(report) => GateFailure::with_report(failure.gate, failure.reason, report, files),
+                    None => failure,
+                };
+                admitted.run.briefing.gate_failure = failure.map(reread);
+                Ok(admitted)
+            }
+        }
+    }
+
+    /// `shown` is the commit that the pull request showed when it was approved.
+    fn approve(self, shown: &CommitId, cx: &Context) -> Result<Admitted, Refusal> {
+        if self.status != TicketStatus::AwaitingApproval {
+            return Err(Refusal::NotAwaitingApproval);
+        }
+        let admitted = self.new_run(RunKind::Ticket, StageName::Approve, cx);
+        if *shown != admitted.run.snapshot.work.head {
+            return Err(Refusal::BranchMovedSinceApproval);
+        }
+        admitted.run.files().text(Artifact::Requirements).map_err(Refusal::NoSpec)?;
+        let spec = admitted.run.spec();
+        let open: Vec<_> = spec.open_questions().cloned().collect();
+        match &spec.status {
+            _ if !open.is_empty() => Err(Refusal::OpenQuestions(open)),
+            Some(Reading::Clear(SpecStatus::NeedsClarification)) => Err(Refusal::SpecNeedsClarification),
+            Some(Reading::Unclear(why)) => Err(Refusal::NoSpec(why.clone())),
+            Some(Reading::Clear(_)) | None => Ok(admitted),
+        }
+    }
+
+    fn fix_comments(self, pull: u64, scope: &FixScope, cx: &Context) -> Result<Admitted, Refusal> {
+        if self.has_unpushed_work() {
+            return Err(Refusal::UnpushedWork);
+        }
+        let is_from_review_alone = matches!(scope, FixScope::Scoped { roots, .. } if roots.is_empty());
+        if is_from_review_alone {
+            self.own_ready_pull()?;
+        }
+        if !self.status.is_past_planning() {
+            return Err(Refusal::OnlySpecSoFar);
+        }
+        let kind = RunKind::FixComments { pull, fixes: Fixes::new(scope.clone()) };
+        Ok(self.new_run(kind, StageName::CollectComments, cx))
+    }
 }

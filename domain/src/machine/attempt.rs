@@ -1,4 +1,4 @@
-//! What one start of an agent may spend, and what it has.
+//! The budget and spend of one start of an agent.
 //!
 //! An estimate counts against the day while the agent runs. So agents that run at once see each other's spend, and one
 //! that never reports its cost is paid for all the same.
@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Context;
+use super::context::Context;
 use crate::{Cost, Timestamp, Usd};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Attempt {
     pub budget: Usd,
     started_at: Timestamp,
-    /// The estimate that the day's spend holds, and when it was made.
+    /// The estimate that has been added to the day's spend so far, and when.
     metered: Usd,
     metered_at: Timestamp,
 }
@@ -31,14 +31,13 @@ impl Attempt {
         }
     }
 
-    /// The day is spent, and others have had part of this budget. Otherwise the CLI, which knows better, keeps to it.
-    pub fn is_crowded_out(&self, cx: &Context) -> bool {
-        let (day, spent) = (cx.policy().day_budget, cx.shared.spent_today);
+    /// Whether other agents have used up today's budget since this one started. The CLI enforces its own limit.
+    pub fn day_budget_used_by_others(&self, day: Usd, spent: Usd) -> bool {
         let spent_by_others = spent.saturating_sub(self.metered);
         spent >= day && day.saturating_sub(spent_by_others) < self.budget
     }
 
-    /// The cost, for want of a report.
+    /// The cost to use when the agent reported none.
     pub fn estimate(&self) -> Cost {
         Cost { usd: self.metered, estimated: self.metered > Usd::ZERO }
     }
@@ -48,7 +47,7 @@ impl Attempt {
         self.metered_at.since(self.started_at)
     }
 
-    /// Puts `cost` in the estimate's place.
+    /// Replaces the estimate in the day's spend with the real `cost`.
     pub fn settle(self, cost: Usd, cx: &mut Context) {
         cx.spend(cost.saturating_sub(self.metered));
         // Another day's estimate is not in today's spend.

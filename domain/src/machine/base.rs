@@ -1,57 +1,66 @@
-//! Before each agent starts, a run looks at how the checks stand on the base.
+//! Before each agent starts, the run looks at how the checks stand on the base commit.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::run::Run;
-use super::stop::Stop;
-use super::{CheckoutOp, Context, Step};
-use crate::{Baseline, EventKind, Job, StageName, text};
+use super::context::RunContext;
+use super::step::{CheckoutOp, Step};
+use crate::state::{RunData, Stop};
+use crate::{Baseline, Cost, EventKind, StageName, text};
 
 /// How long the first implementer waits for the base's checks.
 const PATIENCE: Duration = Duration::from_mins(1);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct BaseLook {
-    /// The next agent may start with what is known.
+    /// No agent has started since the last look.
     pub is_fresh: bool,
+    /// An implementer has waited once, and no other will.
     has_waited: bool,
 }
 
-impl Run {
+impl BaseLook {
     /// The step that must come before the next agent, if there is one.
-    pub(super) fn base_step(&self) -> Option<Step> {
-        if self.base_look.is_fresh || self.knows_base() || self.case.job == Job::Review || self.has_attempt() {
+    pub fn step(&self, stage: StageName, run: &RunData) -> Option<Step> {
+        if self.is_fresh || is_known(run) || run.kind.is_review() {
             return None;
         }
-        let patience = if self.writes_code() && !self.base_look.has_waited { PATIENCE } else { Duration::ZERO };
-        Some(self.case.in_checkout(CheckoutOp::TryBase { patience }))
+        let patience = if writes_code(stage) && !self.has_waited { PATIENCE } else { Duration::ZERO };
+        Some(Step::in_checkout(run, CheckoutOp::TryBase { patience }))
     }
 
-    pub(super) fn base_tried(&mut self, mut baseline: Baseline, took: Duration, cx: &mut Context) {
-        self.case.book_commands(0, took);
+    pub fn apply(
+        &mut self,
+        mut baseline: Baseline,
+        took: Duration,
+        stage: StageName,
+        cx: &mut RunContext,
+    ) -> Result<(), Stop> {
+        cx.ticket.add_to_ledger(None, 0, Cost::default(), took);
         if let Some(problem) = baseline.problem.take() {
-            return self.halt(Stop::Setup(problem), cx);
+            return Err(Stop::Setup(problem));
         }
-        self.base_look = BaseLook { is_fresh: true, has_waited: self.base_look.has_waited || self.writes_code() };
+        self.is_fresh = true;
+        self.has_waited |= writes_code(stage);
         if baseline.is_complete {
             cx.emit(EventKind::BaseTried { summary: text::base_summary(&baseline) });
         }
-        self.case.base_checks = Some(baseline);
+        cx.run.base_checks = Some(baseline);
+        Ok(())
     }
+}
 
-    /// Code is not worth paying for if it can never be checked. A spec still is.
-    pub(super) fn is_interrupted_by(&self, baseline: &Baseline) -> bool {
-        let is_news = baseline.commit == self.case.snapshot.work.base && !self.knows_base();
-        baseline.problem.is_some() && is_news && self.writes_code() && self.has_attempt()
-    }
+/// Whether `baseline` stops this stage's agent. Code that can never be checked is not worth paying for; a spec still is.
+pub(super) fn interrupts(baseline: &Baseline, stage: StageName, run: &RunData) -> bool {
+    let is_new = baseline.commit == run.snapshot.work.base && !is_known(run);
+    baseline.problem.is_some() && is_new && writes_code(stage)
+}
 
-    fn knows_base(&self) -> bool {
-        self.case.baseline().is_some_and(|baseline| baseline.is_complete)
-    }
+fn is_known(run: &RunData) -> bool {
+    run.baseline().is_some_and(|baseline| baseline.is_complete)
+}
 
-    fn writes_code(&self) -> bool {
-        matches!(self.stage.name(), StageName::Implement | StageName::Fix)
-    }
+fn writes_code(stage: StageName) -> bool {
+    matches!(stage, StageName::Implement | StageName::Fix)
 }

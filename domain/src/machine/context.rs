@@ -1,13 +1,15 @@
 use serde::{Deserialize, Serialize};
 
+use crate::state::{BranchTip, RunData, RunView, TicketData, TicketStatus};
 use crate::{AgentPause, Event, EventKind, Policy, Project, Shared, Timestamp, UniqueId, Usd};
 
-/// What a ticket is told about the world, and what it tells back, between two saves.
+/// The world as a ticket sees it while it handles one input. It also collects the [`Changes`] that follow.
 #[derive(Debug)]
 pub struct Context<'a> {
     pub(crate) now: Timestamp,
     pub(crate) project: &'a Project,
     pub(crate) shared: Shared,
+    pub(crate) is_shutting_down: bool,
     pub(crate) changes: Changes,
 }
 
@@ -22,15 +24,12 @@ pub struct Changes {
 
 impl<'a> Context<'a> {
     pub fn new(now: Timestamp, project: &'a Project, shared: Shared) -> Self {
-        Self { now, project, shared, changes: Changes::default() }
+        Self { now, project, shared, is_shutting_down: false, changes: Changes::default() }
     }
 
-    pub fn now(&self) -> Timestamp {
-        self.now
-    }
-
-    pub fn into_changes(self) -> Changes {
-        self.changes
+    /// A worker that is shutting down starts nothing new.
+    pub fn shutting_down(self, is_shutting_down: bool) -> Self {
+        Self { is_shutting_down, ..self }
     }
 
     pub(crate) fn policy(&self) -> &'a Policy {
@@ -52,9 +51,39 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Issues ids that never repeat, and that a replay from the saved ticket issues again.
+/// What a run and its stages work on.
+pub(super) struct RunContext<'a, 'p> {
+    pub world: &'a mut Context<'p>,
+    pub ticket: &'a mut TicketData,
+    pub status: &'a TicketStatus,
+    pub run: &'a mut RunData,
+}
+
+impl<'p> RunContext<'_, 'p> {
+    pub fn view(&self) -> RunView<'_> {
+        RunView { project: self.world.project, ticket: self.ticket, status: self.status, run: self.run }
+    }
+
+    pub fn policy(&self) -> &'p Policy {
+        self.world.policy()
+    }
+
+    pub fn emit(&mut self, kind: EventKind) {
+        self.world.emit(kind);
+    }
+
+    /// The run's last commit is now the tip of the ticket's branch.
+    pub fn mark_pushed(&mut self) {
+        let commit = self.run.snapshot.work.parent.clone();
+        self.ticket.pushed = Some(commit.clone());
+        self.run.remote = Some(BranchTip { commit, code: self.run.code().clone() });
+        self.run.has_pushed = true;
+    }
+}
+
+/// Makes unique ids from a saved seed, so that a step which is repeated after a crash gets the same id.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Ids {
+pub(super) struct Ids {
     seed: String,
     issued: u64,
 }

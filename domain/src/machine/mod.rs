@@ -1,33 +1,44 @@
-//! The state machine. A [`Ticket`] says what to do next and takes the outcome; the caller does the I/O and saves the
-//! ticket in between.
+//! The state machine. A [`Ticket`] takes an [`Input`] and says what to do [`Next`]. The caller does the I/O, and saves
+//! the ticket in between.
+//!
+//! A module imports only those below it:
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `ticket` | The way in and the way out |
+//! | `requests` | What a request does when it arrives |
+//! | `activity`, `admission`, `auto_fix`, `admit`, `close` | From a request to a run, and from a run's end to its comments |
+//! | `ticket_state`, `resume`, `inbox` | What outlasts a run |
+//! | `run`, `publish`, `agents`, `base`, `stages`, `route` | One run |
+//! | `outbox`, `history`, `status`, `state_file`, `attempt`, `backoff`, `step`, `context` | Parts that the others use |
 
+mod activity;
 mod admission;
 mod admit;
+mod agents;
 mod attempt;
+mod auto_fix;
+mod backoff;
 mod base;
-pub(crate) mod case;
-pub(crate) mod closing;
+mod close;
 mod context;
-pub(crate) mod errand;
+mod history;
 mod inbox;
 mod migrations;
 mod outbox;
-mod pacing;
-mod parsed;
-pub(crate) mod record;
-pub(crate) mod refusal;
+mod publish;
+mod requests;
+mod resume;
 mod route;
 mod run;
-mod showing;
-pub(crate) mod stages;
+mod stages;
 mod state_file;
+mod status;
 mod step;
-pub(crate) mod stop;
 mod ticket;
-pub(crate) mod turn;
-pub(crate) mod verdicts;
+mod ticket_state;
 
 pub use context::{Changes, Context};
 pub use route::diagram;
 pub use step::{CheckoutOp, Next, Outcome, Post, Step, TicketUpdate};
-pub use ticket::Ticket;
+pub use ticket::{Input, Signal, Ticket};

@@ -1,153 +1,208 @@
-//! Comments and ticket updates on their way out. They have their own pacing, so a tracker's outage holds up no run.
+//! Comments and ticket updates that wait to be sent. Each service has its own backoff, so that one's outage holds up
+//! neither the run nor the other services.
 
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::context::Ids;
-use super::pacing::Pacing;
-use super::record::Record;
-use super::{Context, Next, Outcome, Post, Step, TicketUpdate};
-use crate::{CommentId, EventKind, Issue, Thread, TicketPhase, Timestamp};
+use super::backoff::Backoff;
+use super::context::{Context, Ids};
+use super::step::{Next, Outcome, Post, Step, TicketUpdate};
+use crate::state::TicketData;
+use crate::{CommentId, EventKind, Issue, Thread, Timestamp, TrackerName};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Outbox {
+pub(super) struct Outbox {
     ids: Ids,
-    posts: VecDeque<Post>,
-    /// The first of `posts` may have arrived already.
-    maybe_sent: bool,
-    /// They go after the comments, which explain them.
+    comments: VecDeque<QueuedComment>,
+    /// Sent after the comments, which explain them.
     updates: VecDeque<(Issue, TicketUpdate)>,
-    pacing: Pacing,
-    progress: Option<Progress>,
+    progress: Option<ProgressComment>,
+    /// Only the services whose last call failed.
+    backoffs: Vec<(Service, Backoff)>,
 }
 
-/// The latest run's progress comment. An update that fails is not repeated: the next one replaces it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Progress {
+struct QueuedComment {
     post: Post,
-    comment: Option<CommentId>,
+    /// An earlier try may have arrived, so the worker must look before it posts.
     maybe_sent: bool,
-    outdated: bool,
-    /// The run is over, so no next update will come, and this one is repeated until it arrives.
-    last: bool,
+}
+
+/// The one comment that a run keeps editing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct ProgressComment {
+    post: Post,
+    delivery: Delivery,
+    /// `post` has text that is still to be sent.
+    is_due: bool,
+    /// The run is over. Only this last text is retried; an earlier one that fails is replaced by the next.
+    is_final: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Delivery {
+    Unsent,
+    MaybeSent,
+    Sent(CommentId),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Service {
+    GitHost,
+    Tracker(TrackerName),
+}
+
+impl Service {
+    fn of(thread: &Thread) -> Self {
+        match thread {
+            Thread::Issue(issue) => Self::Tracker(issue.tracker.clone()),
+            Thread::Pull(_) => Self::GitHost,
+        }
+    }
 }
 
 impl Outbox {
     pub fn new(ids: Ids) -> Self {
-        Self {
-            ids,
-            posts: VecDeque::new(),
-            maybe_sent: false,
-            updates: VecDeque::new(),
-            pacing: Pacing::default(),
-            progress: None,
-        }
+        Self { ids, comments: VecDeque::new(), updates: VecDeque::new(), progress: None, backoffs: Vec::new() }
     }
 
-    pub fn say(&mut self, thread: Option<Thread>, body: String) {
+    /// With no thread, the request came from a shell and nobody is told.
+    pub fn comment(&mut self, thread: Option<Thread>, body: String) {
         if let Some(thread) = thread {
-            self.posts.push_back(Post { id: self.ids.next(), thread, body });
+            let post = Post { id: self.ids.next(), thread, body };
+            self.comments.push_back(QueuedComment { post, maybe_sent: false });
         }
     }
 
-    pub fn show_phase(&mut self, record: &Record, phase: TicketPhase) {
-        self.tell_tracker(record, TicketUpdate::Phase(phase));
-    }
-
-    pub fn tell_tracker(&mut self, record: &Record, update: TicketUpdate) {
-        self.updates.extend(record.issue.clone().map(|issue| (issue, update)));
+    pub fn update_tracker(&mut self, ticket: &TicketData, update: TicketUpdate) {
+        self.updates.extend(ticket.issue.clone().map(|issue| (issue, update)));
     }
 
     pub fn show_progress(&mut self, thread: Option<Thread>, body: String) {
-        match &mut self.progress {
-            Some(progress) if !progress.last => (progress.post.body, progress.outdated) = (body, true),
-            _ => {
-                self.progress = thread.map(|thread| Progress {
-                    post: Post { id: self.ids.next(), thread, body },
-                    comment: None,
-                    maybe_sent: false,
-                    outdated: true,
-                    last: false,
-                });
-            }
-        }
-    }
-
-    /// A run that showed no progress gets no such comment now.
-    pub fn end_progress(&mut self, body: String) {
-        if let Some(progress) = self.progress.as_mut().filter(|progress| !progress.last) {
+        if let Some(progress) = self.progress.as_mut().filter(|progress| !progress.is_final) {
             progress.post.body = body;
-            progress.outdated = progress.comment.is_some() || progress.maybe_sent;
-            progress.last = true;
+            progress.is_due = true;
+        } else {
+            self.progress = thread.map(|thread| ProgressComment {
+                post: Post { id: self.ids.next(), thread, body },
+                delivery: Delivery::Unsent,
+                is_due: true,
+                is_final: false,
+            });
         }
     }
 
-    /// Whatever was under way when the last worker was lost may have arrived.
-    pub fn doubt(&mut self) {
-        self.maybe_sent = !self.posts.is_empty();
-        if let Some(progress) = &mut self.progress {
-            progress.maybe_sent |= progress.outdated;
+    /// A run that never posted its progress does not do so now.
+    pub fn end_progress(&mut self, body: String) {
+        if let Some(progress) = self.progress.as_mut().filter(|progress| !progress.is_final) {
+            progress.post.body = body;
+            progress.is_due = progress.delivery != Delivery::Unsent;
+            progress.is_final = true;
         }
     }
 
+    /// The last worker was lost, perhaps while it was sending the first comment for any of the services.
+    pub fn mark_maybe_sent(&mut self) {
+        let mut seen = Vec::new();
+        for comment in &mut self.comments {
+            let service = Service::of(&comment.post.thread);
+            comment.maybe_sent |= !seen.contains(&service);
+            seen.push(service);
+        }
+        if let Some(progress) = self.progress.as_mut().filter(|progress| progress.is_due) {
+            progress.mark_maybe_sent();
+        }
+    }
+
+    /// The first step whose service is not backing off.
     pub fn next(&self, now: Timestamp) -> Next {
-        let step = match (self.posts.front(), self.progress.as_ref().filter(|progress| progress.outdated)) {
-            (Some(post), _) => Step::Post { post: post.clone(), maybe_sent: self.maybe_sent },
-            _ if let Some((issue, update)) = self.updates.front() => Step::TellTracker(issue.clone(), update.clone()),
-            (None, Some(Progress { post, comment: Some(comment), .. })) => {
-                Step::EditComment { post: post.clone(), comment: comment.clone() }
+        let comments = self.comments.iter().map(|QueuedComment { post, maybe_sent }| {
+            (Service::of(&post.thread), Step::Post { post: post.clone(), maybe_sent: *maybe_sent })
+        });
+        let updates = self.updates.iter().map(|(issue, update)| {
+            (Service::Tracker(issue.tracker.clone()), Step::TellTracker(issue.clone(), update.clone()))
+        });
+        let progress = self.progress.iter().filter(|it| it.is_due).map(|it| (Service::of(&it.post.thread), it.step()));
+        let mut waits = Vec::new();
+        for (service, step) in comments.chain(updates).chain(progress) {
+            let backoff = self.backoffs.iter().find(|(failed, _)| *failed == service);
+            match backoff.and_then(|(_, backoff)| backoff.waits_until(now)) {
+                Some(until) => waits.push(until),
+                None => return Next::Do(step.into()),
             }
-            (None, Some(Progress { post, maybe_sent, .. })) => {
-                Step::Post { post: post.clone(), maybe_sent: *maybe_sent }
-            }
-            (None, None) => return Next::AwaitInput,
+        }
+        waits.into_iter().min().map_or(Next::AwaitInput, Next::SleepUntil)
+    }
+
+    pub fn update_ended(&mut self, issue: &Issue, outcome: Outcome, cx: &mut Context) {
+        if self.will_retry(Service::Tracker(issue.tracker.clone()), &outcome, cx) {
+            return;
+        }
+        if let Outcome::Failed(failure) = outcome {
+            cx.emit(EventKind::UpdateLost { reason: failure.message });
+        }
+        if let Some(index) = self.updates.iter().position(|(queued, _)| queued == issue) {
+            self.updates.remove(index);
+        }
+    }
+
+    pub fn post_ended(&mut self, sent: &Post, outcome: Outcome, cx: &mut Context) {
+        let Some(index) = self.comments.iter().position(|comment| comment.post.id == sent.id) else {
+            return self.progress_ended(sent, outcome, cx);
         };
-        self.pacing.waits_until(now).map_or_else(|| Next::Do(step.into()), Next::SleepUntil)
+        if self.will_retry(Service::of(&sent.thread), &outcome, cx) {
+            self.comments[index].maybe_sent = true;
+            return;
+        }
+        if let Outcome::Failed(failure) = outcome {
+            cx.emit(EventKind::CommentLost { reason: failure.message });
+        }
+        self.comments.remove(index);
     }
 
-    pub fn apply_to_update(&mut self, outcome: &Outcome, cx: &mut Context) {
-        if !is_to_repeat(outcome, true, &mut self.pacing, cx) {
-            if let Outcome::Failed(failure) = outcome {
-                cx.emit(EventKind::UpdateLost { reason: failure.message.clone() });
+    fn progress_ended(&mut self, sent: &Post, outcome: Outcome, cx: &Context) {
+        let Some(mut progress) = self.progress.take_if(|progress| progress.post.id == sent.id) else { return };
+        let is_replaced_by_next = !progress.is_final && matches!(outcome, Outcome::Failed(_));
+        progress.is_due = !is_replaced_by_next && self.will_retry(Service::of(&sent.thread), &outcome, cx);
+        match outcome {
+            Outcome::Posted(comment) => {
+                // The worker may have found an earlier copy, with older text, and posted nothing.
+                progress.is_due = progress.delivery == Delivery::MaybeSent || progress.post != *sent;
+                progress.delivery = Delivery::Sent(comment);
             }
-            self.updates.pop_front();
+            _ => progress.mark_maybe_sent(),
         }
+        self.progress = Some(progress);
     }
 
-    pub fn apply(&mut self, sent: &Post, outcome: Outcome, cx: &mut Context) {
-        let progress = self.progress.as_mut().filter(|progress| progress.post.id == sent.id);
-        let must_arrive = progress.as_ref().is_none_or(|progress| progress.last);
-        let again = is_to_repeat(&outcome, must_arrive, &mut self.pacing, cx);
-        match (progress, outcome) {
-            (Some(progress), Outcome::Posted(comment)) => {
-                // A copy that was found, not posted, holds an earlier text.
-                progress.outdated = progress.maybe_sent || progress.post != *sent;
-                progress.comment = Some(comment);
-            }
-            (Some(progress), outcome) => {
-                progress.maybe_sent |= outcome != Outcome::Done;
-                progress.outdated = again;
-            }
-            (None, _) if again => self.maybe_sent = true,
-            (None, outcome) => {
-                if let Outcome::Failed(failure) = outcome {
-                    cx.emit(EventKind::CommentLost { reason: failure.message });
-                }
-                self.posts.pop_front();
-                self.maybe_sent = false;
-            }
+    /// Whether the call is to be made again. Starts, lengthens or ends the service's backoff.
+    fn will_retry(&mut self, service: Service, outcome: &Outcome, cx: &Context) -> bool {
+        if *outcome == Outcome::Interrupted {
+            return true;
         }
+        let earlier = self.backoffs.extract_if(.., |(failed, _)| *failed == service).next();
+        let mut backoff = earlier.map(|(_, backoff)| backoff).unwrap_or_default();
+        let retries = matches!(outcome, Outcome::Failed(failure) if backoff.retry_at(failure, cx).is_some());
+        if retries {
+            self.backoffs.push((service, backoff));
+        }
+        retries
     }
 }
 
-fn is_to_repeat(outcome: &Outcome, must_arrive: bool, pacing: &mut Pacing, cx: &Context) -> bool {
-    let again = match outcome {
-        Outcome::Failed(failure) => must_arrive && pacing.retry_at(failure, cx).is_some(),
-        outcome => *outcome == Outcome::Interrupted,
-    };
-    if !again {
-        *pacing = Pacing::default();
+impl ProgressComment {
+    fn step(&self) -> Step {
+        let post = self.post.clone();
+        match &self.delivery {
+            Delivery::Sent(comment) => Step::EditComment { post, comment: comment.clone() },
+            delivery => Step::Post { post, maybe_sent: *delivery == Delivery::MaybeSent },
+        }
     }
-    again
+
+    fn mark_maybe_sent(&mut self) {
+        if self.delivery == Delivery::Unsent {
+            self.delivery = Delivery::MaybeSent;
+        }
+    }
 }

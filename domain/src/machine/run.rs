@@ -1,201 +1,318 @@
-//! One run: its current stage, and all that is handled once above the stages.
+//! One run, from stage to stage. Cancels, failed steps and retries are handled here, once for all stages.
 
-use std::collections::BTreeSet;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde::{Deserialize, Serialize};
 
-use super::base::BaseLook;
-use super::case::Case;
-use super::context::Ids;
+use super::agents::{AfterAttempt, Agents};
+use super::attempt::Attempt;
+use super::backoff::Backoff;
+use super::base::{self, BaseLook};
+use super::context::{Ids, RunContext};
+use super::history;
 use super::outbox::Outbox;
-use super::pacing::Pacing;
+use super::publish::{FinishedRun, Publish, PublishEnd};
 use super::route::{Exit, route};
-use super::stages::publish::Publish;
-use super::stages::{Effect, Stage, Verdict};
-use super::stop::{Setback, Stop};
-use super::turn::{Turn, Wait};
-use super::{CheckoutOp, Context, Next, Outcome};
-use crate::{
-    Agent, AttachmentSource, CommitId, EventKind, Failure, Gate, Project, SetupProblem, StageName, Timestamp, text,
-};
+use super::stages::{Effect, Stage, Task, Verdict};
+use super::step::{CheckoutOp, Next, Outcome, Step, WRONG_OUTCOME};
+use crate::state::{Ending, GateFailure, RunData, RunView, Stop};
+use crate::{Baseline, EventKind, Failure, Gate, SetupProblem, Snapshot, StageName, Timestamp};
+
+/// `Break` when the run is over.
+pub(super) type Flow<T = ()> = ControlFlow<Box<FinishedRun>, T>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Run {
-    pub case: Case,
-    pub stage: Stage,
-    pub cancelled: bool,
-    /// `Publish` has passed.
-    pub over: bool,
-    pub(super) ids: Ids,
-    pub(super) pacing: Pacing,
-    pub(super) turn: Option<Turn>,
-    pub(super) base_look: BaseLook,
-    pub(super) started: BTreeSet<Agent>,
-    /// The wait that people were told of, until an agent gets through again.
-    pub(super) told: Option<Wait>,
+pub(super) struct Run {
+    phase: Phase,
+    /// A cancel has come. It takes effect once the running step has ended, and its work is saved.
+    pub is_cancelled: bool,
+    backoff: Backoff,
+    agents: Agents,
+    base_look: BaseLook,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Phase {
+    Working(Stage),
+    Publishing(Box<Publish>),
 }
 
 /// Where a run begins.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Start {
+pub(super) enum Start {
     Enter(StageName),
-    /// In the middle of a stage that was cut short.
-    Continue(Box<Stage>),
+    /// In the middle of a stage that was interrupted.
+    Continue(Stage),
+    /// The work is done, and only publishing it failed.
+    Publish(Box<Publish>),
+}
+
+/// Where a run goes when a stage has ended.
+enum Destination {
+    Stage(StageName),
+    Publish { ending: Box<Ending>, interrupted: Option<Stage> },
 }
 
 impl Run {
-    pub fn start(case: Case, start: Start, ids: Ids, cx: &mut Context) -> Self {
-        let (job, title) = (case.job, case.record.title.clone());
-        cx.emit(EventKind::RunStarted { job, title, repo: cx.project.repo.clone(), origin: case.origin() });
-        let stage = match &start {
-            Start::Enter(name) => Stage::new(*name),
-            Start::Continue(stage) => (**stage).clone(),
+    pub fn start(start: Start, ids: Ids, cx: &mut RunContext) -> Flow<Self> {
+        cx.emit(history::run_started(cx.view()));
+        let phase = match start {
+            Start::Enter(name) => go_to(Destination::Stage(name), cx)?,
+            Start::Continue(stage) => entered(Phase::Working(stage), cx),
+            Start::Publish(publish) => entered(Phase::Publishing(publish), cx),
         };
-        let mut run = Self {
-            case,
-            stage,
-            cancelled: false,
-            over: false,
-            ids,
-            pacing: Pacing::default(),
-            turn: None,
+        history::record_changes(cx);
+        let agents = Agents::new(ids);
+        Continue(Self {
+            phase,
+            is_cancelled: false,
+            backoff: Backoff::default(),
+            agents,
             base_look: BaseLook::default(),
-            started: BTreeSet::new(),
-            told: None,
-        };
-        let verdict = match start {
-            Start::Enter(_) => run.begin_stage(cx),
-            Start::Continue(_) => {
-                cx.emit(EventKind::StageEntered { stage: run.stage.name() });
-                None
-            }
-        };
-        run.follow(verdict, cx);
-        run
+        })
     }
 
-    pub fn next(&self, now: Timestamp, project: &Project) -> Next {
-        if let Some(until) = self.pacing.waits_until(now) {
+    pub fn next(&self, now: Timestamp, view: RunView) -> Next {
+        if let Some(until) = self.backoff.waits_until(now) {
             return Next::SleepUntil(until);
         }
-        match self.stage.rules().next(&self.case, project) {
-            Effect::Step(step) => Next::Do(step.into()),
-            Effect::Agent(_) if let Some(source) = self.attachments_to_fetch() => {
-                Next::Do(self.case.in_checkout(CheckoutOp::Attach(source)).into())
-            }
-            Effect::Agent(_) if let Some(step) = self.base_step() => Next::Do(step.into()),
-            Effect::Agent(task) => {
-                self.agent_step(task, project).map_or(Next::SleepUntil(now), |step| Next::Do(step.into()))
-            }
-        }
-    }
-
-    /// Takes in a cancel, and clears the next agent to start.
-    pub fn prepare(&mut self, outbox: &mut Outbox, cx: &mut Context) {
-        if self.cancelled && self.is_interruptible() {
-            self.halt(Stop::Cancelled, cx);
-        }
-        if !self.over
-            && self.pacing.waits_until(cx.now).is_none()
-            && self.attachments_to_fetch().is_none()
-            && self.base_step().is_none()
-            && let Some(agent) = self.stage.rules().agent(&self.case)
-        {
-            self.clear_agent(agent, outbox, cx);
-        }
-    }
-
-    pub fn apply(&mut self, outcome: Outcome, outbox: &mut Outbox, cx: &mut Context) {
-        match outcome {
-            Outcome::AgentRan { exit, changes } => self.agent_ended(exit, changes, outbox, cx),
-            Outcome::Attached(stored) => (self.case.attachments, self.pacing) = (Some(stored), Pacing::default()),
-            Outcome::Interrupted => self.write_off_attempt(cx),
-            Outcome::Failed(failure) => self.fail(&failure, cx),
-            Outcome::BaseTried { baseline, took } => {
-                self.pacing = Pacing::default();
-                self.base_tried(*baseline, took, cx);
-            }
-            Outcome::SetupFailed(run) => self.halt(Stop::Setup(SetupProblem { check: None, run }), cx),
-            Outcome::WorkLost(why) => self.halt(Stop::WorkLost(why), cx),
-            outcome => self.advance(outcome, cx),
-        }
-    }
-
-    /// Publishing is what keeps the work, so it is never cut short.
-    pub fn is_interruptible(&self) -> bool {
-        self.stage.name() != StageName::Publish
-    }
-
-    pub fn checkpoints(&self) -> impl Iterator<Item = &CommitId> {
-        self.stage.checkpoints(&self.case)
-    }
-
-    fn attachments_to_fetch(&self) -> Option<AttachmentSource> {
-        self.case.attachments.is_none().then(|| self.case.attachment_source())?
-    }
-
-    pub(super) fn advance(&mut self, outcome: Outcome, cx: &mut Context) {
-        (self.pacing, self.turn) = (Pacing::default(), None);
-        let verdict = self.stage.rules_mut().apply(outcome, &mut self.case, cx);
-        self.follow(verdict, cx);
-    }
-
-    pub(super) fn fail(&mut self, failure: &Failure, cx: &mut Context) {
-        self.write_off_attempt(cx);
-        if !self.pacing.park_after(failure, cx) {
-            self.halt(Stop::Broke(failure.message.clone()), cx);
-        }
-    }
-
-    pub fn halt(&mut self, stop: Stop, cx: &mut Context) {
-        (self.pacing, self.turn) = (Pacing::default(), None);
-        let verdict = self.stage.rules_mut().halted(stop, &mut self.case);
-        self.follow(verdict, cx);
-    }
-
-    /// Goes from stage to stage until one has something to do.
-    fn follow(&mut self, mut verdict: Option<Verdict>, cx: &mut Context) {
-        self.case.show_changes(cx);
-        while let Some(ended) = verdict {
-            let exit = match ended {
-                Verdict::Exit(exit) => Ok(exit),
-                Verdict::Failed(setback) => self.spend_retry(setback, cx),
-                Verdict::Stop(stop) => Err(stop),
-            };
-            self.stage = match exit.map(|exit| route(self.case.job, self.stage.name(), exit)) {
-                Ok(Some(name)) => Stage::new(name),
-                Ok(None) => return self.over = true,
-                Err(stop) => Stage::Publish(Publish::after(stop, &self.stage).into()),
-            };
-            verdict = self.begin_stage(cx);
-        }
-    }
-
-    fn begin_stage(&mut self, cx: &mut Context) -> Option<Verdict> {
-        let verdict = self.stage.rules_mut().begin(&mut self.case, cx);
-        if verdict.is_none() {
-            cx.emit(EventKind::StageEntered { stage: self.stage.name() });
-        }
-        verdict
-    }
-
-    fn spend_retry(&mut self, setback: Setback, cx: &mut Context) -> Result<Exit, Stop> {
-        let (count, limit) = match setback.gate {
-            Gate::Validate => (&mut self.case.validation_retries, cx.policy().validation_retries),
-            Gate::Reviewer => (&mut self.case.review_retries, cx.policy().review_retries),
-            Gate::Implementation => return Err(Stop::Gate(setback)),
+        let step = match self.effect(view) {
+            Effect::Step(step) => Some(step),
+            Effect::Agent(task) => self.agents.step(task, view),
         };
-        if *count >= limit {
-            return Err(Stop::Gate(setback));
-        }
-        *count += 1;
-        cx.emit(EventKind::GateRetried { gate: setback.gate, count: *count, limit, reason: setback.reason.clone() });
-        self.case.setback = Some(setback);
-        Ok(Exit::SentBack)
+        // Without a step, the agent's start is not saved yet. The ticket is due, and the next input saves it.
+        step.map_or(Next::SleepUntil(now), |step| Next::Do(step.into()))
     }
 
-    /// The progress comment's text, if what just happened is worth an edit.
-    pub fn progress(&self, cx: &Context) -> Option<String> {
-        cx.changes.events.iter().rev().find_map(|event| text::progress(&self.case, event))
+    /// Makes every move that needs no I/O: acts on a cancel, and begins the next agent's attempt.
+    pub fn advance(&mut self, outbox: &mut Outbox, cx: &mut RunContext) -> Flow {
+        if self.is_cancelled && !self.is_publishing() {
+            self.stop(Stop::Cancelled, cx)?;
+        }
+        // A spent budget skips the documentation stage instead of ending the run, so this may take another round.
+        while self.agents.attempt().is_none()
+            && self.backoff.waits_until(cx.world.now).is_none()
+            && let Effect::Agent(Task { agent, .. }) = self.effect(cx.view())
+        {
+            match self.agents.start_if_allowed(agent, &mut self.backoff, outbox, cx) {
+                Ok(()) => {
+                    self.base_look.is_fresh &= self.agents.attempt().is_none();
+                    break;
+                }
+                Err(stop) => self.stop(stop, cx)?,
+            }
+        }
+        Continue(())
     }
+
+    /// Takes the outcome of the step that [`Run::next`] gave.
+    pub fn apply(&mut self, outcome: Outcome, outbox: &mut Outbox, cx: &mut RunContext) -> Flow {
+        match outcome {
+            Outcome::AgentRan { exit, changes } => {
+                match self.agents.attempt_ended(exit, changes, &mut self.backoff, outbox, cx) {
+                    AfterAttempt::Succeeded => self.agent_succeeded(cx)?,
+                    AfterAttempt::StartAgain => {}
+                    AfterAttempt::Failed(failure) => self.step_failed(failure, cx)?,
+                    AfterAttempt::Stop(stop) => self.stop(stop, cx)?,
+                }
+            }
+            Outcome::Attached(attachments) => {
+                self.backoff = Backoff::default();
+                cx.run.briefing.attachments = Some(attachments);
+            }
+            Outcome::BaseTried { baseline, took } => {
+                self.backoff = Backoff::default();
+                if let Err(stop) = self.base_look.apply(*baseline, took, self.stage_name(), cx) {
+                    self.stop(stop, cx)?;
+                }
+            }
+            Outcome::Interrupted => self.abandon_attempt(cx),
+            Outcome::Failed(failure) => self.step_failed(failure, cx)?,
+            Outcome::SetupFailed(run) => self.stop(Stop::Setup(SetupProblem { check: None, run }), cx)?,
+            Outcome::WorkLost(why) => self.stop(Stop::WorkLost(why), cx)?,
+            outcome => {
+                let end = match &mut self.phase {
+                    Phase::Working(stage) => stage.logic_mut().apply(outcome, cx).map(PhaseEnd::Stage),
+                    Phase::Publishing(publish) => publish.apply(outcome, cx).map(PhaseEnd::Publish),
+                };
+                self.follow(end, cx)?;
+            }
+        }
+        Continue(())
+    }
+
+    /// The current step cannot be done. Most stages then stop the run; a few can do without the step.
+    pub fn stop(&mut self, stop: Stop, cx: &mut RunContext) -> Flow {
+        let end = match &mut self.phase {
+            Phase::Working(stage) => stage.logic_mut().step_stopped(stop, cx).map(PhaseEnd::Stage),
+            Phase::Publishing(publish) => publish.step_stopped(stop, cx).map(PhaseEnd::Publish),
+        };
+        self.follow(end, cx)
+    }
+
+    pub fn abandon_attempt(&mut self, cx: &mut RunContext) {
+        self.agents.abandon_attempt(cx);
+    }
+
+    pub fn attempt(&self) -> Option<&Attempt> {
+        self.agents.attempt()
+    }
+
+    pub fn attempt_mut(&mut self) -> Option<&mut Attempt> {
+        self.agents.attempt_mut()
+    }
+
+    /// Publishing is what keeps the work, so a cancel does not interrupt it.
+    pub fn is_publishing(&self) -> bool {
+        matches!(self.phase, Phase::Publishing(_))
+    }
+
+    pub fn is_interrupted_by(&self, baseline: &Baseline, run: &RunData) -> bool {
+        self.attempt().is_some() && base::interrupts(baseline, self.stage_name(), run)
+    }
+
+    pub fn stage_name(&self) -> StageName {
+        self.phase.name()
+    }
+
+    /// Earlier work that the run may go back to.
+    pub fn fallbacks(&self) -> Vec<&Snapshot> {
+        match &self.phase {
+            Phase::Working(stage) => stage.logic().fallback().into_iter().collect(),
+            Phase::Publishing(publish) => publish.fallbacks().collect(),
+        }
+    }
+
+    /// What the stage asks for, or the step that must come before its agent.
+    fn effect(&self, view: RunView) -> Effect {
+        let effect = match &self.phase {
+            Phase::Working(stage) => stage.logic().next(view),
+            Phase::Publishing(publish) => Effect::Step(publish.next(view)),
+        };
+        match effect {
+            Effect::Agent(_) if let Some(step) = self.step_before_agent(view) => Effect::Step(step),
+            effect => effect,
+        }
+    }
+
+    fn step_before_agent(&self, RunView { ticket, run, .. }: RunView) -> Option<Step> {
+        match ticket.attachment_source() {
+            Some(source) if run.briefing.attachments.is_none() => {
+                Some(Step::in_checkout(run, CheckoutOp::Attach(source)))
+            }
+            _ if self.attempt().is_none() => self.base_look.step(self.stage_name(), run),
+            _ => None,
+        }
+    }
+
+    fn agent_succeeded(&mut self, cx: &mut RunContext) -> Flow {
+        let Phase::Working(stage) = &mut self.phase else { return self.stop(Stop::Error(WRONG_OUTCOME.into()), cx) };
+        if stage.logic().unreadable_report(cx.view()).is_some_and(|why| self.agents.remind(why)) {
+            return Continue(());
+        }
+        let end = stage.logic_mut().agent_succeeded(cx).map(PhaseEnd::Stage);
+        self.follow(end, cx)
+    }
+
+    fn step_failed(&mut self, failure: Failure, cx: &mut RunContext) -> Flow {
+        self.abandon_attempt(cx);
+        if self.backoff.park_after(&failure, cx.world) {
+            return Continue(());
+        }
+        self.stop(Stop::Error(failure.message), cx)
+    }
+
+    /// A step is over for good. If its stage has ended too, goes on to the next.
+    fn follow(&mut self, end: Option<PhaseEnd>, cx: &mut RunContext) -> Flow {
+        self.backoff = Backoff::default();
+        self.agents.end_conversation();
+        history::record_changes(cx);
+        let destination = match end {
+            None => return Continue(()),
+            Some(PhaseEnd::Publish(end)) => after_publish(end, cx)?,
+            Some(PhaseEnd::Stage(verdict)) => {
+                let stage = if let Phase::Working(stage) = &self.phase { Some(stage) } else { None };
+                after_stage(self.stage_name(), stage, verdict, cx)
+            }
+        };
+        self.phase = go_to(destination, cx)?;
+        Continue(())
+    }
+}
+
+enum PhaseEnd {
+    Stage(Verdict),
+    Publish(PublishEnd),
+}
+
+impl Phase {
+    fn name(&self) -> StageName {
+        match self {
+            Self::Working(stage) => stage.name(),
+            Self::Publishing(_) => StageName::Publish,
+        }
+    }
+}
+
+/// Goes from stage to stage until one has something to do.
+fn go_to(mut destination: Destination, cx: &mut RunContext) -> Flow<Phase> {
+    loop {
+        destination = match destination {
+            Destination::Stage(name) => match Stage::enter(name, cx) {
+                Ok(stage) => return Continue(entered(Phase::Working(stage), cx)),
+                Err(verdict) => after_stage(name, None, verdict, cx),
+            },
+            Destination::Publish { ending, interrupted } => match Publish::enter(*ending, interrupted, cx) {
+                Ok(publish) => return Continue(entered(Phase::Publishing(publish.into()), cx)),
+                Err(end) => after_publish(end, cx)?,
+            },
+        };
+    }
+}
+
+fn entered(phase: Phase, cx: &mut RunContext) -> Phase {
+    cx.emit(EventKind::StageEntered { stage: phase.name() });
+    phase
+}
+
+/// `stage` is its state, unless it ended as it was entered.
+fn after_stage(name: StageName, stage: Option<&Stage>, verdict: Verdict, cx: &mut RunContext) -> Destination {
+    let exit = match verdict {
+        Verdict::Exit(exit) => Ok(exit),
+        Verdict::Failed(failure) => spend_retry(failure, cx),
+        Verdict::Stop(stop) => Err(stop),
+    };
+    let no_route = || Stop::Error(format!("No stage follows {name:?}. This is a bug in CAF."));
+    match exit.and_then(|exit| route(cx.run.kind.job(), name, exit).ok_or_else(no_route)) {
+        Ok(StageName::Publish) => Destination::Publish { ending: Ending::new(name, None).into(), interrupted: None },
+        Ok(next) => Destination::Stage(next),
+        Err(stop) => {
+            let interrupted = if stop.is_interruption() { stage.cloned() } else { None };
+            Destination::Publish { ending: Ending::new(name, Some(stop)).into(), interrupted }
+        }
+    }
+}
+
+fn after_publish(end: PublishEnd, cx: &mut RunContext) -> Flow<Destination> {
+    match end {
+        PublishEnd::Finished(finished) => Break(finished),
+        PublishEnd::Unjudged => Continue(after_stage(StageName::Publish, None, Verdict::Exit(Exit::Unjudged), cx)),
+    }
+}
+
+/// Sends the work back to those who wrote it, if its gate has a retry left.
+fn spend_retry(failure: GateFailure, cx: &mut RunContext) -> Result<Exit, Stop> {
+    let policy = cx.policy();
+    let (count, limit) = match failure.gate {
+        Gate::Validate => (&mut cx.run.retries.validation, policy.validation_retries),
+        Gate::Reviewer => (&mut cx.run.retries.review, policy.review_retries),
+        Gate::Implementation => return Err(Stop::Gate(failure)),
+    };
+    if *count >= limit {
+        return Err(Stop::Gate(failure));
+    }
+    *count += 1;
+    cx.world.emit(EventKind::GateRetried { gate: failure.gate, count: *count, limit, reason: failure.reason.clone() });
+    cx.run.briefing.gate_failure = Some(failure);
+    Ok(Exit::SentBack)
 }

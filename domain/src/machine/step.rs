@@ -3,12 +3,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::state::RunData;
 use crate::{
     AgentCall, AgentChanges, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Comment, CommentId,
     CommitId, CommitStatus, Edit, Examined, FailedJob, Failure, Issue, Merged, NewPull, NewReview, PullRequest,
     PullThread, Pushed, RemoteState, ReviewThread, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase,
     Timestamp, UniqueId, Work, WriteRules,
 };
+
+/// An outcome that does not belong to the step. Only a bug can cause it.
+pub(super) const WRONG_OUTCOME: &str = "A step gave an outcome of the wrong kind. This is a bug in CAF.";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
@@ -86,7 +90,7 @@ pub enum CheckoutOp {
     RunAgent { call: Box<AgentCall>, rules: WriteRules, attachments: Option<Box<AttachmentSource>> },
     /// Gives [`Outcome::Attached`].
     Attach(AttachmentSource),
-    /// Gives [`Outcome::Committed`], though what it makes is a snapshot.
+    /// Gives [`Outcome::BaseMerged`].
     MergeBase,
     /// Sets the checkout up, starts the checks on the base unless that is done, and waits this long for them. They go
     /// on during later steps. Gives [`Outcome::BaseTried`] or [`Outcome::SetupFailed`].
@@ -135,7 +139,7 @@ pub enum Outcome {
         threads: Vec<ReviewThread>,
         writers: BTreeSet<String>,
     },
-    /// The agent is paid for even if its work could not be taken in.
+    /// The agent's cost counts even if its changes could not be read.
     AgentRan {
         exit: AgentExit,
         changes: Result<Box<AgentChanges>, Failure>,
@@ -149,6 +153,7 @@ pub enum Outcome {
         examined: Box<Examined>,
         took: Duration,
     },
+    BaseMerged(Snapshot),
     Committed(Snapshot),
     Pushed(Pushed),
     Merged(Merged),
@@ -164,6 +169,10 @@ pub enum Outcome {
 }
 
 impl Step {
+    pub(super) fn in_checkout(run: &RunData, op: CheckoutOp) -> Self {
+        Self::InCheckout { run: run.id, work: run.snapshot.work.clone(), op }
+    }
+
     /// It runs an agent or the project's commands, which can take many minutes and can be told to stop.
     pub fn is_long(&self) -> bool {
         use CheckoutOp::{Examine, RunAgent, TryBase};
@@ -176,7 +185,9 @@ impl Outcome {
     pub fn new_work(&self) -> Option<&Work> {
         match self {
             Self::AgentRan { changes: Ok(changes), .. } => Some(&changes.snapshot.work),
-            Self::Committed(snapshot) | Self::Merged(Merged::Clean { snapshot, .. }) => Some(&snapshot.work),
+            Self::BaseMerged(snapshot) | Self::Committed(snapshot) | Self::Merged(Merged::Clean { snapshot, .. }) => {
+                Some(&snapshot.work)
+            }
             _ => None,
         }
     }

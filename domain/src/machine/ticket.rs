@@ -1,147 +1,114 @@
-use std::mem;
+use std::ops::ControlFlow::Continue;
 
 use serde::{Deserialize, Serialize};
 
-use super::admission::Admission;
-use super::closing::Kept;
-use super::context::Ids;
-use super::inbox::Inbox;
-use super::outbox::Outbox;
-use super::record::{Record, Standing};
-use super::run::Run;
-use super::stop::Stop;
-use super::{Context, Next, Outcome, Step};
+use super::activity::Activity;
+use super::context::{Changes, Context};
+use super::step::{Next, Outcome, Step};
+use super::ticket_state::TicketState;
+use super::{migrations, requests};
 use crate::reports::Question;
-use crate::{Baseline, CommitId, Project, PullRequest, TicketKey, Timestamp, UniqueId, Usd};
+use crate::state::{Stop, TicketStatus};
+use crate::{Baseline, CommitId, InboxEntry, Project, PullRequest, Request, TicketKey, Timestamp, Usd};
 
-/// A step during which this many workers in a row were lost is probably what kills them.
+/// If this many workers in a row are lost during one step, the step is probably what kills them.
 const MAX_TAKEOVERS: u32 = 5;
 
 /// All that CAF knows of one ticket: plain data, saved after every step.
 ///
-/// A worker repeats this: [`receive`](Self::receive) each inbox entry, [`apply`](Self::apply) the last step's outcome,
-/// [`prepare`](Self::prepare), save, and perform [`next`](Self::next). Recovery is the same on the saved ticket.
+/// A worker repeats this: [`handle`](Self::handle) an input, save the ticket with its [`Changes`], and perform
+/// [`next`](Self::next). After a crash, the next worker does the same with the saved ticket.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
     version: u32,
-    pub(super) ids: Ids,
-    pub(super) record: Record,
-    pub(super) activity: Activity,
-    pub(super) inbox: Inbox,
-    pub(super) outbox: Outbox,
-    /// A run that was cut short, and that a resume goes on with.
-    pub(super) kept: Option<Box<Kept>>,
-    /// Runs whose checkouts are to be deleted.
-    pub(super) litter: Vec<UniqueId>,
+    state: TicketState,
+    activity: Activity,
+    /// Workers lost since the last step ended.
     takeovers: u32,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) enum Activity {
-    #[default]
-    Idle,
-    Admitting(Box<Admission>),
-    Running(Box<Run>),
+/// What a worker tells a ticket. `inbox` holds the requests that have come since the last input.
+#[derive(Debug)]
+pub enum Input {
+    /// A worker has leased the ticket. With `taken_over`, the last one was lost in the middle of a step.
+    Leased { inbox: Vec<InboxEntry>, taken_over: bool },
+    /// The step that `next` gave has ended. `spent` is the last estimate of its agent's spend.
+    StepEnded { inbox: Vec<InboxEntry>, step: Box<Step>, outcome: Box<Outcome>, spent: Usd },
+    /// The agent that is still running has spent about this much since it started.
+    AgentSpent(Usd),
+}
+
+impl Input {
+    /// The entries that handling this input consumes.
+    pub fn inbox(&self) -> &[InboxEntry] {
+        match self {
+            Self::Leased { inbox, .. } | Self::StepEnded { inbox, .. } => inbox,
+            Self::AgentSpent(_) => &[],
+        }
+    }
+}
+
+/// Something that a worker sees during a [long](Step::is_long) step.
+#[derive(Debug, Clone, Copy)]
+pub enum Signal<'a> {
+    Request(&'a Request),
+    Baseline(&'a Baseline),
+    /// What all tickets have spent today.
+    DaySpend(Usd),
 }
 
 impl Ticket {
     /// The version of the saved form.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = migrations::VERSION;
 
-    /// `seed` should be random: the ids of the ticket's writes and conversations derive from it.
+    /// `seed` should be random: the ids of the ticket's comments and conversations derive from it.
     pub fn new(key: TicketKey, seed: u64) -> Self {
-        Self {
-            version: Self::VERSION,
-            ids: Ids::new(format!("{key}:{seed:x}")),
-            outbox: Outbox::new(Ids::new(format!("{key}:{seed:x}:comments"))),
-            record: Record::new(key),
-            activity: Activity::Idle,
-            inbox: Inbox::default(),
-            kept: None,
-            litter: Vec::new(),
-            takeovers: 0,
+        Self { version: Self::VERSION, state: TicketState::new(key, seed), activity: Activity::Idle, takeovers: 0 }
+    }
+
+    /// Reads the JSON that was saved under this [`Ticket::VERSION`], or an earlier one.
+    pub fn from_saved(version: u32, json: &str) -> serde_json::Result<Self> {
+        if version >= Self::VERSION {
+            return serde_json::from_str(json);
         }
+        serde_json::from_value(migrations::upgrade(version, serde_json::from_str(json)?))
     }
 
-    pub fn key(&self) -> &TicketKey {
-        &self.record.key
-    }
-
-    /// The pull request, as the last run left it.
-    pub fn pull(&self) -> Option<&PullRequest> {
-        self.record.pull.as_ref()
-    }
-
-    /// Whether it stopped before its spec was done, so that the planner would read a person's comment on a resume.
-    pub fn takes_answers(&self) -> bool {
-        matches!((&self.activity, &self.record.standing), (Activity::Idle, Standing::Planning(_)))
-    }
-
-    /// What the planner is waiting to be told.
-    pub fn open_questions(&self) -> &[Question] {
-        match (&self.activity, &self.record.standing) {
-            (Activity::Idle, Standing::Planning(questions)) => questions,
-            _ => &[],
-        }
-    }
-
-    /// The heads whose checkpoints the ticket may still need.
-    pub fn checkpoints(&self) -> Vec<CommitId> {
-        let kept = self.kept.iter().flat_map(|kept| kept.checkpoints());
-        kept.chain(self.run().into_iter().flat_map(Run::checkpoints)).cloned().collect()
-    }
-
-    /// A worker has taken the ticket up. With `taken_over`, the last one was lost in the middle of a step.
-    pub fn take_up(&mut self, taken_over: bool, cx: &mut Context) {
-        if let Activity::Running(run) = &mut self.activity {
-            run.write_off_attempt(cx);
-            self.takeovers += u32::from(taken_over);
-            if self.takeovers >= MAX_TAKEOVERS {
-                self.takeovers = 0;
-                let stage = run.stage.name();
-                let why = format!("The worker died or froze {MAX_TAKEOVERS} times in a row in the {stage:?} stage.");
-                run.halt(Stop::Broke(why), cx);
+    /// The only way to change a ticket.
+    pub fn handle(&mut self, input: Input, mut cx: Context) -> Changes {
+        match input {
+            Input::Leased { inbox, taken_over } => {
+                self.receive(inbox, &mut cx);
+                self.leased(taken_over, &mut cx);
+            }
+            Input::StepEnded { inbox, step, outcome, spent } => {
+                self.receive(inbox, &mut cx);
+                self.meter(spent, &mut cx);
+                self.step_ended(&step, *outcome, &mut cx);
+            }
+            Input::AgentSpent(spent) => {
+                self.meter(spent, &mut cx);
+                return cx.changes;
             }
         }
-        if taken_over {
-            self.outbox.doubt();
+        if !cx.is_shutting_down {
+            self.activity.advance(&mut self.state, &mut cx);
         }
-        self.close_if_over(cx);
+        cx.changes
     }
 
-    /// Makes every move that needs no I/O, so that what `next` then asks for has been saved first.
-    pub fn prepare(&mut self, cx: &mut Context) {
-        loop {
-            match &mut self.activity {
-                Activity::Running(run) => {
-                    run.prepare(&mut self.outbox, cx);
-                    if !run.over {
-                        if let Some(text) = run.progress(cx) {
-                            self.outbox.show_progress(run.case.thread.clone(), text);
-                        }
-                        return;
-                    }
-                    self.close_if_over(cx);
-                }
-                Activity::Admitting(_) => return,
-                Activity::Idle => match self.inbox.take_due(cx.now) {
-                    Some(request) => self.consider(request, cx),
-                    None => return,
-                },
-            }
-        }
-    }
-
+    /// What to do now. Comments go first, so that people hear of a stop before anything else is done.
     pub fn next(&self, now: Timestamp, project: &Project) -> Next {
-        let outgoing = self.outbox.next(now);
+        let state = &self.state;
+        let outgoing = state.outbox.next(now);
         if let Next::Do(_) = outgoing {
             return outgoing;
         }
-        let own = match (&self.activity, self.litter.last()) {
-            (Activity::Running(run), _) => run.next(now, project),
+        let own = match (&self.activity, state.checkouts_to_delete.last()) {
+            (Activity::Running { run, data }, _) => run.next(now, state.view(data, project)),
             (Activity::Admitting(admission), _) => admission.next(now),
             (Activity::Idle, Some(run)) => Next::Do(Step::DiscardCheckouts { run: *run }.into()),
-            (Activity::Idle, None) => self.inbox.due_at().map_or(Next::AwaitInput, Next::SleepUntil),
+            (Activity::Idle, None) => state.inbox.due_at().map_or(Next::AwaitInput, Next::SleepUntil),
         };
         match (own, outgoing) {
             (Next::SleepUntil(one), Next::SleepUntil(other)) => Next::SleepUntil(one.min(other)),
@@ -150,54 +117,91 @@ impl Ticket {
         }
     }
 
-    /// The running agent has spent about `estimate` since it started. Gives whether it is to be stopped for that.
-    pub fn meter(&mut self, estimate: Usd, cx: &mut Context) -> bool {
-        let Activity::Running(run) = &mut self.activity else { return false };
-        run.attempt().is_some_and(|attempt| {
-            attempt.meter(estimate, cx);
-            attempt.is_crowded_out(cx)
-        })
-    }
-
-    /// Whether the running agent is to be stopped, given how the checks stand on the base.
-    pub fn is_interrupted_by(&self, baseline: &Baseline) -> bool {
-        self.run().is_some_and(|run| run.is_interrupted_by(baseline))
-    }
-
-    /// Takes the outcome of the step that `next` gave.
-    pub fn apply(&mut self, step: &Step, outcome: Outcome, cx: &mut Context) {
-        match step {
-            Step::Post { post, .. } | Step::EditComment { post, .. } => self.outbox.apply(post, outcome, cx),
-            Step::TellTracker(..) => self.outbox.apply_to_update(&outcome, cx),
-            // Whatever this leaves behind is pruned later.
-            Step::DiscardCheckouts { run } => self.litter.retain(|littered| littered != run),
-            _ => {
-                self.takeovers = 0;
-                match mem::take(&mut self.activity) {
-                    Activity::Running(mut run) => {
-                        run.apply(outcome, &mut self.outbox, cx);
-                        self.activity = Activity::Running(run);
-                    }
-                    Activity::Admitting(admission) => self.apply_to_admission(admission, outcome, cx),
-                    // The request was cancelled while it was being admitted.
-                    Activity::Idle => {}
-                }
-                self.close_if_over(cx);
+    /// Whether the long step that is running must be stopped now. Its outcome is still handled as usual.
+    pub fn must_interrupt(&self, signal: Signal, project: &Project) -> bool {
+        let Activity::Running { run, data } = &self.activity else { return false };
+        match signal {
+            Signal::Request(request) => requests::is_cancel(request, &self.activity, &self.state),
+            Signal::Baseline(baseline) => run.is_interrupted_by(baseline, data),
+            Signal::DaySpend(spent) => {
+                run.attempt().is_some_and(|attempt| attempt.day_budget_used_by_others(project.policy.day_budget, spent))
             }
         }
     }
 
-    pub(super) fn run(&self) -> Option<&Run> {
-        match &self.activity {
-            Activity::Running(run) => Some(run),
-            Activity::Idle | Activity::Admitting(_) => None,
+    pub fn key(&self) -> &TicketKey {
+        &self.state.data.key
+    }
+
+    /// The open pull request, as last seen.
+    pub fn pull(&self) -> Option<&PullRequest> {
+        self.state.data.pull.as_ref()
+    }
+
+    /// Whether it stopped before its spec was done, so that the planner would read a person's comment on a retry.
+    pub fn takes_answers(&self) -> bool {
+        matches!((&self.activity, &self.state.resume.status), (Activity::Idle, TicketStatus::Planning(_)))
+    }
+
+    /// What the planner is waiting to be told.
+    pub fn open_questions(&self) -> &[Question] {
+        match (&self.activity, &self.state.resume.status) {
+            (Activity::Idle, TicketStatus::Planning(questions)) => questions,
+            _ => &[],
         }
     }
 
-    fn close_if_over(&mut self, cx: &mut Context) {
-        match mem::take(&mut self.activity) {
-            Activity::Running(run) if run.over => self.close(*run, cx),
-            activity => self.activity = activity,
+    /// The heads whose checkpoints the ticket may still need.
+    pub fn checkpoints(&self) -> Vec<CommitId> {
+        let mut heads: Vec<_> = self.state.resume.suspended.iter().flat_map(|run| run.checkpoints()).cloned().collect();
+        if let Activity::Running { run, data } = &self.activity {
+            let snapshots = run.fallbacks().into_iter().chain([&*data.snapshot]);
+            heads.extend(snapshots.map(|snapshot| snapshot.work.head.clone()));
+        }
+        heads
+    }
+
+    fn receive(&mut self, inbox: Vec<InboxEntry>, cx: &mut Context) {
+        for entry in inbox {
+            requests::receive(entry, &mut self.activity, &mut self.state, cx);
+        }
+    }
+
+    fn leased(&mut self, taken_over: bool, cx: &mut Context) {
+        if taken_over {
+            self.state.outbox.mark_maybe_sent();
+        }
+        self.activity.change_run(&mut self.state, cx, |run, _, cx| {
+            run.abandon_attempt(cx);
+            self.takeovers += u32::from(taken_over);
+            if self.takeovers < MAX_TAKEOVERS {
+                return Continue(());
+            }
+            self.takeovers = 0;
+            let stage = run.stage_name();
+            let why = format!("The worker died or froze {MAX_TAKEOVERS} times in a row in the {stage:?} stage.");
+            run.stop(Stop::Error(why), cx)
+        });
+    }
+
+    fn meter(&mut self, estimate: Usd, cx: &mut Context) {
+        if let Activity::Running { run, .. } = &mut self.activity
+            && let Some(attempt) = run.attempt_mut()
+        {
+            attempt.meter(estimate, cx);
+        }
+    }
+
+    fn step_ended(&mut self, step: &Step, outcome: Outcome, cx: &mut Context) {
+        match step {
+            Step::Post { post, .. } | Step::EditComment { post, .. } => self.state.outbox.post_ended(post, outcome, cx),
+            Step::TellTracker(issue, _) => self.state.outbox.update_ended(issue, outcome, cx),
+            // If it failed, the checkout is pruned later.
+            Step::DiscardCheckouts { run } => self.state.checkouts_to_delete.retain(|other| other != run),
+            _ => {
+                self.takeovers = 0;
+                self.activity.apply(outcome, &mut self.state, cx);
+            }
         }
     }
 }

@@ -105,21 +105,25 @@ pub enum Job {
     Fix,
 }
 
+/// Scripts read the serialized names in `caf runs --json`, so those must not change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StageName {
     Answers,
     Plan,
     Approve,
-    Rejoin,
+    #[serde(rename = "rejoin")]
+    MergeBase,
     Implement,
     Check,
     Validate,
     Review,
     Document,
-    Gather,
+    #[serde(rename = "gather")]
+    CollectComments,
     Fix,
-    Assess,
+    #[serde(rename = "assess")]
+    ReviewPull,
     Publish,
 }
 

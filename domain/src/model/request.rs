@@ -33,11 +33,11 @@ pub enum Request {
         from: Option<Thread>,
     },
     /// A build of `commit` is red.
-    Repair {
+    FixBuild {
         commit: CommitId,
     },
     /// The base branch has moved, so the pull request may conflict with it.
-    Rejoin,
+    ResolveConflict,
     /// A ticket that blocked this one was closed.
     Unblocked,
     PullClosed {
@@ -49,7 +49,7 @@ pub enum Request {
         issue: Issue,
         at: Timestamp,
     },
-    /// Stands for one whose saved form is damaged, or is a newer version's.
+    /// A request whose saved form is damaged, or was written by a newer version.
     Unreadable,
 }
 
@@ -70,12 +70,12 @@ impl Request {
         }
     }
 
-    pub(crate) fn is_follow_up(&self) -> bool {
+    pub(crate) fn is_review_or_fix(&self) -> bool {
         matches!(self, Self::Review { .. } | Self::Fix { .. })
     }
 
-    pub(crate) fn is_errand(&self) -> bool {
-        matches!(self, Self::Repair { .. } | Self::Rejoin)
+    pub(crate) fn is_auto_fix(&self) -> bool {
+        matches!(self, Self::FixBuild { .. } | Self::ResolveConflict)
     }
 
     /// It asks for the ticket itself to be worked on.
@@ -83,19 +83,48 @@ impl Request {
         matches!(self, Self::Ready { .. } | Self::Retry { .. } | Self::Approve { .. })
     }
 
-    /// Replies and reviews, which are no commands.
+    /// It comes from a reply or a submitted review, and not from a command.
     pub(crate) fn is_reply(&self) -> bool {
         matches!(self, Self::Fix { scope: FixScope::Scoped { .. }, .. })
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Which comments a fix deals with. `reviews` request changes, and their own text counts as a comment too.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FixScope {
     /// Every open thread and conversation comment.
-    #[default]
-    Global,
-    /// The inline threads with these `roots`; and these `reviews`, which request changes, with their authors' threads.
+    Global { reviews: Vec<Comment> },
+    /// The inline threads with these `roots`, and those in which the reviews' authors wrote.
     Scoped { roots: BTreeSet<CommentId>, reviews: Vec<Comment> },
+}
+
+impl Default for FixScope {
+    fn default() -> Self {
+        Self::Global { reviews: Vec::new() }
+    }
+}
+
+impl FixScope {
+    pub(crate) fn is_global(&self) -> bool {
+        matches!(self, Self::Global { .. })
+    }
+
+    pub(crate) fn reviews(&self) -> &[Comment] {
+        match self {
+            Self::Global { reviews } | Self::Scoped { reviews, .. } => reviews,
+        }
+    }
+
+    /// The scope that covers both.
+    pub(crate) fn with(&self, other: &Self) -> Self {
+        let reviews = [self.reviews(), other.reviews()].concat();
+        match (self, other) {
+            (Self::Scoped { roots, .. }, Self::Scoped { roots: more, .. }) => {
+                Self::Scoped { roots: roots | more, reviews }
+            }
+            _ => Self::Global { reviews },
+        }
+    }
 }
 
 /// A request in a ticket's inbox.
@@ -104,4 +133,14 @@ pub struct InboxEntry {
     /// A ticket takes each source event once.
     pub source_id: String,
     pub request: Request,
+    /// When it was asked, by the service's clock. Permission lookups can make requests arrive out of that order.
+    pub asked_at: Option<Timestamp>,
+}
+
+impl InboxEntry {
+    /// A request from a shell or a program. It needs no lookup, so no cancel can overtake it; only a cancel needs a time.
+    pub fn direct(source_id: String, request: Request, now: Timestamp) -> Self {
+        let asked_at = matches!(request, Request::Cancel { .. }).then(|| now.earlier_by(Timestamp::CLOCK_SKEW));
+        Self { source_id, request, asked_at }
+    }
 }

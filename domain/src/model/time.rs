@@ -14,6 +14,9 @@ const DAY_MS: i64 = 86_400_000;
 pub struct Timestamp(pub i64);
 
 impl Timestamp {
+    /// How far a service's clock may be behind ours.
+    pub(crate) const CLOCK_SKEW: Duration = Duration::from_secs(5);
+
     /// The time from `earlier` to this, or zero if `earlier` is later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))

@@ -113,7 +113,7 @@ pub struct Work {
     pub base: CommitId,
     /// The last commit of the branch's real history, pushed or not. The next real commit goes on top of it.
     pub parent: CommitId,
-    /// The work so far: `parent` itself, or a snapshot whose only parent is `parent` and which is never pushed.
+    /// The work so far: `parent` itself, or a snapshot, which is never pushed. Only its files matter, not its history.
     pub head: CommitId,
     /// The code of `head`.
     pub code: CodeId,

@@ -1,20 +1,18 @@
 //! Commit messages. They quote nobody, so they cannot close an issue.
 
-use crate::machine::case::Case;
-use crate::machine::errand::Errand;
-use crate::machine::stop::Stop;
-use crate::{Gate, Job, TicketKey};
+use crate::state::{RunData, RunKind, Stop};
+use crate::{Gate, TicketKey};
 
 /// Starts the message of each of CAF's commits, and so tells them from people's.
 pub const SUBJECT: &str = "AI agent pipeline: ";
 
-pub fn message(case: &Case, stop: Option<&Stop>) -> String {
+pub fn message(run: &RunData, stop: Option<&Stop>) -> String {
     let suffix = match (stop, stop.and_then(Stop::gate)) {
-        (None, _) if case.job == Job::Fix => " (review comments addressed)",
-        (None, _) => match case.errand {
-            None => "",
-            Some(Errand::RedBuild(_)) => " (fix for a red build)",
-            Some(Errand::Conflict(_)) => " (base branch merged in)",
+        (None, _) => match run.kind {
+            RunKind::Ticket | RunKind::Review { .. } => "",
+            RunKind::FixBuild { .. } => " (fix for a red build)",
+            RunKind::ResolveConflict { .. } => " (base branch merged in)",
+            RunKind::FixComments { .. } => " (review comments addressed)",
         },
         (_, Some(Gate::Implementation)) => " (needs human review — implementation gate)",
         (_, Some(Gate::Validate)) => " (needs human review — qa gate)",
@@ -24,7 +22,7 @@ pub fn message(case: &Case, stop: Option<&Stop>) -> String {
         (Some(Stop::Cancelled), _) => " (cancelled, work so far)",
         (Some(_), _) => " (stopped, work so far)",
     };
-    format!("{SUBJECT}{}{suffix}", case.key())
+    format!("{SUBJECT}{}{suffix}", run.key)
 }
 
 pub fn approval(key: &TicketKey) -> String {

@@ -19,7 +19,7 @@ mod summary;
 mod table;
 mod warnings;
 
-pub(crate) use advice::what_next;
+pub(crate) use advice::{Reader, what_next};
 pub use baseline::{base_summary, command_ended, setup_problem};
 pub use evidence::{evidence_plain, unrun_plain};
 pub(crate) use evidence_file::evidence_json;

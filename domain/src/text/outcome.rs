@@ -3,40 +3,37 @@
 use super::markdown::{code_block, inline};
 use super::page::{Page, lines};
 use super::pull::{add_gate_reports, docs_note, warnings};
-use super::reason::{MESSAGE, trouble};
-use super::{blocked_reason, headline, stop_reason, summary, wait_reason, what_next};
-use crate::machine::case::Case;
-use crate::machine::closing::{Ending, Trouble};
-use crate::machine::stop::Stop;
-use crate::machine::turn::Wait;
+use super::reason::{MESSAGE, publish_error};
+use super::{Reader, blocked_reason, headline, stop_reason, summary, wait_reason, what_next};
 use crate::reports::Question;
-use crate::{Artifact, Blocker, Job, PauseCause, Project, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
+use crate::state::{Ending, PublishError, RunKind, RunView, Stop, Wait};
+use crate::{Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
 
-pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String {
-    let mut page = Page::for_comment(case, project);
-    let (key, stop) = (case.key(), ending.stop.as_ref());
+pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
+    let (run, mut page) = (view.run, Page::for_comment(view));
+    let (key, stop) = (&run.key, ending.stop.as_ref());
     // What went wrong comes first, since a notification shows little more.
-    let (reason, sequel) = match (stop.map(stop_reason), ending.trouble.as_ref().map(trouble)) {
-        (Some(reason), trouble) => (reason, trouble),
-        (None, Some(trouble)) => (trouble, Some("The work had passed every gate.".into())),
-        (None, None) => (headline(case, ending), None),
+    let (reason, second_reason) = match (stop.map(stop_reason), ending.error.as_ref().map(publish_error)) {
+        (Some(reason), error) => (reason, error),
+        (None, Some(error)) => (error, Some("The work had passed every gate.".into())),
+        (None, None) => (headline(view, ending), None),
     };
     page.say(match (ending.result(), stop) {
         (_, Some(Stop::Clarify(_))) => format!("{CLARIFY_MARK}\n\n**{key}:** {reason}"),
-        (RunResult::Succeeded, _) if case.errand.is_some() => format!("🔧 **{key}:** {reason}"),
+        (RunResult::Succeeded, _) if run.kind.is_auto_fix() => format!("🔧 **{key}:** {reason}"),
         (RunResult::Succeeded, _) => {
-            format!("✅ **{key} is ready for review:** {}", pull_url(case).unwrap_or_default())
+            format!("✅ **{key} is ready for review:** {}", pull_url(view).unwrap_or_default())
         }
         (RunResult::NeedsApproval, _) => format!("📝 **{key}:** {reason}"),
         (RunResult::Cancelled, _) => format!("🛑 **{key}:** {reason}"),
-        (RunResult::Failed, _) if case.job == Job::Review => format!("❌ **The review of {key} stopped.** {reason}"),
+        (RunResult::Failed, _) if run.kind.is_review() => format!("❌ **The review of {key} stopped.** {reason}"),
         (RunResult::Failed, _) => format!("❌ **{key} stopped.** {reason}"),
         _ => format!("⏸️ **{key} needs a person.** {reason}"),
     });
-    page.say_all(sequel);
+    page.say_all(second_reason);
     match stop {
         Some(Stop::Clarify(open)) if open.is_empty() => {
             page.say(format!("It marked no question as blocking, so look in {}.", page.link(Artifact::Requirements)));
@@ -55,24 +52,25 @@ pub(crate) fn outcome(case: &Case, ending: &Ending, project: &Project) -> String
         };
         format!("⚠️ The pull request {state}: {}", inline(why, MESSAGE))
     }));
-    if case.validation_passed().is_some() {
-        page.say_all(summary::tally(case).into_iter().chain(summary::warnings(case)));
+    if run.validation_passed().is_some() {
+        page.say_all(summary::tally(run).into_iter().chain(summary::warnings(run)));
     }
-    page.say_all(warnings(case).into_iter().chain(docs_note(case)));
+    page.say_all(warnings(run).into_iter().chain(docs_note(run)));
     if ending.result() != RunResult::Succeeded {
-        page.say_all((case.job != Job::Review).then(|| format!("**Kept:** {}", kept(case, ending))));
-        page.say_all(what_next(case, ending, project).map(|next| format!("**Next:** {next}")));
+        page.say_all((!run.kind.is_review()).then(|| format!("**Kept:** {}", kept(view, ending))));
+        page.say_all(what_next(view, ending, Reader::Comment).map(|next| format!("**Next:** {next}")));
     }
     match stop {
-        Some(Stop::Gate(setback)) => match setback.report {
-            Some(report) => page.fold_report(report, &setback.details),
-            None => page.quote(Some("What failed"), &setback.details, page.link(Artifact::Evidence)),
+        Some(Stop::Gate(failure)) => match failure.report {
+            Some(report) => page.fold_report(report, &failure.details),
+            None => page.quote(Some("What failed"), &failure.details, page.link(Artifact::Evidence)),
         },
-        None if case.errand.is_some() => {
-            let said = case.verify_reports.iter().filter(|_| !case.is_pushed());
-            said.for_each(|(_, report)| page.fold_report(Artifact::VerifyReport, report));
+        None if run.kind.is_auto_fix() && view.is_pushed() => {}
+        // The reports say why the agents changed nothing.
+        None if run.kind.is_auto_fix() => {
+            run.notes.verify_reports.iter().for_each(|(_, report)| page.fold_report(Artifact::VerifyReport, report));
         }
-        None if ending.trouble.is_none() => add_gate_reports(&mut page, case),
+        None if ending.error.is_none() => add_gate_reports(&mut page, run),
         _ => {}
     }
     page.render()
@@ -84,7 +82,7 @@ pub(crate) fn blocked(key: &TicketKey, blockers: &[Blocker]) -> String {
 
 pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) -> String {
     let next = match wait {
-        Wait::Hold(PauseCause::AccountRefused) => format!(
+        Wait::Pause(PauseCause::AccountRefused) => format!(
             "It said: {}\n\nThe work so far is kept. **Next:** whoever runs CAF renews the credential or tops the account up. \
              CAF keeps trying, and then goes on by itself.",
             inline(said, MESSAGE)
@@ -104,32 +102,33 @@ pub(super) fn questions(open: &[Question]) -> String {
     )
 }
 
-fn pull_url(case: &Case) -> Option<&str> {
-    case.record.pull.as_ref().map(|pull| pull.url.as_str())
+fn pull_url(view: RunView<'_>) -> Option<&str> {
+    view.ticket.pull.as_ref().map(|pull| pull.url.as_str())
 }
 
-fn kept(case: &Case, ending: &Ending) -> String {
-    let branch = case.key().branch();
-    let place = match (&ending.trouble, pull_url(case)) {
-        (Some(Trouble::Conflict { branch: side, .. }), _) => {
+fn kept(view: RunView, ending: &Ending) -> String {
+    let RunView { ticket, run, .. } = view;
+    let branch = run.key.branch();
+    let place = match (&ending.error, pull_url(view)) {
+        (Some(PublishError::Conflict { branch: side, .. }), _) => {
             format!("CAF's commits are on `{side}`. `{branch}` is untouched.")
         }
-        (Some(Trouble::Credential(_) | Trouble::TooLarge(_)), _) => "CAF holds all the work.".into(),
+        (Some(PublishError::Credential(_) | PublishError::TooLarge(_)), _) => "CAF holds all the work.".into(),
         _ if ending.left_work_unpushed() => "CAF holds all the work, so no finished stage is paid for again.".into(),
-        _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => match case.remote {
+        _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => match run.remote {
             Some(_) => format!("Only what had been pushed to `{branch}` before."),
             None => "Nothing: no work had been pushed yet.".into(),
         },
-        _ if !case.is_pushed() => "Nothing had been changed yet.".into(),
+        _ if !view.is_pushed() => "Nothing had been changed yet.".into(),
         (None, Some(url)) if url != branch => format!("The work is on `{branch}`, in {url}"),
         _ => format!("The work is on `{branch}`."),
     };
-    match (&ending.stop, case.job) {
-        (Some(Stop::Unfaithful(_)), _) => {
+    match (&ending.stop, &run.kind) {
+        (Some(Stop::Uncommittable(_)), _) => {
             format!("{place}\nWhat could not be committed stays in the worker's checkout.")
         }
-        (_, Job::Fix) => format!("{place}\nNo review comment counts as fixed."),
-        _ if ending.left_work_unpushed() && case.remote.is_none() && !case.record.is_from(&TrackerName::LOCAL) => {
+        (_, RunKind::FixComments { .. }) => format!("{place}\nNo review comment counts as fixed."),
+        _ if ending.left_work_unpushed() && run.remote.is_none() && !ticket.is_from(&TrackerName::LOCAL) => {
             format!("{place}\nClosing the ticket gives that work up, and making it ready after that starts over.")
         }
         _ => place,

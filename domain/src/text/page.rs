@@ -2,8 +2,8 @@
 //! share what room is left.
 
 use super::markdown::{block_quote, quote};
-use crate::machine::case::Case;
-use crate::{Artifact, Project, Thread, TrackerName};
+use crate::state::RunView;
+use crate::{Artifact, Thread, TrackerName};
 
 /// In bytes, so that it holds however a service counts characters. GitHub takes 65,536.
 const LIMIT: usize = 58_000;
@@ -25,15 +25,15 @@ enum Block {
 }
 
 impl Page {
-    pub fn for_pull(case: &Case, project: &Project) -> Self {
-        let branch_url = web_address(&project.clone_url).map(|repo| format!("{repo}/blob/{}/", case.key().branch()));
-        let folds = !case.record.is_from(&TrackerName::LOCAL);
-        Self { blocks: Vec::new(), cuts_again: false, folds, branch_url, task_dir: case.key().task_dir() }
+    pub fn for_pull(RunView { project, ticket, run, .. }: RunView) -> Self {
+        let branch_url = web_address(&project.clone_url).map(|repo| format!("{repo}/blob/{}/", run.key.branch()));
+        let folds = !ticket.is_from(&TrackerName::LOCAL);
+        Self { blocks: Vec::new(), cuts_again: false, folds, branch_url, task_dir: run.key.task_dir() }
     }
 
-    pub fn for_comment(case: &Case, project: &Project) -> Self {
-        let page = Self::for_pull(case, project);
-        match &case.thread {
+    pub fn for_comment(view: RunView) -> Self {
+        let page = Self::for_pull(view);
+        match &view.run.thread {
             Some(Thread::Issue(issue)) if issue.tracker == TrackerName::JIRA => {
                 Self { folds: false, cuts_again: true, ..page }
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::baseline::NO_CHECKS;
 use super::markdown::{cut, inline, plain};
 use super::reason::{agent_end, gate};
-use crate::machine::case::Case;
+use crate::state::RunView;
 use crate::{Event, EventKind, Job, RunResult, RunState, RunSummary, StageName, TicketKey, Timestamp};
 
 pub fn duration(took: Duration) -> String {
@@ -18,7 +18,8 @@ pub fn duration(took: Duration) -> String {
 }
 
 /// The progress comment, if this event is worth an edit.
-pub(crate) fn progress(case: &Case, event: &Event) -> Option<String> {
+pub(crate) fn progress(view: RunView, event: &Event) -> Option<String> {
+    let run = view.run;
     let doing = match &event.kind {
         EventKind::AgentStarted { agent, .. } => format!("`{agent}` is running"),
         EventKind::StageEntered { stage: StageName::Check } => "CAF is running the checks".into(),
@@ -27,18 +28,18 @@ pub(crate) fn progress(case: &Case, event: &Event) -> Option<String> {
         }
         _ => return None,
     };
-    let has_no_checks = case.baseline().is_some_and(|baseline| baseline.checks.is_empty());
+    let has_no_checks = run.baseline().is_some_and(|baseline| baseline.checks.is_empty());
     let warning = if has_no_checks { format!("\n\n⚠️ {NO_CHECKS}") } else { String::new() };
-    Some(format!("🤖 **{}** for {}: {doing}\n\n{}{warning}", job(case.job), case.key(), totals(case, event.at)))
+    Some(format!("🤖 **{}** for {}: {doing}\n\n{}{warning}", job(run.kind.job()), run.key, totals(view, event.at)))
 }
 
-pub(crate) fn last_progress(case: &Case, ended: RunResult, now: Timestamp) -> String {
-    format!("🤖 **{}** for {}: {}\n\n{}", job(case.job), case.key(), result(ended), totals(case, now))
+pub(crate) fn last_progress(view: RunView, ended: RunResult, now: Timestamp) -> String {
+    format!("🤖 **{}** for {}: {}\n\n{}", job(view.run.kind.job()), view.run.key, result(ended), totals(view, now))
 }
 
-fn totals(case: &Case, now: Timestamp) -> String {
-    let took = duration(now.since(case.started_at));
-    format!("{took} into this run · {} spent on the ticket · as of {}", case.record.total_cost(), now.to_minute())
+fn totals(RunView { ticket, run, .. }: RunView, now: Timestamp) -> String {
+    let took = duration(now.since(run.started_at));
+    format!("{took} into this run · {} spent on the ticket · as of {}", ticket.total_cost(), now.to_minute())
 }
 
 /// One line of plain text, for a terminal or a log.

@@ -2,12 +2,8 @@
 
 use super::markdown::{code_span, cut, inline};
 use super::setup_problem;
-use crate::machine::case::Case;
-use crate::machine::closing::{Ending, Trouble};
-use crate::machine::errand::Errand;
-use crate::machine::stop::Stop;
-use crate::machine::turn::Wait;
-use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, Job, LeftOut, Listed, PauseCause, Uncommittable};
+use crate::state::{Ending, PublishError, RunKind, RunView, Stop, Wait};
+use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, LeftOut, Listed, PauseCause, Uncommittable};
 
 /// How much of an outside program's or service's message is passed on.
 pub(super) const MESSAGE: usize = 1500;
@@ -20,57 +16,58 @@ pub(crate) fn stop_reason(stop: &Stop) -> String {
         Stop::Clarify(_) => "The planner needs answers before it can go on.".into(),
         Stop::Approval => "The spec is waiting for approval.".into(),
         Stop::Spec(why) => format!("The spec cannot be worked from. {why}"),
-        Stop::Gate(setback) => format!("The work did not pass the {} gate. {}", gate(setback.gate), setback.reason),
+        Stop::Gate(failure) => format!("The work did not pass the {} gate. {}", gate(failure.gate), failure.reason),
         Stop::OnlyManual => "Nothing failed, but every criterion is one that only a person can check.".into(),
-        Stop::Unfaithful(left_out) => {
+        Stop::Uncommittable(left_out) => {
             format!("Part of the work cannot be committed faithfully: {}.", some_of(left_out, left_out_change))
         }
         Stop::NoReview(why) => format!("No review was posted. {why}"),
         Stop::Budget => "The ticket's budget (`budget.perTicketUsd`) is spent.".into(),
         Stop::Cancelled => "The run was cancelled.".into(),
         Stop::Setup(problem) => setup_problem(problem),
-        Stop::Broke(why) => inline(why, MESSAGE),
+        Stop::Error(why) => inline(why, MESSAGE),
         Stop::WorkLost(why) => format!("The saved work could not be restored: {}", inline(why, MESSAGE)),
     }
 }
 
-pub(super) fn trouble(trouble: &Trouble) -> String {
-    match trouble {
-        Trouble::NotPushed(why) => format!("The work could not be pushed: {}", inline(why, MESSAGE)),
-        Trouble::TooLarge(said) => too_large(said),
-        Trouble::Credential(paths) => credential_found(paths),
-        Trouble::Conflict { paths, .. } => {
+pub(super) fn publish_error(error: &PublishError) -> String {
+    match error {
+        PublishError::NotPushed(why) => format!("The work could not be pushed: {}", inline(why, MESSAGE)),
+        PublishError::TooLarge(said) => too_large(said),
+        PublishError::Credential(paths) => credential_found(paths),
+        PublishError::Conflict { paths, .. } => {
             format!(
                 "Commits that were pushed during the run conflict with CAF's in {}.",
                 some_of(paths, |path| path_span(path))
             )
         }
-        Trouble::PullClosed => "The pull request was merged or closed before it got this change.".into(),
-        Trouble::NoPull(why) => format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE)),
+        PublishError::PullClosed => "The pull request was merged or closed before it got this change.".into(),
+        PublishError::NoPull(why) => {
+            format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE))
+        }
     }
 }
 
 /// How a run ended, for its history.
-pub(crate) fn headline(case: &Case, ending: &Ending) -> String {
-    let reasons: Vec<_> = ending.stop.iter().map(stop_reason).chain(ending.trouble.iter().map(trouble)).collect();
-    match case.job {
-        _ if !reasons.is_empty() => reasons.join(" "),
-        Job::Pipeline => match case.errand {
-            None => "Every gate passed.".into(),
-            Some(Errand::Conflict(_)) => {
-                "The base branch is merged in, its conflicts are resolved, and every gate passed again.".into()
-            }
-            Some(Errand::RedBuild(_)) if case.is_pushed() => {
-                "A fix for the red build passed every gate, and is pushed.".into()
-            }
-            Some(Errand::RedBuild(_)) => {
-                "The build is red, but the agents changed no code for it. Run it again, or look at it yourself.".into()
-            }
-        },
-        Job::Review => "The review is posted.".into(),
-        Job::Fix if case.fixes.items.is_empty() => "No review comment was open.".into(),
-        Job::Fix => "The review comments are answered.".into(),
+pub(crate) fn headline(view: RunView, ending: &Ending) -> String {
+    let reasons: Vec<_> = ending.stop.iter().map(stop_reason).chain(ending.error.iter().map(publish_error)).collect();
+    if !reasons.is_empty() {
+        return reasons.join(" ");
     }
+    let headline = match &view.run.kind {
+        RunKind::Ticket => "Every gate passed.",
+        RunKind::ResolveConflict { .. } => {
+            "The base branch is merged in, its conflicts are resolved, and every gate passed again."
+        }
+        RunKind::FixBuild { .. } if view.is_pushed() => "A fix for the red build passed every gate, and is pushed.",
+        RunKind::FixBuild { .. } => {
+            "The build is red, but the agents changed no code for it. Run it again, or look at it yourself."
+        }
+        RunKind::Review { .. } => "The review is posted.",
+        RunKind::FixComments { fixes, .. } if fixes.items.is_empty() => "No review comment was open.",
+        RunKind::FixComments { .. } => "The review comments are answered.",
+    };
+    headline.into()
 }
 
 pub(crate) fn blocked_reason(blockers: &[Blocker]) -> String {
@@ -109,8 +106,8 @@ pub(crate) fn validation_failed(agent: Agent, ids: &[String]) -> String {
 
 pub(crate) fn wait_reason(wait: Wait) -> &'static str {
     match wait {
-        Wait::Hold(PauseCause::UsageLimit) => "The model's usage limit is reached.",
-        Wait::Hold(PauseCause::AccountRefused) => "The model's provider refuses CAF's credential or account.",
+        Wait::Pause(PauseCause::UsageLimit) => "The model's usage limit is reached.",
+        Wait::Pause(PauseCause::AccountRefused) => "The model's provider refuses CAF's credential or account.",
         Wait::DayBudget => "Today's budget (`budget.perDayUsd`) is spent.",
     }
 }

@@ -4,15 +4,14 @@ use super::advice::{how_to_approve, resume};
 use super::markdown::inline;
 use super::outcome::questions;
 use super::reason::{MESSAGE, unclear};
-use crate::machine::record::Record;
-use crate::machine::refusal::Refusal;
+use crate::state::{Refusal, TicketData};
 use crate::triage::{Command, Misplaced};
 use crate::{Artifact, Brief};
 
-pub(crate) fn refusal(record: &Record, refusal: &Refusal) -> String {
-    let (key, branch) = (&record.key, record.key.branch());
+pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
+    let (key, branch) = (&ticket.key, ticket.key.branch());
     let restart = format!("To start over, delete `{branch}` and make the ticket ready again.");
-    let approve = how_to_approve(record);
+    let approve = how_to_approve(ticket);
     match refusal {
         Refusal::AlreadyRunning => format!("{key} is running already, so this changes nothing. CAF will comment when it stops."),
         Refusal::Unreadable => format!(
@@ -64,7 +63,7 @@ pub(crate) fn refusal(record: &Record, refusal: &Refusal) -> String {
             "Nothing was fixed: so far there is only a spec, and no agent but the planner edits that. Edit it on the branch.".into()
         }
         Refusal::UnpushedWork => {
-            format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(record, true))
+            format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(ticket, true))
         }
         Refusal::FollowUpsSpent(limit) => format!(
             "This pull request has had its reviews and fixes for today (`followUp.maxRunsPerDay` is {limit}). CAF ignores further \
@@ -74,7 +73,7 @@ pub(crate) fn refusal(record: &Record, refusal: &Refusal) -> String {
             "⏸️ **{key} needs a person.** The build is red again, and CAF has made its last fix for it (`followUp.maxCiFixes` is \
              {limit}).\n\n**Next:** fix the build by hand on `{branch}`."
         ),
-        Refusal::NoErrand => "There is nothing to do.".into(),
+        Refusal::NoAutoFix => "There is nothing to do.".into(),
         Refusal::CannotStart(why) => {
             format!("❌ **{key} could not start.** {}\n\nNo agent ran. **Next:** mend the cause and ask again.", inline(why, MESSAGE))
         }

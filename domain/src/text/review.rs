@@ -5,24 +5,19 @@ use super::page::{Page, lines};
 use super::pull::add_proposals;
 use super::reason::path_span;
 use super::summary;
-use crate::machine::case::Case;
-use crate::machine::stages::fix::{FixAnswer, FixItem};
 use crate::reports::{FixStatus, ReviewVerdict};
-use crate::{Artifact, CommitId, FixScope, Project};
+use crate::state::{FixAnswer, FixItem, Fixes, RunView};
+use crate::{Artifact, CommitId, FixScope};
 
-pub(crate) fn review(case: &Case, verdict: ReviewVerdict, as_comment: bool, project: &Project) -> String {
-    let mut page = Page::for_pull(case, project);
+pub(crate) fn review(view: RunView, verdict: ReviewVerdict, as_comment: bool) -> String {
+    let (run, mut page) = (view.run, Page::for_pull(view));
     let why = if as_comment {
         " (posted as a comment, since GitHub takes no verdict from a pull request's own author)"
     } else {
         ""
     };
     page.say(format!("Verdict: {}{why}", verdict.word().replace('_', " ")));
-    page.quote(
-        None,
-        case.files().text(Artifact::ReviewNotes).unwrap_or_default(),
-        format!("`caf logs {}`", case.key()),
-    );
+    page.quote(None, run.files().text(Artifact::ReviewNotes).unwrap_or_default(), format!("`caf logs {}`", run.key));
     page.render()
 }
 
@@ -32,13 +27,13 @@ pub(crate) fn fix_reply(answer: &FixAnswer, commit: &CommitId) -> String {
 }
 
 /// `None` when replies started a job that found nothing open: nobody is waiting for a word.
-pub(crate) fn fix_summary(case: &Case, project: &Project) -> Option<String> {
-    let (fixes, key, commit) = (&case.fixes, case.key(), &case.snapshot.work.parent);
+pub(crate) fn fix_summary(view: RunView, fixes: &Fixes) -> Option<String> {
+    let run = view.run;
+    let (key, commit) = (&run.key, &run.snapshot.work.parent);
     if fixes.items.is_empty() {
-        return (fixes.scope == FixScope::Global)
-            .then(|| "There is nothing to fix: no writer's review comment is open.".into());
+        return fixes.scope.is_global().then(|| "There is nothing to fix: no writer's review comment is open.".into());
     }
-    let mut page = Page::for_pull(case, project);
+    let mut page = Page::for_pull(view);
     let pushed = match fixes.changed_code {
         true => format!("The fix passed validation and is pushed as {commit}."),
         false => "No code was changed.".into(),
@@ -47,7 +42,7 @@ pub(crate) fn fix_summary(case: &Case, project: &Project) -> Option<String> {
     let line = |(item, answer): (&FixItem, FixAnswer)| {
         let (status, note) = status_and_note(&answer, commit, 300);
         // A label tells where an inline comment is, but not which of the others is meant.
-        let remark = item.comments.first().filter(|_| item.place.is_none());
+        let remark = if item.position.is_none() { item.comments.first() } else { None };
         let which = remark.map(|comment| format!(" “{}”", inline(&comment.body, 60))).unwrap_or_default();
         format!("- [{status}] {}{which}: {note}", path_span(&label(item)))
     };
@@ -56,23 +51,23 @@ pub(crate) fn fix_summary(case: &Case, project: &Project) -> Option<String> {
         (fixes.left_over > 0)
             .then(|| format!("{} more are waiting: comment `/caf-fix-review` again.", fixes.left_over)),
     );
-    add_proposals(&mut page, case);
+    add_proposals(&mut page, run);
     if fixes.changed_code {
-        page.say_all(summary::tally(case));
-        page.say_all(case.files().has(Artifact::FixLog).then(|| format!("Log: {}", page.link(Artifact::FixLog))));
+        page.say_all(summary::tally(run));
+        page.say_all(run.files().has(Artifact::FixLog).then(|| format!("Log: {}", page.link(Artifact::FixLog))));
     }
     Some(page.render())
 }
 
 pub(super) fn mode(scope: &FixScope) -> &'static str {
     match scope {
-        FixScope::Global => "global",
+        FixScope::Global { .. } => "global",
         FixScope::Scoped { .. } => "scoped",
     }
 }
 
 pub(super) fn label(item: &FixItem) -> String {
-    item.place.as_ref().map_or("GENERAL".into(), |place| {
+    item.position.as_ref().map_or("GENERAL".into(), |place| {
         let line = place.line.map(|line| format!(":{line}")).unwrap_or_default();
         format!("INLINE {}{line}", place.path.replace(['\n', '\r'], " "))
     })

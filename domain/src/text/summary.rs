@@ -3,19 +3,18 @@
 use super::markdown::{cut, inline};
 use super::page::{Page, lines};
 use super::{evidence, findings, warnings};
-use crate::machine::case::Case;
-use crate::machine::verdicts::Validation;
 use crate::reports::RowStatus;
+use crate::state::{RunData, Validation};
 use crate::{Agent, Artifact, Basis, Score, Scorecard};
 
 /// `None` in a repository with `caf-qa`, which judges no criteria, and for a spec that has none.
-pub(super) fn scorecard(case: &Case) -> Option<Scorecard> {
-    Some(case.scorecard()).filter(|scorecard| !scorecard.0.is_empty() && case.gate_agent() == Agent::Validator)
+pub(super) fn scorecard(run: &RunData) -> Option<Scorecard> {
+    Some(run.scorecard()).filter(|scorecard| !scorecard.0.is_empty() && run.gate_agent() == Agent::Validator)
 }
 
 /// The count line, with how many of the passes are proven.
-pub(super) fn tally(case: &Case) -> Option<String> {
-    let scorecard = scorecard(case)?;
+pub(super) fn tally(run: &RunData) -> Option<String> {
+    let scorecard = scorecard(run)?;
     let count = |status| format!("{}: {}", RowStatus::word(status), scorecard.with_status(status).count());
     let counts = [RowStatus::Pass, RowStatus::Fail, RowStatus::Unverified].map(count).join(" · ");
     match scorecard.0.iter().filter(|score| score.basis == Basis::Proven).count() {
@@ -24,45 +23,49 @@ pub(super) fn tally(case: &Case) -> Option<String> {
     }
 }
 
-pub(crate) fn commit_status(case: &Case) -> String {
-    let gate = match case.validation_passed() {
-        Some(true) if case.current_validation() == Some(&Validation::Skipped) => "Validation was skipped",
+pub(crate) fn commit_status(run: &RunData) -> String {
+    let gate = match run.validation_passed() {
+        Some(true) if run.current_validation() == Some(&Validation::Skipped) => "Validation was skipped",
         Some(true) => "Validation passed",
         Some(false) | None => "Validation did not pass",
     };
-    cut(&tally(case).map_or_else(|| gate.into(), |tally| format!("{gate}. {tally}")), 140).into()
+    cut(&tally(run).map_or_else(|| gate.into(), |tally| format!("{gate}. {tally}")), 140).into()
 }
 
-pub(super) fn add_to(page: &mut Page, case: &Case) {
-    let evidence = case.current_evidence().filter(|evidence| !evidence.findings.is_empty());
-    page.say_all(warnings(case));
-    if let Some(scorecard) = scorecard(case) {
+pub(super) fn add_to(page: &mut Page, run: &RunData) {
+    let evidence = run.current_evidence().filter(|evidence| !evidence.findings.is_empty());
+    page.say_all(warnings(run));
+    if let Some(scorecard) = scorecard(run) {
         page.say("## AC Summary");
-        page.say_all(tally(case));
+        page.say_all(tally(run));
         let head = ["| Criterion | Result | Whose word |".into(), "|---|---|---|".into()];
-        page.say(lines(head.into_iter().chain(scorecard.0.iter().map(|score| row(score, case))), 20_000));
+        page.say(lines(head.into_iter().chain(scorecard.0.iter().map(|score| row(score, run))), 20_000));
         let checklist = lines(scorecard.with_status(RowStatus::Unverified).map(checklist_item), 6_000);
         if !checklist.is_empty() {
             page.say(format!("UNVERIFIED: a person must check these.\n\n{checklist}"));
         }
     }
-    page.say_all(provenance(case, evidence.is_some()));
+    page.say_all(provenance(run, evidence.is_some()));
     if let Some(evidence) = evidence {
         page.quote(Some("What CAF ran, and its output"), &evidence::all(evidence), page.link(Artifact::Evidence));
     }
 }
 
-pub(super) fn warnings(case: &Case) -> Vec<String> {
-    case.current_evidence().map(warnings::all).unwrap_or_default()
+pub(super) fn warnings(run: &RunData) -> Vec<String> {
+    run.current_evidence().map(warnings::all).unwrap_or_default()
 }
 
-fn row(score: &Score, case: &Case) -> String {
-    let (sign, result, word) = judgement(score, case, |said| inline(said, 200));
+fn row(score: &Score, run: &RunData) -> String {
+    let (sign, result, word) = judgement(score, run, |said| inline(said, 200));
     format!("| **{}** {} | {sign} {result} | {word} |", inline(&score.id, 20), inline(&score.text, 240))
 }
 
 /// A sign, the result, and whose word that is. `quote` makes the validator's words fit.
-pub(super) fn judgement(score: &Score, case: &Case, quote: fn(&str) -> String) -> (&'static str, &'static str, String) {
+pub(super) fn judgement(
+    score: &Score,
+    run: &RunData,
+    quote: fn(&str) -> String,
+) -> (&'static str, &'static str, String) {
     let said = score.row.as_ref().map(|row| quote(&row.reason)).filter(|reason| !reason.is_empty());
     let validator = said.map_or("Validator".into(), |said| format!("Validator: {said}"));
     let why = score.reason.as_ref().map(|reason| quote(&findings::reason(reason)));
@@ -80,7 +83,7 @@ pub(super) fn judgement(score: &Score, case: &Case, quote: fn(&str) -> String) -
         Basis::FailedForValidator => ("❌", "failed", validator),
         Basis::Unverified if score.manual => ("⬜", "unverified", "Nobody's: it is a manual check".into()),
         Basis::Unverified if score.row.is_some() => ("⬜", "unverified", validator),
-        Basis::Unverified if case.gate_report().is_some() => {
+        Basis::Unverified if run.gate_report().is_some() => {
             ("⬜", "unverified", "Nobody's: the validator left it out".into())
         }
         Basis::Unverified => ("⬜", "unverified", "Nobody's: no validator has judged this code".into()),
@@ -91,12 +94,12 @@ fn checklist_item(score: &Score) -> String {
     format!("- [ ] {}: {}", inline(&score.id, 20), inline(&score.text, 400))
 }
 
-fn provenance(case: &Case, caf_ran: bool) -> Option<String> {
-    let work = &case.snapshot.work;
+fn provenance(run: &RunData, caf_ran: bool) -> Option<String> {
+    let work = &run.snapshot.work;
     let (commit, base) = (work.parent.short(), work.base.short());
-    let before_docs = if case.documented_after_gates() { ", before its documentation was written" } else { "" };
+    let before_docs = if run.documented_after_gates() { ", before its documentation was written" } else { "" };
     let judged =
-        case.gate_report().map(|_| format!("`{}` judged the code of `{commit}`{before_docs}.", case.gate_agent()));
+        run.gate_report().map(|_| format!("`{}` judged the code of `{commit}`{before_docs}.", run.gate_agent()));
     let ran = caf_ran.then(|| format!("CAF ran its checks on the code of `{commit}`; the base is `{base}`."));
     Some(ran.into_iter().chain(judged).collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
 }

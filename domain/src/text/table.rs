@@ -5,8 +5,8 @@ use super::findings;
 use super::markdown::{cut, plain, unstyled};
 use super::page::tail;
 use super::summary::{judgement, scorecard};
-use crate::machine::case::Case;
 use crate::reports::RowStatus;
+use crate::state::RunData;
 use crate::{
     CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable, Finding, Score,
     TestChange,
@@ -16,12 +16,12 @@ const MOST_LINES: usize = 50;
 const OUTPUT_BYTES: usize = 1000;
 
 /// `None` until CAF has examined this code, and where there is nothing to show.
-pub(crate) fn evidence_table(case: &Case) -> Option<EvidenceTable> {
-    let Evidence { findings, changed_tests, .. } = case.current_evidence()?;
+pub(crate) fn evidence_table(run: &RunData) -> Option<EvidenceTable> {
+    let Evidence { findings, changed_tests, .. } = run.current_evidence()?;
     let commands = findings.iter().map(command).chain(changed_tests.first.iter().map(changed_test));
-    let scores = scorecard(case).map(|scorecard| scorecard.0).unwrap_or_default();
+    let scores = scorecard(run).map(|scorecard| scorecard.0).unwrap_or_default();
     let table = EvidenceTable {
-        criteria: scores.iter().take(MOST_LINES).map(|score| criterion(score, case)).collect(),
+        criteria: scores.iter().take(MOST_LINES).map(|score| criterion(score, run)).collect(),
         commands: commands.take(MOST_LINES).collect(),
         left_out: scores.len().saturating_sub(MOST_LINES)
             + (findings.len() + changed_tests.total).saturating_sub(MOST_LINES),
@@ -29,15 +29,15 @@ pub(crate) fn evidence_table(case: &Case) -> Option<EvidenceTable> {
     (table != EvidenceTable::default()).then_some(table)
 }
 
-pub(crate) fn criteria_count(case: &Case) -> Option<CriteriaCount> {
-    let scorecard = case.validation_passed().and_then(|_| scorecard(case))?;
+pub(crate) fn criteria_count(run: &RunData) -> Option<CriteriaCount> {
+    let scorecard = run.validation_passed().and_then(|_| scorecard(run))?;
     let [pass, fail, unverified] = [RowStatus::Pass, RowStatus::Fail, RowStatus::Unverified]
         .map(|status| scorecard.with_status(status).count() as u32);
     Some(CriteriaCount { pass, fail, unverified })
 }
 
-fn criterion(score: &Score, case: &Case) -> CriterionLine {
-    let (_, result, whose_word) = judgement(score, case, |said| cut(said, 400).into());
+fn criterion(score: &Score, run: &RunData) -> CriterionLine {
+    let (_, result, whose_word) = judgement(score, run, |said| cut(said, 400).into());
     let (id, text) = (cut(&score.id, 20).into(), cut(&score.text, 400).into());
     CriterionLine { id, text, status: score.status(), result: result.into(), whose_word }
 }

@@ -48,7 +48,11 @@ impl Stack {
 
     /// A Makefile calls programs by their bare names, so it gets the environment of `configured` commands.
     pub fn checks(&self, files: &Files, configured: &Environment) -> Vec<Check> {
-        let environment = if self.language == Language::Make { configured.clone() } else { Environment::default() };
+        let environment = match self.language {
+            Language::Make => configured.clone(),
+            Language::Python => python::activated(&self.dir),
+            _ => Environment::default(),
+        };
         let check = |command: &String| Check {
             command: command.clone(),
             is_configured: false,

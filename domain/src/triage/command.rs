@@ -33,7 +33,7 @@ impl Command {
             Self::Retry => Request::Retry { pull: Some(number) },
             Self::Approve => Request::Approve { pull: number, commit: pull.head_commit.clone() },
             Self::Review => Request::Review { pull: number },
-            Self::Fix => Request::Fix { pull: number, scope: FixScope::Global },
+            Self::Fix => Request::Fix { pull: number, scope: FixScope::default() },
             Self::Cancel => Request::Cancel { from: Some(Thread::Pull(PullThread::conversation(repo, number))) },
         }
     }

@@ -110,9 +110,9 @@ impl Projects {
             Trigger::Reply { repo, root, .. } => fix(repo, std::slice::from_ref(root), &[]),
             Trigger::ChangesRequested { repo, review, .. } => fix(repo, &[], std::slice::from_ref(review)),
             Trigger::BuildFailed { repo, branch, commit, .. } => {
-                ask(self.key_of_branch(repo, branch), Request::Repair { commit: commit.clone() })
+                ask(self.key_of_branch(repo, branch), Request::FixBuild { commit: commit.clone() })
             }
-            Trigger::BranchMoved { repo, .. } => ask_of_pulls(repo, &|_| Request::Rejoin),
+            Trigger::BranchMoved { repo, .. } => ask_of_pulls(repo, &|_| Request::ResolveConflict),
             Trigger::PullClosed { repo, number, branch, merged, .. } => {
                 ask(self.key_of_branch(repo, branch), Request::PullClosed { number: *number, merged: *merged })
             }

@@ -139,7 +139,7 @@ impl Narrator {
             StageName::Answers | StageName::Plan => Step::Plan,
             StageName::Approve => Step::Spec,
             StageName::Check | StageName::Validate => Step::Qa,
-            StageName::Review | StageName::Assess | StageName::Gather | StageName::Fix => Step::Review,
+            StageName::Review | StageName::ReviewPull | StageName::CollectComments | StageName::Fix => Step::Review,
             // A stop goes through `Publish` too, so whether the step before it passed is known only at the end.
             StageName::Document | StageName::Publish => return,
             _ => Step::Impl,

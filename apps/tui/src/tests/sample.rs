@@ -96,7 +96,7 @@ pub fn stories() -> Vec<Story> {
                 RunDetails { pull_number: Some(31), ..RunDetails::default() },
             )
             .starts(Job::Review, "Show stock levels")
-            .worked(StageName::Assess, Agent::Reviewer, 0.3)
+            .worked(StageName::ReviewPull, Agent::Reviewer, 0.3)
             .ends(RunResult::Succeeded, "Approved.", RunDetails::default()),
         Story::new("SHOP-4", "Drop the old cart", 9000).ends(RunResult::Cancelled, "Cancelled.", RunDetails::default()),
     ]

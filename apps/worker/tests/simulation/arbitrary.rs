@@ -69,13 +69,13 @@ impl Dice {
             Request::Retry { pull: self.0.bool().then_some(1) },
             Request::Approve { pull: 1, commit: self.id() },
             Request::Review { pull: 1 },
-            Request::Fix { pull: 1, scope: FixScope::Global },
+            Request::Fix { pull: 1, scope: FixScope::default() },
             Request::Fix {
                 pull: 1,
                 scope: FixScope::Scoped { roots: [CommentId("1".into())].into(), reviews: Vec::new() },
             },
-            Request::Repair { commit: self.id() },
-            Request::Rejoin,
+            Request::FixBuild { commit: self.id() },
+            Request::ResolveConflict,
             Request::Unblocked,
             Request::Unreadable,
             Request::PullClosed { number: 1, merged: true },
@@ -197,7 +197,8 @@ impl Dice {
                 CheckoutOp::TryBase { .. } => self.base_tried(work),
                 CheckoutOp::Examine(_) => self.examined(),
                 CheckoutOp::Attach(_) => Outcome::Attached(Vec::new()),
-                CheckoutOp::Commit { .. } | CheckoutOp::MergeBase => Outcome::Committed(self.snapshot()),
+                CheckoutOp::Commit { .. } => Outcome::Committed(self.snapshot()),
+                CheckoutOp::MergeBase => Outcome::BaseMerged(self.snapshot()),
                 CheckoutOp::Push { .. } => {
                     let leak = Pushed::HoldsCredential(vec!["x".into()]);
                     Outcome::Pushed(self.pick([Pushed::Done, Pushed::Done, Pushed::Done, Pushed::Behind, leak]))
@@ -244,25 +245,21 @@ fn a_ticket_never_panics_spins_or_forgets_itself() {
             if let Next::SleepUntil(time) = next {
                 now = time.max(now);
             }
-            let mut cx = Context::new(now, &project, Shared::default());
-            if next == Next::AwaitInput || dice.0.u8(..30) == 0 {
-                ticket.receive(dice.request(now), &mut cx);
-            }
-            if dice.rarely() {
-                ticket.meter(Usd(dice.pick([1, u64::MAX])), &mut cx);
-            }
-            match next {
+            let has_request = next == Next::AwaitInput || dice.0.u8(..30) == 0;
+            let inbox = Vec::from_iter(has_request.then(|| InboxEntry::direct("id".into(), dice.request(now), now)));
+            let spent = if dice.rarely() { Usd(dice.pick([1, u64::MAX])) } else { Usd::ZERO };
+            let input = match next {
                 Next::Do(step) if dice.0.u8(..30) > 0 => {
                     steps.push((*step).clone());
-                    ticket.apply(&step, dice.outcome(&step, &steps), &mut cx);
+                    Input::StepEnded { inbox, outcome: dice.outcome(&step, &steps).into(), step, spent }
                 }
-                _ => ticket.take_up(dice.0.bool(), &mut cx),
-            }
-            ticket.prepare(&mut cx);
+                _ => Input::Leased { inbox, taken_over: dice.0.bool() },
+            };
+            let changes = ticket.handle(input, Context::new(now, &project, Shared::default()));
 
             let spins = matches!(ticket.next(now, &project), Next::SleepUntil(time) if time <= now);
             assert!(!spins, "seed {seed}: it neither acts nor sleeps");
-            for event in cx.into_changes().events {
+            for event in changes.events {
                 match event.kind {
                     EventKind::RunStarted { .. } => is_running = true,
                     EventKind::RunEnded { result, .. } => {

@@ -64,7 +64,6 @@ async fn an_agent_that_is_killed_again_and_again_spends_the_tickets_budget() {
     let estimates = [21.0, 21.0, 7.0].map(|usd| Cost { usd: dollars(usd), estimated: true });
     assert_eq!((&costs(&story)[1..], story.world.state().spent()), (&estimates[..], dollars(50.0)));
     assert!(story.last_said().contains("budget.perTicketUsd") && story.pull().body.contains("$50.00 (estimate)"));
-    story.told();
 }
 
 #[tokio::test(start_paused = true)]
@@ -78,6 +77,5 @@ async fn what_an_agent_spent_before_its_worker_was_lost_counts() {
         story.quiet().await;
         let expected = [Cost { usd: dollars(30.0), estimated: true }, Cost { usd: dollars(20.0), estimated: false }];
         assert_eq!((costs(&story), story.call(Planner).budget), (expected.into(), dollars(20.0)), "{fault:?}");
-        story.told();
     }
 }

@@ -128,5 +128,4 @@ async fn the_documentation_agent_gets_no_code_past_the_gates() {
     assert!(!story.pull().draft && story.file("docs/export.md").is_some());
     assert_eq!((story.file("src/export").unwrap(), story.file("docs/conf.py")), ("csv".into(), None));
     assert!(story.pull().body.contains("Its changes to `docs/conf.py`, `src/export` were undone"));
-    story.told();
 }

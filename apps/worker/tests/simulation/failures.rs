@@ -207,3 +207,18 @@ async fn a_ticket_that_is_deleted_mid_run_stops_and_keeps_its_work_though_nobody
     story.shell(RETRY).await;
     assert!(story.results() == [Cancelled, Succeeded] && !story.pull().draft);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_trackers_outage_holds_up_no_comment_on_the_pull_request() {
+    let story = Story::with(|state| state.host.tracker_down = Some(caf_domain::TrackerName::LINEAR)).on_linear();
+    story.ready();
+    story.world.until("the pull request is open", |state| !state.host.pulls.is_empty()).await;
+    sleep(Duration::from_mins(1)).await;
+    story.command("/caf-fix-review");
+    sleep(Duration::from_secs(10)).await;
+    assert_eq!(story.said(), ["There is nothing to fix: no writer's review comment is open."]);
+
+    story.world.state().host.tracker_down = None;
+    story.quiet().await;
+    assert!(story.last_said().contains("is ready for review"));
+}

@@ -68,6 +68,23 @@ async fn cancel(story: Story) {
     story.ready().await;
 }
 
+async fn red_build(story: Story) {
+    story.ready().await;
+    story.script(Backend, |act| act.writes("src/export", "short csv"));
+    story.script(Validator, |act| act.hangs());
+    story.build_fails();
+    story.during_agent(6).await;
+    story.command("/caf-cancel").await;
+    story.command("/caf-retry-pipeline").await;
+}
+
+async fn conflict(story: Story) {
+    story.ready().await;
+    story.script(Backend, |act| act.writes("src/export", "csv and json"));
+    story.base_conflicts().await;
+    assert_eq!(story.file("src/export").unwrap(), "csv and json");
+}
+
 /// What must not depend on faults.
 #[derive(Debug, PartialEq)]
 struct Ending {
@@ -184,14 +201,15 @@ macro_rules! plots {
     };
 }
 
-plots!(straight, retries, clarify, approval, fix, push_by_hand, limits, cancel);
+// The last moves the base branch under every ticket, so it is left out of the mixes.
+plots!(straight, retries, clarify, approval, fix, push_by_hand, limits, cancel, red_build, conflict);
 
 #[test]
 fn random_mixes_of_tickets_workers_and_faults() {
     let plain: Vec<_> = PLOTS.iter().map(|plot| play(&[*plot], 1, |_| {})).collect();
     for seed in 0..60 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let picks: Vec<_> = (0..random.usize(2..5)).map(|_| random.usize(..PLOTS.len())).collect();
+        let picks: Vec<_> = (0..random.usize(2..5)).map(|_| random.usize(..PLOTS.len() - 1)).collect();
         let calls: usize = picks.iter().map(|pick| plain[*pick].calls.len()).sum();
         let plots: Vec<_> = picks.iter().map(|pick| PLOTS[*pick]).collect();
         let played = play(&plots, random.usize(1..4), |state| {

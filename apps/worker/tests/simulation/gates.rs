@@ -194,7 +194,6 @@ async fn huge_reports_are_cut_and_quoted_text_does_nothing() {
     let all = pull.title + &pull.body;
     assert!(["Fixes #1", "@everyone", "Closes #2", " @bob"].iter().all(|live| !all.contains(live)));
     assert!(all.contains("Closes #7") && all.contains("**Total**"));
-    story.told();
 }
 
 #[tokio::test(start_paused = true)]

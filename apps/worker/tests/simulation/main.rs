@@ -1,14 +1,15 @@
 //! The real worker in a world that lives in memory: stories as people would live them, then the same under faults.
 
 mod arbitrary;
+mod auto_fixes;
 mod base;
 mod budgets;
-mod errands;
 mod evidence;
 mod failures;
 mod faults;
 mod gates;
 mod history;
+mod migrations;
 mod publishing;
 mod regressions;
 mod resuming;

@@ -50,7 +50,6 @@ async fn a_refused_push_or_pull_request_keeps_the_work_for_any_machine() {
         story.ready().await;
         assert_eq!((story.agents().as_str(), story.results()), (STRAIGHT, vec![Failed, Succeeded]));
         assert!(!story.pull().draft);
-        story.told();
     }
     assert_snapshot!(seen);
 }
@@ -79,7 +78,6 @@ async fn work_that_holds_a_credential_is_not_pushed_until_it_is_taken_out() {
     assert_snapshot!(story.told());
     story.command("/caf-retry-pipeline").await;
     assert!(story.call(Backend).prompt.contains("credentials is in `src/export`") && !story.pull().draft);
-    story.told();
 }
 
 #[tokio::test(start_paused = true)]
@@ -121,6 +119,5 @@ async fn work_that_never_reached_a_branch_can_be_given_up() {
         if changes_mind { story.shell(Request::Retry { pull: None }) } else { story.ready() }.await;
         assert_eq!(story.agents(), if changes_mind { STRAIGHT.into() } else { format!("{STRAIGHT} {STRAIGHT}") });
         assert!(story.results() == [Failed, Succeeded] && story.world.state().trees.is_empty());
-        story.told();
     }
 }

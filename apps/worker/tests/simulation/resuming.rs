@@ -87,3 +87,34 @@ async fn a_review_that_failed_does_not_stand_in_for_the_stopped_pipeline() {
     story.command(RETRY).await;
     assert_eq!(story.agents(), "planner backend reviewer backend validator reviewer");
 }
+
+/// Cancels while CAF checks the documentation, which breaks the project's check.
+async fn cancelled_with_bad_documentation(meanwhile: impl Fn(&Story)) -> Story {
+    let story = Story::with(|state| state.project().checks = vec!["lacks secret".into()]);
+    story.script(Planner, |act| act.writes("tasks.md", DOCS));
+    story.script(Documentation, |act| act.writes("docs/export.md", "secret").hangs());
+    story.script(Documentation, |act| act.omits("docs/export.md"));
+    story.ready();
+    story.during_agent(5).await;
+    meanwhile(&story);
+    story.on_ticket(WRITER, "/caf-cancel").await;
+    assert_eq!(story.file("docs/export.md").unwrap(), "secret");
+    story
+}
+
+#[tokio::test(start_paused = true)]
+async fn documentation_that_a_cancel_pushed_is_dropped_by_a_new_commit() {
+    let story = cancelled_with_bad_documentation(|_| {}).await;
+    story.ready().await;
+    assert_eq!(story.agents(), format!("{STRAIGHT} documentation documentation"));
+    assert_eq!((story.pull().draft, story.file(STATE), story.file("docs/export.md")), (false, None, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn commits_that_a_cancel_merged_in_pass_the_gates_and_are_never_dropped_as_documentation() {
+    let story = cancelled_with_bad_documentation(|story| story.push("src/by-hand", "mine")).await;
+    story.script(Backend, |act| act.writes("docs/export.md", "How to export"));
+    story.ready().await;
+    assert_eq!(story.agents(), format!("{STRAIGHT} documentation backend validator reviewer documentation"));
+    assert_eq!((story.pull().draft, story.file("src/by-hand").unwrap()), (false, "mine".into()));
+}

@@ -102,7 +102,6 @@ async fn a_later_fix_that_passes_undoes_what_a_failed_one_did_to_the_pull_reques
     story.command(FIX).await;
     assert_eq!(story.results(), [Succeeded, NeedsPerson, Succeeded]);
     assert!(!story.pull().draft && !story.pull().body.contains("Draft") && story.file(STATE).is_none());
-    story.told();
 }
 
 #[tokio::test(start_paused = true)]
@@ -152,7 +151,6 @@ async fn hundreds_of_comments_are_taken_a_hundred_at_a_time() {
     story.command(FIX).await;
     assert_eq!(story.call(Reviewer).prompt.matches("Comment ID:").count(), 100);
     assert!(story.last_said().contains("150 more are waiting"));
-    story.told();
 }
 
 #[tokio::test(start_paused = true)]
@@ -170,4 +168,15 @@ async fn a_loop_with_another_program_ends_with_one_notice_until_the_next_day() {
     story.world.skip(Duration::from_hours(24));
     story.command("/caf-review").await;
     assert_eq!(story.agents().matches("reviewer").count(), 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_review_that_requests_changes_is_not_lost_to_a_command_right_after_it() {
+    let story = finished(Story::new()).await;
+    let log = "### Comment review-1 [GENERAL]\nStatus: FIXED\nNotes: Quoted.";
+    story.script(Reviewer, |act| act.writes("src/export", "quoted csv").writes("fix-review-log.md", log));
+    story.request_changes("Quote the fields.");
+    story.command("/caf-fix-review").await;
+    assert!(story.call(Reviewer).prompt.contains("Quote the fields."));
+    assert_eq!((story.results(), story.file("src/export").unwrap()), (vec![Succeeded; 2], "quoted csv".into()));
 }

@@ -173,3 +173,23 @@ async fn the_kill_switch_takes_no_trigger_and_lets_a_begun_run_finish() {
     assert_eq!(polled.agents(), "", "what was turned away stays so");
     assert_eq!(queued.results(), [Succeeded], "what was queued has waited");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_also_stops_an_earlier_request_that_it_overtook() {
+    let story = Story::with(|state| state.project().policy.backoff = Duration::from_secs(30));
+    let overtaken = async |request: &dyn Fn(), cancel: &dyn Fn()| {
+        story.world.fail("is_writer", 1, Failure::transient("502"));
+        request();
+        sleep(Duration::from_secs(10)).await;
+        cancel();
+        story.quiet().await;
+        assert_eq!(story.last_said(), "ABC-7 was cancelled before any agent started.");
+    };
+    overtaken(&|| _ = story.ready(), &|| _ = story.on_ticket(WRITER, "/caf-cancel")).await;
+    overtaken(&|| _ = story.ready(), &|| _ = story.shell(Request::Cancel { from: None })).await;
+    assert_eq!(story.agents(), "");
+
+    story.ready().await;
+    overtaken(&|| _ = story.command("/caf-review"), &|| _ = story.command("/caf-cancel")).await;
+    assert_eq!(story.agents(), STRAIGHT);
+}

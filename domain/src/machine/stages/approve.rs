@@ -2,46 +2,54 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Verdict};
+use super::logic::{Effect, StageLogic, Verdict};
+use crate::machine::context::RunContext;
+use crate::machine::step::{CheckoutOp, Outcome, Step};
 use crate::reports::{Reading, SpecStatus, with_status};
-use crate::{Artifact, CheckoutOp, Edit, Project, Pushed, Timestamp, text};
+use crate::state::RunView;
+use crate::{Artifact, Edit, Pushed, Timestamp, text};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Approve {
-    at: Timestamp,
-    committed: bool,
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::machine) enum Approve {
+    Committing { at: Timestamp },
+    Pushing,
 }
 
-impl Rules for Approve {
-    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
-        self.at = cx.now;
-        case.planned = true;
-        Verdict::PASSED.filter(|_| case.spec().status == Some(Reading::Clear(SpecStatus::Approved)))
+impl StageLogic for Approve {
+    fn enter(cx: &mut RunContext) -> Result<Self, Verdict> {
+        match cx.run.spec().status {
+            Some(Reading::Clear(SpecStatus::Approved)) => Err(Verdict::PASSED),
+            _ => Ok(Self::Committing { at: cx.world.now }),
+        }
     }
 
-    fn next(&self, case: &Case, _: &Project) -> Effect {
-        Effect::Step(case.in_checkout(if self.committed {
-            CheckoutOp::Push { branch: case.key().branch() }
-        } else {
-            let spec = with_status(case.files().text(Artifact::Requirements).unwrap_or_default(), SpecStatus::Approved);
-            let edits = vec![Edit::Write(Artifact::Requirements, spec)];
-            CheckoutOp::Commit { edits, message: text::commit::approval(case.key()), at: self.at }
-        }))
+    fn next(&self, RunView { run, .. }: RunView) -> Effect {
+        let op = match *self {
+            Self::Committing { at } => {
+                let spec =
+                    with_status(run.files().text(Artifact::Requirements).unwrap_or_default(), SpecStatus::Approved);
+                let edits = vec![Edit::Write(Artifact::Requirements, spec)];
+                CheckoutOp::Commit { edits, message: text::commit::approval(&run.key), at }
+            }
+            Self::Pushing => CheckoutOp::Push { branch: run.key.branch() },
+        };
+        Effect::Step(Step::in_checkout(run, op))
     }
 
-    fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
+    fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<Verdict> {
         match outcome {
             Outcome::Committed(snapshot) => {
-                (case.snapshot, self.committed) = (snapshot.into(), true);
+                cx.run.snapshot = snapshot.into();
+                *self = Self::Pushing;
                 None
             }
             Outcome::Pushed(Pushed::Done) => {
-                case.note_pushed();
-                Verdict::PASSED
+                cx.mark_pushed();
+                Some(Verdict::PASSED)
             }
-            // What was approved is built all the same. Publishing deals with whatever held this push back.
-            Outcome::Pushed(_) => Verdict::PASSED,
-            _ => Verdict::mismatch(),
+            // The approved spec is built anyway. Publishing deals with whatever held this push back.
+            Outcome::Pushed(_) => Some(Verdict::PASSED),
+            _ => Some(Verdict::bug()),
         }
     }
 }

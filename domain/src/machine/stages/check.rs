@@ -2,44 +2,51 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Setback, Stop, Verdict};
-use crate::{CheckoutOp, Evidence, Examined, Gate, Project, text};
+use super::logic::{Effect, StageLogic, Verdict};
+use crate::machine::context::RunContext;
+use crate::machine::step::{CheckoutOp, Outcome, Step, WRONG_OUTCOME};
+use crate::state::{GateFailure, RunView, Stop};
+use crate::{Cost, Evidence, Examined, Gate, text};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Check {}
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::machine) struct Check {}
 
-impl Rules for Check {
-    fn next(&self, case: &Case, _: &Project) -> Effect {
-        Effect::Step(case.in_checkout(CheckoutOp::Examine(case.check_plan().into())))
+impl StageLogic for Check {
+    fn enter(_: &mut RunContext) -> Result<Self, Verdict> {
+        Ok(Self {})
     }
 
-    fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
-        let evidence = match evidence_of(outcome, case) {
+    fn next(&self, view: RunView) -> Effect {
+        Effect::Step(Step::in_checkout(view.run, CheckoutOp::Examine(view.check_plan().into())))
+    }
+
+    fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<Verdict> {
+        let evidence = match evidence_of(outcome, cx) {
             Ok(evidence) => evidence,
             Err(stop) => return Some(Verdict::Stop(stop)),
         };
-        let setback = evidence.failed().then(|| {
-            Setback::new(Gate::Validate, text::evidence::failure_reason(&evidence), text::evidence::failures(&evidence))
-        });
-        if setback.is_none() {
-            case.record.changed_tests = case.check_plan().declared;
-        }
-        case.evidence = case.judged(evidence);
-        setback.map(Verdict::Failed).or(Verdict::PASSED)
+        let verdict = if evidence.failed() {
+            let (reason, details) = (text::evidence::failure_reason(&evidence), text::evidence::failures(&evidence));
+            Verdict::Failed(GateFailure::new(Gate::Validate, reason, details))
+        } else {
+            cx.ticket.changed_tests = cx.view().check_plan().declared;
+            Verdict::PASSED
+        };
+        cx.run.verdicts.evidence = cx.run.judged(evidence);
+        Some(verdict)
     }
 }
 
-/// `Err` if the change could not be judged, which no implementer can mend.
-pub(super) fn evidence_of(outcome: Outcome, case: &mut Case) -> Result<Evidence, Stop> {
-    let Outcome::Examined { examined, took } = outcome else { return Err(Stop::Broke(super::MISMATCH.into())) };
-    case.book_commands(1, took);
+/// `Err` if the change could not be judged, which no implementer can fix.
+pub(super) fn evidence_of(outcome: Outcome, cx: &mut RunContext) -> Result<Evidence, Stop> {
+    let Outcome::Examined { examined, took } = outcome else { return Err(Stop::Error(WRONG_OUTCOME.into())) };
+    cx.ticket.add_to_ledger(None, 1, Cost::default(), took);
     match *examined {
         Examined::Judged(evidence) => Ok(evidence),
         Examined::Broken(problem) => Err(Stop::Setup(problem)),
-        Examined::NeedsCredentials(run) => Err(Stop::Gate(Setback::new(
-            Gate::Validate,
-            text::NEEDS_CREDENTIALS,
-            text::markdown::code_block(&run.tail),
-        ))),
+        Examined::NeedsCredentials(run) => {
+            let output = text::markdown::code_block(&run.tail);
+            Err(Stop::Gate(GateFailure::new(Gate::Validate, text::NEEDS_CREDENTIALS, output)))
+        }
     }
 }

@@ -2,93 +2,102 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Stop, Task, Verdict, check, skips};
+use super::check::evidence_of;
+use super::logic::{Effect, StageLogic, Verdict, skip};
+use super::task::Task;
 use crate::change::is_test_path;
-use crate::machine::parsed::Parsed;
-use crate::machine::verdicts::Docs;
-use crate::{Access, Agent, CheckoutOp, Project, Scope, Snapshot, WriteRules, text};
+use crate::machine::context::RunContext;
+use crate::machine::step::{CheckoutOp, Outcome, Step};
+use crate::state::{Docs, ParsedSnapshot, RunData, RunView, Stop};
+use crate::{Access, Agent, Scope, Snapshot, WriteRules, text};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Document {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::machine) struct Document {
     /// The work that the gates passed.
-    before: Option<Parsed>,
-    /// The agent is done, and CAF's checks run again.
-    is_written: bool,
+    before: ParsedSnapshot,
+    phase: Phase,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Phase {
+    Writing,
+    /// CAF's checks run again, on the documented code.
+    Checking,
 }
 
 impl Document {
-    fn drop_change(&mut self, why: String, case: &mut Case) -> Option<Verdict> {
-        if let Some(before) = self.before.take() {
-            case.snapshot = before;
-        }
-        case.docs = Some(Docs::NotWritten(why));
-        Verdict::PASSED
+    fn drop_change(&self, why: String, run: &mut RunData) -> Option<Verdict> {
+        let mut before = Snapshot::clone(&self.before);
+        // A cancel may have pushed a commit since. Only the files go back, and the history stays.
+        before.work.parent = run.snapshot.work.parent.clone();
+        run.snapshot = before.into();
+        Some(not_written(why, run))
     }
 }
 
-impl Rules for Document {
-    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
-        if case.docs.is_some() || case.errand.is_some() || !case.tasks().docs {
-            return Verdict::PASSED;
+impl StageLogic for Document {
+    fn enter(cx: &mut RunContext) -> Result<Self, Verdict> {
+        if cx.run.verdicts.docs.is_some() || cx.run.kind.is_follow_up() || !cx.run.tasks().docs {
+            return Err(Verdict::PASSED);
         }
-        if !case.own_agents.is_empty() && !case.own_agents.contains(&Agent::Documentation) {
-            return self.drop_change("This repository has no `caf-documentation` agent.".into(), case);
+        if !cx.run.own_agents.is_empty() && !cx.run.own_agents.contains(&Agent::Documentation) {
+            return Err(not_written("This repository has no `caf-documentation` agent.".into(), cx.run));
         }
-        if skips(Agent::Documentation, case, cx) {
-            return self.drop_change("The planner chose to skip them.".into(), case);
+        if skip(Agent::Documentation, cx) {
+            return Err(not_written("The planner chose to skip them.".into(), cx.run));
         }
-        self.before = Some(case.snapshot.clone());
+        Ok(Self { before: cx.run.snapshot.clone(), phase: Phase::Writing })
+    }
+
+    fn next(&self, view: RunView) -> Effect {
+        let (run, mut plan) = (view.run, view.check_plan());
+        if self.phase == Phase::Checking {
+            plan.before_docs = Some(self.before.work.code.clone());
+            return Effect::Step(Step::in_checkout(run, CheckoutOp::Examine(plan.into())));
+        }
+        // No gate follows, so it may change no code. With the tests untouched, their results on the base still hold.
+        let changed_tests = run.snapshot.changed.iter().filter(|path| is_test_path(path));
+        let scope = Scope::DocumentationBut(changed_tests.chain(plan.test_files()).cloned().collect());
+        let rules = WriteRules { scope, prepare: Vec::new(), trusted_settings: false };
+        let prompt = text::prompt::documentation(run);
+        Effect::Agent(Task { agent: Agent::Documentation, prompt, rules, access: Access::Full })
+    }
+
+    fn agent_succeeded(&mut self, cx: &mut RunContext) -> Option<Verdict> {
+        if self.before.work.code == *cx.run.code() {
+            return self.drop_change("`caf-documentation` changed no documentation file.".into(), cx.run);
+        }
+        self.phase = Phase::Checking;
         None
     }
 
-    fn agent(&self, _: &Case) -> Option<Agent> {
-        (!self.is_written).then_some(Agent::Documentation)
-    }
-
-    fn next(&self, case: &Case, _: &Project) -> Effect {
-        let mut plan = case.check_plan();
-        if self.is_written {
-            plan.before_docs = self.before.as_ref().map(|before| before.work.code.clone());
-            return Effect::Step(case.in_checkout(CheckoutOp::Examine(plan.into())));
-        }
-        // No gate follows, so it gets no code. With the tests untouched, what they showed on the base still holds.
-        let changed_tests = case.snapshot.changed.iter().filter(|path| is_test_path(path));
-        let scope = Scope::DocumentationBut(changed_tests.chain(plan.test_files()).cloned().collect());
-        let rules = WriteRules { scope, prepare: Vec::new(), trusted_settings: false };
-        let prompt = text::prompt::documentation(case);
-        Effect::Agent(Task { prompt, rules, access: Access::Full })
-    }
-
-    fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
-        let Some(from) = self.before.as_ref().map(|before| before.work.code.clone()) else {
-            return Verdict::mismatch();
-        };
-        if from == *case.code() {
-            return self.drop_change("`caf-documentation` changed no documentation file.".into(), case);
-        }
-        if !std::mem::replace(&mut self.is_written, true) {
-            return None;
-        }
-        let evidence = match check::evidence_of(outcome, case) {
+    fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<Verdict> {
+        let evidence = match evidence_of(outcome, cx) {
             Ok(evidence) => evidence,
-            Err(stop) => return self.halted(stop, case),
+            Err(stop) => return self.step_stopped(stop, cx),
         };
-        if case.evidence.as_ref().is_some_and(|earlier| evidence.is_worse_than(&earlier.verdict)) {
-            return self.drop_change("The change broke CAF's checks, so it was dropped.".into(), case);
+        let run = &mut *cx.run;
+        if run.verdicts.evidence.as_ref().is_some_and(|earlier| evidence.is_worse_than(&earlier.verdict)) {
+            return self.drop_change("The change broke CAF's checks, so it was dropped.".into(), run);
         }
-        case.evidence = case.judged(evidence);
-        case.docs = Some(Docs::Written { from, to: case.code().clone() });
-        Verdict::PASSED
+        run.verdicts.evidence = run.judged(evidence);
+        run.verdicts.docs = Some(Docs::Written { from: self.before.work.code.clone(), to: run.code().clone() });
+        Some(Verdict::PASSED)
     }
 
-    fn halted(&mut self, stop: Stop, case: &mut Case) -> Option<Verdict> {
+    fn step_stopped(&mut self, stop: Stop, cx: &mut RunContext) -> Option<Verdict> {
         match stop {
             Stop::Cancelled => Some(Verdict::Stop(stop)),
-            stop => self.drop_change(text::stop_reason(&stop), case),
+            stop => self.drop_change(text::stop_reason(&stop), cx.run),
         }
     }
 
     fn fallback(&self) -> Option<&Snapshot> {
-        self.before.as_deref()
+        Some(&self.before)
     }
+}
+
+fn not_written(why: String, run: &mut RunData) -> Verdict {
+    run.verdicts.docs = Some(Docs::NotWritten(why));
+    Verdict::PASSED
 }

@@ -1,89 +1,118 @@
 //! The implementers do their tasks, one after the other, and each must report success.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Exit, Outcome, Rules, Setback, Stop, Task, Verdict, skips};
-use crate::machine::record::Standing;
+use super::logic::{Effect, StageLogic, Verdict, skip};
+use super::task::Task;
+use crate::machine::context::RunContext;
+use crate::machine::route::Exit;
+use crate::machine::step::{CheckoutOp, Outcome, Step};
 use crate::reports::{Reading, VerifyReport, VerifyStatus};
-use crate::{Agent, Artifact, CheckoutOp, CommitId, Gate, Project, text};
+use crate::state::{GateFailure, RunData, RunView, Stop, TicketStatus};
+use crate::{Agent, Artifact, CommitId, Gate, text};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Implement {
-    /// People's commits after this one are still to be looked up.
-    manual_since: Option<CommitId>,
-    /// Never empty once the stage has begun.
-    waiting: Vec<Agent>,
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::machine) struct Implement {
+    phase: Phase,
+    agent: Agent,
+    /// The implementers that come after `agent`.
+    waiting: VecDeque<Agent>,
 }
 
-impl Rules for Implement {
-    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
-        self.waiting = case.tasks().implementers();
-        case.planned = !self.waiting.is_empty() || case.errand.is_some();
-        if self.waiting.is_empty() {
-            let why = case.files().text(Artifact::Tasks).err();
-            return Some(Verdict::Stop(Stop::Spec(
-                why.unwrap_or("`tasks.md` has no frontend or backend task.".into()),
-            )));
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Phase {
+    /// Looks up what people have committed since CAF pushed this commit.
+    ReadingManualChanges(CommitId),
+    Working,
+}
+
+impl StageLogic for Implement {
+    fn enter(cx: &mut RunContext) -> Result<Self, Verdict> {
+        let mut waiting = VecDeque::from(cx.run.tasks().implementers());
+        // The planner may skip one implementer, but not all.
+        if !waiting.iter().all(|agent| cx.run.tasks().skips.iter().any(|skip| skip.agent == *agent)) {
+            waiting.retain(|agent| !skip(*agent, cx));
         }
-        if !self.waiting.iter().all(|agent| case.tasks().skips.iter().any(|skip| skip.agent == *agent)) {
-            self.waiting.retain(|agent| !skips(*agent, case, cx));
+        let Some(agent) = waiting.pop_front() else {
+            let why = cx.run.files().text(Artifact::Tasks).err();
+            return Err(Verdict::Stop(Stop::Spec(why.unwrap_or("`tasks.md` has no frontend or backend task.".into()))));
+        };
+        let is_resume = matches!(cx.status, TicketStatus::Stopped { .. }) && cx.run.notes.verify_reports.is_empty();
+        let phase = match &cx.ticket.pushed {
+            Some(ours) if is_resume && *ours != cx.run.snapshot.work.parent => {
+                Phase::ReadingManualChanges(ours.clone())
+            }
+            _ => Phase::Working,
+        };
+        Ok(Self { phase, agent, waiting })
+    }
+
+    fn next(&self, view: RunView) -> Effect {
+        match self.phase.clone() {
+            Phase::ReadingManualChanges(since) => {
+                let op = CheckoutOp::ManualChanges { since, own_subject: text::commit::SUBJECT };
+                Effect::Step(Step::in_checkout(view.run, op))
+            }
+            Phase::Working => {
+                let prompt = text::prompt::implementer(self.agent, view);
+                Effect::Agent(Task::writing_code(self.agent, prompt, Artifact::VerifyReport, view.run))
+            }
         }
-        let is_resume = matches!(case.record.standing, Standing::Stopped(_)) && case.verify_reports.is_empty();
-        self.manual_since = case.record.pushed.clone().filter(|ours| is_resume && *ours != case.snapshot.work.parent);
+    }
+
+    fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<Verdict> {
+        let Outcome::ManualChanges(stat) = outcome else { return Some(Verdict::bug()) };
+        cx.run.briefing.manual_changes = stat;
+        self.phase = Phase::Working;
         None
     }
 
-    fn agent(&self, _: &Case) -> Option<Agent> {
-        self.manual_since.is_none().then(|| self.waiting[0])
+    fn unreadable_report(&self, view: RunView) -> Option<String> {
+        read_status(self.agent, view.run).err()
     }
 
-    fn next(&self, case: &Case, project: &Project) -> Effect {
-        if let Some(since) = self.manual_since.clone() {
-            return Effect::Step(
-                case.in_checkout(CheckoutOp::ManualChanges { since, own_subject: text::commit::SUBJECT }),
-            );
-        }
-        let agent = self.waiting[0];
-        Task::writing_code(text::prompt::implementer(agent, case, project), Artifact::VerifyReport, case)
-    }
-
-    fn unread_report(&self, case: &Case) -> Option<String> {
-        read_status(self.waiting[0], case).err()
-    }
-
-    fn apply(&mut self, outcome: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
-        if let Outcome::ManualChanges(stat) = outcome {
-            (case.manual_changes, self.manual_since) = (stat, None);
-            return None;
-        }
-        let agent = self.waiting.remove(0);
-        let report = case.files().text(Artifact::VerifyReport).map(str::to_owned);
-        case.verify_reports.retain(|(author, _)| *author != agent);
-        case.verify_reports.extend(report.ok().map(|text| (agent, text)));
-        case.verify_reports.sort();
-        let reason = match read_status(agent, case) {
+    fn agent_succeeded(&mut self, cx: &mut RunContext) -> Option<Verdict> {
+        let (agent, run) = (self.agent, &mut *cx.run);
+        let report = run.files().text(Artifact::VerifyReport).map(str::to_owned);
+        run.notes.verify_reports.retain(|(author, _)| *author != agent);
+        run.notes.verify_reports.extend(report.ok().map(|text| (agent, text)));
+        run.notes.verify_reports.sort();
+        let reason = match read_status(agent, run) {
             Err(why) => why,
             Ok(VerifyStatus::NeedsHuman) => text::needs_human(agent),
-            Ok(VerifyStatus::Success) if !self.waiting.is_empty() => return None,
-            Ok(VerifyStatus::Success) if case.errand.is_some() && !case.has_new_code() => {
-                return Some(Verdict::Exit(Exit::Idle));
+            Ok(VerifyStatus::Success) if let Some(next) = self.waiting.pop_front() => {
+                self.agent = next;
+                return None;
             }
-            Ok(VerifyStatus::Success) if !case.snapshot.changed.is_empty() => return Verdict::PASSED,
+            Ok(VerifyStatus::Success) if run.kind.is_auto_fix() && !run.has_new_code() => {
+                return Some(Verdict::Exit(Exit::NothingToDo));
+            }
+            Ok(VerifyStatus::Success) if !run.snapshot.changed.is_empty() => return Some(Verdict::PASSED),
             Ok(VerifyStatus::Success) => "Success was reported, but nothing outside `.caf/` changed.".into(),
         };
-        Some(Verdict::Failed(Setback::with_report(Gate::Implementation, reason, Artifact::VerifyReport, case.files())))
+        Some(Verdict::Failed(GateFailure::with_report(
+            Gate::Implementation,
+            reason,
+            Artifact::VerifyReport,
+            run.files(),
+        )))
     }
 
-    fn halted(&mut self, stop: Stop, _: &mut Case) -> Option<Verdict> {
-        // The diff stat is only context, and a state file may name a commit that no longer exists.
-        let was_looking_up = matches!(stop, Stop::Broke(_)) && self.manual_since.take().is_some();
-        (!was_looking_up).then_some(Verdict::Stop(stop))
+    fn step_stopped(&mut self, stop: Stop, _: &mut RunContext) -> Option<Verdict> {
+        // The agent can do without the diff stat, and a state file may name a commit that no longer exists.
+        if let (Phase::ReadingManualChanges(_), Stop::Error(_)) = (&self.phase, &stop) {
+            self.phase = Phase::Working;
+            return None;
+        }
+        Some(Verdict::Stop(stop))
     }
 }
 
 /// `Err` says what could not be read.
-fn read_status(agent: Agent, case: &Case) -> Result<VerifyStatus, String> {
-    let report = case.files().text(Artifact::VerifyReport).map_err(|why| text::no_report(agent, &why))?;
+fn read_status(agent: Agent, run: &RunData) -> Result<VerifyStatus, String> {
+    let report = run.files().text(Artifact::VerifyReport).map_err(|why| text::no_report(agent, &why))?;
     match VerifyReport::read(report).status {
         Reading::Clear(status) => Ok(status),
         Reading::Unclear(why) => Err(text::unreadable(Artifact::VerifyReport, &why)),

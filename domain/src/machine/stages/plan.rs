@@ -2,38 +2,35 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Stop, Task, Verdict};
+use super::logic::{Effect, StageLogic, Verdict};
+use super::task::Task;
+use crate::machine::context::RunContext;
 use crate::reports::{Reading, SpecStatus};
-use crate::{Access, Agent, Artifact, Edit, Project, Scope, WriteRules, text};
+use crate::state::{RunView, Stop};
+use crate::{Access, Agent, Artifact, Edit, Scope, WriteRules, text};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Plan {}
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::machine) struct Plan {}
 
-impl Rules for Plan {
-    fn begin(&mut self, case: &mut Case, _: &mut Context) -> Option<Verdict> {
-        case.planned = false;
-        None
+impl StageLogic for Plan {
+    fn enter(_: &mut RunContext) -> Result<Self, Verdict> {
+        Ok(Self {})
     }
 
-    fn agent(&self, _: &Case) -> Option<Agent> {
-        Some(Agent::Planner)
-    }
-
-    fn next(&self, case: &Case, project: &Project) -> Effect {
+    fn next(&self, view: RunView) -> Effect {
         // A spec that a person put on the base branch is a starting point. Old tasks and reports would pass for new.
         let is_stale = |artifact: &Artifact| *artifact == Artifact::Tasks || !Artifact::SPEC.contains(artifact);
-        let stale = Artifact::ALL.into_iter().filter(is_stale).filter(|_| case.answers.is_none());
-        let rules = WriteRules {
-            scope: Scope::Only(vec![case.key().task_dir()]),
-            prepare: stale.map(Edit::Remove).collect(),
-            trusted_settings: false,
+        let prepare = match view.run.briefing.answers {
+            None => Artifact::ALL.into_iter().filter(is_stale).map(Edit::Remove).collect(),
+            Some(_) => Vec::new(),
         };
-        Effect::Agent(Task { prompt: text::prompt::planner(case, project), rules, access: Access::Full })
+        let rules = WriteRules { scope: Scope::Only(vec![view.run.key.task_dir()]), prepare, trusted_settings: false };
+        Effect::Agent(Task { agent: Agent::Planner, prompt: text::prompt::planner(view), rules, access: Access::Full })
     }
 
-    fn unread_report(&self, case: &Case) -> Option<String> {
-        let missing = |artifact| Some(text::no_report(Agent::Planner, &case.files().text(artifact).err()?));
-        match (stop_for(case), &case.spec().status) {
+    fn unreadable_report(&self, view: RunView) -> Option<String> {
+        let missing = |artifact| Some(text::no_report(Agent::Planner, &view.run.files().text(artifact).err()?));
+        match (stop_for(view), &view.run.spec().status) {
             (_, Some(Reading::Unclear(why))) => Some(text::unreadable(Artifact::Requirements, why)),
             (Some(Stop::Spec(_)), _) => missing(Artifact::Requirements),
             (None, _) => missing(Artifact::Tasks),
@@ -41,25 +38,25 @@ impl Rules for Plan {
         }
     }
 
-    fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
-        stop_for(case).map_or(Verdict::PASSED, |stop| Some(Verdict::Stop(stop)))
+    fn agent_succeeded(&mut self, cx: &mut RunContext) -> Option<Verdict> {
+        Some(stop_for(cx.view()).map_or(Verdict::PASSED, Verdict::Stop))
     }
 }
 
-fn stop_for(case: &Case) -> Option<Stop> {
-    let gated = case.record.gated;
-    if let Err(why) = case.files().text(Artifact::Requirements)
-        && (gated || case.files().has(Artifact::Requirements))
+fn stop_for(RunView { ticket, run, .. }: RunView) -> Option<Stop> {
+    let needs_approval = ticket.needs_approval;
+    if let Err(why) = run.files().text(Artifact::Requirements)
+        && (needs_approval || run.files().has(Artifact::Requirements))
     {
         return Some(Stop::Spec(why));
     }
-    let spec = case.spec();
+    let spec = run.spec();
     let open: Vec<_> = spec.open_questions().cloned().collect();
     match &spec.status {
         Some(Reading::Clear(SpecStatus::NeedsClarification)) => Some(Stop::Clarify(open)),
         Some(Reading::Clear(SpecStatus::Draft)) if !open.is_empty() => Some(Stop::Clarify(open)),
-        _ if gated && !open.is_empty() => Some(Stop::Clarify(open)),
-        _ if gated => Some(Stop::Approval),
+        _ if needs_approval && !open.is_empty() => Some(Stop::Clarify(open)),
+        _ if needs_approval => Some(Stop::Approval),
         Some(Reading::Clear(SpecStatus::NeedsHuman)) => Some(Stop::Spec("The planner marked it `NEEDS_HUMAN`.".into())),
         Some(Reading::Unclear(why)) => Some(Stop::Spec(text::unclear(why))),
         Some(Reading::Clear(SpecStatus::Draft | SpecStatus::Approved)) | None => None,

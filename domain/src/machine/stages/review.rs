@@ -2,51 +2,50 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Context, Effect, Outcome, Rules, Setback, Stop, Task, Verdict, skips};
-use crate::machine::verdicts::Review as Found;
+use super::logic::{Effect, StageLogic, Verdict, skip};
+use super::task::Task;
+use crate::machine::context::RunContext;
 use crate::reports::{Reading, ReviewNotes, ReviewVerdict};
-use crate::{Agent, Artifact, Gate, Project, text};
+use crate::state::{self, GateFailure, RunData, RunView, Stop};
+use crate::{Agent, Artifact, Gate, text};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Review {}
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::machine) struct Review {}
 
-impl Rules for Review {
-    fn begin(&mut self, case: &mut Case, cx: &mut Context) -> Option<Verdict> {
-        if !skips(Agent::Reviewer, case, cx) {
-            return None;
+impl StageLogic for Review {
+    fn enter(cx: &mut RunContext) -> Result<Self, Verdict> {
+        if skip(Agent::Reviewer, cx) {
+            cx.run.verdicts.review = cx.run.judged(state::Review::Skipped);
+            return Err(Verdict::PASSED);
         }
-        case.review = case.judged(Found::Skipped);
-        Verdict::PASSED
+        Ok(Self {})
     }
 
-    fn agent(&self, _: &Case) -> Option<Agent> {
-        Some(Agent::Reviewer)
+    fn next(&self, RunView { run, .. }: RunView) -> Effect {
+        Effect::Agent(Task::judging(Agent::Reviewer, text::prompt::reviewer(run), &[Artifact::ReviewNotes], run))
     }
 
-    fn next(&self, case: &Case, _: &Project) -> Effect {
-        Effect::Agent(Task::judging(text::prompt::reviewer(case), &[Artifact::ReviewNotes], case))
+    fn unreadable_report(&self, view: RunView) -> Option<String> {
+        read_verdict(view.run).err()
     }
 
-    fn unread_report(&self, case: &Case) -> Option<String> {
-        read_verdict(case).err()
-    }
-
-    fn apply(&mut self, _: Outcome, case: &mut Case, _: &mut Context) -> Option<Verdict> {
-        let verdict = read_verdict(case);
-        case.review = case.judged(Found::Reported(verdict.clone().ok()));
-        let setback = |reason: &str| Setback::with_report(Gate::Reviewer, reason, Artifact::ReviewNotes, case.files());
-        match verdict {
+    fn agent_succeeded(&mut self, cx: &mut RunContext) -> Option<Verdict> {
+        let (verdict, run) = (read_verdict(cx.run), &mut *cx.run);
+        run.verdicts.review = run.judged(state::Review::Reported(verdict.clone().ok()));
+        let failure =
+            |reason: &str| GateFailure::with_report(Gate::Reviewer, reason, Artifact::ReviewNotes, run.files());
+        Some(match verdict {
             Ok(ReviewVerdict::Approve | ReviewVerdict::Defer) => Verdict::PASSED,
-            Ok(ReviewVerdict::ChangesRequested) => Some(Verdict::Failed(setback("The reviewer requested changes."))),
-            // Its author has been asked twice, and no implementer can mend it.
-            Err(why) => Some(Verdict::Stop(Stop::Gate(setback(&why)))),
-        }
+            Ok(ReviewVerdict::ChangesRequested) => Verdict::Failed(failure("The reviewer requested changes.")),
+            // The reviewer has been asked twice, and no implementer can fix its report.
+            Err(why) => Verdict::Stop(Stop::Gate(failure(&why))),
+        })
     }
 }
 
 /// `Err` says what could not be read.
-pub(super) fn read_verdict(case: &Case) -> Result<ReviewVerdict, String> {
-    let notes = case.files().text(Artifact::ReviewNotes).map_err(|why| text::no_report(Agent::Reviewer, &why))?;
+pub(super) fn read_verdict(run: &RunData) -> Result<ReviewVerdict, String> {
+    let notes = run.files().text(Artifact::ReviewNotes).map_err(|why| text::no_report(Agent::Reviewer, &why))?;
     match ReviewNotes::read(notes).verdict {
         Reading::Clear(verdict) => Ok(verdict),
         Reading::Unclear(why) => Err(text::unreadable(Artifact::ReviewNotes, &why)),

@@ -58,8 +58,11 @@ impl Manager {
             (_, false) if !has_dependencies => return None,
             (Self::Npm, true) => "ci --no-audit --no-fund",
             (Self::Npm, false) => "install --no-package-lock --no-audit --no-fund",
-            (Self::Pnpm | Self::Yarn | Self::Bun, true) => "install --frozen-lockfile",
-            (Self::Pnpm | Self::Yarn, false) => "install --no-lockfile",
+            // Yarn 1 alone refuses to install when any package, even a release tool, asks for a newer Node.
+            (Self::Yarn, true) => "install --frozen-lockfile --ignore-engines",
+            (Self::Yarn, false) => "install --no-lockfile --ignore-engines",
+            (Self::Pnpm | Self::Bun, true) => "install --frozen-lockfile",
+            (Self::Pnpm, false) => "install --no-lockfile",
             (Self::Bun, false) => "install --no-save",
         };
         Some(format!("{} {options}", self.program()))

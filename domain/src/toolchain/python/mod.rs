@@ -36,6 +36,11 @@ pub fn without_manifest(root: Folder, tools: &Tools, has_own_setup: bool) -> Opt
     root.paths().any(is_test).then(|| stack(&Metadata::read(root), tools, has_own_setup))
 }
 
+/// With the `.venv` of `dir` first on `PATH`. Tests often start the project's own programs by name.
+pub fn activated(dir: &str) -> Environment {
+    Environment::default().with_path(&[paths::join(dir, PROGRAM_DIR)])
+}
+
 /// The command for `pytest`, `unittest` or `django` in `verify.testRunners`.
 pub fn named_runner(name: &str, dir: &str, files: &Files) -> String {
     let metadata = Metadata::read(Folder { dir, files });
@@ -61,7 +66,7 @@ fn stack(metadata: &Metadata, tools: &Tools, has_own_setup: bool) -> Stack {
     let is_pytest = runner == Runner::Pytest;
     Stack {
         installs: install::commands(metadata, &tox, tools, is_pytest.then_some("pytest")),
-        runners: flatten::steps(&command, &Environment::default(), folder.files),
+        runners: flatten::steps(&command, &activated(folder.dir), folder.files),
         checks: has_tests.then_some(command).into_iter().collect(),
         tools: calls.chain(is_pytest.then(|| format!("{PROGRAM_DIR}/pytest"))).collect(),
         has_tests,

@@ -20,6 +20,8 @@ pub struct Posted {
 
 #[derive(Default)]
 pub struct Host {
+    /// It takes no comment.
+    pub tracker_down: Option<TrackerName>,
     pub comments: Vec<Posted>,
     pub pulls: Vec<PullRequest>,
     pub reviews: Vec<(u64, UniqueId, NewReview)>,
@@ -145,6 +147,10 @@ macro_rules! comments {
             }
 
             async fn post(&self, place: &$place, id: UniqueId, body: &str) -> Result<CommentId> {
+                let down = self.process().world.state().host.tracker_down.clone();
+                if matches!($thread(place.clone()), Thread::Issue(issue) if Some(&issue.tracker) == down.as_ref()) {
+                    return Err(Failure::transient("The key is revoked."));
+                }
                 let post = |state: &mut State| {
                     let thread = $thread(place.clone());
                     state.show(format!("CAF on {}", name(&thread)), body);

@@ -1,6 +1,7 @@
 //! One ticket, as people deal with it. What they do returns at once; awaiting it waits until CAF has gone quiet.
 
 use std::pin::Pin;
+use std::rc::Rc;
 use std::time::Duration;
 
 use caf_domain::*;
@@ -14,6 +15,20 @@ pub struct Story {
     pub world: World,
     pub key: TicketKey,
     pub brief: Brief,
+    _teardown: Rc<Teardown>,
+}
+
+/// Checks every promise when the story's last copy is dropped, so that no test can forget to.
+struct Teardown(World);
+
+impl Drop for Teardown {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let mut state = self.0.state();
+            let broken = state.broken_promises();
+            assert!(broken.is_empty(), "{broken:?}\n{}", state.trace.text);
+        }
+    }
 }
 
 pub struct Quiet<'a>(&'a Story);
@@ -49,7 +64,8 @@ impl Story {
             author: Some(AUTHOR.into()),
             url: Some(format!("https://tracker.test/{number}")),
         };
-        Self { world: world.clone(), key: TicketKey::new(&project().prefix, number), brief }
+        let _teardown = Teardown(world.clone()).into();
+        Self { world: world.clone(), key: TicketKey::new(&project().prefix, number), brief, _teardown }
     }
 
     pub fn on_linear(mut self) -> Self {
@@ -105,7 +121,7 @@ impl Story {
         self.note(format!("from a shell: {request:?}"));
         let mut state = self.world.state();
         let now = state.now();
-        state.storage.append(&self.key, &InboxEntry { source_id: format!("shell:{now}"), request }, now);
+        state.storage.append(&self.key, &InboxEntry::direct(format!("shell:{now}"), request, now), now);
         Quiet(self)
     }
 
@@ -142,6 +158,28 @@ impl Story {
     pub fn reply(&self, who: &str, root: &CommentId, body: &str) -> Quiet<'_> {
         let comment = self.say(self.pull_thread(Some(root.clone())), who, body);
         self.send(Trigger::Reply { repo: project().repo, number: self.pull().number, root: root.clone(), comment })
+    }
+
+    pub fn request_changes(&self, body: &str) -> Quiet<'_> {
+        self.note(format!("{WRITER} requests changes: {body}"));
+        let (id, at) = (CommentId("review-1".into()), self.world.state().now());
+        let review = Comment { id, author: WRITER.into(), voice: Voice::Person, body: body.into(), at };
+        self.send(Trigger::ChangesRequested { repo: project().repo, number: self.pull().number, review })
+    }
+
+    pub fn build_fails(&self) -> Quiet<'_> {
+        let mut state = self.world.state();
+        state.host.failed_jobs = vec![FailedJob { name: "lint".into(), url: None, log: "Line too long".into() }];
+        let (branch, build) = (self.key.branch(), state.now().to_string());
+        let commit = state.graph.branches[&branch].clone();
+        drop(state);
+        self.send(Trigger::BuildFailed { repo: project().repo, branch, commit, build })
+    }
+
+    /// The base branch gets another version of the file that the ticket adds.
+    pub fn base_conflicts(&self) -> Quiet<'_> {
+        self.world.state().commit_by_hand("main", "src/export", "json");
+        self.shell(Request::ResolveConflict)
     }
 
     /// A name with no folder is in the task folder.
@@ -251,12 +289,9 @@ impl Story {
         self.world.state().trace.text.clear();
     }
 
-    /// The trace, once every promise is seen kept.
+    /// The trace since it was last taken.
     pub fn told(&self) -> String {
-        let mut state = self.world.state();
-        let broken = state.broken_promises();
-        assert!(broken.is_empty(), "{broken:?}\n{}", state.trace.text);
-        std::mem::take(&mut state.trace.text)
+        std::mem::take(&mut self.world.state().trace.text)
     }
 }
 

@@ -1,0 +1,93 @@
+//! What a ticket is doing, and how it moves from a request to a run and back to idle.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use serde::{Deserialize, Serialize};
+
+use super::admission::{Admission, Decision};
+use super::admit::Admitted;
+use super::close::close;
+use super::context::{Context, Ids, RunContext};
+use super::outbox::Outbox;
+use super::run::{Flow, Run};
+use super::step::{Outcome, TicketUpdate};
+use super::ticket_state::TicketState;
+use crate::state::{RunData, RunKind};
+use crate::{TicketPhase, text};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Activity {
+    Idle,
+    Admitting(Box<Admission>),
+    Running { run: Box<Run>, data: Box<RunData> },
+}
+
+impl Activity {
+    /// Takes the outcome of a step of the admission or the run.
+    pub fn apply(&mut self, outcome: Outcome, state: &mut TicketState, cx: &mut Context) {
+        match self {
+            // The request was cancelled while its step was running.
+            Self::Idle => {}
+            Self::Admitting(admission) => match admission.apply(outcome, state, cx) {
+                Decision::Pending => {}
+                Decision::Admitted(admitted) => *self = Self::start(*admitted, state, cx),
+                Decision::Refused => *self = Self::Idle,
+            },
+            Self::Running { .. } => self.change_run(state, cx, |run, outbox, cx| run.apply(outcome, outbox, cx)),
+        }
+    }
+
+    /// Makes every move that needs no I/O, so that it is saved before the step that follows from it.
+    pub fn advance(&mut self, state: &mut TicketState, cx: &mut Context) {
+        self.change_run(state, cx, Run::advance);
+        if let Self::Running { data, .. } = self {
+            let view = state.view(data, cx.project);
+            if let Some(progress) = cx.changes.events.iter().rev().find_map(|event| text::progress(view, event)) {
+                state.outbox.show_progress(data.thread.clone(), progress);
+            }
+        }
+        while *self == Self::Idle
+            && let Some(request) = state.inbox.take_due(cx.now)
+        {
+            if let Some(admission) = Admission::begin(request, state, cx) {
+                *self = Self::Admitting(admission.into());
+            }
+        }
+    }
+
+    /// Calls `change` if a run is under way, and closes the run if that ends it.
+    pub fn change_run(
+        &mut self,
+        state: &mut TicketState,
+        cx: &mut Context,
+        change: impl FnOnce(&mut Run, &mut Outbox, &mut RunContext) -> Flow,
+    ) {
+        let Self::Running { run, data } = self else { return };
+        let (outbox, mut run_cx) = state.for_run(data, cx);
+        if let Break(finished) = change(run, outbox, &mut run_cx) {
+            close(state, (**data).clone(), &finished, cx);
+            *self = Self::Idle;
+        }
+    }
+
+    fn start(admitted: Admitted, state: &mut TicketState, cx: &mut Context) -> Self {
+        let Admitted { ticket, status, run: mut data, start, keeps_suspended } = admitted;
+        state.data = ticket;
+        state.resume.status = status;
+        if !keeps_suspended && let Some(suspended) = state.resume.suspended.take() {
+            let is_continued = suspended.data.id == data.id;
+            state.checkouts_to_delete.extend((!is_continued).then_some(suspended.data.id));
+        }
+        if data.kind == RunKind::Ticket {
+            state.outbox.update_tracker(&state.data, TicketUpdate::Phase(TicketPhase::InProgress));
+        }
+        let ids = Ids::new(state.ids.next().to_string());
+        match Run::start(start, ids, &mut state.for_run(&mut data, cx).1) {
+            Continue(run) => Self::Running { run: run.into(), data: data.into() },
+            Break(finished) => {
+                close(state, data, &finished, cx);
+                Self::Idle
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The end of a run, once it is published: what the ticket remembers, and who is told what.
+
+use super::context::Context;
+use super::history;
+use super::publish::FinishedRun;
+use super::resume::{SuspendedRun, start_of_retry};
+use super::run::Start;
+use super::status::status_after;
+use super::step::TicketUpdate;
+use super::ticket_state::TicketState;
+use crate::state::{Ending, Fixes, RunData, RunKind, Stop};
+use crate::{PullThread, Request, Thread, TicketPhase, Timestamp, text};
+
+pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &FinishedRun, cx: &mut Context) {
+    let ending = &finished.ending;
+    let status = status_after(state.view(&run, cx.project), ending, finished.was_pushed);
+    let has_new_status = status.as_ref().is_some_and(|status| *status != state.resume.status);
+    if let Some(status) = status {
+        state.resume.status = status;
+    }
+    let retry = start_of_retry(finished, &mut state.for_run(&mut run, cx).1);
+
+    comment(state, &run, ending, cx);
+    update_tracker(state, &run, ending, has_new_status);
+    let view = state.view(&run, cx.project);
+    cx.emit(history::run_ended(view, ending));
+    state.outbox.end_progress(text::last_progress(view, ending.result(), cx.now));
+
+    if run.kind == RunKind::Ticket {
+        end_ticket_run(state, ending, cx);
+    }
+    if ending.succeeded() && (run.kind == RunKind::Ticket || run.kind.is_auto_fix()) {
+        state.data.auto_fixes.conflicted.clear();
+    }
+    suspend_or_discard(state, run, retry, ending);
+}
+
+fn comment(state: &mut TicketState, run: &RunData, ending: &Ending, cx: &Context) {
+    match &run.kind {
+        // The review itself is its comment.
+        RunKind::Review { .. } if ending.succeeded() => {}
+        RunKind::FixComments { pull, fixes } if ending.succeeded() => answer_comments(state, run, *pull, fixes, cx),
+        _ => {
+            let thread = match ending.stop {
+                // The ticket's author may not be watching the pull request.
+                Some(Stop::Clarify(_)) => state.data.issue_thread().or(run.thread.clone()),
+                _ => run.thread.clone(),
+            };
+            state.outbox.comment(thread, text::outcome(state.view(run, cx.project), ending));
+        }
+    }
+}
+
+fn answer_comments(state: &mut TicketState, run: &RunData, number: u64, fixes: &Fixes, cx: &Context) {
+    for (item, answer) in fixes.answers() {
+        if item.position.is_some() {
+            let thread = PullThread { repo: cx.project.repo.clone(), number, root: Some(item.id.clone()) };
+            state.outbox.comment(Some(Thread::Pull(thread)), text::fix_reply(&answer, &run.snapshot.work.parent));
+        }
+        if answer.is_settled() {
+            state.data.answered.extend(item.comments.iter().map(|comment| comment.id.clone()));
+        }
+    }
+    if let Some(summary) = text::fix_summary(state.view(run, cx.project), fixes) {
+        state.outbox.comment(run.thread.clone(), summary);
+    }
+}
+
+/// A follow-up moves the ticket only when it has stopped it, or has cleared such a stop.
+fn update_tracker(state: &mut TicketState, run: &RunData, ending: &Ending, has_new_status: bool) {
+    let ticket = &state.data;
+    if let (RunKind::Ticket, Some(pull)) = (&run.kind, &ticket.pull) {
+        state
+            .outbox
+            .update_tracker(ticket, TicketUpdate::Pull { url: pull.url.clone(), title: text::pull_title(ticket) });
+    }
+    if run.kind == RunKind::Ticket || has_new_status {
+        let phase = if ending.succeeded() { TicketPhase::InReview } else { TicketPhase::NeedsPerson };
+        state.outbox.update_tracker(ticket, TicketUpdate::Phase(phase));
+    }
+}
+
+fn end_ticket_run(state: &mut TicketState, ending: &Ending, cx: &Context) {
+    // A ready trigger from during the run is ignored, even if a poll finds it only now.
+    state.inbox.ignore_ready_until(cx.now.earlier_by(Timestamp::CLOCK_SKEW));
+    state.data.drafted_by_follow_up = false;
+    if ending.succeeded() {
+        state.data.resumes = 0;
+        // The base branch may have moved while there was no pull request to ask about.
+        if cx.policy().resolve_conflicts {
+            state.inbox.defer(Request::ResolveConflict, cx.now);
+        }
+    }
+}
+
+/// A ticket has one suspended run at most. An earlier one gives way only to work that is nowhere else.
+fn suspend_or_discard(state: &mut TicketState, data: RunData, retry: Option<Start>, ending: &Ending) {
+    let is_unpushed = ending.left_work_unpushed();
+    match retry {
+        Some(start) if is_unpushed || state.resume.suspended.is_none() => {
+            let suspended = SuspendedRun { data, start, is_unpushed, is_set_aside: false };
+            let replaced = state.resume.suspended.replace(suspended.into());
+            state.checkouts_to_delete.extend(replaced.map(|earlier| earlier.data.id));
+        }
+        // What could not be committed is only in the checkout.
+        _ if matches!(ending.stop, Some(Stop::Uncommittable(_))) => {}
+        _ => state.checkouts_to_delete.push(data.id),
+    }
+}

@@ -1,0 +1,143 @@
+//! What a request does when it arrives: it is refused, waits its turn, or cancels what is under way.
+
+use std::time::Duration;
+
+use super::activity::Activity;
+use super::context::Context;
+use super::ticket_state::TicketState;
+use crate::state::{Refusal, RunKind};
+use crate::{EventKind, InboxEntry, Issue, Request, Thread, Timestamp};
+
+pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut TicketState, cx: &mut Context) {
+    let InboxEntry { request, asked_at, .. } = entry;
+    let cancels = is_cancel(&request, activity, state);
+    match request {
+        Request::Cancel { .. } if !cancels => state.refuse(&request, Refusal::OtherTicket, cx),
+        Request::Cancel { from } => {
+            state.inbox.note_cancel(asked_at.unwrap_or_default());
+            cancel(from, activity, state, cx);
+        }
+        Request::Closed { issue, at } => ticket_closed(&issue, at, activity, state, cx),
+        Request::PullClosed { number, merged } => {
+            if cancels {
+                cancel(None, activity, state, cx);
+            }
+            if state.data.pull_number() == Some(number) {
+                cx.emit(EventKind::PullClosed { merged });
+            }
+        }
+        Request::Unreadable => unreadable(activity, state, cx),
+        Request::Unblocked => {
+            if let Activity::Admitting(admission) = activity {
+                admission.skip_wait();
+            }
+        }
+        Request::Ready { ref brief, at } => {
+            let is_another_issue = issue(activity, state).is_some_and(|issue| *issue != brief.issue);
+            let is_repeat = state.inbox.ignores_ready_at(at) && !is_another_issue;
+            state.inbox.ignore_ready_until(at);
+            match (is_on_ticket(activity), is_another_issue) {
+                (true, true) => state.refuse(&request, Refusal::KeyTaken, cx),
+                (false, _) if !is_repeat => defer(request, asked_at, state, cx),
+                _ => {}
+            }
+        }
+        // One that comes while the run is publishing answers the pull request that it has just opened.
+        Request::Retry { .. } | Request::Approve { .. } if is_on_ticket(activity) && !is_publishing(activity) => {
+            state.refuse(&request, Refusal::AlreadyRunning, cx);
+        }
+        request => defer(request, asked_at, state, cx),
+    }
+}
+
+/// Whether the request cancels what is under way.
+pub(super) fn is_cancel(request: &Request, activity: &Activity, state: &TicketState) -> bool {
+    match request {
+        // Another tracker's issue can have the same key.
+        Request::Cancel { from: Some(Thread::Issue(from)) } => issue(activity, state).is_none_or(|own| own == from),
+        Request::Cancel { .. } | Request::Unreadable => true,
+        Request::Closed { issue: closed, .. } => issue(activity, state) == Some(closed),
+        Request::PullClosed { number, .. } => {
+            matches!(activity, Activity::Running { data, .. } if data.kind.pull() == Some(*number))
+        }
+        _ => false,
+    }
+}
+
+fn defer(request: Request, asked_at: Option<Timestamp>, state: &mut TicketState, cx: &mut Context) {
+    if asked_at.is_some_and(|at| state.inbox.was_cancelled_after(at)) {
+        state.refuse(&request, Refusal::CancelledBeforeStart, cx);
+    } else {
+        state.inbox.defer(request, cx.now);
+    }
+}
+
+/// Drops the requests that wait, and stops what is under way. `from` is where the cancel was asked.
+fn cancel(from: Option<Thread>, activity: &mut Activity, state: &mut TicketState, cx: &mut Context) {
+    let had_waiting = state.inbox.clear();
+    match activity {
+        Activity::Running { run, data } => {
+            run.is_cancelled = true;
+            data.thread = from.or(data.thread.take());
+        }
+        Activity::Admitting(admission) => {
+            admission.cancel(from, state, cx);
+            *activity = Activity::Idle;
+        }
+        Activity::Idle if had_waiting => state.refuse_in(from, Refusal::CancelledBeforeStart, cx),
+        Activity::Idle => match &mut state.resume.suspended {
+            // With no branch to delete, this is the way to give the work up.
+            Some(suspended) if suspended.data.remote.is_none() => {
+                suspended.is_set_aside = true;
+                state.refuse_in(from.or_else(|| state.data.issue_thread()), Refusal::SetAside, cx);
+            }
+            _ => state.refuse_in(from, Refusal::NothingToCancel, cx),
+        },
+    }
+}
+
+fn ticket_closed(closed: &Issue, at: Timestamp, activity: &mut Activity, state: &mut TicketState, cx: &mut Context) {
+    let own = issue(activity, state).cloned();
+    if own.as_ref().is_some_and(|own| own != closed) {
+        return;
+    }
+    // A closing needs no permission lookup, so it can overtake the ready trigger that came before it.
+    state.inbox.ignore_ready_until(at.earlier_by(Duration::from_millis(1)));
+    if own.is_some() {
+        cx.emit(EventKind::TicketClosed);
+        cancel(None, activity, state, cx);
+    }
+}
+
+/// Treats a request that cannot be decoded as a cancel. A run can be resumed, but what it spends cannot be got back.
+fn unreadable(activity: &mut Activity, state: &mut TicketState, cx: &mut Context) {
+    let thread = state.data.pull_thread(cx.project).or_else(|| issue(activity, state).cloned().map(Thread::Issue));
+    state.refuse_in(thread, Refusal::Unreadable, cx);
+    if *activity != Activity::Idle || state.inbox.due_at().is_some() {
+        cancel(None, activity, state, cx);
+    }
+}
+
+/// Whether the ticket itself is being worked on, and not a follow-up.
+fn is_on_ticket(activity: &Activity) -> bool {
+    match activity {
+        Activity::Running { data, .. } => data.kind == RunKind::Ticket,
+        Activity::Admitting(admission) => admission.request.is_for_pipeline(),
+        Activity::Idle => false,
+    }
+}
+
+fn is_publishing(activity: &Activity) -> bool {
+    matches!(activity, Activity::Running { run, .. } if run.is_publishing())
+}
+
+/// The issue that the ticket is being worked for, or is about to be.
+fn issue<'a>(activity: &'a Activity, state: &'a TicketState) -> Option<&'a Issue> {
+    let admitting = match activity {
+        Activity::Running { .. } => return state.data.issue.as_ref(),
+        Activity::Admitting(admission) => Some(&admission.request),
+        Activity::Idle => None,
+    };
+    let brief = admitting.into_iter().chain(state.inbox.deferred()).find_map(Request::brief);
+    brief.map(|brief| &brief.issue).or(state.data.issue.as_ref())
+}

@@ -1,0 +1,70 @@
+use serde::{Deserialize, Serialize};
+
+use super::context::{Context, Ids, RunContext};
+use super::inbox::Inbox;
+use super::outbox::Outbox;
+use super::resume::ResumePoint;
+use crate::state::{Refusal, RunData, RunView, TicketData};
+use crate::{EventKind, Project, PullThread, Request, Thread, TicketKey, UniqueId, text};
+
+/// The part of a ticket that outlasts its runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct TicketState {
+    pub ids: Ids,
+    pub data: TicketData,
+    pub resume: ResumePoint,
+    pub inbox: Inbox,
+    pub outbox: Outbox,
+    /// By the id of their run.
+    pub checkouts_to_delete: Vec<UniqueId>,
+}
+
+impl TicketState {
+    pub fn new(key: TicketKey, seed: u64) -> Self {
+        Self {
+            ids: Ids::new(format!("{key}:{seed:x}")),
+            outbox: Outbox::new(Ids::new(format!("{key}:{seed:x}:comments"))),
+            data: TicketData::new(key),
+            resume: ResumePoint::default(),
+            inbox: Inbox::default(),
+            checkouts_to_delete: Vec::new(),
+        }
+    }
+
+    pub fn view<'a>(&'a self, run: &'a RunData, project: &'a Project) -> RunView<'a> {
+        RunView { project, ticket: &self.data, status: &self.resume.status, run }
+    }
+
+    /// Lends a run what it may change.
+    pub fn for_run<'a, 'p>(
+        &'a mut self,
+        run: &'a mut RunData,
+        world: &'a mut Context<'p>,
+    ) -> (&'a mut Outbox, RunContext<'a, 'p>) {
+        (&mut self.outbox, RunContext { world, ticket: &mut self.data, status: &self.resume.status, run })
+    }
+
+    /// Tells whoever asked why nothing happens.
+    pub fn refuse(&mut self, request: &Request, refusal: Refusal, cx: &mut Context) {
+        let was_a_command = !request.is_reply() && !request.is_auto_fix();
+        if was_a_command || refusal.is_always_posted() {
+            self.refuse_in(self.asked_in(request, cx.project), refusal, cx);
+        }
+    }
+
+    pub fn refuse_in(&mut self, thread: Option<Thread>, refusal: Refusal, cx: &mut Context) {
+        let reason = text::refusal(&self.data, &refusal);
+        cx.emit(EventKind::TurnedAway { reason: text::markdown::unstyled(&reason) });
+        self.outbox.comment(thread, reason);
+    }
+
+    /// Where the answer to a request goes. `None` if it came from a shell.
+    pub fn asked_in(&self, request: &Request, project: &Project) -> Option<Thread> {
+        match request {
+            Request::Ready { brief, .. } => Some(Thread::Issue(brief.issue.clone())),
+            Request::Cancel { from } => from.clone(),
+            _ if request.is_auto_fix() => self.data.pull_thread(project),
+            _ => request.pull().map(|number| Thread::Pull(PullThread::conversation(&project.repo, number))),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Plain data about a ticket and its run. `machine` changes it, and `text` words it. It knows neither.
+
+mod ending;
+mod fixes;
+mod gates;
+mod parsed;
+mod refusal;
+mod run;
+mod run_kind;
+mod status;
+mod stop;
+mod ticket;
+mod verdicts;
+mod view;
+
+pub use ending::{Ending, PublishError};
+pub use fixes::{DiffPosition, FixAnswer, FixItem, Fixes};
+pub use parsed::ParsedSnapshot;
+pub use refusal::Refusal;
+pub use run::{BranchTip, RunData};
+pub use run_kind::RunKind;
+pub use status::{StoppedBy, TicketStatus};
+pub use stop::{GateFailure, Stop, Wait};
+pub use ticket::{LedgerLine, TicketData};
+pub use verdicts::{Docs, Review, Validation};
+pub use view::RunView;

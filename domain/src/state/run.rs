@@ -1,0 +1,167 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::parsed::ParsedSnapshot;
+use super::run_kind::RunKind;
+use super::stop::GateFailure;
+use super::verdicts::Verdicts;
+use crate::reports::{Skip, Spec, Tasks, VerifyReport};
+use crate::{
+    Agent, Artifact, Baseline, CodeId, CommitId, RemoteState, StoredAttachment, TaskFiles, Thread, TicketKey,
+    Timestamp, UniqueId,
+};
+
+/// What the stages of one run share.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunData {
+    /// Also names its checkout.
+    pub id: UniqueId,
+    pub key: TicketKey,
+    pub kind: RunKind,
+    pub started_at: Timestamp,
+    /// Where its comments go.
+    pub thread: Option<Thread>,
+    /// The agents that the base branch defines.
+    pub own_agents: Vec<Agent>,
+    /// The work so far.
+    pub snapshot: ParsedSnapshot,
+    /// The ticket's branch on the remote, as last seen.
+    pub remote: Option<BranchTip>,
+    /// This run has pushed, perhaps unfinished work when it stopped.
+    pub has_pushed: bool,
+    /// It may be of an earlier base: use [`RunData::baseline`].
+    pub base_checks: Option<Baseline>,
+    pub briefing: Briefing,
+    pub notes: AgentNotes,
+    pub retries: Retries,
+    pub verdicts: Verdicts,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BranchTip {
+    pub commit: CommitId,
+    pub code: CodeId,
+}
+
+/// What agents are told, besides the ticket.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Briefing {
+    /// `None` until they have been fetched.
+    pub attachments: Option<Vec<StoredAttachment>>,
+    /// People's answers, when the planner goes on with a draft.
+    pub answers: Option<Vec<String>>,
+    /// Why the work was sent back.
+    pub gate_failure: Option<GateFailure>,
+    /// A diff stat of what people committed while the ticket was stopped.
+    pub manual_changes: String,
+}
+
+/// What agents did that the pull request must show.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentNotes {
+    pub skips: Vec<Skip>,
+    /// Each implementer's report. Kept here because they all write the same file.
+    pub verify_reports: Vec<(Agent, String)>,
+    /// Edits of the spec that were undone, each with its agent and diff.
+    pub spec_edits: Vec<(Agent, Artifact, String)>,
+    /// Files that the documentation agent changed, and that were put back because they are not documentation.
+    pub undone_docs: BTreeSet<String>,
+}
+
+/// How often each gate has sent the work back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Retries {
+    pub validation: u32,
+    pub review: u32,
+}
+
+impl BranchTip {
+    pub fn of(remote: &RemoteState) -> Option<Self> {
+        remote.branch.as_ref().map(|branch| Self { commit: branch.work.head.clone(), code: branch.work.code.clone() })
+    }
+}
+
+impl RunData {
+    pub fn new(
+        id: UniqueId,
+        key: TicketKey,
+        kind: RunKind,
+        remote: RemoteState,
+        thread: Option<Thread>,
+        started_at: Timestamp,
+    ) -> Self {
+        Self {
+            id,
+            key,
+            kind,
+            started_at,
+            thread,
+            remote: BranchTip::of(&remote),
+            own_agents: remote.agents,
+            snapshot: remote.branch.unwrap_or(remote.base).into(),
+            has_pushed: false,
+            base_checks: None,
+            briefing: Briefing::default(),
+            notes: AgentNotes::default(),
+            retries: Retries::default(),
+            verdicts: Verdicts::default(),
+        }
+    }
+
+    pub fn files(&self) -> &TaskFiles {
+        &self.snapshot.files
+    }
+
+    pub fn code(&self) -> &CodeId {
+        &self.snapshot.work.code
+    }
+
+    pub fn spec(&self) -> &Spec {
+        self.snapshot.spec()
+    }
+
+    pub fn tasks(&self) -> &Tasks {
+        self.snapshot.tasks()
+    }
+
+    pub fn paths(&self, artifacts: &[Artifact]) -> Vec<String> {
+        artifacts.iter().map(|artifact| artifact.path(&self.key)).collect()
+    }
+
+    /// Whether anything, even a spec, differs from the base branch.
+    pub fn has_work(&self) -> bool {
+        self.snapshot.work.head != self.snapshot.work.base
+    }
+
+    /// Whether a follow-up has code that must pass the gates. What it pushed when it stopped still counts.
+    pub fn has_new_code(&self) -> bool {
+        let Some(remote) = &self.remote else { return true };
+        // A merge that keeps the branch's side of every conflict changes no code, but must still be pushed.
+        let is_merge = matches!(self.kind, RunKind::ResolveConflict { .. }) && remote.commit != self.snapshot.work.head;
+        self.has_pushed || remote.code != *self.code() || is_merge
+    }
+
+    /// The base branch is merged in, and no agent has touched the conflicts.
+    pub fn is_unresolved_merge(&self) -> bool {
+        matches!(&self.kind, RunKind::ResolveConflict { merged: Some(merged), .. } if merged == self.code())
+    }
+
+    /// `caf-qa` runs only in a repository that has it and no validator.
+    pub fn gate_agent(&self) -> Agent {
+        let has = |agent| self.own_agents.contains(&agent);
+        if has(Agent::Qa) && !has(Agent::Validator) { Agent::Qa } else { Agent::Validator }
+    }
+
+    /// The implementers' reports as they were written in this run, or else the branch's.
+    pub fn parsed_verify_reports(&self) -> Vec<VerifyReport> {
+        match self.notes.verify_reports.as_slice() {
+            [] => self.files().text(Artifact::VerifyReport).map(VerifyReport::read).into_iter().collect(),
+            reports => reports.iter().map(|(_, text)| VerifyReport::read(text)).collect(),
+        }
+    }
+
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.base_checks.as_ref().filter(|baseline| baseline.commit == self.snapshot.work.base)
+    }
+}

@@ -1,0 +1,155 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::reports::ChangedTest;
+use crate::{
+    Agent, Artifact, AttachmentSource, Brief, CommentId, CommitId, Cost, Issue, Project, PullRequest, PullThread,
+    Thread, TicketKey, TrackerName, UniqueId, Usd,
+};
+
+/// The facts about a ticket that last from run to run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TicketData {
+    pub key: TicketKey,
+    pub title: String,
+    pub description: String,
+    /// Unknown for a branch that CAF first met through its pull request.
+    pub issue: Option<Issue>,
+    pub author: Option<String>,
+    pub url: Option<String>,
+    /// A trigger had the spec gate's label, so a person must approve the spec.
+    pub needs_approval: bool,
+    /// How often it was retried after a failed gate.
+    pub resumes: u32,
+    /// Counts against the ticket's budget.
+    pub spent: Usd,
+    pub ledger: Vec<LedgerLine>,
+    /// The branch's tip when CAF last pushed it. Later commits are people's.
+    pub pushed: Option<CommitId>,
+    /// The open pull request, as last seen. Change it with [`TicketData::set_pull`].
+    pub pull: Option<PullRequest>,
+    /// A follow-up that stopped made the pull request a Draft. No follow-up undoes any other Draft.
+    pub drafted_by_follow_up: bool,
+    /// Format 1 overwrote the description when a follow-up stopped. This is the text to put back.
+    pub overwritten_description: Option<String>,
+    /// Review comments that a fix has dealt with.
+    pub answered: BTreeSet<CommentId>,
+    /// A digest of each task file as the history last got it, so that only changes are recorded.
+    pub in_history: BTreeMap<Artifact, UniqueId>,
+    /// The `## Changed Tests` of the last change that passed CAF's checks. Kept, since a follow-up replaces the reports.
+    pub changed_tests: Vec<ChangedTest>,
+    pub auto_fixes: AutoFixHistory,
+}
+
+/// What one agent has cost the ticket.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LedgerLine {
+    /// `None` for CAF's own set-up and checks.
+    pub agent: Option<Agent>,
+    pub runs: u32,
+    pub cost: Cost,
+    pub took: Duration,
+}
+
+/// Past automatic fixes, so that none is made twice or without end.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AutoFixHistory {
+    /// The pull request that this installation opened. No other gets an automatic fix.
+    pub own_pull: Option<u64>,
+    pub build_fixes: u32,
+    /// Where a merge may have left conflict markers. Every run checks these, until one has passed all gates.
+    pub conflicted: Vec<String>,
+    /// The commit of the last red build that was fixed.
+    pub last_red: Option<CommitId>,
+    /// The branch's and the base branch's tips at the last conflict.
+    pub last_conflict: Option<(CommitId, CommitId)>,
+}
+
+impl TicketData {
+    pub fn new(key: TicketKey) -> Self {
+        Self {
+            key,
+            title: String::new(),
+            description: String::new(),
+            issue: None,
+            author: None,
+            url: None,
+            needs_approval: false,
+            resumes: 0,
+            spent: Usd::ZERO,
+            ledger: Vec::new(),
+            pushed: None,
+            pull: None,
+            drafted_by_follow_up: false,
+            overwritten_description: None,
+            answered: BTreeSet::new(),
+            in_history: BTreeMap::new(),
+            changed_tests: Vec::new(),
+            auto_fixes: AutoFixHistory::default(),
+        }
+    }
+
+    pub fn update_from(&mut self, brief: &Brief, project: &Project) {
+        let gate = project.spec_gate_labels.get(&brief.issue.tracker).map_or(Project::SPEC_GATE_LABEL, String::as_str);
+        let is_gate = |label: &String| label.trim().to_lowercase() == gate.trim().to_lowercase();
+        self.needs_approval |= brief.labels.iter().any(is_gate);
+        self.title.clone_from(&brief.title);
+        self.description.clone_from(&brief.description);
+        self.issue = Some(brief.issue.clone());
+        self.author.clone_from(&brief.author);
+        self.url.clone_from(&brief.url);
+    }
+
+    /// Also forgets what no longer holds for this pull request.
+    pub fn set_pull(&mut self, pull: Option<PullRequest>) {
+        let is_same = self.pull_number() == pull.as_ref().map(|pull| pull.number);
+        self.drafted_by_follow_up &= is_same && pull.as_ref().is_some_and(|pull| pull.draft);
+        if !is_same {
+            self.overwritten_description = None;
+        }
+        self.pull = pull;
+    }
+
+    pub fn pull_number(&self) -> Option<u64> {
+        self.pull.as_ref().map(|pull| pull.number)
+    }
+
+    pub fn is_from(&self, tracker: &TrackerName) -> bool {
+        self.issue.as_ref().is_some_and(|issue| issue.tracker == *tracker)
+    }
+
+    pub fn issue_thread(&self) -> Option<Thread> {
+        self.issue.clone().map(Thread::Issue)
+    }
+
+    pub fn pull_thread(&self, project: &Project) -> Option<Thread> {
+        self.pull_number().map(|number| Thread::Pull(PullThread::conversation(&project.repo, number)))
+    }
+
+    /// Where a run's comments go: to the pull request once there is one.
+    pub fn thread(&self, project: &Project) -> Option<Thread> {
+        self.pull_thread(project).or_else(|| self.issue_thread())
+    }
+
+    pub fn attachment_source(&self) -> Option<AttachmentSource> {
+        self.issue.clone().map(|issue| AttachmentSource { issue, description: self.description.clone() })
+    }
+
+    pub fn add_to_ledger(&mut self, agent: Option<Agent>, runs: u32, cost: Cost, took: Duration) {
+        self.spent = self.spent + cost.usd;
+        match self.ledger.iter_mut().find(|line| line.agent == agent) {
+            Some(line) => {
+                line.runs += runs;
+                line.cost += cost;
+                line.took += took;
+            }
+            None => self.ledger.push(LedgerLine { agent, runs, cost, took }),
+        }
+    }
+
+    pub fn total_cost(&self) -> Cost {
+        self.ledger.iter().map(|line| line.cost).sum()
+    }
+}
