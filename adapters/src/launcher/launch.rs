@@ -17,7 +17,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 /// A process that is yet to start. Its environment is empty, and so is its input.
 ///
-/// It gets a process group of its own, which is killed when its time is up, when it is dropped, and when we die. That
+/// It gets a process group of its own, which is killed when it ends, when its time is up, when it is dropped, and when we die. That
 /// is cheap, and enough for a program that we trust. [`Launch::hostile`] holds one that tries to get away.
 pub struct Launch {
     command: Command,
@@ -35,8 +35,6 @@ pub(super) struct Containment {
     pub confine: Option<Confine>,
     /// How many generations of wrapper processes stand between us and the real program.
     pub wrappers: usize,
-    /// These stay open in the program, under the same numbers.
-    pub inherited: Vec<File>,
 }
 
 pub(crate) type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
@@ -58,8 +56,7 @@ impl Launch {
         Self { command, time_limit, input: None, containment: None, service_grace: None }
     }
 
-    /// A program that stays up, with no time limit. Asked to stop, it has `grace` to do so. What it leaves in its group
-    /// is killed when it ends.
+    /// A program that stays up, with no time limit. Asked to stop, it has `grace` to do so.
     pub fn service(program: impl AsRef<OsStr>, grace: Duration) -> Self {
         Self { service_grace: Some(grace), ..Self::new(program, Duration::MAX) }
     }
@@ -104,16 +101,15 @@ impl Launch {
     /// `flock` is held on `busy_lock` until all of it is dead.
     pub fn hostile(mut self, busy_lock: impl Into<PathBuf>) -> Self {
         self.containment =
-            Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0, inherited: Vec::new() });
+            Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0 });
         self
     }
 
-    /// The program is a wrapper that reads these open files, and the real one runs this many generations below it.
+    /// The program is a wrapper, and the real one runs this many generations below it.
     /// Call it after [`Launch::hostile`].
     #[cfg(feature = "sandbox")]
-    pub(crate) fn wrapped(mut self, generations: usize, files: Vec<File>) -> Self {
-        let containment = self.containment.as_mut().expect("only a hostile program is wrapped");
-        (containment.wrappers, containment.inherited) = (generations, files);
+    pub(crate) fn wrapped(mut self, generations: usize) -> Self {
+        self.containment.as_mut().expect("only a hostile program is wrapped").wrappers = generations;
         self
     }
 

@@ -11,8 +11,6 @@
 //! ```
 
 mod group;
-#[cfg(target_os = "linux")]
-mod heap;
 mod launch;
 mod output;
 mod process;

@@ -41,8 +41,8 @@ pub struct Process {
     deadline: Instant,
     /// `None` once all has been killed.
     leash: Option<Leash>,
-    /// Only a hostile program has one.
-    busy_lock: Option<File>,
+    /// Held until a hostile program is dead.
+    _busy_lock: Option<File>,
     /// Only a service has one.
     pub(super) service_grace: Option<Duration>,
 }
@@ -56,7 +56,7 @@ enum Leash {
 
 impl Process {
     pub(super) fn in_group(mut command: Command, time_limit: Duration, busy_lock: Option<File>) -> io::Result<Self> {
-        let group = Group::take()?;
+        let group = Group::start()?;
         let child = command.process_group(group.id().as_raw_pid()).kill_on_drop(true).spawn()?;
         Ok(Self::new(child, Leash::Group(group), time_limit, busy_lock))
     }
@@ -78,7 +78,7 @@ impl Process {
             child,
             deadline: Instant::now() + time_limit.min(FOREVER),
             leash: Some(leash),
-            busy_lock,
+            _busy_lock: busy_lock,
             service_grace: None,
         }
     }
@@ -101,10 +101,6 @@ impl Process {
             biased;
             status = self.child.wait() => {
                 let status = status?;
-                let left_nothing = status.code().is_some() && self.busy_lock.is_none() && self.service_grace.is_none();
-                if let (Some(Leash::Group(group)), true) = (self.leash.take(), left_nothing) {
-                    group.hand_back();
-                }
                 return Ok(End::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())));
             }
             () = stop => End::Stopped,

@@ -11,7 +11,6 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::ptr::null_mut;
 
 use libc::{c_int, c_uint, pid_t};
-use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, getpgid};
 use tokio::process::{Child, Command};
 
@@ -31,14 +30,13 @@ pub(super) struct Reaper {
 impl Reaper {
     /// The child is the reaper. It exits with the program's code, once all is dead.
     pub fn spawn(mut command: Command, busy_lock: &File, containment: Containment) -> io::Result<(Child, Self)> {
-        let Containment { mut confine, wrappers, inherited, .. } = containment;
+        let Containment { mut confine, wrappers, .. } = containment;
         let (their_end, our_end) = io::pipe()?;
         let (lifeline, busy_lock) = (their_end.as_raw_fd(), busy_lock.as_raw_fd());
         // SAFETY: the closure and `confine` only make system calls, and both descriptors stay open until `spawn` returns.
         unsafe {
             command.pre_exec(move || {
                 fork_program(lifeline, busy_lock)?;
-                inherited.iter().try_for_each(|file| fcntl_setfd(file, FdFlags::empty()))?;
                 confine.as_mut().map_or(Ok(()), |confine| confine())
             });
         }
@@ -77,7 +75,6 @@ unsafe fn fork_program(lifeline: RawFd, busy_lock: RawFd) -> io::Result<()> {
             libc::dup2(lifeline, LIFELINE);
             libc::dup2(busy_lock, BUSY_LOCK);
             close_from(2);
-            super::heap::shed();
             let code = await_end(program);
             kill_descendants(program);
             libc::_exit(code);

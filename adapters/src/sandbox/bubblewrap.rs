@@ -1,8 +1,6 @@
 //! Enforces a policy with namespaces: the process sees only the open paths, and only its own processes.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,7 +19,7 @@ const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 pub(super) async fn probe(host: &Host) -> Result<PathBuf, String> {
     let root = Path::new("/");
     let program = locate("bwrap", host.search_path(), root).map_err(|_| "bubblewrap is not installed")?;
-    let trial = Launch::new(&program, Duration::from_secs(30)).args(arguments(&system::policy(), root, &[]));
+    let trial = Launch::new(&program, Duration::from_secs(30)).args(arguments(&system::policy(), root));
     match trial.args(["/bin/sh", "-c", ":"]).output(4096).await {
         Ok(output) if output.end.is_success() => Ok(program),
         Ok(output) => Err(format!("bubblewrap fails ({})", output.stderr.trim())),
@@ -31,28 +29,12 @@ pub(super) async fn probe(host: &Host) -> Result<PathBuf, String> {
 
 /// Makes `bwrap` run what follows in `dir`, a real path, under `policy`.
 pub(super) fn wrap(bwrap: Launch, policy: &Policy, dir: &Path) -> Launch {
-    let copies = copies(policy);
-    let arguments = arguments(policy, dir, &copies);
-    bwrap.wrapped(GENERATIONS, copies.into_iter().map(|(_, file)| file).collect()).args(arguments)
+    bwrap.wrapped(GENERATIONS).args(arguments(policy, dir))
 }
 
-/// The system's settings files that are copied in, opened. `bwrap` rereads the table of mounts for each that it adds, so
-/// mounting them would nearly double the time of a start.
-fn copies(policy: &Policy) -> Vec<(&Path, File)> {
-    // Name servers may change while an agent runs.
-    let is_copied = |path: &Path| system::is_setting(path) && !path.ends_with("resolv.conf") && path.is_file();
-    let files = policy
-        .permits()
-        .filter(|&(path, permit)| permit == Permit::Read && is_copied(path) && !policy.is_in_open_folder(path));
-    files.filter_map(|(path, _)| Some((path, File::open(path).ok()?))).collect()
-}
-
-fn arguments(policy: &Policy, dir: &Path, copies: &[(&Path, File)]) -> Vec<OsString> {
+fn arguments(policy: &Policy, dir: &Path) -> Vec<OsString> {
     let mut arguments: Vec<OsString> = ISOLATION.split_whitespace().map(Into::into).collect();
     let opening = |(path, permit): (&Path, Permit)| -> [OsString; 3] {
-        if let Some((_, file)) = copies.iter().find(|(copied, _)| *copied == path) {
-            return ["--file".into(), file.as_raw_fd().to_string().into(), path.into()];
-        }
         let option = match permit {
             Permit::Read => "--ro-bind-try",
             Permit::Write if path.starts_with("/dev") => "--dev-bind-try",

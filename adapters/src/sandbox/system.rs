@@ -18,11 +18,6 @@ const ETC: &str = "
 /// Folders in `/etc` whose names end in a version.
 const VERSIONED_ETC: [&str; 2] = ["python", "java"];
 
-/// Whether it is one of the listed parts of `/etc`.
-pub(super) fn is_setting(path: &Path) -> bool {
-    path.strip_prefix("/etc").is_ok_and(|name| ETC.split_whitespace().any(|listed| name == Path::new(listed)))
-}
-
 pub(super) fn policy() -> Policy {
     let etc = Path::new("/etc");
     let entries = fs::read_dir(etc).into_iter().flatten().flatten();

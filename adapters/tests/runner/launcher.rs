@@ -66,11 +66,3 @@ async fn a_drop_ends_the_whole_group() {
     drop(running);
     until("both to die", || sleeper.count() == 0).await;
 }
-
-#[tokio::test]
-async fn a_reaper_keeps_none_of_our_heap() {
-    let (dir, heap) = (tempfile::tempdir().unwrap(), std::hint::black_box(vec![1_u8; 64 << 20]));
-    let script = "until [ $(awk '/RssAnon/ { print $2 }' /proc/$PPID/status) -lt 16000 ]; do sleep 0.05; done; exit 7";
-    let output = sh(script, PATIENCE).hostile(dir.path().join("busy")).output(0).await.unwrap();
-    assert_eq!((output.end, heap[1 << 20]), (End::Exited(7), 1));
-}
