@@ -1,10 +1,11 @@
 //! The stand-in for the Node service: Fastify, BullMQ and Redis, from a folder outside the project.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use caf_fixtures::deployment::Deployment;
+use caf_fixtures::port::ReservedPort;
 use caf_fixtures::process::until;
 use caf_fixtures::services::LINEAR_WEBHOOK_SECRET;
 use caf_fixtures::services::linear::READY_STATE_ID;
@@ -32,7 +33,8 @@ impl Server {
 
     /// Redis with no persistence, for both sides, and its URL.
     pub fn redis() -> (Self, String) {
-        let port = free_port();
+        let reserved = ReservedPort::any();
+        let port = reserved.number();
         let mut command = Command::new("redis-server");
         command.args([
             "--bind",
@@ -58,10 +60,6 @@ impl Drop for Server {
     }
 }
 
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").and_then(|probe| probe.local_addr()).expect("a free port").port()
-}
-
 pub struct Baseline(TempDir);
 
 impl Baseline {
@@ -77,7 +75,8 @@ impl Baseline {
     }
 
     pub fn server(&self, redis_url: &str) -> (Server, u16) {
-        let port = free_port();
+        let reserved = ReservedPort::any();
+        let port = reserved.number();
         (Server::start(self.node("server.mjs", redis_url).env("PORT", port.to_string()), Some(port)), port)
     }
 

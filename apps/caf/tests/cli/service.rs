@@ -11,7 +11,7 @@ use crate::support::{CAF, Running, Shell, snapshot};
 /// A service whose GitHub is never called: it does not poll, and gets no webhook.
 pub fn configured(more: &str) -> (Shell, u16) {
     let shell = Shell::elsewhere();
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = shell.port.number();
     let (remote, work) = (shell.repo.remote(), shell.path("work"));
     let config = json!({
         "server": {"host": "127.0.0.1", "port": port}, "polling": {"intervalMs": 0}, "workspace": {"dir": work},

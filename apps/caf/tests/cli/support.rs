@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use caf_fixtures::port::ReservedPort;
 pub use caf_fixtures::process::{Ended, Running, until};
 use caf_fixtures::repo::{Repo, as_person, git, write};
 use tempfile::TempDir;
@@ -13,6 +14,8 @@ pub const IN_A_TERMINAL: &str = "import os, pty, sys; sys.exit(os.waitstatus_to_
 pub struct Shell {
     pub repo: Repo,
     pub dir: PathBuf,
+    /// For a server that the test starts.
+    pub port: ReservedPort,
     root: TempDir,
 }
 
@@ -22,7 +25,7 @@ impl Shell {
         for folder in ["home", "bin", "elsewhere"] {
             std::fs::create_dir(root.path().join(folder)).unwrap();
         }
-        let shell = Self { dir: repo.person(), repo, root };
+        let shell = Self { dir: repo.person(), repo, port: ReservedPort::any(), root };
         for name in ["claude", "slow-claude"] {
             // A copy made by this process could still be open for writing in a child that another test just forked.
             let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/claude.sh");
