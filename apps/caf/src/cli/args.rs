@@ -172,16 +172,21 @@ pub struct Openings {
 }
 
 /// The project's commands, in place of those that CAF works out. A resume remembers them.
+// A flag that is not given is not serialized, so that it does not override the remembered one.
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Commands {
     /// Install what the project needs with this command; "" for none [default: worked out]
     #[arg(long, value_name = "COMMAND")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
     /// A command that the change must pass; may be repeated; "" for none [default: worked out]
     #[arg(long = "check", value_name = "COMMAND")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<String>,
     /// Run a test that the spec names with this command, which holds {file} or {name} [default: worked out]
     #[arg(long, value_name = "COMMAND", value_parser = test_command)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub test_command: Option<String>,
 }
 

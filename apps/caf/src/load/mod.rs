@@ -16,6 +16,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use figment::Figment;
+use figment::providers::Serialized;
 use files::{read_text, read_yaml, unreadable};
 pub use problem::{Problem, Problems};
 pub use reader::Key;
@@ -69,7 +71,7 @@ pub struct Loaded {
 pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> Result<Loaded, Problems> {
     let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
     let dotenv_file = file.with_file_name(".env");
-    let (mut variables, mut problems) = match read_text(&dotenv_file) {
+    let (dotenv, mut problems) = match read_text(&dotenv_file) {
         Ok(text) => dotenv::parse(&text),
         // A folder of that name is usually Python's virtual environment.
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::IsADirectory) => {
@@ -77,7 +79,7 @@ pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> 
         }
         Err(error) => return Err(Problems(vec![unreadable(&dotenv_file, &error)])),
     };
-    variables.extend(environment.clone().into_iter().filter(|(_, value)| !value.trim().is_empty()));
+    let variables = layer_variables(&dotenv, environment).map_err(|problem| Problems(vec![problem]))?;
     let (tree, project_order) = match read_yaml(&file) {
         Ok(read) => read,
         Err(problem) => {
@@ -86,10 +88,20 @@ pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> 
         }
     };
     let findings = Findings { problems: problems.into(), ..Findings::default() };
-    let mut loaded = read(&tree, &project_order, &Value::from_iter(variables), &file, role, &findings);
+    let mut loaded = read(&tree, &project_order, &variables, &file, role, &findings);
     loaded.config.sandbox.private_paths.extend([file, dotenv_file]);
     let problems = findings.problems.take();
     if problems.is_empty() { Ok(loaded) } else { Err(Problems(problems)) }
+}
+
+/// `environment` over `.env`. A blank variable counts as unset, so it hides nothing.
+fn layer_variables(
+    dotenv: &BTreeMap<String, String>,
+    environment: &BTreeMap<String, String>,
+) -> Result<Value, Problem> {
+    let environment: BTreeMap<_, _> = environment.iter().filter(|(_, value)| !value.trim().is_empty()).collect();
+    let layers = Figment::from(Serialized::defaults(dotenv)).merge(Serialized::defaults(environment));
+    layers.extract().map_err(|error| Problem::new("the environment", error.kind.to_string(), "check .env"))
 }
 
 /// Asks for every key and variable. What it gives is of use only if `findings` then holds no problem.

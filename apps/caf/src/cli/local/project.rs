@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use caf_domain::{Project, UniqueId};
 use caf_orchestrator::Config;
 use caf_orchestrator::config::ProjectConfig;
+use figment::Figment;
+use figment::providers::Serialized;
 use serde::{Deserialize, Serialize};
 
 use super::records::prefix;
@@ -24,12 +26,8 @@ pub struct Choices {
 impl Choices {
     /// What is given now beats what was given before.
     pub fn updated(self, config: Option<&Path>, given: &Commands) -> Result<Self> {
-        let (given, earlier) = (given.clone(), self.commands);
-        let commands = Commands {
-            setup: given.setup.or(earlier.setup),
-            checks: if given.checks.is_empty() { earlier.checks } else { given.checks },
-            test_command: given.test_command.or(earlier.test_command),
-        };
+        let commands =
+            Figment::from(Serialized::defaults(self.commands)).merge(Serialized::defaults(given)).extract()?;
         Ok(Self { config: config.map(std::path::absolute).transpose()?.or(self.config), commands })
     }
 
