@@ -6,7 +6,9 @@ use caf_domain::{Failure, RepoName};
 use caf_ports::Result;
 use http::header::{ACCEPT, IF_NONE_MATCH};
 use http::{Method, StatusCode};
-use serde::de::DeserializeOwned;
+use http_body_util::{BodyExt, Full};
+use octocrab::{FromResponse, Page};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use url::Url;
@@ -15,8 +17,8 @@ use super::app::App;
 use super::refusal;
 use super::transport::{Request, Transport};
 use crate::token::Tokens;
-use crate::web::Reply;
 use crate::web::service::{MOST_PAGES, Service};
+use crate::web::{Reply, root_cause};
 
 pub(super) struct Api {
     pub transport: Arc<Transport>,
@@ -81,7 +83,7 @@ impl Api {
         at: &Resource,
         body: Value,
     ) -> Result<Answer<'a>> {
-        self.send(action, &at.repo, Request::new(method, at.url.clone()).json(&body)).await
+        self.send(action, &at.repo, Request::new(method, at.url.clone()).json(body)).await
     }
 
     /// Deleting what is already gone succeeds.
@@ -104,7 +106,7 @@ impl Api {
         let mut all = Vec::new();
         for pages_read in 1.. {
             all.extend(items(page.json()?));
-            match page.next_page()? {
+            match page.next_page().await? {
                 Some(next) if pages_read < MOST_PAGES => page = self.get(page.action, &next, None).await?,
                 Some(_) => return Err(self.service().endless(page.action)),
                 None => break,
@@ -146,11 +148,14 @@ impl Answer<'_> {
         self.transport.json(self.action, &self.reply)
     }
 
-    pub fn next_page(&self) -> Result<Option<Resource>> {
-        let mut links =
-            self.reply.header("link").unwrap_or_default().split('<').filter_map(|link| link.split_once('>'));
-        let Some((next, _)) = links.find(|(_, relation)| relation.contains(r#"rel="next""#)) else { return Ok(None) };
-        match self.transport.own(next) {
+    /// octocrab parses the links, but must not follow them: it would go to any host, and through any number of pages.
+    pub async fn next_page(&self) -> Result<Option<Resource>> {
+        // It gets only the headers, since it cannot read every list's body, such as that of check runs.
+        let no_items = Full::from("[]").map_err(|never| match never {});
+        let page = Page::<IgnoredAny>::from_response(http::Response::from_parts(self.reply.head.clone(), no_items));
+        let page = page.await.map_err(|error| self.transport.service.unreadable(self.action, &root_cause(&error)))?;
+        let Some(next) = page.next else { return Ok(None) };
+        match self.transport.own(&next.to_string()) {
             Some(url) => Ok(Some(Resource { repo: self.repo.clone(), url })),
             None => Err(Failure::refused(format!(
                 "CAF could not {}: GitHub's next page is on another host. Set github.apiUrl to GitHub's own address.",

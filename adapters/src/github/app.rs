@@ -1,4 +1,6 @@
 //! A GitHub App's installation tokens: one per repository, each good for an hour.
+//!
+//! octocrab's own token cache is not used. It takes no Client ID, and hides the expiry that the redactor needs.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,12 +8,11 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_lc_rs::rand::SystemRandom;
-use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use caf_domain::{Failure, Redactor, RepoName, Timestamp};
 use caf_ports::{Clock, Result, SystemClock};
 use http::{Method, StatusCode};
+use jsonwebtoken::{Algorithm, Header};
+use octocrab::auth::{EncodingKey, create_jwt};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
@@ -28,7 +29,7 @@ const SETTLING: Duration = Duration::from_secs(5);
 pub(super) struct App {
     transport: Arc<Transport>,
     id: String,
-    key: RsaKeyPair,
+    key: EncodingKey,
     redactor: Redactor,
     /// By lower-case name. Each has its own lock, so that calls made together share one renewal.
     tokens: std::sync::Mutex<BTreeMap<String, Arc<Mutex<Option<Minted>>>>>,
@@ -42,7 +43,9 @@ struct Minted {
 
 impl App {
     pub fn new(transport: Arc<Transport>, id: &str, pem: &SecretString, redactor: Redactor) -> Result<Self> {
-        let key = parse_key(pem.expose_secret()).ok_or_else(|| {
+        // A public key parses too, so only signing shows that this one is usable.
+        let key = EncodingKey::from_rsa_pem(pem.expose_secret().as_bytes()).ok();
+        let key = key.filter(|key| jwt(id, key).is_ok()).ok_or_else(|| {
             Failure::refused(
                 "The GitHub App's private key is not an RSA key in PEM without a passphrase. Give the whole .pem file \
                  from the App's settings, with its BEGIN and END lines.",
@@ -84,7 +87,7 @@ impl App {
         }
         let installation = self.transport.json::<Installation>(ACTION, &reply)?.id.to_string();
         let url = self.transport.url(&["app", "installations", &installation, "access_tokens"]);
-        let reply = self.send(Request::new(Method::POST, url).json(&json!({"repositories": [repo.name()]}))).await?;
+        let reply = self.send(Request::new(Method::POST, url).json(json!({"repositories": [repo.name()]}))).await?;
         let Granted { token, expires_at: DateTime(expires) } = self.transport.json(ACTION, &reply)?;
         let (token, at) = (checked_token(&token, "The token that GitHub gave")?, SystemClock.now());
         self.redactor.learn_expiring(forms(&token), expires, at);
@@ -93,15 +96,9 @@ impl App {
 
     /// As the App itself, which may do little but ask for tokens.
     async fn send(&self, request: Request) -> Result<Reply> {
-        // GitHub allows ten minutes, and its clock may differ from ours either way.
-        let now = SystemClock.now().0 / 1000;
-        let parts = [json!({"alg": "RS256", "typ": "JWT"}), json!({"iss": self.id, "iat": now - 60, "exp": now + 300})];
-        let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        let mut signature = vec![0; self.key.public_modulus_len()];
-        self.key
-            .sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signed.as_bytes(), &mut signature)
-            .map_err(|_| Failure::crashed("The GitHub App's private key could not sign."))?;
-        self.transport.send(&request, &format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)).into()).await
+        let jwt =
+            jwt(&self.id, &self.key).map_err(|_| Failure::crashed("The GitHub App's private key could not sign."))?;
+        self.transport.send(&request, &jwt.into()).await
     }
 
     fn slot(&self, repo: &RepoName) -> Arc<Mutex<Option<Minted>>> {
@@ -141,9 +138,12 @@ impl fmt::Debug for App {
     }
 }
 
-/// GitHub hands out PKCS#1, and many tools convert that to PKCS#8.
-fn parse_key(pem: &str) -> Option<RsaKeyPair> {
-    let body: String = pem.split("-----").nth(2)?.split_whitespace().collect();
-    let der = BASE64_STANDARD.decode(body).ok()?;
-    RsaKeyPair::from_der(&der).or_else(|_| RsaKeyPair::from_pkcs8(&der)).ok()
+/// The token with which the App authenticates as itself. `id` is its App ID or its Client ID.
+fn jwt(id: &str, key: &EncodingKey) -> jsonwebtoken::errors::Result<String> {
+    if let Ok(app_id) = id.parse::<u64>() {
+        return create_jwt(app_id.into(), key);
+    }
+    // octocrab takes only the numeric App ID. GitHub allows ten minutes, and its clock may differ from ours.
+    let now = SystemClock.now().0 / 1000;
+    jsonwebtoken::encode(&Header::new(Algorithm::RS256), &json!({"iss": id, "iat": now - 60, "exp": now + 300}), key)
 }

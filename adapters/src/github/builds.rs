@@ -165,7 +165,7 @@ impl Api {
             return Ok(Vec::new());
         }
         // An ETag speaks for its own page alone.
-        let new_etag = first.etag().filter(|_| matches!(first.next_page(), Ok(None)));
+        let new_etag = if let Ok(None) = first.next_page().await { first.etag() } else { None };
         let mut builds = self.list_from(first, Page::builds).await?;
         *etag = new_etag;
 

@@ -62,7 +62,7 @@ impl Feed {
             let listed: Vec<T> = page.json()?;
             let reached_floor = listed.last().is_none_or(|last| stamp(last).0 < floor);
             entries.extend(listed.into_iter().filter(|entry| stamp(entry).0 >= floor));
-            match page.next_page()?.filter(|_| !reached_floor) {
+            match page.next_page().await?.filter(|_| !reached_floor) {
                 Some(next) if pages_read < MOST_PAGES => page = api.get(action, &next, None).await?,
                 Some(_) => {
                     tracing::warn!(url = %url.url, "more than {MOST_PAGES} pages are new since the last poll; older ones are left out");

@@ -2,7 +2,7 @@
 
 use caf_domain::Failure;
 use caf_ports::Result;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::header::ACCEPT;
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use octocrab::Octocrab;
 use secrecy::SecretString;
@@ -13,10 +13,10 @@ use url::Url;
 
 use super::refusal;
 use crate::web::service::Service;
-use crate::web::{Http, Reply, authorization, checked_url, extended};
+use crate::web::{Http, Reply, checked_url, extended};
 
 const MOST_REDIRECTS: usize = 3;
-/// octocrab names none when it is given a client.
+/// octocrab sends no version header of its own over reqwest.
 const API_VERSION: &str = "2022-11-28";
 
 pub(super) struct Transport {
@@ -32,20 +32,20 @@ pub(super) struct Request {
     method: Method,
     url: Url,
     header: Option<(HeaderName, String)>,
-    body: String,
+    body: Option<Value>,
 }
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, header: None, body: String::new() }
+        Self { method, url, header: None, body: None }
     }
 
     pub fn header(self, header: Option<(HeaderName, &str)>) -> Self {
         Self { header: header.map(|(name, value)| (name, value.to_owned())), ..self }
     }
 
-    pub fn json(self, body: &Value) -> Self {
-        Self { body: body.to_string(), ..self.header(Some((CONTENT_TYPE, "application/json"))) }
+    pub fn json(self, body: Value) -> Self {
+        Self { body: Some(body), ..self }
     }
 }
 
@@ -77,16 +77,14 @@ impl Transport {
         let quota = if request.url == self.graphql_url() { &self.graphql } else { &self.service };
         quota.ready()?;
         let octocrab = self.octocrab.get_or_try_init(async || self.connect()).await?;
+        let octocrab = octocrab.user_access_token(token.clone()).map_err(Failure::crashed)?;
         let (mut url, mut redirects) = (request.url.clone(), 0);
         loop {
             let mut builder = http::Request::builder().method(&request.method).uri(url.as_str());
             if let Some((name, value)) = &request.header {
                 builder = builder.header(name, value);
             }
-            let builder = builder
-                .header(AUTHORIZATION, authorization("Bearer ", token)?)
-                .header("x-github-api-version", API_VERSION);
-            let mut outgoing = builder.body(request.body.clone()).map_err(Failure::crashed)?;
+            let mut outgoing = octocrab.build_request(builder, request.body.as_ref()).map_err(Failure::crashed)?;
             outgoing.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("application/vnd.github+json"));
             let reply = Reply::read(self.service.name, octocrab.execute(outgoing).await).await?;
             if refusal::is_rate_limit(&reply) {
@@ -123,6 +121,7 @@ impl Transport {
     fn connect(&self) -> Result<Octocrab> {
         let builder =
             Octocrab::builder().base_uri(self.base.origin().ascii_serialization()).map_err(Failure::crashed)?;
+        let builder = builder.add_header(HeaderName::from_static("x-github-api-version"), API_VERSION.into());
         builder.build_with_reqwest(self.http.client(&self.base)?).map_err(Failure::crashed)
     }
 }

@@ -17,4 +17,4 @@ pub(crate) mod service;
 pub(crate) mod values;
 
 pub use client::Http;
-pub(crate) use client::{Reply, authorization, checked_token, checked_url, extended};
+pub(crate) use client::{Reply, authorization, checked_token, checked_url, extended, root_cause};

@@ -6,7 +6,7 @@ use caf_adapters::github::GitHub;
 use caf_adapters::web::Http;
 use caf_domain::{FailureKind, Issue, Redactor, UniqueId, Voice};
 use caf_fixtures::contracts::eventually;
-use caf_fixtures::services::github::{APP_ID, APP_LOGIN, WRITER};
+use caf_fixtures::services::github::{APP_CLIENT_ID, APP_ID, APP_LOGIN, WRITER};
 use caf_fixtures::services::{Fault, contract};
 use caf_ports::{Comments, Tracker};
 
@@ -30,6 +30,14 @@ async fn an_app_keeps_the_contract_of_comments_with_one_token() {
     assert!(together.iter().all(Result::is_ok));
     contract::comments(&world.github, &issue, |body| drop(world.fakes.github.comment(7, body, WRITER))).await;
     assert_eq!(world.fakes.github.app_tokens().len(), 1);
+}
+
+#[tokio::test]
+async fn the_client_id_works_in_place_of_the_app_id() {
+    let world = World::new();
+    let (url, key) = (world.fakes.github_api_url(), world.fakes.github.install_app(HOUR).into());
+    let github = GitHub::as_app(&Http::with_time_limit(HOUR), &url, APP_CLIENT_ID, &key, &Redactor::default());
+    assert_eq!(github.unwrap().list(&world.github_issue()).await, Ok(vec![]));
 }
 
 #[tokio::test]
