@@ -11,6 +11,7 @@ mod model;
 mod redact;
 pub mod reports;
 pub mod runners;
+pub mod saved;
 mod secret_strength;
 pub mod shell;
 pub mod text;

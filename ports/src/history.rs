@@ -21,7 +21,7 @@ pub trait History: Send + Sync {
 
     async fn run_by_id(&self, id: &RunId) -> Result<Option<RunSummary>>;
 
-    /// The ticket's events, oldest first, without the first `skip`.
+    /// The ticket's events, oldest first, without the first `skip`. Any that cannot be read are left out, uncounted.
     async fn events(&self, key: &TicketKey, skip: usize) -> Result<Vec<Event>>;
 
     /// All counts, and the spend of each day from `from_day` on.

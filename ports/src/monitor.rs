@@ -1,5 +1,6 @@
 //! What the dashboard, the terminal panel and the shell ask of storage, put together once for all of them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use caf_domain::view::{
     Action, Backlog, Board, Count, Group, QueueCounts, RunChange, RunFilter, RunList, RunPage, RunState, RunSummary,
     Status, Tally,
 };
-use caf_domain::{Failure, RunId, TicketKey};
+use caf_domain::{Failure, FailureKind, RunId, TicketKey};
 
 use crate::{Clock, History, Queue, Result, Store, Transcripts, submit};
 
@@ -78,6 +79,20 @@ impl Monitor {
             }
         }
         Ok(counts)
+    }
+
+    /// A failure for each saved ticket that cannot be read, among those of `runs` and all that have work ahead.
+    pub async fn unreadable_tickets(&self, runs: &[RunSummary]) -> Result<Vec<Failure>> {
+        let with_work = self.store.due(self.clock.now() + Duration::from_hours(24 * 365), usize::MAX).await?;
+        let mut failures = Vec::new();
+        for key in runs.iter().map(|run| &run.key).chain(&with_work).collect::<BTreeSet<_>>() {
+            match self.store.load(key).await {
+                Ok(_) => {}
+                Err(outage) if outage.kind == FailureKind::Transient => return Err(outage),
+                Err(failure) => failures.push(failure),
+            }
+        }
+        Ok(failures)
     }
 
     /// Cancels or retries a run. It is refused, with the reason, unless that is the run's [`RunSummary::action`].

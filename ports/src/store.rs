@@ -17,6 +17,8 @@ pub trait Store: Send + Sync {
     async fn inbox(&self, key: &TicketKey) -> Result<Vec<InboxEntry>>;
 
     /// Leases the ticket until `until`. `None` if it is not due.
+    ///
+    /// A ticket that cannot be read is an error. It is then not leased, and is due again after a minute.
     async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>>;
 
     /// A lease that ran out stays good until another is acquired.

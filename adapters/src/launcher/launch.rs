@@ -100,8 +100,7 @@ impl Launch {
     /// Nothing that it starts survives it or us, even in another session (on Linux; elsewhere, in its group). A shared
     /// `flock` is held on `busy_lock` until all of it is dead.
     pub fn hostile(mut self, busy_lock: impl Into<PathBuf>) -> Self {
-        self.containment =
-            Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0 });
+        self.containment = Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0 });
         self
     }
 

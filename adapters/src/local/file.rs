@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use caf_domain::Failure;
+use caf_domain::{Failure, saved};
 use caf_ports::Result;
 
 use super::{Local, State};
@@ -15,7 +15,7 @@ impl Local {
     pub fn kept_in(self, file: PathBuf) -> Result<Self> {
         let state = match std::fs::read(&file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(State::default()),
-            read => read.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+            read => read.and_then(|bytes| saved::decode(bytes).map_err(io::Error::other)),
         };
         let state = state.map_err(|error| Failure::crashed(format!("Cannot read {}: {error}", file.display())))?;
         Ok(Self { state: Mutex::new(state), file: Some(file), ..self })
@@ -37,7 +37,7 @@ impl<'a> Held<'a> {
     fn write(&self, file: &Path) -> io::Result<()> {
         let draft = file.with_extension("new");
         let mut output = std::fs::File::create(&draft)?;
-        output.write_all(&serde_json::to_vec(&*self.state)?)?;
+        output.write_all(saved::encode(&*self.state).map_err(io::Error::other)?.as_bytes())?;
         output.sync_data()?;
         std::fs::rename(draft, file)
     }

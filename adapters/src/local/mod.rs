@@ -7,6 +7,7 @@ mod pulls;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use caf_domain::saved::{Migration, Saved};
 use caf_domain::{Comment, CommitId, CommitStatus, Issue, PullRequest, Thread, TicketKey, TrackerName, Voice};
 use caf_ports::Tracker;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,11 @@ struct State {
     comments_made: u64,
     pulls: Vec<PullRequest>,
     status: Option<CommitStatus>,
+}
+
+impl Saved for State {
+    const NAME: &str = "comments and pull requests";
+    const MIGRATIONS: &[Migration] = &[];
 }
 
 impl Local {

@@ -11,7 +11,7 @@ use deadpool_redis::redis::streams::{StreamId, StreamRangeReply};
 
 use super::connection::Redis;
 use super::store::{self, named};
-use crate::sqlite::{News, Sqlite, codec};
+use crate::sqlite::{News, Sqlite};
 
 const EVENTS: &str = "events";
 const CHUNKS: &str = "chunks";
@@ -75,7 +75,7 @@ impl Follower {
 /// An entry that cannot be read must not hold up those behind it.
 fn readable(entry: &StreamId) -> Option<News> {
     let json: String = entry.get("entry").unwrap_or_default();
-    codec::decode("history", json).inspect_err(|error| tracing::warn!(entry.id, %error, "history was skipped")).ok()
+    serde_json::from_str(&json).inspect_err(|error| tracing::warn!(entry.id, %error, "history was skipped")).ok()
 }
 
 #[async_trait]

@@ -4,18 +4,17 @@
 use std::time::Duration;
 
 use bullmq::options::{RedisConnectionOptions, TlsCerts};
-use bullmq::{Job, QueueOptions, Worker, WorkerOptions};
+use bullmq::{DeduplicationOptions, Job, JobOptions, QueueOptions, Worker, WorkerOptions};
 use caf_domain::Timestamp;
 use caf_ports::Result;
 use deadpool_redis::redis::cmd;
 use futures_util::FutureExt;
 use secrecy::ExposeSecret;
-use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::RedisSettings;
 use super::connection::{Redis, millis};
-use super::producer::{BURST, Producer};
+use super::migrations::{BURST, split_burst};
 use super::signing::{Envelope, Keys, Signer};
 
 const PREFIX: &str = "caf";
@@ -24,7 +23,7 @@ const PREFIX: &str = "caf";
 const LOOK_EVERY_SECONDS: u32 = 1;
 
 pub(super) struct Lane {
-    pub producer: Producer,
+    jobs: bullmq::Queue,
     signer: Signer,
     redis: Redis,
     options: WorkerOptions,
@@ -67,23 +66,53 @@ impl Lane {
             ..Default::default()
         };
         let signer = Signer::new(keys, name);
-        Ok(Self {
-            producer: Producer::start(jobs, redis.clone()),
-            signer,
-            redis: redis.clone(),
-            options,
-            takers: OnceCell::new(),
-        })
+        Ok(Self { jobs, signer, redis: redis.clone(), options, takers: OnceCell::new() })
     }
 
-    /// See [`Producer::add`].
+    /// Signs and queues `body`. `false` if `name` is in use, by a job in the queue or through [`Lane::reserve`].
     pub async fn add(&self, name: &str, body: String) -> Result<bool> {
-        self.producer.add(name, self.signer.seal(body)).await
+        self.add_sealed(name, &self.signer.seal(body), JobOptions::default()).await
     }
 
-    /// How many jobs are waiting, delayed or taken. A burst counts as one until it is split.
+    pub async fn add_sealed(&self, name: &str, envelope: &Envelope, options: JobOptions) -> Result<bool> {
+        // For a name that is in use, BullMQ answers with the other job's id. A fresh id tells the two cases apart.
+        let id = format!("j{:032x}", fastrand::u128(..));
+        let deduplication = Some(DeduplicationOptions { id: name.into(), ..Default::default() });
+        let options = JobOptions { deduplication, job_id: Some(id.clone()), ..options };
+        let add = || async {
+            // BullMQ's connection is multiplexed, while the pool's would cost each webhook another round trip.
+            if self.jobs.connection().cmd(cmd("EXISTS").arg(self.reservation(name))).await? {
+                return Ok(false);
+            }
+            Ok(self.jobs.add("job", envelope).options(options.clone()).await?.id() == id)
+        };
+        // BullMQ notices a dead connection only by using it, maybe hours after Redis restarted.
+        let reconnecting = async {
+            match add().await {
+                Err(bullmq::Error::Redis(error)) if error.is_connection_dropped() => add().await,
+                result => result,
+            }
+        };
+        self.redis.briefly(reconnecting).await
+    }
+
+    /// Keeps `name` in use for `span` from now. BullMQ itself frees a name as soon as its job is removed.
+    pub async fn reserve(&self, name: &str, span: Duration) -> Result<()> {
+        self.redis.query(cmd("SET").arg(self.reservation(name)).arg("").arg("PX").arg(millis(span))).await
+    }
+
+    /// Frees `name`, if `job` is what holds it.
+    pub async fn free_name(&self, name: &str, job: &Job) -> Result<()> {
+        self.redis.briefly(self.jobs.remove_deduplication_key(name, job.id())).await.map(drop)
+    }
+
+    fn reservation(&self, name: &str) -> String {
+        format!("caf:queue:reserved:{}:{name}", self.jobs.name())
+    }
+
+    /// How many jobs are waiting, delayed or taken.
     pub async fn length(&self) -> Result<u64> {
-        let counts = self.redis.briefly(self.producer.jobs().get_job_counts()).await?;
+        let counts = self.redis.briefly(self.jobs.get_job_counts()).await?;
         Ok(counts.waiting + counts.delayed + counts.active)
     }
 
@@ -94,19 +123,19 @@ impl Lane {
             takers.drain_events();
             let token = format!("{:032x}", fastrand::u128(..));
             let Some(job) = self.redis.briefly(takers.fetcher.get_next_job_nonblocking(&token)).await? else {
-                let marker = self.producer.jobs().keys().marker();
+                let marker = self.jobs.keys().marker();
                 takers.waiting.query::<()>(cmd("BZPOPMIN").arg(marker).arg(LOOK_EVERY_SECONDS)).await?;
                 continue;
             };
             if job.name() == BURST {
-                self.split(job).await?;
+                split_burst(self, job).await?;
                 continue;
             }
             if let Some(envelope) = self.signer.open(job.data()) {
                 return Ok((job, envelope));
             }
             tracing::warn!(
-                lane = self.producer.jobs().name(),
+                lane = self.jobs.name(),
                 job = ?job.id(),
                 "dropped a job with a wrong signature: it is forged, or its sender has another signing key"
             );
@@ -119,9 +148,9 @@ impl Lane {
         let remove = async {
             if still_ours(job.move_to_completed("").await)? {
                 // Also takes what a worker left behind by dying between these two calls.
-                self.producer.jobs().clean(0, 100, "completed").await.map(drop)
+                self.jobs.clean(0, 100, "completed").await.map(drop)
             } else {
-                self.producer.jobs().remove(job.id()).await.map(drop)
+                self.jobs.remove(job.id()).await.map(drop)
             }
         };
         self.redis.briefly(remove).await
@@ -140,22 +169,10 @@ impl Lane {
         self.redis.briefly(delay).await
     }
 
-    async fn split(&self, burst: Job) -> Result<()> {
-        match Deserialize::deserialize(burst.data()) {
-            Ok(items) => {
-                self.producer.split(burst.id(), items).await?;
-                self.remove(burst).await?;
-            }
-            // It stays locked, and comes back for a worker that can read it.
-            Err(error) => tracing::error!(job = ?burst.id(), %error, "a burst of jobs was passed over"),
-        }
-        Ok(())
-    }
-
     async fn start_takers(&self) -> Result<Takers> {
         let worker = || {
             let never_called = |_, _| std::future::pending();
-            self.redis.briefly(Worker::with_options(self.producer.jobs().name(), never_called, self.options.clone()))
+            self.redis.briefly(Worker::with_options(self.jobs.name(), never_called, self.options.clone()))
         };
         let takers = Takers { fetcher: worker().await?, rescuer: worker().await?, waiting: self.redis.apart()? };
         takers.rescuer.pause();

@@ -14,7 +14,7 @@
 mod connection;
 mod follower;
 mod lane;
-mod producer;
+mod migrations;
 mod queue;
 mod signing;
 mod store;

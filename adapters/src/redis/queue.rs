@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bullmq::Job;
-use caf_domain::{TicketKey, Timestamp, Trigger};
+use caf_domain::{TicketKey, Timestamp, Trigger, saved};
 use caf_ports::{Clock, Delivered, Delivery, Queue, Result, SystemClock};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::RedisSettings;
 use super::connection::Redis;
@@ -27,10 +28,19 @@ pub(super) struct BullQueue {
 
 /// The signed body of a delivery's job.
 #[derive(Serialize, Deserialize)]
-struct Arrival<T> {
+struct JobBody {
     id: String,
     forget_at: Timestamp,
-    trigger: T,
+    /// In its own versioned JSON.
+    trigger: Box<RawValue>,
+}
+
+impl JobBody {
+    fn decode(json: &str) -> Result<(Self, Trigger)> {
+        let body: Self = serde_json::from_str(json).map_err(|error| saved::damaged("job", error))?;
+        let trigger = saved::decode(body.trigger.get())?;
+        Ok((body, trigger))
+    }
 }
 
 #[derive(Clone)]
@@ -69,30 +79,33 @@ impl BullQueue {
 #[async_trait]
 impl Queue for BullQueue {
     async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered> {
-        let body = codec::encode(&Arrival { id: id.into(), forget_at: SystemClock.now() + dedupe_for, trigger })?;
+        let trigger = codec::embedded(trigger)?;
+        let body = codec::to_json(&JobBody { id: id.into(), forget_at: SystemClock.now() + dedupe_for, trigger })?;
         Ok(if self.deliveries.add(id, body).await? { Delivered::Queued } else { Delivered::Duplicate })
     }
 
     async fn next_delivery(&self) -> Result<Delivery> {
         loop {
             let (job, envelope) = self.deliveries.take().await?;
-            match codec::decode("trigger", &envelope.body) {
-                Ok(Arrival { id, forget_at, trigger }) => {
+            match JobBody::decode(&envelope.body) {
+                Ok((JobBody { id, forget_at, .. }, trigger)) => {
                     let postponed = envelope.postponed;
                     let mut taken = self.taken();
                     taken.retain(|_, taken| taken.since.elapsed().saturating_sub(self.lease) < PATIENCE);
                     taken.insert(id.clone(), Taken { job, envelope, forget_at, since: Instant::now() });
                     return Ok(Delivery { id, trigger, postponed });
                 }
-                // It stays locked, and comes back for a worker that can read it.
-                Err(error) => tracing::error!(job = job.id(), %error, "a delivery was passed over"),
+                // It comes back after the lease, when a newer worker may be able to read it.
+                Err(error) => {
+                    tracing::error!(job = job.id(), %error, "a delivery cannot be read, and stays in the queue")
+                }
             }
         }
     }
 
     async fn finish(&self, delivery: &Delivery) -> Result<()> {
         let finish = async |taken: Taken| {
-            self.deliveries.producer.reserve(&delivery.id, taken.forget_at.since(SystemClock.now())).await?;
+            self.deliveries.reserve(&delivery.id, taken.forget_at.since(SystemClock.now())).await?;
             self.deliveries.remove(taken.job).await
         };
         self.settle(&delivery.id, finish).await

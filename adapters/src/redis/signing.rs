@@ -53,7 +53,7 @@ impl Keys {
             Some((key, _)) if key != current => Some(Former { key, good_until: SystemClock.now() + HANDOVER }),
             noted => noted.and_then(|(_, former)| former),
         };
-        store.set_note(NOTE, &codec::encode(&(current, &former))?).await?;
+        store.set_note(NOTE, &codec::to_json(&(current, &former))?).await?;
         if let Some(former) = former {
             self.former.get_or_init(|| former);
         }

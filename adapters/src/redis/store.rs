@@ -3,13 +3,13 @@
 use std::sync::LazyLock;
 
 use async_trait::async_trait;
-use caf_domain::{CommitId, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd};
+use caf_domain::{CommitId, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd, saved};
 use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
 use deadpool_redis::redis::{Script, ToRedisArgs, cmd};
 
 use super::connection::Redis;
 use crate::sqlite::News;
-use crate::sqlite::codec::{self, MOST_SPEND, SavedTicket};
+use crate::sqlite::codec::{self, MOST_SPEND, SavedTicket, UNREADABLE_TICKET_WAIT};
 
 macro_rules! script {
     ($name:literal) => {{
@@ -30,7 +30,7 @@ pub(super) async fn identity(redis: &Redis) -> Result<String> {
 }
 
 pub(super) async fn publish_chunk(redis: &Redis, chunk: &News) -> Result<()> {
-    redis.run(&script!("chunk").arg(codec::encode(chunk)?)).await
+    redis.run(&script!("chunk").arg(codec::to_json(chunk)?)).await
 }
 
 pub(super) struct RedisStore(pub Redis);
@@ -46,7 +46,7 @@ impl RedisStore {
 #[async_trait]
 impl Store for RedisStore {
     async fn append(&self, key: &TicketKey, entry: &InboxEntry, now: Timestamp) -> Result<bool> {
-        self.0.run(&script!("append").arg((key.as_str(), &entry.source_id, codec::encode(entry)?, now.0))).await
+        self.0.run(&script!("append").arg((key.as_str(), &entry.source_id, saved::encode(entry)?, now.0))).await
     }
 
     async fn inbox(&self, key: &TicketKey) -> Result<Vec<InboxEntry>> {
@@ -59,11 +59,20 @@ impl Store for RedisStore {
         Ok(placed.into_iter().map(entry).collect())
     }
 
-    /// A ticket that cannot be read stays leased, which moves it behind the others that are due.
     async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>> {
-        let reply: Option<_> = self.0.run(&script!("acquire").arg((key.as_str(), now.0, until.0))).await?;
+        let reply: Option<(u64, bool, _, _)> =
+            self.0.run(&script!("acquire").arg((key.as_str(), now.0, until.0))).await?;
         let Some((token, taken_over, version, json)) = reply else { return Ok(None) };
-        Ok(Some(Acquired { lease: Lease { key: key.clone(), token }, ticket: ticket(key, version, json)?, taken_over }))
+        let lease = Lease { key: key.clone(), token };
+        match ticket(key, version, json) {
+            Ok(ticket) => Ok(Some(Acquired { lease, ticket, taken_over })),
+            Err(failure) => {
+                // After a takeover an expired lease is left, so that the next worker sees a takeover too.
+                let (expired, due) = (taken_over.then_some(now.0), now + UNREADABLE_TICKET_WAIT);
+                self.0.run::<()>(&script!("set_aside").arg((key.as_str(), token, due.0, expired))).await?;
+                Err(failure)
+            }
+        }
     }
 
     async fn renew(&self, lease: &Lease, until: Timestamp) -> Result<(), LeaseError> {
@@ -71,7 +80,7 @@ impl Store for RedisStore {
     }
 
     async fn save(&self, lease: &Lease, save: &Save) -> Result<(), LeaseError> {
-        let hold = save.hold.map(|hold| codec::encode(&hold).map(|json| (hold.until, json))).transpose()?;
+        let hold = save.hold.map(|hold| saved::encode(&hold).map(|json| (hold.until, json))).transpose()?;
         let details = serde_json::json!({
             "number": save.number, "version": Ticket::VERSION, "at": save.at, "day": save.at.day(),
             "consumed": save.consumed, "hold": hold, "keep": save.keep,
@@ -79,10 +88,13 @@ impl Store for RedisStore {
         });
         let events = match &save.events[..] {
             [] => String::new(),
-            events => codec::encode(&News::Events { key: lease.key.clone(), events: events.into() })?,
+            events => {
+                let events = events.iter().map(codec::embedded).collect::<Result<_>>()?;
+                codec::to_json(&News::Events { key: lease.key.clone(), events })?
+            }
         };
         let checkpoint = save.checkpoint.as_ref().map(|checkpoint| (checkpoint.head.as_str(), &checkpoint.bundle));
-        let arguments = (details.to_string(), codec::encode(&save.ticket)?, events, checkpoint);
+        let arguments = (details.to_string(), codec::to_json(&save.ticket)?, events, checkpoint);
         self.while_held(lease, script!("save"), arguments).await
     }
 
@@ -106,9 +118,10 @@ impl Store for RedisStore {
     }
 
     async fn shared(&self, now: Timestamp) -> Result<Shared> {
-        let hold: Option<String> = self.0.query(cmd("HGET").arg(named("hold")).arg("json")).await?;
+        let (until, json): (Option<i64>, Option<Vec<u8>>) =
+            self.0.query(cmd("HMGET").arg(named("hold")).arg("until").arg("json")).await?;
         let spent: Option<u64> = self.0.query(cmd("HGET").arg(named("spend")).arg(now.day())).await?;
-        let hold = hold.map(|json| codec::decode("hold", json)).transpose()?;
+        let hold = until.map(|until| codec::agent_pause(Timestamp(until), &json.unwrap_or_default()));
         Ok(Shared { hold, spent_today: Usd(spent.unwrap_or(0)) })
     }
 
@@ -125,6 +138,10 @@ impl Store for RedisStore {
     }
 }
 
-fn ticket(key: &TicketKey, version: Option<u32>, json: Option<String>) -> Result<Option<Ticket>> {
-    version.zip(json).map(|(version, json)| SavedTicket { version, json }.decode(key)).transpose()
+fn ticket(key: &TicketKey, version: Option<Vec<u8>>, json: Option<Vec<u8>>) -> Result<Option<Ticket>> {
+    if version.is_none() && json.is_none() {
+        return Ok(None);
+    }
+    let version = version.and_then(|digits| str::from_utf8(&digits).ok()?.parse().ok());
+    SavedTicket { version, json: json.unwrap_or_default() }.decode(key).map(Some)
 }

@@ -1,57 +1,62 @@
-//! The saved form of domain values, alike in every engine.
+//! Encodes and decodes stored values, for both the SQLite and the Redis engine.
 
-use caf_domain::{Failure, InboxEntry, Request, Ticket, TicketKey};
+use std::time::Duration;
+
+use caf_domain::saved::{self, damaged, too_new};
+use caf_domain::{AgentPause, Failure, InboxEntry, PauseCause, Request, Ticket, TicketKey, Timestamp};
 use caf_ports::Result;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-/// A day's spend stops here, in millionths of a dollar, so that no engine's arithmetic overflows.
+/// The cap on a day's spend, in millionths of a dollar, so that no engine's arithmetic overflows.
 pub(crate) const MOST_SPEND: u64 = 1 << 52;
 
-pub(crate) fn encode(value: &impl Serialize) -> Result<String> {
+/// How long a ticket that cannot be read waits before it is due again. An upgrade or a repair may have mended it.
+pub(crate) const UNREADABLE_TICKET_WAIT: Duration = Duration::from_mins(1);
+
+/// Plain JSON, without the version that [`saved::encode`] adds.
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|error| Failure::crashed(format!("Cannot encode a value to save: {error}")))
 }
 
-/// `what` names the value in the error.
-pub(crate) fn decode<T: DeserializeOwned>(what: &str, json: impl AsRef<str>) -> Result<T> {
-    serde_json::from_str(json.as_ref()).map_err(|error| unreadable(what, &error))
+/// A value's versioned JSON, to be placed inside other JSON.
+#[cfg(feature = "redis")]
+pub(crate) fn embedded(value: &impl saved::Saved) -> Result<Box<serde_json::value::RawValue>> {
+    serde_json::value::RawValue::from_string(saved::encode(value)?).map_err(Failure::crashed)
 }
 
-fn unreadable(what: &str, error: &serde_json::Error) -> Failure {
-    Failure::crashed(format!(
-        "Cannot read the saved {what} ({error}). If a newer CAF wrote it, upgrade; otherwise restore a backup"
-    ))
-}
-
-pub(crate) fn decode_all<T: DeserializeOwned>(what: &str, rows: Vec<String>) -> Result<Vec<T>> {
-    rows.into_iter().map(|json| decode(what, json)).collect()
-}
-
-/// One that cannot be read is handed on as such, so that it holds up neither its ticket nor the entries behind it.
+/// An entry that cannot be read becomes [`Request::Unreadable`], so that it blocks neither its ticket nor later entries.
 pub(crate) fn inbox_entry(source_id: String, json: &[u8]) -> InboxEntry {
-    serde_json::from_slice(json).unwrap_or(InboxEntry { source_id, request: Request::Unreadable })
+    saved::decode(json).unwrap_or_else(|error| {
+        tracing::warn!(source_id, %error, "a request in a ticket's inbox cannot be read");
+        InboxEntry { source_id, request: Request::Unreadable }
+    })
+}
+
+/// Every ticket reads the pause, so damage must not be an error. Its end is stored separately: only its cause is lost.
+pub(crate) fn agent_pause(until: Timestamp, json: &[u8]) -> AgentPause {
+    saved::decode(json).unwrap_or(AgentPause { until, cause: PauseCause::UsageLimit })
 }
 
 /// A ticket as it was saved, with the [`Ticket::VERSION`] of the program that saved it.
 pub(crate) struct SavedTicket {
-    pub version: u32,
-    pub json: String,
+    /// `None` if what is stored is not a version number.
+    pub version: Option<u32>,
+    pub json: Vec<u8>,
 }
 
 impl SavedTicket {
     pub fn decode(self, key: &TicketKey) -> Result<Ticket> {
-        if self.version > Ticket::VERSION {
-            return Err(Failure::refused(format!(
-                "Ticket {key} was saved by a newer CAF (format {}, and this one reads up to {}). Upgrade CAF",
-                self.version,
-                Ticket::VERSION
-            )));
+        let name = format!("ticket {key}");
+        let version = self.version.ok_or_else(|| damaged(&name, "it has no version"))?;
+        if version > Ticket::VERSION {
+            return Err(too_new(&format!("Ticket {key}"), version as usize, Ticket::VERSION as usize));
         }
-        Ticket::from_saved(self.version, &self.json).map_err(|error| unreadable(&format!("ticket {key}"), &error))
+        let json = str::from_utf8(&self.json).map_err(|error| damaged(&name, error))?;
+        Ticket::from_saved(version, json).map_err(|error| damaged(&name, error))
     }
 }
 
-/// The keys among `texts`. Anything else is logged and left out, so that it holds up no other ticket.
+/// The valid keys among `texts`. Anything else is logged and left out, so that it blocks no other ticket.
 pub(crate) fn ticket_keys(texts: impl IntoIterator<Item = String>) -> impl Iterator<Item = TicketKey> {
     texts.into_iter().filter_map(|text| text.try_into().inspect_err(|error| tracing::warn!(%error, "skipped")).ok())
 }

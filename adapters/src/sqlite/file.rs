@@ -15,7 +15,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use super::SqlResult;
 
 /// `PRAGMA user_version` counts those that have run. Only ever add to the end.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+pub(super) const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/1_tables.sql"), include_str!("migrations/2_unique_delivery_ids.sql")];
 
 /// How long another process may keep the file locked.
 pub(super) const LOCK_TIME_LIMIT: Duration = Duration::from_secs(10);

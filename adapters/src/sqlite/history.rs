@@ -2,11 +2,11 @@
 
 use async_trait::async_trait;
 use caf_domain::view::{RunChange, RunFilter, RunList, RunSummary, Tally, TicketRuns};
-use caf_domain::{Event, RunId, TicketKey};
+use caf_domain::{Event, RunId, TicketKey, saved};
 use caf_ports::{History, Result};
 use rusqlite::Connection;
 
-use super::{Sql, SqlResult, Sqlite, codec, integer, json, search};
+use super::{Sql, SqlResult, Sqlite, bytes, integer, json, search, versioned};
 
 /// A change is a cue to read again, so a flood of them needs no full list.
 const MOST_CHANGES: i64 = 32;
@@ -23,7 +23,7 @@ impl History for Sqlite {
             let mut runs = Vec::new();
             for place in &places {
                 runs.extend(
-                    db.first("SELECT json FROM runs WHERE place = ?", [place], |row| row.get(0))?.and_then(readable),
+                    db.first("SELECT json FROM runs WHERE place = ?", [place], |row| bytes(row, 0))?.and_then(readable),
                 );
             }
             Ok(RunList { runs, next: places.last().copied().filter(|_| has_more) })
@@ -38,14 +38,23 @@ impl History for Sqlite {
 
     async fn run_by_id(&self, id: &RunId) -> Result<Option<RunSummary>> {
         let (find, id) = ("SELECT json FROM runs WHERE id = ?", id.to_string());
-        let saved: Option<String> = self.readers.read(move |db| db.first(find, [id], |row| row.get(0))).await?;
-        saved.map(|json| codec::decode("run", json)).transpose()
+        self.readers.read(move |db| db.first(find, [id], |row| bytes(row, 0))).await?.map(saved::decode).transpose()
     }
 
     async fn events(&self, key: &TicketKey, skip: usize) -> Result<Vec<Event>> {
-        let list = "SELECT json FROM events WHERE key = ? AND position >= ? ORDER BY position";
-        let params = (key.to_string(), integer(skip));
-        codec::decode_all("event", self.readers.read(move |db| db.all(list, params, |row| row.get(0))).await?)
+        let (list, name) = ("SELECT json FROM events WHERE key = ? ORDER BY position", key.to_string());
+        let rows = self.readers.read(move |db| db.all(list, [name], |row| bytes(row, 0))).await?;
+        // `skip` counts only readable events, as the caller has seen no others.
+        let mut events = Vec::new();
+        for json in rows {
+            match saved::decode(json) {
+                Ok(event) => events.push(event),
+                // Only on the first read, as a follower asks again several times a second.
+                Err(error) if skip == 0 => tracing::warn!(ticket = %key, %error, "an event is left out of the history"),
+                Err(_) => {}
+            }
+        }
+        Ok(events.into_iter().skip(skip).collect())
     }
 
     async fn tally(&self, from_day: i64) -> Result<Tally> {
@@ -70,7 +79,7 @@ impl History for Sqlite {
         let read = move |db: &Connection| {
             let revision = revision(db)?;
             let changed = "SELECT json, born > ?1 FROM runs WHERE revision > ?1 ORDER BY revision DESC LIMIT ?2";
-            Ok((revision, db.all(changed, (integer(after), MOST_CHANGES), |row| row.try_into())?))
+            Ok((revision, db.all(changed, (integer(after), MOST_CHANGES), |row| Ok((bytes(row, 0)?, row.get(1)?)))?))
         };
         let (revision, rows) = self.readers.read(read).await?;
         let change = |(json, is_new)| readable(json).map(|run| RunChange { repo: run.repo, key: run.key, is_new });
@@ -78,17 +87,24 @@ impl History for Sqlite {
     }
 }
 
-/// Appends the events and folds them into the ticket's rows and the tally, within the caller's transaction.
+/// Appends the events and folds them into the ticket's runs and the tally, within the caller's transaction.
 pub(super) fn record(db: &Connection, key: &TicketKey, events: &[Event]) -> SqlResult<()> {
+    events.iter().try_for_each(|event| append(db, key, &versioned(event)?))?;
+    fold(db, key, events)
+}
+
+pub(super) fn append(db: &Connection, key: &TicketKey, event_json: &str) -> SqlResult<()> {
+    let insert = "INSERT INTO events VALUES (?1, (SELECT ifnull(max(position) + 1, 0) FROM events WHERE key = ?1), ?2)";
+    db.run(insert, (key.as_str(), event_json)).map(drop)
+}
+
+pub(super) fn fold(db: &Connection, key: &TicketKey, events: &[Event]) -> SqlResult<()> {
     if events.is_empty() {
         return Ok(());
     }
     let before = rows_of(db, key)?;
     let (mut runs, mut tally) = (TicketRuns(before.clone()), Tally::default());
     for event in events {
-        let append =
-            "INSERT INTO events VALUES (?1, (SELECT ifnull(max(position) + 1, 0) FROM events WHERE key = ?1), ?2)";
-        db.run(append, (key.as_str(), json(event)?))?;
         runs.apply(key, event, &mut tally);
     }
     for run in &runs.0 {
@@ -107,7 +123,7 @@ fn save_row(db: &Connection, earlier: Option<&RunSummary>, run: &RunSummary) -> 
         None => search::free_place(db, run.started_at)?,
     };
     let save = "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO UPDATE SET revision = ?4, json = ?5";
-    db.run(save, (place, &run.id.0, run.key.as_str(), revision(db)? + 1, json(run)?))?;
+    db.run(save, (place, &run.id.0, run.key.as_str(), revision(db)? + 1, versioned(run)?))?;
     search::index(db, place, &earlier.map(RunSummary::terms).unwrap_or_default(), &run.terms())
 }
 
@@ -128,11 +144,11 @@ fn revision(db: &Connection) -> SqlResult<i64> {
 }
 
 fn rows_of(db: &Connection, key: &TicketKey) -> SqlResult<Vec<RunSummary>> {
-    let rows = db.all("SELECT json FROM runs WHERE key = ? ORDER BY place", [key.as_str()], |row| row.get(0))?;
+    let rows = db.all("SELECT json FROM runs WHERE key = ? ORDER BY place", [key.as_str()], |row| bytes(row, 0))?;
     Ok(rows.into_iter().filter_map(readable).collect())
 }
 
 /// A damaged row must stop neither its ticket's saves nor the list of the others.
-fn readable(json: String) -> Option<RunSummary> {
-    codec::decode("run", json).inspect_err(|error| tracing::warn!(%error, "a run is left out of the history")).ok()
+fn readable(json: Vec<u8>) -> Option<RunSummary> {
+    saved::decode(json).inspect_err(|error| tracing::warn!(%error, "a run is left out of the history")).ok()
 }

@@ -14,7 +14,6 @@ mod remote;
 mod search;
 mod store;
 mod transcripts;
-mod unfinished;
 mod writer;
 
 use std::path::Path;
@@ -23,6 +22,7 @@ use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use caf_domain::Failure;
+use caf_domain::saved::{self, Saved};
 use caf_ports::Result;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
@@ -39,7 +39,7 @@ pub struct Sqlite {
     writer: Writer,
     readers: Readers,
     lease: Duration,
-    /// When the index of unfinished deliveries was last tidied.
+    /// When expired delivery ids were last deleted.
     tidied_at: Arc<AtomicI64>,
 }
 
@@ -100,7 +100,17 @@ fn integer(count: impl TryInto<i64>) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
 }
 
-/// A value's saved form, as a statement's parameter.
+/// Plain JSON, as a statement's parameter.
 fn json(value: &impl serde::Serialize) -> SqlResult<String> {
-    codec::encode(value).map_err(|failure| rusqlite::Error::ToSqlConversionFailure(failure.into()))
+    codec::to_json(value).map_err(|failure| rusqlite::Error::ToSqlConversionFailure(failure.into()))
+}
+
+/// A value's versioned JSON, as a statement's parameter.
+fn versioned(value: &impl Saved) -> SqlResult<String> {
+    saved::encode(value).map_err(|failure| rusqlite::Error::ToSqlConversionFailure(failure.into()))
+}
+
+/// A JSON column as bytes. Reading it as a string would fail the whole query on one row that is null or not UTF-8.
+fn bytes(row: &Row, column: usize) -> SqlResult<Vec<u8>> {
+    Ok(row.get_ref(column)?.as_bytes().unwrap_or_default().to_vec())
 }

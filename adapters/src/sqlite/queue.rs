@@ -1,30 +1,30 @@
-//! The queue. [`Unfinished`] says how a delivery is found by its id.
+//! The queue: deliveries and wake-ups.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{TicketKey, Timestamp, Trigger};
+use caf_domain::{TicketKey, Timestamp, Trigger, saved};
 use caf_ports::{Clock, Delivered, Delivery, Queue, Result, SystemClock};
 use rusqlite::Connection;
 
-use super::unfinished::Unfinished;
-use super::{Sql, SqlResult, Sqlite, codec};
+use super::{Sql, SqlResult, Sqlite, bytes, codec};
 
 const TIDY_EVERY: Duration = Duration::from_mins(1);
 
 #[async_trait]
 impl Queue for Sqlite {
     async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered> {
-        let (id, json, now) = (id.to_owned(), codec::encode(trigger)?, SystemClock.now());
-        let add = move |db: &Connection, unfinished: &Unfinished| {
+        let (id, json, now) = (id.to_owned(), saved::encode(trigger)?, SystemClock.now());
+        let add = move |db: &Connection| {
             let finished = "SELECT 1 FROM finished_deliveries WHERE id = ? AND forget_at > ?";
-            if unfinished.find(db, &id)?.is_some() || db.first(finished, (&id, now.0), |_| Ok(()))?.is_some() {
+            if db.first(finished, (&id, now.0), |_| Ok(()))?.is_some() {
                 return Ok(Delivered::Duplicate);
             }
-            let insert = "INSERT INTO deliveries (due, forget_at, id, json) VALUES (?, ?, ?, ?)";
-            db.run(insert, (now.0, (now + dedupe_for).0, &id, &json))?;
-            Ok(Delivered::Queued)
+            let insert = "INSERT INTO deliveries (due, forget_at, id, json) VALUES (?, ?, ?, ?)
+                          ON CONFLICT (id) DO NOTHING";
+            let is_new = db.run(insert, (now.0, (now + dedupe_for).0, &id, &json))? == 1;
+            Ok(if is_new { Delivered::Queued } else { Delivered::Duplicate })
         };
         self.write_and_tidy(now, add).await
     }
@@ -34,10 +34,10 @@ impl Queue for Sqlite {
         let lease = self.lease;
         loop {
             match self.writer.write(move |db| take_delivery(db, lease)).await? {
-                Take::Taken { id, json, postponed } => match codec::decode("trigger", json) {
+                Take::Taken { id, json, postponed } => match saved::decode(json) {
                     Ok(trigger) => return Ok(Delivery { id, trigger, postponed }),
-                    // It stays taken, and comes back for a worker that can read it.
-                    Err(error) => tracing::error!(id, %error, "a delivery was passed over"),
+                    // It comes back after the lease, when a newer worker may be able to read it.
+                    Err(error) => tracing::error!(id, %error, "a delivery cannot be read, and stays in the queue"),
                 },
                 Take::NotBefore(due) => {
                     drop(tokio::time::timeout(due.since(SystemClock.now()), changes.changed()).await)
@@ -49,10 +49,9 @@ impl Queue for Sqlite {
 
     async fn finish(&self, delivery: &Delivery) -> Result<()> {
         let id = delivery.id.clone();
-        let finish = move |db: &Connection, unfinished: &Unfinished| {
-            let seq = unfinished.find(db, &id)?;
-            db.run("REPLACE INTO finished_deliveries SELECT id, forget_at FROM deliveries WHERE seq = ?", [seq])?;
-            db.run("DELETE FROM deliveries WHERE seq = ?", [seq]).map(drop)
+        let finish = move |db: &Connection| {
+            db.run("REPLACE INTO finished_deliveries SELECT id, forget_at FROM deliveries WHERE id = ?", [&id])?;
+            db.run("DELETE FROM deliveries WHERE id = ?", [&id]).map(drop)
         };
         self.write_and_tidy(SystemClock.now(), finish).await
     }
@@ -60,9 +59,8 @@ impl Queue for Sqlite {
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()> {
         let (id, postponed) = (delivery.id.clone(), delivery.postponed.saturating_add(1));
         let due = SystemClock.now() + delay;
-        let unfinished = self.writer.unfinished.clone();
-        let update = "UPDATE deliveries SET due = ?, postponed = ? WHERE seq = ?";
-        self.writer.write(move |db| db.run(update, (due.0, postponed, unfinished.find(db, &id)?)).map(drop)).await
+        let update = "UPDATE deliveries SET due = ?, postponed = ? WHERE id = ?";
+        self.writer.write(move |db| db.run(update, (due.0, postponed, &id)).map(drop)).await
     }
 
     async fn backlog(&self) -> Result<u64> {
@@ -91,28 +89,26 @@ impl Queue for Sqlite {
 }
 
 impl Sqlite {
-    /// Tidying rides on the writes that leave something to tidy, so that an idle process does nothing.
+    /// Makes `change`, and once a minute deletes expired ids with it. A timer would keep an idle process busy.
     async fn write_and_tidy<T: Send + 'static>(
         &self,
         now: Timestamp,
-        change: impl Fn(&Connection, &Unfinished) -> SqlResult<T> + Send + 'static,
+        change: impl Fn(&Connection) -> SqlResult<T> + Send + 'static,
     ) -> Result<T> {
         let renewed = |last| (now.since(Timestamp(last)) >= TIDY_EVERY).then_some(now.0);
         let is_time = self.tidied_at.fetch_update(Ordering::Relaxed, Ordering::Relaxed, renewed).is_ok();
-        let unfinished = self.writer.unfinished.clone();
         let both = move |db: &Connection| {
             if is_time {
                 db.run("DELETE FROM finished_deliveries WHERE forget_at <= ?", [now.0])?;
-                unfinished.forget();
             }
-            change(db, &unfinished)
+            change(db)
         };
         self.writer.write(both).await
     }
 }
 
 enum Take {
-    Taken { id: String, json: String, postponed: u32 },
+    Taken { id: String, json: Vec<u8>, postponed: u32 },
     NotBefore(Timestamp),
     Empty,
 }
@@ -128,7 +124,7 @@ fn take_delivery(db: &Connection, lease: Duration) -> SqlResult<Take> {
     }
     let take = "UPDATE deliveries SET due = ? WHERE seq = ? RETURNING id, json, postponed";
     let taken = db.first(take, ((now + lease).0, seq), |row| {
-        Ok(Take::Taken { id: row.get(0)?, json: row.get(1)?, postponed: row.get(2)? })
+        Ok(Take::Taken { id: row.get(0)?, json: bytes(row, 1)?, postponed: row.get(2)? })
     })?;
     Ok(taken.unwrap_or(Take::Empty))
 }

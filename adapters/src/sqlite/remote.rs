@@ -1,17 +1,26 @@
 //! What the Redis engine needs of SQLite: its identity as a store, and a place to copy history to.
 
-use caf_domain::{Event, TicketKey, Timestamp, UniqueId};
+use caf_domain::{TicketKey, Timestamp, UniqueId, saved};
 use caf_ports::Result;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::{Sql, SqlResult, Sqlite, history, transcripts};
 
 /// A piece of history on its way from a worker to the readers.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum News {
-    Events { key: TicketKey, events: Vec<Event> },
-    Chunk { conversation: UniqueId, text: String, at: Timestamp },
+    /// Each event is in its own versioned JSON.
+    Events {
+        key: TicketKey,
+        events: Vec<Box<RawValue>>,
+    },
+    Chunk {
+        conversation: UniqueId,
+        text: String,
+        at: Timestamp,
+    },
 }
 
 impl Sqlite {
@@ -40,7 +49,7 @@ impl Sqlite {
                 return Ok(false);
             }
             news.iter().try_for_each(|news| match news {
-                News::Events { key, events } => history::record(db, key, events),
+                News::Events { key, events } => copy_events(db, key, events),
                 News::Chunk { conversation, text, at } => transcripts::record(db, *conversation, text, *at),
             })?;
             db.run("REPLACE INTO followed VALUES (?, ?)", (&source, &to))?;
@@ -48,6 +57,19 @@ impl Sqlite {
         };
         self.writer.write(copy).await
     }
+}
+
+/// An event that cannot be read is copied too: the stream drops old entries, and a later build may be able to read it.
+fn copy_events(db: &Connection, key: &TicketKey, events: &[Box<RawValue>]) -> SqlResult<()> {
+    let mut readable = Vec::new();
+    for json in events {
+        history::append(db, key, json.get())?;
+        match saved::decode(json.get()) {
+            Ok(event) => readable.push(event),
+            Err(error) => tracing::warn!(ticket = %key, %error, "an event is left out of its run's summary"),
+        }
+    }
+    history::fold(db, key, &readable)
 }
 
 fn position(db: &Connection, source: &str) -> SqlResult<Option<String>> {

@@ -63,7 +63,7 @@ mod tests {
     fn the_work_of_a_page_does_not_grow_with_the_history() {
         let steps = |rows: u32, terms: &[&str]| {
             let db = Connection::open_in_memory().unwrap();
-            db.execute_batch(include_str!("schema.sql")).unwrap();
+            db.execute_batch(&crate::sqlite::file::MIGRATIONS.concat()).unwrap();
             let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
                         INSERT INTO run_terms SELECT 'all', i FROM n UNION SELECT 'some', i FROM n WHERE i % 10 = 0
                         UNION SELECT 'oldest', i FROM n WHERE i <= 10";

@@ -3,8 +3,8 @@ use caf_domain::{CommitId, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd
 use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
 use rusqlite::Connection;
 
-use super::codec::{self, MOST_SPEND, SavedTicket};
-use super::{Sql, SqlResult, Sqlite, history, integer, json};
+use super::codec::{self, MOST_SPEND, SavedTicket, UNREADABLE_TICKET_WAIT};
+use super::{Sql, SqlResult, Sqlite, bytes, history, integer, json, versioned};
 
 #[async_trait]
 impl Store for Sqlite {
@@ -12,7 +12,7 @@ impl Store for Sqlite {
         let (key, entry) = (key.to_string(), entry.clone());
         let append = move |db: &Connection| {
             let insert = "INSERT OR IGNORE INTO inbox (key, source_id, json) VALUES (?, ?, ?)";
-            let is_new = db.run(insert, (&key, &entry.source_id, json(&entry)?))? == 1;
+            let is_new = db.run(insert, (&key, &entry.source_id, versioned(&entry)?))? == 1;
             if is_new {
                 let make_due = "INSERT INTO schedule (key, due) VALUES (?1, ?2)
                                 ON CONFLICT DO UPDATE SET due = min(ifnull(due, ?2), ?2)";
@@ -25,13 +25,11 @@ impl Store for Sqlite {
 
     async fn inbox(&self, key: &TicketKey) -> Result<Vec<InboxEntry>> {
         let key = key.to_string();
-        let waiting = "SELECT source_id, CAST(ifnull(json, '') AS BLOB) FROM inbox
-                       WHERE key = ? AND consumed_at IS NULL ORDER BY seq";
-        let entry = |row: &rusqlite::Row| Ok(codec::inbox_entry(row.get(0)?, &row.get::<_, Vec<u8>>(1)?));
+        let waiting = "SELECT source_id, json FROM inbox WHERE key = ? AND consumed_at IS NULL ORDER BY seq";
+        let entry = |row: &rusqlite::Row| Ok(codec::inbox_entry(row.get(0)?, &bytes(row, 1)?));
         self.readers.read(move |db| db.all(waiting, [key], entry)).await
     }
 
-    /// A ticket that cannot be read stays leased, which moves it behind the others that are due.
     async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>> {
         let name = key.to_string();
         let acquire = move |db: &Connection| {
@@ -44,8 +42,17 @@ impl Store for Sqlite {
             Ok(Some((token, taken_over, saved_ticket(db, &name)?)))
         };
         let Some((token, taken_over, saved)) = self.writer.write(acquire).await? else { return Ok(None) };
-        let ticket = saved.map(|saved| saved.decode(key)).transpose()?;
-        Ok(Some(Acquired { lease: Lease { key: key.clone(), token: token.unsigned_abs() }, ticket, taken_over }))
+        let lease = Lease { key: key.clone(), token: token.unsigned_abs() };
+        match saved.map(|saved| saved.decode(key)).transpose() {
+            Ok(ticket) => Ok(Some(Acquired { lease, ticket, taken_over })),
+            Err(failure) => {
+                // After a takeover an expired lease is left, so that the next worker sees a takeover too.
+                let (expired, due) = (taken_over.then_some(now.0), now + UNREADABLE_TICKET_WAIT);
+                let set_aside = "UPDATE schedule SET leased_until = ?, due = ? WHERE key = ? AND token = ?";
+                self.writer.write(move |db| db.run(set_aside, (expired, due.0, lease.key.as_str(), token))).await?;
+                Err(failure)
+            }
+        }
     }
 
     async fn renew(&self, lease: &Lease, until: Timestamp) -> Result<(), LeaseError> {
@@ -83,11 +90,13 @@ impl Store for Sqlite {
     }
 
     async fn shared(&self, now: Timestamp) -> Result<Shared> {
-        let both = "SELECT (SELECT json FROM hold), ifnull((SELECT micro_usd FROM spend WHERE day = ?), 0)";
-        let read = move |db: &Connection| db.first(both, [now.day()], |row| <(Option<String>, i64)>::try_from(row));
-        let (hold, spent) = self.readers.read(read).await?.unwrap_or_default();
-        let hold = hold.map(|json| codec::decode("hold", json)).transpose()?;
-        Ok(Shared { hold, spent_today: Usd(spent.unsigned_abs()) })
+        let read = move |db: &Connection| {
+            let pause = |row: &rusqlite::Row| Ok(codec::agent_pause(Timestamp(row.get(0)?), &bytes(row, 1)?));
+            let hold = db.first("SELECT until, json FROM hold", [], pause)?;
+            let spent = db.first("SELECT micro_usd FROM spend WHERE day = ?", [now.day()], |row| row.get(0))?;
+            Ok(Shared { hold, spent_today: Usd(spent.map_or(0, i64::unsigned_abs)) })
+        };
+        self.readers.read(read).await
     }
 
     async fn note(&self, name: &str) -> Result<Option<String>> {
@@ -133,7 +142,7 @@ impl Sqlite {
 
 fn saved_ticket(db: &Connection, key: &str) -> SqlResult<Option<SavedTicket>> {
     let find = "SELECT version, json FROM tickets WHERE key = ?";
-    db.first(find, [key], |row| Ok(SavedTicket { version: row.get(0)?, json: row.get(1)? }))
+    db.first(find, [key], |row| Ok(SavedTicket { version: row.get(0).ok(), json: bytes(row, 1)? }))
 }
 
 /// The due time needs no change: it had come when the lease was acquired, and only a release moves it on.
@@ -159,7 +168,7 @@ fn write_save(db: &Connection, key: &TicketKey, save: &Save) -> SqlResult<()> {
     if let Some(hold) = &save.hold {
         let extend =
             "INSERT INTO hold VALUES (1, ?1, ?2) ON CONFLICT DO UPDATE SET until = ?1, json = ?2 WHERE until <= ?1";
-        db.run(extend, (hold.until.0, json(hold)?))?;
+        db.run(extend, (hold.until.0, versioned(hold)?))?;
     }
     let drop_others = "DELETE FROM checkpoints WHERE key = ? AND head NOT IN (SELECT value FROM json_each(?))";
     db.run(drop_others, (name, json(&save.keep)?))?;
@@ -176,7 +185,7 @@ mod tests {
     #[test]
     fn listing_due_tickets_visits_no_others() {
         let db = Connection::open_in_memory().unwrap();
-        db.execute_batch(include_str!("schema.sql")).unwrap();
+        db.execute_batch(&crate::sqlite::file::MIGRATIONS.concat()).unwrap();
         let park = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
                     INSERT INTO schedule (key, due, leased_until)
                     SELECT 'ABC-' || i, iif(i % 2, 1000 + i, 1), iif(i % 2, NULL, 1000) FROM n";

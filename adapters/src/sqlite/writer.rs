@@ -9,7 +9,6 @@ use rusqlite::Connection;
 use tokio::sync::{oneshot, watch};
 
 use super::file::DatabaseFile;
-use super::unfinished::Unfinished;
 use super::{Sql, SqlResult};
 
 const LARGEST_GROUP: usize = 256;
@@ -22,21 +21,19 @@ const LOOK_EVERY: Duration = Duration::from_millis(50);
 pub(super) struct Writer {
     writes: mpsc::Sender<Box<dyn Write>>,
     changes: watch::Sender<()>,
-    pub unfinished: Unfinished,
 }
 
 impl Writer {
     pub fn start(file: DatabaseFile) -> Result<Self> {
         let db = file.open_for_writing()?;
-        let unfinished = Unfinished::default();
         let (writes, waiting) = mpsc::channel();
         let changes = watch::Sender::new(());
-        let thread = WriterThread { db, file, changes: changes.clone(), unfinished: unfinished.clone() };
+        let thread = WriterThread { db, file, changes: changes.clone() };
         std::thread::Builder::new()
             .name("sqlite-writer".into())
             .spawn(move || thread.run(&waiting))
             .map_err(|error| Failure::crashed(format!("Cannot start the database's writer: {error}")))?;
-        Ok(Self { writes, changes, unfinished })
+        Ok(Self { writes, changes })
     }
 
     /// Makes `change` atomically and durably, even if the future is dropped after its first poll. When a neighbour
@@ -86,7 +83,6 @@ struct WriterThread {
     db: Connection,
     file: DatabaseFile,
     changes: watch::Sender<()>,
-    unfinished: Unfinished,
 }
 
 impl WriterThread {
@@ -123,9 +119,6 @@ impl WriterThread {
         }
         let applied = group.iter_mut().try_for_each(|write| write.apply(&self.db));
         let committed = applied.and_then(|()| self.db.run("COMMIT", []).map(drop));
-        if committed.is_err() {
-            self.unfinished.forget();
-        }
         // After some errors SQLite has rolled back by itself.
         if !self.db.is_autocommit()
             && let Err(error) = self.db.run("ROLLBACK", [])
@@ -182,21 +175,5 @@ mod tests {
         assert_eq!(column("PRAGMA integrity_check").await.unwrap(), ["ok"]);
         limit_pages(1000).await.unwrap();
         assert_eq!(writer.write(note("large", 1 << 20)).await, Ok(1));
-    }
-
-    #[tokio::test]
-    async fn a_delivery_is_found_in_the_row_of_one_that_was_rolled_back() {
-        let folder = tempfile::tempdir().unwrap();
-        let writer = Writer::start(DatabaseFile::new(&folder.path().join("caf.sqlite"))).unwrap();
-        let add_and_find = |id: &'static str, then: &'static str| {
-            let unfinished = writer.unfinished.clone();
-            writer.write(move |db| {
-                db.run("INSERT INTO deliveries (due, forget_at, id, json) VALUES (0, 0, ?, '')", [id])?;
-                let found = [unfinished.find(db, "undone")?, unfinished.find(db, "kept")?];
-                db.execute_batch(then).map(|()| found)
-            })
-        };
-        assert!(add_and_find("undone", "not SQL").await.is_err());
-        assert_eq!(add_and_find("kept", "").await, Ok([None, Some(1)]));
     }
 }

@@ -3,7 +3,7 @@
 use caf_adapters::redis::RedisSettings;
 use caf_fixtures::contracts::sample::{key, trigger};
 use caf_fixtures::contracts::{eventually, soon};
-use caf_ports::{Delivered, Queue};
+use caf_ports::Delivered;
 
 use crate::{DAY, Site};
 
@@ -34,43 +34,6 @@ async fn jobs_that_caf_did_not_sign_are_dropped_and_hold_nothing_up() {
     assert_eq!(soon(queue.next_wake()).await, Ok(key(3)));
     assert_eq!(job_keys(&site), [""; 0]);
     assert_eq!(queue.deliver("forged", &trigger(2), DAY).await, Ok(Delivered::Queued));
-}
-
-/// The key of the one job that holds both.
-async fn burst(site: &Site, queue: &dyn Queue) -> String {
-    let trigger = trigger(1);
-    let answers = tokio::join!(biased; queue.deliver("a", &trigger, DAY), queue.deliver("b", &trigger, DAY));
-    assert_eq!(answers, (Ok(Delivered::Queued), Ok(Delivered::Queued)));
-    let [job] = job_keys(site).try_into().unwrap();
-    job
-}
-
-#[tokio::test]
-async fn ids_that_were_claimed_for_a_burst_that_was_never_stored_are_taken_again() {
-    let site = Site::new().await;
-    let queue = site.machine("a").await.queue;
-    site.command::<()>(&["DEL", &burst(&site, &*queue).await, "caf:deliveries:wait"]);
-
-    let trigger = trigger(1);
-    let answers = tokio::join!(biased; queue.deliver("b", &trigger, DAY), queue.deliver("c", &trigger, DAY));
-    assert_eq!(answers, (Ok(Delivered::Queued), Ok(Delivered::Queued)));
-    assert_eq!(soon(queue.next_delivery()).await.unwrap().id, "b");
-}
-
-#[tokio::test]
-async fn a_burst_that_comes_back_after_it_was_split_doubles_nothing() {
-    let site = Site::new().await;
-    let queue = site.machine("a").await.queue;
-    let job = burst(&site, &*queue).await;
-    site.command::<()>(&["COPY", &job, "kept"]);
-    queue.finish(&soon(queue.next_delivery()).await.unwrap()).await.unwrap();
-
-    site.command::<()>(&["RENAME", "kept", &job]);
-    site.command::<()>(&["RPUSH", "caf:deliveries:wait", job.trim_start_matches("caf:deliveries:")]);
-
-    let delivery = soon(queue.next_delivery()).await.unwrap();
-    queue.finish(&delivery).await.unwrap();
-    assert_eq!((delivery.id.as_str(), job_keys(&site)), ("b", Vec::new()));
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ mod history;
 mod jobs;
 mod outage;
 mod setup;
+mod upgrade;
 
 use std::time::Duration;
 

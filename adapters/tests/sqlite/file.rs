@@ -6,8 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use caf_adapters::sqlite::Sqlite;
-use caf_domain::{FailureKind, InboxEntry, Request, Timestamp};
+use caf_domain::{InboxEntry, Request, Timestamp};
 use caf_fixtures::contracts::sample::{entry, key, record, started, trigger};
+use caf_fixtures::contracts::store::unreadable_ticket;
 use caf_fixtures::contracts::{LEASE, soon};
 use caf_ports::{History, Queue, RunFilter, Store};
 
@@ -67,41 +68,48 @@ async fn a_file_that_cannot_be_used_is_named_with_a_cure() {
 #[tokio::test]
 async fn a_ticket_that_cannot_be_read_says_why_and_steps_aside() {
     let cases = [
-        ("UPDATE tickets SET version = version + 1", FailureKind::Refused, "ABC-1 was saved by a newer CAF"),
-        ("UPDATE tickets SET json = '{'", FailureKind::Crashed, "Cannot read the saved ticket ABC-1"),
+        ("version = version + 1", "ABC-1 was saved by a newer CAF"),
+        ("version = -1", "Cannot read the saved ticket ABC-1"),
+        ("json = '{'", "Cannot read the saved ticket ABC-1"),
+        ("json = CAST(x'ff' AS TEXT)", "Cannot read the saved ticket ABC-1"),
     ];
-    for (damage, kind, words) in cases {
+    for (damage, words) in cases {
         let disk = Disk::new();
         let db = disk.open().await;
-        record(&db, 1, &[]).await;
-        disk.raw().execute(damage, []).unwrap();
-        db.append(&key(2), &entry("a"), Timestamp(150)).await.unwrap();
-
-        let failure = db.acquire(&key(1), Timestamp(200), Timestamp(300)).await.unwrap_err();
-
-        assert!(failure.kind == kind && failure.message.contains(words), "{failure:?}");
-        assert_eq!(db.load(&key(1)).await, Err(failure));
-        assert_eq!(db.due(Timestamp(300), 1).await, Ok(vec![key(2)]));
+        let spoil = format!("CREATE TABLE IF NOT EXISTS backup AS SELECT * FROM tickets; UPDATE tickets SET {damage}");
+        let run = |sql: &str| disk.raw().execute_batch(sql).unwrap();
+        unreadable_ticket(&db, words, || run(&spoil), || run("REPLACE INTO tickets SELECT * FROM backup")).await;
     }
 }
 
 #[tokio::test]
-async fn damaged_rows_hold_up_no_others() {
-    let disk = Disk::new();
-    let db = disk.open().await;
-    for number in [1, 2] {
-        db.deliver(&format!("d{number}"), &trigger(number), LEASE).await.unwrap();
-        db.wake(&key(number)).await.unwrap();
-        record(&db, number, &[started(1)]).await;
-    }
-    let damage = "UPDATE deliveries SET json = '{' WHERE id = 'd1';
-                  UPDATE wake_ups SET key = 'no key' WHERE key = 'ABC-1';
-                  UPDATE runs SET json = '{' WHERE key = 'ABC-1'";
-    disk.raw().execute_batch(damage).unwrap();
+async fn damaged_or_newer_rows_hold_up_no_others() {
+    for json in ["'{'", "CAST(x'ff' AS TEXT)", "json_set(json, '$.version', 99)"] {
+        let disk = Disk::new();
+        let db = disk.open().await;
+        for number in [1, 2] {
+            db.deliver(&format!("d{number}"), &trigger(number), LEASE).await.unwrap();
+            db.wake(&key(number)).await.unwrap();
+            record(&db, number, &[started(1), started(2), started(3)]).await;
+        }
+        let damage = format!(
+            "UPDATE deliveries SET json = {json} WHERE id = 'd1';
+             UPDATE wake_ups SET key = 'no key' WHERE key = 'ABC-1';
+             UPDATE runs SET json = {json} WHERE key = 'ABC-1';
+             UPDATE events SET json = {json} WHERE key = 'ABC-2' AND position = 0;
+             INSERT INTO hold VALUES (1, 500, '{{')"
+        );
+        disk.raw().execute_batch(&damage).unwrap();
 
-    assert_eq!(soon(db.next_delivery()).await.unwrap().id, "d2");
-    assert_eq!(soon(db.next_wake()).await, Ok(key(2)));
-    assert_eq!(db.runs(&RunFilter::default()).await.unwrap().runs.len(), 1);
+        assert_eq!(soon(db.next_delivery()).await.unwrap().id, "d2");
+        assert_eq!(db.backlog().await, Ok(2));
+        assert_eq!(soon(db.next_wake()).await, Ok(key(2)));
+        assert_eq!(db.runs(&RunFilter::default()).await.unwrap().runs.len(), 1);
+        assert_eq!(db.changes(0).await.unwrap().1.len(), 1);
+        assert_eq!(db.events(&key(2), 0).await, Ok(vec![started(2), started(3)]));
+        assert_eq!(db.events(&key(2), 1).await, Ok(vec![started(3)]));
+        assert_eq!(db.shared(Timestamp(0)).await.unwrap().hold.map(|hold| hold.until), Some(Timestamp(500)));
+    }
 }
 
 #[tokio::test]

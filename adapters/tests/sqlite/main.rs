@@ -2,6 +2,7 @@
 
 mod file;
 mod sharing;
+mod upgrade;
 
 use std::path::PathBuf;
 use std::sync::Arc;

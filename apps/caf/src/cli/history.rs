@@ -22,14 +22,17 @@ const ALL: usize = i32::MAX as usize;
 pub async fn runs(config: Option<&Path>, args: &Runs) -> Result<Exit> {
     let limit = args.limit as usize;
     let filter = RunFilter { status: args.failed.then_some(Status::Failed), limit, ..RunFilter::default() };
-    let board = open_existing(config).await?.monitor().board(&filter).await?;
-    let runs: Vec<_> = board.into_runs().take(limit).collect();
+    let monitor = open_existing(config).await?.monitor();
+    let runs: Vec<_> = monitor.board(&filter).await?.into_runs().take(limit).collect();
     if args.json {
         print_json(&runs.iter().map(as_json).collect::<Vec<_>>())?;
     } else if runs.is_empty() {
         tell(if args.failed { "No run has failed." } else { "No ticket has run yet." });
     } else {
         print(&table(&runs))?;
+    }
+    for failure in monitor.unreadable_tickets(&runs).await? {
+        tell(&format!("{failure}."));
     }
     Ok(Exit::Done)
 }

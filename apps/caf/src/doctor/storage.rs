@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use caf_domain::Failure;
+use caf_ports::{Result, RunFilter};
+
 use super::Chart;
 use super::Health::{Broken, Doubtful, Good};
 use crate::{Caf, Config, wiring};
@@ -17,6 +20,9 @@ pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Ca
     let caf = chart.need("store", Caf::open(config.clone()).await)?;
     let is_in_redis = config.redis.as_ref().is_some_and(|redis| redis.holds_store);
     chart.note("store", Good, if is_in_redis { "Redis".into() } else { config.database.display().to_string() });
+    for failure in chart.need("store", unreadable_tickets(&caf).await).unwrap_or_default() {
+        chart.note("store", Broken, format!("{failure}."));
+    }
     #[cfg(feature = "redis")]
     if config.redis.is_some() {
         let risks = chart.need("redis", caf.storage().redis_risks().await)?;
@@ -27,6 +33,11 @@ pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Ca
         risks.into_iter().for_each(|risk| chart.note("redis", if is_in_redis { Broken } else { Doubtful }, risk));
     }
     Some(caf)
+}
+
+async fn unreadable_tickets(caf: &Caf) -> Result<Vec<Failure>> {
+    let all = caf.history().runs(&RunFilter { limit: usize::MAX, ..RunFilter::default() }).await?;
+    caf.monitor().unreadable_tickets(&all.runs).await
 }
 
 fn disks(config: &Config, chart: &mut Chart<'_>) {

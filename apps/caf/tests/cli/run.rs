@@ -76,6 +76,19 @@ fn without_a_terminal_questions_and_approval_go_through_resume() {
 }
 
 #[test]
+fn a_resume_reads_the_files_that_the_first_release_wrote() {
+    let shell = Shell::new();
+    shell.caf(&["run", "A vague export"]).with_code(2);
+    shell.write(".git/caf/LOCAL-1/ticket.json", caf_fixtures::saved::LOCAL_TICKET);
+    shell.write(".git/caf/LOCAL-1/tracker.json", caf_fixtures::saved::LOCAL_TRACKER);
+
+    shell.caf(&["run", "--resume", "LOCAL-1", "--answer", "Q-1: semicolons"]).with_code(0);
+
+    let tracker = std::fs::read_to_string(shell.dir.join(".git/caf/LOCAL-1/tracker.json")).unwrap();
+    assert!(tracker.contains("Include refunds?") && tracker.contains("Q-1: semicolons"), "{tracker}");
+}
+
+#[test]
 fn at_a_terminal_questions_and_approval_are_asked_in_place() {
     let shell = Shell::new();
     let mut terminal = shell.start_in_terminal(&["run", "A vague export", "--spec-gate"]);

@@ -17,4 +17,5 @@ mod pushes;
 mod recovery;
 mod support;
 mod tricks;
+mod unreadable;
 mod workspace;

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
+use caf_domain::saved::{self, Migration, Saved};
 use caf_domain::{Brief, TicketKey, TicketPrefix};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,11 @@ pub struct Record {
     pub base_branch: String,
     #[serde(default)]
     pub choices: Choices,
+}
+
+impl Saved for Record {
+    const NAME: &str = "ticket";
+    const MIGRATIONS: &[Migration] = &[];
 }
 
 pub struct Records(PathBuf);
@@ -59,7 +65,7 @@ impl Records {
 
     pub fn write(&self, key: &TicketKey, record: &Record) -> Result<()> {
         let file = self.record_file(key);
-        fs::write(&file, serde_json::to_vec(record)?).context(format_args!("cannot write {}", file.display()))
+        fs::write(&file, saved::encode(record)?).context(format_args!("cannot write {}", file.display()))
     }
 
     /// The ticket is this process's alone for as long as the file stays open.
@@ -70,7 +76,7 @@ impl Records {
             let hint = format!("watch it with `caf logs {key} --follow`");
             return Err(Error::new(format!("another `caf run` is working on {key}"), hint));
         }
-        let record = serde_json::from_reader(io::BufReader::new(&file));
+        let record = io::read_to_string(&file).and_then(|json| saved::decode(json).map_err(io::Error::other));
         Ok((record.context(format_args!("cannot read {}", path.display()))?, file))
     }
 

@@ -1,6 +1,6 @@
 -- Times are milliseconds since the Unix epoch.
 
--- Queue. Nothing here is indexed by a random key on arrival: see unfinished.rs.
+-- Queue.
 CREATE TABLE deliveries (
     seq       INTEGER PRIMARY KEY AUTOINCREMENT,
     due       INTEGER NOT NULL,
@@ -16,7 +16,7 @@ CREATE INDEX finished_deliveries_by_age ON finished_deliveries (forget_at);
 
 CREATE TABLE wake_ups (seq INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE) STRICT;
 
--- Store. The schedule is apart from the ticket, so that a heartbeat rewrites one small row.
+-- Store. The schedule has its own table, so that a heartbeat rewrites only one small row.
 CREATE TABLE schedule (
     key          TEXT PRIMARY KEY,
     due          INTEGER,
@@ -54,14 +54,15 @@ CREATE TABLE hold (id INTEGER PRIMARY KEY CHECK (id = 1), until INTEGER NOT NULL
 
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
 
--- Tells this store from every other.
+-- A random id for this store.
 CREATE TABLE identity (id TEXT NOT NULL) STRICT;
 INSERT INTO identity VALUES (lower(hex(randomblob(16))));
 
 -- History.
 CREATE TABLE events (key TEXT NOT NULL, position INTEGER NOT NULL, json TEXT NOT NULL, UNIQUE (key, position)) STRICT;
 
--- `place` orders rows by their start. `born` and `revision` count changes to any row.
+-- `place` orders rows by start time. One counter numbers all changes to this table: `born` is its value when the row
+-- was added, and `revision` when the row last changed.
 CREATE TABLE runs (
     place    INTEGER PRIMARY KEY,
     id       TEXT NOT NULL UNIQUE,
@@ -94,5 +95,5 @@ CREATE TABLE transcript_chunks (
     UNIQUE (conversation, position)
 ) STRICT;
 
--- How far the history of a store that lives elsewhere, or of older tables, has been copied.
+-- How far each source of history has been copied: a Redis stream, or the Node.js orchestrator's tables.
 CREATE TABLE followed (source TEXT PRIMARY KEY, position TEXT NOT NULL) STRICT, WITHOUT ROWID;
