@@ -1,4 +1,4 @@
-//! What git and the git host's API have in common: a token, which may change.
+//! The tokens that git and the git host's API share.
 
 use std::fmt;
 
@@ -14,13 +14,13 @@ use url::Url;
 pub trait Tokens: fmt::Debug + Send + Sync {
     async fn token(&self, repo: &RepoName) -> Result<SecretString>;
 
-    /// The server did not take `token`. Says whether the next one will be another.
+    /// Reports that the server rejected `token`. Returns whether the next call will give a different one.
     async fn rejected(&self, _repo: &RepoName, _token: &SecretString) -> bool {
         false
     }
 }
 
-/// One token for every repository, for good.
+/// A fixed token for every repository.
 #[async_trait]
 impl Tokens for SecretString {
     async fn token(&self, _repo: &RepoName) -> Result<SecretString> {
@@ -28,7 +28,7 @@ impl Tokens for SecretString {
     }
 }
 
-/// The token as it is, and as git's header carries it.
+/// The forms to redact: the plain token, and its Base64 in git's `Authorization` header.
 pub fn forms(token: &SecretString) -> [String; 2] {
     [token.expose_secret().to_owned(), basic("x-access-token", token)]
 }
@@ -38,8 +38,8 @@ pub fn basic(user: &str, token: &SecretString) -> String {
     BASE64_STANDARD.encode(format!("{}:{}", user.trim(), token.expose_secret().trim()))
 }
 
-/// The site that a GitHub API's tokens also open. GitHub's own services have their API on `api.` before the site's
-/// host. Enterprise Server has both on one.
+/// The web and git host that belongs to a GitHub API, and may get its tokens. Hosted GitHub has its API at `api.` plus
+/// that host. Enterprise Server uses one host for both.
 pub fn site_of(api_url: &Url) -> Url {
     let is_hosted = |host: &&str| *host == "github.com" || host.ends_with(".ghe.com");
     let hosted = api_url.host_str().and_then(|host| host.strip_prefix("api.")).filter(is_hosted);

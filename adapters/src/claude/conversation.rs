@@ -1,6 +1,6 @@
 //! Remembers which of the CLI's sessions holds a conversation.
 //!
-//! Each fresh start gets a new session and a new home, so its id is never in use and nothing is left from before.
+//! Each fresh start gets a new session id and a new home, so nothing clashes with an earlier attempt.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -15,7 +15,7 @@ pub(super) struct Conversation {
     pub session: String,
     pub cell: Cell,
     pub resumed: bool,
-    /// Holds `session`, out of the agent's reach.
+    /// The file that stores `session`. The agent cannot reach it.
     record: PathBuf,
 }
 
@@ -37,7 +37,7 @@ impl Conversation {
         projects.any(|project| project.path().join(&file).is_file()).then_some(conversation)
     }
 
-    /// The next attempt starts afresh.
+    /// Forgets the session, so that the next attempt starts a new one.
     pub fn forget(&self) -> io::Result<()> {
         fs::remove_file(&self.record)
     }

@@ -16,7 +16,7 @@ use crate::sandbox::{Enforcer, Sandbox};
 const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 const API_KEY: &str = "ANTHROPIC_API_KEY";
 
-/// The CLI renews a token only when it is this close to its end.
+/// The CLI renews a token only when it expires within this time.
 const RENEWAL_WINDOW: Duration = Duration::from_mins(5);
 const RENEWAL_LIMIT: Duration = Duration::from_mins(1);
 
@@ -47,12 +47,12 @@ pub struct Login {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CredentialsFile {
-    claude_ai_oauth: Tokens,
+    claude_ai_oauth: OauthTokens,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Tokens {
+struct OauthTokens {
     access_token: SecretString,
     expires_at: Option<Timestamp>,
 }
@@ -70,13 +70,13 @@ impl Login {
         Self { state: config_dir.clone().unwrap_or_else(|| home.join(".claude")), home, config_dir }
     }
 
-    /// What agents would get now, for the [`Redactor`]. `None` if the person is not logged in, or if the login is in
-    /// macOS's keychain, where only an unconfined CLI finds it.
+    /// The secret that agents would get now, for the [`Redactor`]. `None` if the user is not logged in, or if the login
+    /// is in macOS's keychain, which only an unconfined CLI can read.
     pub fn secret(&self) -> Option<SecretString> {
         self.tokens().map(|tokens| tokens.access_token).or_else(|| self.api_key())
     }
 
-    fn tokens(&self) -> Option<Tokens> {
+    fn tokens(&self) -> Option<OauthTokens> {
         read::<CredentialsFile>(&self.state.join(".credentials.json")).map(|file| file.claude_ai_oauth)
     }
 
@@ -91,17 +91,17 @@ impl Login {
         config_dir.into_iter().chain([("HOME", self.home.clone())]).collect()
     }
 
-    async fn confined_pass(&self, program: &Path, sandbox: &Sandbox) -> Pass {
+    async fn confined_auth_env(&self, program: &Path, sandbox: &Sandbox) -> AuthEnv {
         let ends_soon = |end| end < SystemClock.now() + RENEWAL_WINDOW;
         if self.tokens().and_then(|tokens| tokens.expires_at).is_some_and(ends_soon) {
             self.renew(program, sandbox).await;
         }
         match self.tokens() {
-            Some(Tokens { access_token, expires_at }) => Pass {
-                good_until: expires_at.filter(|end| *end > SystemClock.now()),
-                ..Pass::of(OAUTH_TOKEN, access_token)
+            Some(OauthTokens { access_token, expires_at }) => AuthEnv {
+                expires_at: expires_at.filter(|end| *end > SystemClock.now()),
+                ..AuthEnv::of(OAUTH_TOKEN, access_token)
             },
-            None => self.api_key().map(|key| Pass::of(API_KEY, key)).unwrap_or_default(),
+            None => self.api_key().map(|key| AuthEnv::of(API_KEY, key)).unwrap_or_default(),
         }
     }
 
@@ -113,7 +113,8 @@ impl Login {
             .envs(self.location())
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
             .dir("/");
-        // A task of its own, so that a stop cannot kill it between spending the old token and saving the new one.
+        // Spawned, so that a cancel cannot kill the CLI after it has used the refresh token but not yet saved the new
+        // one.
         let renewal = tokio::spawn(launch.output(1 << 20)).await;
         if !matches!(renewal, Ok(Ok(output)) if output.end.is_success()) {
             tracing::warn!("the claude login may not have been renewed; run `claude` once to check it");
@@ -126,7 +127,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 impl Credential {
-    /// The person's own state folder, if agents run with that and not with one in their own home.
+    /// The user's own state folder, if agents use that instead of one in their private home.
     pub(super) fn shared_state(&self, sandbox: &Sandbox) -> Option<&Path> {
         match self {
             Self::Login(login) if *sandbox.enforcer() == Enforcer::Off => Some(&login.state),
@@ -134,46 +135,47 @@ impl Credential {
         }
     }
 
-    pub(super) async fn pass(&self, program: &Path, sandbox: &Sandbox) -> Pass {
+    pub(super) async fn auth_env(&self, program: &Path, sandbox: &Sandbox) -> AuthEnv {
         match self {
-            Self::OauthToken(token) => Pass::of(OAUTH_TOKEN, token.clone()),
-            Self::ApiKey(key) => Pass::of(API_KEY, key.clone()),
-            Self::Gateway { base_url, key } => {
-                Pass { places: vec![("ANTHROPIC_BASE_URL", base_url.into())], ..Pass::of(API_KEY, key.clone()) }
-            }
+            Self::OauthToken(token) => AuthEnv::of(OAUTH_TOKEN, token.clone()),
+            Self::ApiKey(key) => AuthEnv::of(API_KEY, key.clone()),
+            Self::Gateway { base_url, key } => AuthEnv {
+                plain_variables: vec![("ANTHROPIC_BASE_URL", base_url.into())],
+                ..AuthEnv::of(API_KEY, key.clone())
+            },
             Self::Login(login) if self.shared_state(sandbox).is_some() => {
-                Pass { places: login.location(), ..Pass::default() }
+                AuthEnv { plain_variables: login.location(), ..AuthEnv::default() }
             }
-            Self::Login(login) => login.confined_pass(program, sandbox).await,
+            Self::Login(login) => login.confined_auth_env(program, sandbox).await,
         }
     }
 }
 
-/// How one start of the CLI authenticates.
+/// The environment variables with which one run of the CLI authenticates.
 #[derive(Default)]
-pub(super) struct Pass {
+pub(super) struct AuthEnv {
     secret: Option<(&'static str, SecretString)>,
-    places: Vec<(&'static str, PathBuf)>,
-    good_until: Option<Timestamp>,
+    plain_variables: Vec<(&'static str, PathBuf)>,
+    expires_at: Option<Timestamp>,
 }
 
-impl Pass {
+impl AuthEnv {
     fn of(variable: &'static str, secret: SecretString) -> Self {
         Self { secret: Some((variable, secret)), ..Self::default() }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
         let secret = self.secret.iter().map(|(name, secret)| (*name, secret.expose_secret().as_ref()));
-        self.places.iter().map(|(name, place)| (*name, place.as_os_str())).chain(secret)
+        self.plain_variables.iter().map(|(name, value)| (*name, value.as_os_str())).chain(secret)
     }
 
-    /// A renewed login's token is newer than the redactor.
-    pub fn tell(&self, redactor: &Redactor) {
+    /// Adds the secret to the redactor, which does not know a token that was renewed after start-up.
+    pub fn add_to(&self, redactor: &Redactor) {
         redactor.learn(self.secret.iter().map(|(_, secret)| secret.expose_secret().to_owned()));
     }
 
-    /// It was good at the start, and its time has come since.
-    pub fn has_run_out(&self) -> bool {
-        self.good_until.is_some_and(|end| end <= SystemClock.now())
+    /// Whether the token was valid when the CLI started, and has expired since.
+    pub fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|end| end <= SystemClock.now())
     }
 }

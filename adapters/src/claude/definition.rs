@@ -29,7 +29,7 @@ fn split(markdown: &str) -> (&str, &str) {
     fence_and_body.strip_prefix("---").map_or(("", markdown), |body| (front_matter, body))
 }
 
-/// Each top-level entry is read by itself, since descriptions are often not valid YAML.
+/// Parses each top-level entry separately, since a description is often not valid YAML.
 fn fields(front_matter: &str) -> Vec<(String, Value)> {
     let mut entries: Vec<String> = Vec::new();
     for line in front_matter.split_inclusive('\n') {
@@ -43,7 +43,7 @@ fn fields(front_matter: &str) -> Vec<(String, Value)> {
     entries.iter().filter_map(|entry| as_yaml(entry).or_else(|| as_text(entry))).collect()
 }
 
-/// `permissionMode` is never kept: CAF sets it. A restricted agent also loses all that could run or load something.
+/// Drops `permissionMode`, which CAF sets. For a restricted agent, also drops every field that could run or load code.
 fn convert(key: &str, value: Value, access: &Access) -> Option<(String, Value)> {
     let text = || value.as_str().map(str::trim).filter(|text| !text.is_empty());
     let full = *access == Access::Full;
@@ -62,7 +62,8 @@ fn convert(key: &str, value: Value, access: &Access) -> Option<(String, Value)> 
     Some((key.into(), value))
 }
 
-/// A YAML list, or names between commas or spaces. What is in brackets stays with its name: `Bash(npm test, *)`.
+/// Reads a YAML list, or names separated by commas or spaces. Parentheses are not split: `Bash(npm test, *)` is one
+/// name.
 fn list(value: &Value) -> Option<Value> {
     let mut depth = 0_usize;
     let is_gap = |character: char| {

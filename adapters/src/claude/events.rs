@@ -11,7 +11,7 @@ pub(super) enum Event {
     System(System),
     Assistant {
         message: Message,
-        /// Set on the message that the CLI makes up for a failed request, such as `billing_error`.
+        /// The error code, such as `billing_error`, if the CLI generated this message for a failed request.
         error: Option<String>,
     },
     User {
@@ -21,7 +21,7 @@ pub(super) enum Event {
     RateLimit {
         rate_limit_info: RateLimit,
     },
-    Result(Conclusion),
+    Result(ResultEvent),
 }
 
 #[derive(Debug, Deserialize)]
@@ -86,7 +86,7 @@ pub(super) struct RateLimit {
 /// The `result` event.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Conclusion {
+pub(super) struct ResultEvent {
     pub is_error: Option<bool>,
     pub subtype: Option<String>,
     pub terminal_reason: Option<String>,
@@ -104,12 +104,12 @@ pub(super) struct ModelUsage {
     pub cost_basis: Option<String>,
 }
 
-impl Conclusion {
+impl ResultEvent {
     pub fn is_success(&self) -> bool {
         self.is_error == Some(false)
     }
 
-    /// The CLI's own words, for people.
+    /// The CLI's human-readable message.
     pub fn prose(&self) -> String {
         let errors = self.errors.as_array().into_iter().flatten();
         [&self.result].into_iter().chain(errors).filter_map(Value::as_str).collect::<Vec<_>>().join("; ")

@@ -19,7 +19,7 @@ const SWITCHES: [&str; 5] = [
     "IS_SANDBOX",
 ];
 
-/// A subagent that asks for an alias would otherwise leave the chosen model.
+/// These point the model aliases at the chosen model, so that a subagent cannot switch to another.
 const ALIASES: [&str; 3] =
     ["ANTHROPIC_DEFAULT_OPUS_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_HAIKU_MODEL"];
 
@@ -39,11 +39,11 @@ pub(super) fn arguments(call: &AgentCall, conversation: &Conversation, agents: &
     match &call.access {
         Access::Full => add(&["--permission-mode", "bypassPermissions"]),
         Access::Restricted { commands } => {
-            // With any settings of the repository's, a hook, server or second agent could lift these limits.
+            // Load none of the repository's settings: a hook, MCP server or subagent in them could lift these limits.
             add(&["--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config"]);
             add(&["--tools", "Bash,Read,Write,Edit,Glob,Grep", "--allowedTools"]);
             commands.iter().for_each(|pattern| add(&[&format!("Bash({pattern})")]));
-            // Two slashes make it absolute. A relative rule would follow the shell from folder to folder.
+            // Two slashes make the rule absolute. A relative rule would move with the shell's working directory.
             add(&[&format!("Edit(/{}/.caf/tasks/**)", as_pattern(root))]);
         }
     }
@@ -55,7 +55,7 @@ pub(super) fn variables(call: &AgentCall) -> impl Iterator<Item = (&str, &str)> 
     SWITCHES.map(|switch| (switch, "1")).into_iter().chain(aliases)
 }
 
-/// A resumed conversation has the task already. The first line, which says that nobody can answer, is said again.
+/// A resumed conversation already has the task. Only the first line, which says that nobody can answer, is repeated.
 pub(super) fn prompt(call: &AgentCall, conversation: &Conversation) -> String {
     match conversation.resumed {
         true => {
@@ -66,7 +66,7 @@ pub(super) fn prompt(call: &AgentCall, conversation: &Conversation) -> String {
     }
 }
 
-/// Rules are gitignore patterns in brackets, so a character that means something there is matched by `?`.
+/// Permission rules are gitignore patterns in parentheses, so each special character is replaced with `?`.
 fn as_pattern(path: &Path) -> String {
     path.to_string_lossy().replace(['*', '[', ']', '(', ')', '\\'], "?")
 }

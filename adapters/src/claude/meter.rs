@@ -1,4 +1,4 @@
-//! Estimates what a running CLI has spent. It reports its cost only at the end, which a killed one never reaches.
+//! Estimates what a running CLI has spent. The CLI reports its cost only at the end, and never if it is killed.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,8 @@ use caf_domain::Usd;
 
 use super::events::{Block, Content, Message};
 
-/// A reply comes as one event for each of its blocks, and those of subagents that run at once are interleaved.
+/// A reply arrives as one event per block, interleaved with other subagents' replies. Recent ids are kept so that each
+/// reply's input is counted once.
 const REPLIES_REMEMBERED: usize = 64;
 const BYTES_PER_TOKEN: u64 = 4;
 
@@ -17,7 +18,7 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    /// Takes an `assistant` event. Its usage is from before the reply was written, so the output is told from its length.
+    /// Adds an `assistant` event. Its usage figures predate the reply, so output tokens are estimated from the length.
     pub fn add(&mut self, message: &Message) {
         let (Some(id), Some(usage)) = (&message.id, &message.usage) else { return };
         let tokens = |count: Option<u64>| count.unwrap_or_default() as f64;
@@ -38,7 +39,8 @@ impl Meter {
     }
 }
 
-/// For input, as the pinned CLI prices each family's default model. Like it, this takes an unknown model for Opus.
+/// The price of input tokens for each family's default model in the pinned CLI. Like the CLI, it prices an unknown
+/// model as Opus.
 fn dollars_per_million(model: &str) -> f64 {
     match model {
         _ if model.contains("haiku") => 0.1,

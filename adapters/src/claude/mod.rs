@@ -86,27 +86,27 @@ impl AgentRunner for ClaudeRunner {
     async fn run(&self, start: AgentStart<'_>) -> Result<AgentExit> {
         let (started, AgentStart { site, call, .. }) = (Instant::now(), &start);
         let exit = |end, cost, continued| AgentExit { end, cost, continued, took: started.elapsed() };
-        let pass = tokio::select! {
+        let auth = tokio::select! {
             biased;
             () = start.stop.cancelled() => return Ok(exit(AgentEnd::Interrupted, Default::default(), false)),
-            pass = self.credential.pass(&self.program, &self.sandbox) => pass,
+            auth = self.credential.auth_env(&self.program, &self.sandbox) => auth,
         };
         let conversation = match start.continuing.then(|| self.saved_conversation(site, call)).flatten() {
             Some(saved) => saved,
             None => Conversation::begin(site, call.conversation, self.sandbox.settings()).map_err(SandboxError::Io)?,
         };
-        let launch = self.launch(&start, &conversation)?.envs(pass.variables());
+        let launch = self.launch(&start, &conversation)?.envs(auth.variables());
 
         let redactor = &self.sandbox.settings().redactor;
-        pass.tell(redactor);
+        auth.add_to(redactor);
         let outcome = supervise(launch, &start, redactor).await;
         let outcome = outcome.map_err(|error| Failure::crashed(ClaudeError(error)))?;
         let end = match outcome.end(redactor) {
             // The next start renews the token.
-            AgentEnd::AccountRefused { message } if pass.has_run_out() => AgentEnd::ApiOutage { message },
+            AgentEnd::AccountRefused { message } if auth.has_expired() => AgentEnd::ApiOutage { message },
             end => end,
         };
-        if conversation.resumed && matches!(end, AgentEnd::Crashed { .. }) && !outcome.heard.model_answered {
+        if conversation.resumed && matches!(end, AgentEnd::Crashed { .. }) && !outcome.summary.model_answered {
             conversation.forget().map_err(SandboxError::Io)?;
         }
         Ok(exit(end, outcome.cost(), conversation.resumed))

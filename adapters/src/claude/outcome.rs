@@ -1,39 +1,39 @@
-//! Classes how the CLI ended, from its exit and its result's fields. Its prose is only ever quoted.
+//! Classifies how the CLI ended, by its exit code and its result's fields. Its message is quoted, but never parsed.
 
 use caf_domain::{AgentEnd, Cost, Redactor, Usd};
 
-use super::events::Conclusion;
-use super::stream::Heard;
+use super::events::ResultEvent;
+use super::stream::StreamSummary;
 use super::transcript::excerpt;
 
 const LONGEST_MESSAGE: usize = 3000;
 
-/// More output than this is no conversation any more.
+/// A CLI that prints more than this is out of control, and is killed.
 pub(super) const FLOOD_MIB: u64 = 512;
 
-/// Why the process is gone.
+/// Why the process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
     Exited(i32),
-    /// It had given its result, and was ended.
+    /// It kept running after its result, and was killed.
     Lingered,
     TimedOut,
     Interrupted,
     Flooded,
 }
 
-pub(super) struct Outcome {
+pub(super) struct CliExit {
     pub cause: Cause,
-    pub heard: Heard,
+    pub summary: StreamSummary,
     pub stderr: String,
 }
 
-impl Outcome {
+impl CliExit {
     pub fn cost(&self) -> Cost {
-        let Some(conclusion) = &self.heard.conclusion else { return Cost::default() };
-        let mut models = conclusion.model_usage.iter().flat_map(|usage| usage.values());
+        let Some(last_result) = &self.summary.last_result else { return Cost::default() };
+        let mut models = last_result.model_usage.iter().flat_map(|usage| usage.values());
         Cost {
-            usd: Usd::from_dollars(conclusion.total_cost_usd.unwrap_or_default()),
+            usd: Usd::from_dollars(last_result.total_cost_usd.unwrap_or_default()),
             estimated: models.any(|model| model.cost_basis.as_deref() == Some("unknown")),
         }
     }
@@ -41,7 +41,7 @@ impl Outcome {
     pub fn end(&self, redactor: &Redactor) -> AgentEnd {
         let quote = |text: &str| excerpt(text, LONGEST_MESSAGE, redactor);
         let crashed = |what: String| AgentEnd::Crashed { message: quote(&format!("{what}\n{}", self.stderr)) };
-        match (self.cause, self.heard.last_word()) {
+        match (self.cause, self.summary.final_result()) {
             (Cause::TimedOut, _) => AgentEnd::TimedOut,
             (Cause::Interrupted, _) => AgentEnd::Interrupted,
             (Cause::Flooded, _) => crashed(format!("claude printed more than {FLOOD_MIB} MiB, and was ended")),
@@ -57,15 +57,15 @@ impl Outcome {
         }
     }
 
-    fn known_failure(&self, result: &Conclusion, message: String) -> Option<AgentEnd> {
+    fn known_failure(&self, result: &ResultEvent, message: String) -> Option<AgentEnd> {
         let reason = result.terminal_reason.as_deref();
         if result.subtype.as_deref() == Some("error_max_budget_usd") || reason == Some("budget_exhausted") {
             return Some(AgentEnd::OutOfBudget);
         }
-        let code = self.heard.api_error.as_deref();
+        let code = self.summary.api_error.as_deref();
         Some(match (result.api_error_status, code) {
             (Some(429), _) | (None, Some("rate_limit")) => {
-                AgentEnd::UsageLimit { resets_at: self.heard.limit_resets_at }
+                AgentEnd::UsageLimit { resets_at: self.summary.limit_resets_at }
             }
             (Some(401..=403), _) | (_, Some("authentication_failed" | "billing_error")) => {
                 AgentEnd::AccountRefused { message }

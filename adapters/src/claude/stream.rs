@@ -2,21 +2,21 @@
 
 use caf_domain::{Redactor, Timestamp, Usd};
 
-use super::events::{Conclusion, Event, System};
+use super::events::{Event, ResultEvent, System};
 use super::meter::Meter;
 use super::transcript;
 
 /// A longer line is skipped. Real ones this long hold an image or a whole file.
 const LONGEST_LINE: usize = 8 << 20;
 
-/// What is kept of a whole stream.
+/// What CAF needs to know of the CLI's whole output.
 #[derive(Debug, Default)]
-pub(super) struct Heard {
+pub(super) struct StreamSummary {
     /// The last result.
-    pub conclusion: Option<Conclusion>,
+    pub last_result: Option<ResultEvent>,
     /// No new turn began after that result.
-    concluded: bool,
-    /// The code of the last request, if that failed.
+    has_result: bool,
+    /// The error code of the last API request, if that failed.
     pub api_error: Option<String>,
     pub limit_resets_at: Option<Timestamp>,
     pub model_answered: bool,
@@ -26,15 +26,15 @@ pub(super) struct Heard {
 pub(super) struct Stream<'a> {
     transcript: &'a (dyn Fn(&str) + Send + Sync),
     redactor: &'a Redactor,
-    /// `None` while the rest of an overlong line goes by.
+    /// The line so far. `None` while an overlong line is being skipped.
     line: Option<Vec<u8>>,
     total: u64,
-    heard: Heard,
+    summary: StreamSummary,
 }
 
 impl<'a> Stream<'a> {
     pub fn new(transcript: &'a (dyn Fn(&str) + Send + Sync), redactor: &'a Redactor) -> Self {
-        Self { transcript, redactor, line: Some(Vec::new()), total: 0, heard: Heard::default() }
+        Self { transcript, redactor, line: Some(Vec::new()), total: 0, summary: StreamSummary::default() }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -55,16 +55,16 @@ impl<'a> Stream<'a> {
     }
 
     pub fn metered(&self) -> Usd {
-        self.heard.meter.total()
+        self.summary.meter.total()
     }
 
-    pub fn is_concluded(&self) -> bool {
-        self.heard.concluded
+    pub fn has_result(&self) -> bool {
+        self.summary.has_result
     }
 
-    pub fn finish(mut self) -> Heard {
+    pub fn finish(mut self) -> StreamSummary {
         self.end_line();
-        self.heard
+        self.summary
     }
 
     fn end_line(&mut self) {
@@ -79,23 +79,23 @@ impl<'a> Stream<'a> {
             if !text.is_empty() {
                 (self.transcript)(&text);
             }
-            self.heard.note(event);
+            self.summary.note(event);
         }
     }
 }
 
-impl Heard {
-    /// The result of the last turn, if that turn got as far.
-    pub fn last_word(&self) -> Option<&Conclusion> {
-        self.conclusion.as_ref().filter(|_| self.concluded)
+impl StreamSummary {
+    /// The result of the last turn. `None` if that turn did not finish.
+    pub fn final_result(&self) -> Option<&ResultEvent> {
+        if self.has_result { self.last_result.as_ref() } else { None }
     }
 
     fn note(&mut self, event: Event) {
         match event {
-            Event::System(System::Init { .. }) => self.concluded = false,
+            Event::System(System::Init { .. }) => self.has_result = false,
             Event::Assistant { message, error } => {
                 self.meter.add(&message);
-                self.concluded = false;
+                self.has_result = false;
                 self.model_answered |= error.is_none();
                 self.api_error = error;
             }
@@ -103,9 +103,12 @@ impl Heard {
                 let resets_at = limit.resets_at.filter(|_| limit.status == "rejected");
                 self.limit_resets_at = resets_at.map(|seconds| Timestamp((seconds * 1000.0) as i64));
             }
-            // A CLI that is ended for lingering may answer the signal with a second result.
-            Event::Result(late) if self.concluded && late.subtype.as_deref() == Some("error_during_execution") => {}
-            Event::Result(conclusion) => (self.conclusion, self.concluded) = (Some(conclusion), true),
+            // A CLI that is interrupted after its result may print a second, failed one. Ignore that.
+            Event::Result(late) if self.has_result && late.subtype.as_deref() == Some("error_during_execution") => {}
+            Event::Result(result) => {
+                self.last_result = Some(result);
+                self.has_result = true;
+            }
             Event::System(System::ApiRetry { .. }) | Event::User { .. } => {}
         }
     }
@@ -125,7 +128,7 @@ mod tests {
         let in_pieces_of = |size| {
             let mut stream = Stream::new(&|_| {}, &redactor);
             text.as_bytes().chunks(size).for_each(|piece| stream.feed(piece));
-            stream.finish().last_word().is_some_and(Conclusion::is_success)
+            stream.finish().final_result().is_some_and(ResultEvent::is_success)
         };
         let whole = in_pieces_of(text.len());
         assert!((1..text.len()).all(|size| in_pieces_of(size) == whole));

@@ -1,4 +1,4 @@
-//! Follows a running CLI, and ends it when it is told to stop, floods, or stays after its result.
+//! Watches a running CLI, and ends it on request, if it prints too much, or if it keeps running after its result.
 
 use std::io;
 use std::time::Duration;
@@ -7,18 +7,18 @@ use caf_domain::Redactor;
 use caf_ports::AgentStart;
 use tokio::sync::watch;
 
-use super::outcome::{Cause, FLOOD_MIB, Outcome};
+use super::outcome::{Cause, CliExit, FLOOD_MIB};
 use super::stream::Stream;
 use crate::launcher::{End, Launch, Tail};
 
-/// How long the CLI may stay after its result.
+/// How long the CLI may keep running after its result.
 const LINGER: Duration = Duration::from_secs(20);
 const STDERR_TAIL: usize = 2000;
 
-pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: &Redactor) -> io::Result<Outcome> {
+pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: &Redactor) -> io::Result<CliExit> {
     let mut stream = Stream::new(start.transcript, redactor);
     let mut stderr = Tail::for_redaction(STDERR_TAIL, redactor);
-    let (concluded, watched) = watch::channel(false);
+    let (has_result, watched) = watch::channel(false);
     let end_early = start.stop.child_token();
     let take = |bytes: &[u8]| {
         let before = stream.metered();
@@ -26,7 +26,7 @@ pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: 
         if stream.metered() > before {
             (start.meter)(stream.metered());
         }
-        concluded.send_if_modified(|was| std::mem::replace(was, stream.is_concluded()) != *was);
+        has_result.send_if_modified(|was| std::mem::replace(was, stream.has_result()) != *was);
         if stream.total() > FLOOD_MIB << 20 {
             end_early.cancel();
         }
@@ -36,9 +36,9 @@ pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: 
     };
     let end = launch.spawn().await?.follow(stop, take, &mut stderr).await?;
 
-    let heard = stream.finish();
-    // Work that was done before the stop or the time limit came is paid for, and counts.
-    let done = heard.last_word().is_some_and(|result| result.is_success());
+    let summary = stream.finish();
+    // A success counts even if a stop or the time limit came afterwards: the work is done and paid for.
+    let done = summary.final_result().is_some_and(|result| result.is_success());
     let cause = match end {
         End::Exited(code) => Cause::Exited(code),
         _ if done => Cause::Lingered,
@@ -47,16 +47,16 @@ pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: 
         End::Stopped if end_early.is_cancelled() => Cause::Flooded,
         End::Stopped => Cause::Lingered,
     };
-    Ok(Outcome { cause, heard, stderr: stderr.redacted(redactor) })
+    Ok(CliExit { cause, summary, stderr: stderr.redacted(redactor) })
 }
 
-/// Resolves once the stream has stayed concluded for [`LINGER`].
-async fn lingered(mut concluded: watch::Receiver<bool>) {
+/// Resolves once [`LINGER`] has passed since a result, with no new turn.
+async fn lingered(mut has_result: watch::Receiver<bool>) {
     loop {
-        let is_concluded = *concluded.borrow_and_update();
+        let is_finished = *has_result.borrow_and_update();
         tokio::select! {
-            Ok(()) = concluded.changed() => {}
-            () = tokio::time::sleep(LINGER), if is_concluded => return,
+            Ok(()) = has_result.changed() => {}
+            () = tokio::time::sleep(LINGER), if is_finished => return,
             else => std::future::pending().await,
         }
     }

@@ -1,4 +1,4 @@
-//! Writes events as lines for people.
+//! Renders the CLI's events as a readable transcript.
 
 use caf_domain::Redactor;
 use caf_domain::text::markdown::plain;
@@ -6,33 +6,39 @@ use serde_json::Value;
 
 use super::events::{Block, Content, Event, System};
 
-/// The most bytes shown of what the agent says, and of what goes into or comes out of a tool.
-const SPEECH: usize = 16_000;
+/// Limits, in bytes, on an agent's message and on a tool's input or output.
+const MESSAGE_TEXT: usize = 16_000;
 const TOOL_TEXT: usize = 2000;
 
-/// The input that says most about a tool call, by preference.
-const TELLING_INPUTS: [&str; 6] = ["command", "file_path", "pattern", "url", "query", "description"];
+/// The input fields that best describe a tool call, in order of preference.
+const DESCRIPTIVE_INPUTS: [&str; 6] = ["command", "file_path", "pattern", "url", "query", "description"];
 
-/// Whole lines, or nothing.
+/// Returns complete lines, or an empty string.
 pub(super) fn render(event: &Event, redactor: &Redactor) -> String {
-    let mut page = Page { text: String::new(), redactor };
+    let mut transcript = Transcript { text: String::new(), redactor };
     match event {
         Event::System(System::Init { model }) => {
-            page.add("", &format!("[started with {}]", model.as_deref().unwrap_or("the default model")), TOOL_TEXT);
+            transcript.add(
+                "",
+                &format!("[started with {}]", model.as_deref().unwrap_or("the default model")),
+                TOOL_TEXT,
+            );
         }
         Event::System(System::ApiRetry { attempt, error }) => {
             let error = error.as_deref().unwrap_or("unknown");
-            page.add("", &format!("[the model's API failed ({error}); retry {attempt}]"), TOOL_TEXT);
+            transcript.add("", &format!("[the model's API failed ({error}); retry {attempt}]"), TOOL_TEXT);
         }
-        Event::Assistant { message, .. } | Event::User { message } => page.add_content("", &message.content, SPEECH),
-        Event::Result(conclusion) if conclusion.is_success() => page.add("", "[finished]", TOOL_TEXT),
-        Event::Result(conclusion) => {
-            let reason = conclusion.terminal_reason.as_deref().unwrap_or("error");
-            page.add("", &format!("[stopped: {reason}]"), TOOL_TEXT);
+        Event::Assistant { message, .. } | Event::User { message } => {
+            transcript.add_content("", &message.content, MESSAGE_TEXT)
+        }
+        Event::Result(result) if result.is_success() => transcript.add("", "[finished]", TOOL_TEXT),
+        Event::Result(result) => {
+            let reason = result.terminal_reason.as_deref().unwrap_or("error");
+            transcript.add("", &format!("[stopped: {reason}]"), TOOL_TEXT);
         }
         Event::RateLimit { .. } => {}
     }
-    page.text
+    transcript.text
 }
 
 /// `text` without credentials or terminal codes, and then cut to `limit` bytes.
@@ -45,12 +51,12 @@ pub(super) fn excerpt(text: &str, limit: usize, redactor: &Redactor) -> String {
     }
 }
 
-struct Page<'a> {
+struct Transcript<'a> {
     text: String,
     redactor: &'a Redactor,
 }
 
-impl Page<'_> {
+impl Transcript<'_> {
     fn add(&mut self, margin: &str, text: &str, limit: usize) {
         for line in excerpt(text, limit, self.redactor).lines() {
             self.text.extend([margin, line, "\n"]);
@@ -68,7 +74,7 @@ impl Page<'_> {
         match block {
             Block::Text { text } => self.add(margin, text, limit),
             Block::ToolUse { name, input } => {
-                let telling = TELLING_INPUTS.iter().find_map(|key| input.get(key).and_then(Value::as_str));
+                let telling = DESCRIPTIVE_INPUTS.iter().find_map(|key| input.get(key).and_then(Value::as_str));
                 self.add(
                     "> ",
                     &format!("{name}: {}", telling.map_or_else(|| input.to_string(), Into::into)),

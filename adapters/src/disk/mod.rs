@@ -1,5 +1,5 @@
-//! File operations that git and the sandbox share. They are safe on what a hostile process has left behind, while
-//! nothing runs there.
+//! File operations that git and the sandbox share. They are safe on files that a hostile process left, as long as no
+//! such process is still running.
 
 pub mod temporary;
 pub mod texts;
@@ -14,12 +14,12 @@ pub const MAX_REWRITTEN: usize = 100;
 /// Where agents keep their specs and reports. Checks never see it.
 pub const TASK_FOLDERS: &str = ".caf/tasks";
 
-/// Names the path in an error.
+/// Adds the path to an error's message.
 pub fn at(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
-/// Short, because sockets live in the folders that it names.
+/// The name is short, because it becomes part of socket paths, whose length is limited.
 pub fn random_name() -> String {
     format!("{:010x}", fastrand::u64(..1 << 40))
 }
@@ -33,14 +33,14 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
-/// Writes one of our own files, so that readers see all of it or none.
+/// Writes one of our own files atomically.
 pub fn publish(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    // Replacing a file makes most file systems flush it.
+    // Skip an unchanged file: most file systems flush to disk when a file is replaced.
     if fs::read(path).is_ok_and(|old| old == content.as_ref()) {
         return Ok(());
     }
     path.parent().map_or(Ok(()), make_dirs)?;
-    // Among refs, git skips names that end like this.
+    // The file may be a ref, and git ignores refs whose names end in `.lock`.
     let draft = path.with_file_name(random_name() + ".lock");
     fs::write(&draft, content).and_then(|()| fs::rename(&draft, path)).map_err(at(path))
 }
@@ -62,7 +62,7 @@ pub fn delete(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Gives their owner full access to a folder and those below it.
+/// Gives the owner full access to `top` and every folder below it.
 pub fn open_up_all(top: &Path) {
     let mut waiting = vec![top.to_owned()];
     while let Some(path) = waiting.pop() {
@@ -72,7 +72,7 @@ pub fn open_up_all(top: &Path) {
     }
 }
 
-/// The same for one folder.
+/// Gives the owner full access to one folder.
 pub fn open_up(folder: &Path) -> io::Result<()> {
     let found = folder.symlink_metadata()?;
     match found.permissions().mode() {
@@ -82,7 +82,7 @@ pub fn open_up(folder: &Path) -> io::Result<()> {
     }
 }
 
-/// What is at `path`, if only real folders lead to it.
+/// The metadata of `path` below `root`. `None` if it is missing, or if the way to it goes through a link.
 pub fn look(root: &Path, path: &Path) -> Option<Metadata> {
     let (mut place, mut found) = (root.to_owned(), None::<Metadata>);
     for part in path {

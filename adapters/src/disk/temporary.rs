@@ -1,7 +1,7 @@
 //! Private folders in the system's temporary folder, for when a path must be short, or have no hidden folder in it.
 //!
-//! Each has an owner: a link to it, kept among CAF's own files. The folder links back, so that it can be deleted once
-//! its owner is gone, even if the process that made it was killed.
+//! Each folder has an *owner*: a symlink to it among CAF's own files. The folder links back to its owner, so it can be
+//! deleted once the owner is gone, even if the process that made it was killed.
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
@@ -15,12 +15,12 @@ const BACK_LINK: &str = "owner";
 /// Keeps a folder's `tmp` under 30 bytes. A socket's whole path is limited to about 100.
 const LONGEST_PARENT: usize = 12;
 
-/// Whether a name in `path` starts with a dot. Many web servers and globs skip all that is below such a folder.
+/// Whether any part of `path` starts with a dot. Many web servers and globs skip everything below such a folder.
 pub fn is_hidden(path: &Path) -> bool {
     path.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-/// The folder that the link `owner` names. If there is none, both are made.
+/// The folder that `owner` links to. If there is none, creates both the folder and the link.
 pub fn folder_of(owner: &Path) -> io::Result<PathBuf> {
     // After a restart of the machine, another user may have taken the name.
     if let Some(folder) = owner.read_link().ok().filter(|folder| is_ours(folder)) {
@@ -28,7 +28,7 @@ pub fn folder_of(owner: &Path) -> io::Result<PathBuf> {
     }
     let folder = parent().join(format!("{PREFIX}{:08x}", fastrand::u32(..)));
     delete(owner)?;
-    // The owner comes first, or the folder could be taken for an orphan.
+    // Create the owner first, or the folder could be deleted as an orphan.
     symlink(&folder, owner).map_err(at(owner))?;
     DirBuilder::new().mode(0o700).create(&folder).map_err(at(&folder))?;
     symlink(std::path::absolute(owner)?, folder.join(BACK_LINK)).map_err(at(&folder))?;
@@ -66,7 +66,7 @@ fn is_orphan(folder: &Path) -> bool {
     })
 }
 
-/// The link back goes last, so that a folder that is half deleted is still known as an orphan.
+/// Deletes the link back to the owner last, so that a half-deleted folder is still recognised as an orphan.
 fn delete_folder(folder: &Path) -> io::Result<()> {
     children(folder).iter().filter(|path| !path.ends_with(BACK_LINK)).try_for_each(|path| delete(path))?;
     delete(folder)

@@ -1,11 +1,11 @@
-//! Keeps the texts of a tree's files within a bound.
+//! Limits the total size of the files that are read from a tree.
 
 use caf_domain::Files;
 
-/// Of all the texts in one [`Files`].
+/// The limit on all the file contents in one [`Files`].
 const MAX_TOTAL_BYTES: u64 = 64 << 20;
 
-/// Those of `files`, each given with its size, that may be read. The largest are left out first.
+/// The `files`, each given with its size, that fit within the limit. The largest are dropped first.
 pub fn within_bounds<T>(mut files: Vec<(u64, T)>) -> impl Iterator<Item = T> {
     files.sort_by_key(|(size, _)| *size);
     files.into_iter().scan(0, |total, (size, file)| {

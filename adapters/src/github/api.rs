@@ -1,4 +1,4 @@
-//! Sends requests about a repository under that repository's token, and reads lists to their end.
+//! Sends requests with the token of the repository that they concern, and reads paged lists.
 
 use std::sync::Arc;
 
@@ -43,7 +43,7 @@ impl Resource {
     }
 }
 
-/// Any reply but a rate limit. Callers pick out the refusals that mean something to them, and check the rest.
+/// Any reply except a rate limit. Callers handle the error statuses that they expect, and `check` the rest.
 pub(super) struct Answer<'a> {
     transport: &'a Transport,
     action: &'a str,
@@ -56,7 +56,7 @@ impl Api {
         &self.transport.service
     }
 
-    /// Each part of `path` stays one segment, whatever it holds.
+    /// Each item of `path` is percent-encoded, so it stays one segment.
     pub fn url(&self, repo: &RepoName, path: &[&str]) -> Resource {
         Resource {
             repo: repo.clone(),
@@ -70,7 +70,7 @@ impl Api {
         self.send(action, &at.repo, request).await
     }
 
-    /// With its Markdown as HTML.
+    /// Like `get`, with Markdown fields rendered as HTML.
     pub async fn get_rendered<'a>(&'a self, action: &'a str, at: &Resource) -> Result<Answer<'a>> {
         let header = Some((ACCEPT, "application/vnd.github.html+json"));
         self.send(action, &at.repo, Request::new(Method::GET, at.url.clone()).header(header)).await
@@ -97,7 +97,7 @@ impl Api {
         self.list_from(self.get(action, &at.with("per_page", "100"), None).await?, |items| items).await
     }
 
-    /// Every item of a list whose first page is here, and whose pages hold their `items`.
+    /// Every item of a list, given its first `page`. `items` extracts the items from a page's body.
     pub async fn list_from<'a, P: DeserializeOwned, T>(
         &'a self,
         mut page: Answer<'a>,
@@ -115,7 +115,7 @@ impl Api {
         Ok(all)
     }
 
-    /// A request whose token was rejected took no effect, so it goes once more if there is a newer token.
+    /// A request that got a 401 had no effect, so it is sent once more if there is a newer token.
     async fn send<'a>(&'a self, action: &'a str, repo: &RepoName, request: Request) -> Result<Answer<'a>> {
         let token = self.tokens.token(repo).await?;
         let mut reply = self.transport.send(&request, &token).await?;
@@ -135,8 +135,8 @@ impl Answer<'_> {
         self.reply.header("etag").map(str::to_owned)
     }
 
-    /// Whether GitHub found the request invalid, in these lower-case words.
-    pub fn objects(&self, words: &str) -> bool {
+    /// Whether the reply is a 422 whose message contains these lower-case `words`.
+    pub fn is_invalid_because(&self, words: &str) -> bool {
         self.status() == StatusCode::UNPROCESSABLE_ENTITY && refusal::reason(&self.reply).to_lowercase().contains(words)
     }
 
@@ -155,7 +155,7 @@ impl Answer<'_> {
         let page = Page::<IgnoredAny>::from_response(http::Response::from_parts(self.reply.head.clone(), no_items));
         let page = page.await.map_err(|error| self.transport.service.unreadable(self.action, &root_cause(&error)))?;
         let Some(next) = page.next else { return Ok(None) };
-        match self.transport.own(&next.to_string()) {
+        match self.transport.same_origin(&next.to_string()) {
             Some(url) => Ok(Some(Resource { repo: self.repo.clone(), url })),
             None => Err(Failure::refused(format!(
                 "CAF could not {}: GitHub's next page is on another host. Set github.apiUrl to GitHub's own address.",

@@ -23,19 +23,19 @@ use crate::token::{Tokens, forms};
 use crate::web::values::DateTime;
 use crate::web::{Reply, checked_token};
 
-/// GitHub can reject a token that is this new, and take it a moment later. Another would be newer still.
-const SETTLING: Duration = Duration::from_secs(5);
+/// GitHub may reject a token this new and accept it a moment later, so replacing it would not help.
+const PROPAGATION_DELAY: Duration = Duration::from_secs(5);
 
 pub(super) struct App {
     transport: Arc<Transport>,
     id: String,
     key: EncodingKey,
     redactor: Redactor,
-    /// By lower-case name. Each has its own lock, so that calls made together share one renewal.
-    tokens: std::sync::Mutex<BTreeMap<String, Arc<Mutex<Option<Minted>>>>>,
+    /// By lower-case repository name. Each has its own lock, so that concurrent calls share one renewal.
+    tokens: std::sync::Mutex<BTreeMap<String, Arc<Mutex<Option<InstallationToken>>>>>,
 }
 
-struct Minted {
+struct InstallationToken {
     token: SecretString,
     at: Timestamp,
     expires: Timestamp,
@@ -65,7 +65,7 @@ impl App {
         Ok(format!("{}[bot]", self.transport.json::<Named>(ACTION, &reply)?.slug))
     }
 
-    async fn mint(&self, repo: &RepoName) -> Result<Minted> {
+    async fn mint(&self, repo: &RepoName) -> Result<InstallationToken> {
         #[derive(Deserialize)]
         struct Installation {
             id: u64,
@@ -91,17 +91,17 @@ impl App {
         let Granted { token, expires_at: DateTime(expires) } = self.transport.json(ACTION, &reply)?;
         let (token, at) = (checked_token(&token, "The token that GitHub gave")?, SystemClock.now());
         self.redactor.learn_expiring(forms(&token), expires, at);
-        Ok(Minted { token, at, expires })
+        Ok(InstallationToken { token, at, expires })
     }
 
-    /// As the App itself, which may do little but ask for tokens.
+    /// Sends a request with the App's JWT, which allows little more than asking for tokens.
     async fn send(&self, request: Request) -> Result<Reply> {
         let jwt =
             jwt(&self.id, &self.key).map_err(|_| Failure::crashed("The GitHub App's private key could not sign."))?;
         self.transport.send(&request, &jwt.into()).await
     }
 
-    fn slot(&self, repo: &RepoName) -> Arc<Mutex<Option<Minted>>> {
+    fn slot(&self, repo: &RepoName) -> Arc<Mutex<Option<InstallationToken>>> {
         let mut tokens = self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
         tokens.entry(repo.to_string().to_ascii_lowercase()).or_default().clone()
     }
@@ -113,7 +113,7 @@ impl Tokens for App {
         let slot = self.slot(repo);
         let (mut held, now) = (slot.lock().await, SystemClock.now());
         let usable = held.as_ref().filter(|minted| now < minted.expires);
-        // With ten minutes of its hour left, a token still outlasts a push.
+        // Renew after five sixths of its life: the ten minutes left are still enough for a push.
         if let Some(minted) = usable.filter(|minted| now < minted.at + minted.expires.since(minted.at) * 5 / 6) {
             return Ok(minted.token.clone());
         }
@@ -126,8 +126,8 @@ impl Tokens for App {
     async fn rejected(&self, repo: &RepoName, token: &SecretString) -> bool {
         let slot = self.slot(repo);
         let mut held = slot.lock().await;
-        let is_it = |minted: &Minted| minted.token.expose_secret() == token.expose_secret();
-        held.take_if(|minted| is_it(minted) && minted.at + SETTLING < SystemClock.now());
+        let is_it = |minted: &InstallationToken| minted.token.expose_secret() == token.expose_secret();
+        held.take_if(|minted| is_it(minted) && minted.at + PROPAGATION_DELAY < SystemClock.now());
         !held.as_ref().is_some_and(is_it)
     }
 }

@@ -34,7 +34,7 @@ impl Api {
         let authorization = authorization("Bearer ", &self.tokens.token(&issue.repo).await?)?;
         let hosts = FileHosts { http: &self.transport.http, home: &home, authorization, stores: &stores };
 
-        // The site takes only a classic token. For any other, a private image has a signed address in the issue's HTML.
+        // Upload URLs accept only a classic token. With any other, use the signed URL from the issue's rendered HTML.
         let mut signed = self.rendered_links(issue).await.unwrap_or_default();
         signed.retain(|link| link.url.query().is_some() && hosts.include(&link.url));
         for link in &mut links {
@@ -57,7 +57,7 @@ impl Api {
     }
 }
 
-/// The token opens much more on GitHub's site than uploads: on Enterprise Server, the whole API.
+/// Only upload URLs may get the token. It opens much more on the same host: on Enterprise Server, the whole API.
 fn is_upload(url: &Url, repo: &RepoName) -> bool {
     let path = url.path().to_ascii_lowercase();
     let own = |folder| format!("/{repo}/{folder}/").to_ascii_lowercase();

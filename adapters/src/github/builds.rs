@@ -1,4 +1,4 @@
-//! The three ways in which CI reports on a commit, alike for webhooks, polls and the list of failed jobs.
+//! Workflow runs, check runs and commit statuses: the three ways in which CI reports on a commit.
 
 use std::collections::HashSet;
 
@@ -52,7 +52,7 @@ pub(super) struct CheckRun {
     #[serde(default)]
     pub output: Output,
     conclusion: Option<String>,
-    app: Option<Maker>,
+    app: Option<CheckApp>,
 }
 
 #[derive(Deserialize)]
@@ -68,7 +68,7 @@ pub(super) struct Output {
 }
 
 #[derive(Deserialize)]
-struct Maker {
+struct CheckApp {
     slug: Option<String>,
 }
 
@@ -103,7 +103,8 @@ pub(super) fn is_failure(conclusion: Option<&str>) -> bool {
 }
 
 impl WorkflowRun {
-    /// Anybody can have a fork's copy of a commit built, and the log may then quote their pull request.
+    /// Whether the build ran for `repo` itself. Anybody can build the same commit in a fork, and put their own text in
+    /// its log.
     pub fn is_of(&self, repo: &RepoName) -> bool {
         // A renamed repository still answers to its old name.
         let repo = self.repository.as_ref().map_or(repo, |own| &own.full_name);
@@ -112,7 +113,8 @@ impl WorkflowRun {
 }
 
 impl Status {
-    /// Jenkins reports a failed build as an `error`. No state means "cancelled", so only the description tells.
+    /// Jenkins reports a failed build as `error`. There is no "cancelled" state, so only the description shows a
+    /// cancel.
     fn is_red(&self) -> bool {
         let said = self.description.as_deref().unwrap_or_default().to_lowercase();
         let is_called_off = |word: &str| matches!(word, "aborted" | "canceled" | "cancelled" | "killed");
@@ -129,9 +131,9 @@ impl Build {
         }
     }
 
-    /// A job of GitHub Actions. Its workflow speaks for it, once all jobs have ended: this one may be allowed to fail.
+    /// Whether it is a GitHub Actions job. Only its workflow's result counts, since a job may be allowed to fail.
     pub fn is_part_of_workflow(&self) -> bool {
-        matches!(self, Self::Check(CheckRun { app: Some(Maker { slug: Some(slug) }), .. }) if slug == "github-actions")
+        matches!(self, Self::Check(CheckRun { app: Some(CheckApp { slug: Some(slug) }), .. }) if slug == "github-actions")
     }
 
     pub fn trigger(&self, repo: &RepoName, branch: String, commit: CommitId) -> Trigger {
@@ -145,7 +147,7 @@ impl Build {
 }
 
 impl Api {
-    /// The builds of `commit` that stand as failed; none if the list is still as `etag` knows it.
+    /// The failed builds of `commit`. Empty if the list has not changed since `etag`.
     pub async fn failed_builds(
         &self,
         source: Source,
@@ -164,12 +166,13 @@ impl Api {
         if first.status() == StatusCode::NOT_MODIFIED {
             return Ok(Vec::new());
         }
-        // An ETag speaks for its own page alone.
+        // An ETag covers only its own page, so keep it only for a list of one page.
         let new_etag = if let Ok(None) = first.next_page().await { first.etag() } else { None };
         let mut builds = self.list_from(first, Page::builds).await?;
         *etag = new_etag;
 
-        // Runs come newest first, the outdated ones too. The other lists hold only the latest of each name.
+        // Workflow runs are listed newest first, superseded ones included. The other lists hold only the latest of each
+        // name.
         let mut workflows = HashSet::new();
         builds.retain(|build| match build {
             Build::Workflow(run) => {

@@ -23,7 +23,7 @@ impl GitHub {
         self.api.url(&thread.repo, &[&[family(thread), "comments", &comment.0], rest].concat())
     }
 
-    /// Anybody can copy a mark, so the author must be the token's account too.
+    /// Whether CAF posted it under `id`. Anybody can copy a mark, so the author must also be the token's account.
     pub(super) async fn posted(
         &self,
         repo: &RepoName,
@@ -84,14 +84,14 @@ impl Comments<PullThread> for GitHub {
         }
         const ACTION: &str = "look up a person's permission";
 
-        // An App is nobody's collaborator, but what CAF itself asked as one must count.
+        // An App is never a collaborator, but comments that CAF posted as the App must count as a writer's.
         if person.ends_with("[bot]") && self.api.is_viewer(&thread.repo, person).await? {
             return Ok(true);
         }
         let url = self.api.url(&thread.repo, &["collaborators", person, "permission"]);
         let answer = self.api.get(ACTION, &url, None).await?;
         if answer.status() == StatusCode::NOT_FOUND {
-            // No such user, unless it is the repository that the token cannot see.
+            // A 404 means no such user, or that the token cannot see the repository. Rule out the second.
             return self.api.get(ACTION, &self.api.url(&thread.repo, &[]), None).await?.check().map(|()| false);
         }
         Ok(matches!(answer.json::<Access>()?.permission.as_str(), "admin" | "maintain" | "write"))

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::api::{Api, Resource};
 use crate::web::service::MOST_PAGES;
 
-/// An entry can show up in a list later than one that came after it.
+/// How far back each poll looks again, since an entry can be listed later than a newer one.
 const OVERLAP: Duration = Duration::from_secs(120);
-/// A refusal counts against the quota, unlike an unchanged list.
-pub(super) const REFUSAL_STANDS: Duration = Duration::from_hours(1);
+/// How long to wait before asking again for a list that was refused. Refusals use quota, unlike a 304.
+pub(super) const REFUSAL_BACKOFF: Duration = Duration::from_hours(1);
 
 /// How far a list has been read.
 #[derive(Default, Serialize, Deserialize)]
@@ -24,12 +24,12 @@ pub(super) struct Feed {
     newest: Timestamp,
     /// The ids of the entries within [`OVERLAP`] of the newest.
     recent: BTreeSet<u64>,
-    /// The repository has no such list, and is not asked for it again until then.
+    /// Set if the repository has this list turned off: when to ask for it again.
     off_until: Option<Timestamp>,
 }
 
 impl Feed {
-    /// Whatever is older, an earlier call has returned.
+    /// The time before which entries are ignored, because they predate `since` or were already returned.
     pub fn floor(&self, since: Timestamp) -> Timestamp {
         since.max(self.newest.earlier_by(OVERLAP))
     }
@@ -50,7 +50,7 @@ impl Feed {
         }
         let mut page = api.get(action, &url, self.etag.as_deref()).await?;
         // A repository whose issues are turned off answers 410.
-        self.off_until = (page.status() == StatusCode::GONE).then(|| now + REFUSAL_STANDS);
+        self.off_until = (page.status() == StatusCode::GONE).then(|| now + REFUSAL_BACKOFF);
         if self.off_until.is_some() || page.status() == StatusCode::NOT_MODIFIED {
             return Ok(Vec::new());
         }
@@ -76,7 +76,7 @@ impl Feed {
         let recent = entries.iter().map(stamp).filter(|(at, _)| *at >= newest.earlier_by(OVERLAP)).map(|(_, id)| id);
         let mut known =
             std::mem::replace(self, Self { etag, newest, recent: recent.collect(), off_until: None }).recent;
-        // An entry that arrives between two pages pushes another onto both.
+        // Drop repeats: a new entry that arrives while paging pushes another onto two pages.
         entries.retain(|entry| known.insert(stamp(entry).1));
         Ok(entries)
     }

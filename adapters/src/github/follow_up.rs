@@ -1,4 +1,4 @@
-//! The webhooks that say what becomes of a pull request. `Err` is why a payload is no trigger.
+//! Decodes the webhooks about pull requests, builds and pushes. An `Err` holds the reason to ignore one.
 
 use caf_domain::{CommitId, TicketKey, Trigger};
 use serde::Deserialize;
@@ -7,11 +7,11 @@ use super::builds::{Build, CheckRun, Status, WorkflowRun};
 use super::webhook::{NO_TRIGGER, Numbered};
 use super::wire::{Commit, Pull, Repository, Review};
 
-type Ruling = Result<Trigger, &'static str>;
+type TriggerOrReason = Result<Trigger, &'static str>;
 
 const IN_FORK: &str = "The branch is not in this repository";
 
-/// What was done to a `T`, which each event keeps under its own name.
+/// An action on a `T`. The field that holds the `T` has a different name in each event.
 #[derive(Deserialize)]
 pub(super) struct Event<T> {
     action: String,
@@ -20,7 +20,7 @@ pub(super) struct Event<T> {
     subject: T,
 }
 
-pub(super) fn pull(event: Event<Pull>) -> Ruling {
+pub(super) fn pull(event: Event<Pull>) -> TriggerOrReason {
     if event.action != "closed" {
         return Err(NO_TRIGGER);
     }
@@ -35,7 +35,7 @@ pub(super) struct Reviewed {
     review: Review,
 }
 
-pub(super) fn review(event: Reviewed) -> Ruling {
+pub(super) fn review(event: Reviewed) -> TriggerOrReason {
     if event.action != "submitted" {
         return Err(NO_TRIGGER);
     }
@@ -43,13 +43,13 @@ pub(super) fn review(event: Reviewed) -> Ruling {
     request.ok_or("The review requests no changes")
 }
 
-pub(super) fn workflow(Event { action, repository, subject: run }: Event<WorkflowRun>) -> Ruling {
+pub(super) fn workflow(Event { action, repository, subject: run }: Event<WorkflowRun>) -> TriggerOrReason {
     let is_own = run.is_of(&repository.full_name);
     let (branch, commit) = (run.head_branch.clone().filter(|_| is_own), run.head_sha.clone());
     failed(action == "completed", &Build::Workflow(run), &repository, branch, commit)
 }
 
-pub(super) fn check(Event { action, repository, subject: mut run }: Event<CheckRun>) -> Ruling {
+pub(super) fn check(Event { action, repository, subject: mut run }: Event<CheckRun>) -> TriggerOrReason {
     let (branch, commit) = (run.check_suite.take().and_then(|suite| suite.head_branch), run.head_sha.clone());
     let build = Build::Check(run);
     if build.is_part_of_workflow() {
@@ -62,7 +62,7 @@ pub(super) fn check(Event { action, repository, subject: mut run }: Event<CheckR
 pub(super) struct StatusSet {
     repository: Repository,
     sha: CommitId,
-    /// Those that hold the commit, at their tip or not.
+    /// The branches that contain the commit, not necessarily at their tip.
     branches: Vec<Branch>,
     #[serde(flatten)]
     status: Status,
@@ -74,13 +74,19 @@ struct Branch {
     commit: Commit,
 }
 
-pub(super) fn status(event: StatusSet) -> Ruling {
+pub(super) fn status(event: StatusSet) -> TriggerOrReason {
     let is_it = |branch: &Branch| branch.commit.sha == event.sha && TicketKey::of_branch(&branch.name).is_some();
     let branch = event.branches.into_iter().find(is_it).ok_or("The commit is not the tip of a ticket's branch")?;
     failed(true, &Build::Status(event.status), &event.repository, Some(branch.name), event.sha)
 }
 
-fn failed(has_ended: bool, build: &Build, repository: &Repository, branch: Option<String>, commit: CommitId) -> Ruling {
+fn failed(
+    has_ended: bool,
+    build: &Build,
+    repository: &Repository,
+    branch: Option<String>,
+    commit: CommitId,
+) -> TriggerOrReason {
     if !(has_ended && build.has_failed()) {
         return Err("No build failed");
     }
@@ -97,7 +103,7 @@ pub(super) struct Pushed {
     deleted: bool,
 }
 
-pub(super) fn push(event: Pushed) -> Ruling {
+pub(super) fn push(event: Pushed) -> TriggerOrReason {
     let branch = event.reference.strip_prefix("refs/heads/").filter(|_| !event.deleted);
     let branch =
         branch.filter(|branch| TicketKey::of_branch(branch).is_none()).ok_or("No base branch got a new tip")?;

@@ -1,4 +1,4 @@
-//! What a commit's failed builds have to say.
+//! Fetches the failed jobs of a commit, with their logs.
 
 use caf_domain::{CommitId, FailedJob, Failure, RepoName};
 use caf_ports::Result;
@@ -14,22 +14,22 @@ use crate::web::checked_url;
 const MOST_JOBS: usize = 5;
 
 #[derive(Deserialize)]
-struct Jobs {
-    jobs: Vec<Job>,
+struct WorkflowJobs {
+    jobs: Vec<WorkflowJob>,
 }
 
 #[derive(Deserialize)]
-struct Job {
+struct WorkflowJob {
     id: u64,
     name: String,
     html_url: Option<String>,
     conclusion: Option<String>,
     #[serde(default)]
-    steps: Vec<JobStep>,
+    steps: Vec<WorkflowStep>,
 }
 
 #[derive(Deserialize)]
-struct JobStep {
+struct WorkflowStep {
     name: String,
     conclusion: Option<String>,
 }
@@ -60,11 +60,12 @@ impl GitHub {
         Ok(jobs)
     }
 
-    /// At least one, and at most `room`.
+    /// The run's failed jobs: at least one, and at most `room`.
     async fn jobs_of(&self, repo: &RepoName, run: WorkflowRun, room: usize) -> Result<Vec<FailedJob>> {
         let url = self.api.url(repo, &["actions", "runs", &run.id.to_string(), "jobs"]);
         let first = self.api.get("list the jobs", &url.with("filter", "latest").with("per_page", "100"), None).await?;
-        let listed = unless_refused(self.api.list_from(first, |page: Jobs| page.jobs).await)?.unwrap_or_default();
+        let listed =
+            unless_refused(self.api.list_from(first, |page: WorkflowJobs| page.jobs).await)?.unwrap_or_default();
         let (workflow, mut jobs) = (run.name.unwrap_or_else(|| "Workflow".into()), Vec::new());
         for job in listed.into_iter().filter(|job| is_failure(job.conclusion.as_deref())).take(room) {
             let log = unless_refused(self.log_of(repo, job.id).await)?.unwrap_or_else(|| {
@@ -89,8 +90,8 @@ impl GitHub {
             excerpt.push(&answer.reply.body);
             return Ok(excerpt.finish());
         };
-        // The address is signed, so it needs no token, and no failure may quote it. A firewall that lets only the API
-        // through must not hold the fix up for ever.
+        // The URL is signed, so it needs no token, and no error may quote it. A firewall may block its host for good,
+        // which must not block the fix.
         let address = checked_url(location, "The address of a job's log")?;
         let unreachable = |_| Failure::refused("The download of a job's log failed. Can this machine reach its host?");
         let mut response = self.api.transport.http.client(&address)?.get(address).send().await.map_err(unreachable)?;

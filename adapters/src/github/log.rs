@@ -1,4 +1,4 @@
-//! Keeps the telling part of a job's log, in memory that does not grow with the log.
+//! Keeps the part of a job's log that explains its failure, in bounded memory.
 
 use std::collections::VecDeque;
 
@@ -6,12 +6,12 @@ use caf_domain::text::markdown::plain;
 use caf_domain::{FailedJob, Redactor, Timestamp};
 
 const LONGEST_LINE: usize = 2000;
-/// How the runner marks an error. After the last one comes only its cleaning up.
+/// How the runner marks an error. Only clean-up follows the last one.
 const ERROR: &str = "##[error]";
 
 pub(super) struct Excerpt<'a> {
     redactor: &'a Redactor,
-    /// A cut can leave up to this much of a credential, which the redactor would then not know.
+    /// Extra bytes to drop from a line that was cut. They may be part of a credential, which the redactor would miss.
     margin: usize,
     line: Vec<u8>,
     up_to_error: Lines,

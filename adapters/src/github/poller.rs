@@ -15,8 +15,8 @@ use super::watch::Watch;
 use super::wire;
 use crate::web::values::{DateTime, whole_seconds};
 
-/// A reply that is written as part of a review shows up only when that is submitted, which updates it. An update that
-/// comes later than this after the writing is taken for an edit.
+/// A reply in a pending review appears only when the review is submitted, which changes its update time. An update
+/// later than this after its creation counts as an edit instead.
 const LONGEST_PENDING: Duration = Duration::from_secs(24 * 3600);
 
 /// Finds one repository's triggers in its issue events, comments, inline comments and pull requests.
@@ -63,7 +63,7 @@ impl GitHubPoller {
         Self { bases: bases.into_iter().collect(), ..self }
     }
 
-    /// Goes back in time, so what happened to an issue after its labeling is known on reaching that.
+    /// Reads events newest first, so a later rename, unlabel or close is already known when a label event is reached.
     async fn ticket_changes(&self, feed: &mut Feed, since: Timestamp) -> Result<Vec<Trigger>> {
         let url = self.api.url(&self.repo, &["issues", "events"]);
         let stamp = |event: &IssueEvent| (event.created_at.0, event.id);
@@ -94,7 +94,7 @@ impl GitHubPoller {
         !issue.is_closed() && issue.labels.iter().any(|label| label.is(&self.ready_label))
     }
 
-    /// The label vouches for the text that it was put on, and the issue's author may have edited that since.
+    /// The issue as it was when it was labelled. The label approves that text, and the author may have edited it since.
     async fn as_it_stood(&self, mut issue: wire::Issue, at: Timestamp) -> Result<Option<wire::Issue>> {
         if issue.updated_at.0 <= at {
             return Ok(Some(issue));
@@ -138,7 +138,7 @@ impl GitHubPoller {
         Ok(comments.into_iter().filter(is_new).filter_map(trigger).collect())
     }
 
-    /// With no `since` parameter, which would change the URL and so spoil its ETag.
+    /// It has no `since` parameter, which would change the URL at each poll and so defeat the ETag.
     fn newest_comments(&self, family: &str, sort: &str) -> Resource {
         self.api.url(&self.repo, &[family, "comments"]).with("sort", sort).with("direction", "desc")
     }
@@ -173,7 +173,7 @@ impl Poller for GitHubPoller {
         triggers.extend(self.comments(&mut cursor.comments, since).await?);
         triggers.extend(self.ticket_changes(&mut cursor.events, since).await?);
         triggers.extend(cursor.pulls.advance(&self.api, &self.repo, &self.bases, since).await);
-        // Within one second, a label then comes before a command.
+        // Reverse before the stable sort, so that a label comes before a command with the same time.
         triggers.reverse();
         triggers.sort_by_key(|trigger| trigger.at().unwrap_or(Timestamp(i64::MAX)));
         Ok(Polled { triggers, cursor: json!(cursor).to_string() })

@@ -21,7 +21,8 @@ impl GitHost for GitHub {
         Ok(self.api.get("show the pull request", &url, None).await?.json::<wire::Pull>()?.into_domain(repo))
     }
 
-    /// Times are whole seconds. Nobody can have read a push of the same second, so that counts as later.
+    /// Times are whole seconds. A push in the same second as `at` counts as later, since nobody can have reviewed it
+    /// yet.
     async fn former_tip(&self, repo: &RepoName, branch: &str, at: Timestamp) -> Result<Option<CommitId>> {
         let url =
             self.api.url(repo, &["activity"]).with("ref", &format!("refs/heads/{branch}")).with("per_page", "100");
@@ -48,7 +49,7 @@ impl GitHost for GitHub {
         let fields = json!({"head": head_branch, "base": base_branch, "title": title, "body": body, "draft": draft});
         let answer =
             self.api.write("open a pull request", Method::POST, &self.api.url(repo, &["pulls"]), fields).await?;
-        if answer.objects("pull request already exists") {
+        if answer.is_invalid_because("pull request already exists") {
             return Err(Failure::transient(format!("GitHub already has a pull request for {head_branch}")));
         }
         Ok(answer.json::<wire::Pull>()?.into_domain(repo))
@@ -106,7 +107,7 @@ impl GitHost for GitHub {
         let url = self.api.url(repo, &["pulls", &number.to_string(), "reviews"]);
         let fields = json!({"commit_id": review.commit, "event": event, "body": mark::add(&review.body, id)});
         let answer = self.api.write("post a review", Method::POST, &url, fields).await?;
-        if answer.objects("your own pull request") {
+        if answer.is_invalid_because("your own pull request") {
             return Ok(Submitted::OwnPullRequest);
         }
         answer.check().map(|()| Submitted::Posted)
@@ -137,7 +138,7 @@ impl Api {
         Ok(pulls.into_iter().map(|pull| pull.into_domain(repo)).collect())
     }
 
-    /// GitHub ignores a `head` filter that it cannot make out, so its answer is filtered again.
+    /// GitHub ignores a `head` filter that it cannot parse, so the result is filtered again here.
     async fn pulls_of(&self, repo: &RepoName, branch: &str, state: &str) -> Result<Vec<PullRequest>> {
         let listed = self.pulls(repo, state, ("head", &format!("{}:{branch}", repo.owner()))).await?;
         Ok(listed.into_iter().filter(|pull| pull.head_branch == branch).collect())

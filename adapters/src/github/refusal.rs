@@ -1,4 +1,4 @@
-//! Reads why GitHub said no, and names the cure.
+//! Turns GitHub's error replies into failures that say what to do.
 
 use caf_domain::{Failure, FailureKind, Timestamp};
 use caf_ports::Result;
@@ -8,13 +8,13 @@ use serde_json::Value;
 use crate::web::Reply;
 use crate::web::service::Service;
 
-/// What failures call an App's credential.
+/// What error messages call an App's credential.
 pub(super) const APP: &str = "the GitHub App";
 
 const PERMISSIONS: &str = "Give {credential} write access to the repository's Contents, Issues, Pull requests and \
     Commit statuses, and read access to its Actions and Checks.";
 
-/// By lower-case words of the reason.
+/// Advice for the user, by a lower-case phrase in GitHub's message.
 const CURES: [(&str, &str); 6] = [
     (
         "draft pull requests are not supported",
@@ -40,7 +40,7 @@ pub(super) fn failure(service: &Service, action: &str, status: StatusCode, reaso
     failure
 }
 
-/// The reply's `message` and `errors`, of which each is a string, has a message, or names a field.
+/// Joins the reply's `message` and `errors`. An error is a string, an object with a message, or a field and a code.
 pub(super) fn reason(reply: &Reply) -> String {
     let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
     let describe = |error: &Value| match error.as_str().or(error["message"].as_str()) {
@@ -62,14 +62,14 @@ pub(super) fn is_rate_limit(reply: &Reply) -> bool {
     }
 }
 
-/// Every reply names the quota's reset, but a secondary limit has nothing to do with that.
+/// When to try again. Every reply has the quota's reset time, but that applies only if the quota is used up.
 pub(super) fn reset(reply: &Reply) -> Option<Timestamp> {
     let used_up = reply.number("x-ratelimit-remaining") == Some(0);
     let quota_reset = reply.number("x-ratelimit-reset").filter(|_| used_up);
     reply.retry_after().or(quota_reset.map(|seconds| Timestamp(seconds.saturating_mul(1000))))
 }
 
-/// `None` where the token may not look. CAF does without what is there.
+/// Turns a refusal, such as for a missing permission, into `None`. For data that CAF can do without.
 pub(super) fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Failure { kind: FailureKind::Refused, message }) => {

@@ -42,7 +42,7 @@ impl Tracker for GitHub {
         Ok(())
     }
 
-    /// Older Enterprise Servers know no blockers, and refuse the question.
+    /// Older Enterprise Servers have no issue dependencies. Their refusal counts as no blockers.
     async fn blockers(&self, issue: &Issue) -> Result<Vec<Blocker>> {
         let place = conversation(issue)?;
         let url = self.api.url(&place.repo, &["issues", &place.number.to_string(), "dependencies", "blocked_by"]);

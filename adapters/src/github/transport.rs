@@ -1,4 +1,4 @@
-//! Carries a request to GitHub's API under whichever credential it is given.
+//! Sends a request to GitHub's API with a given token.
 
 use caf_domain::Failure;
 use caf_ports::Result;
@@ -21,7 +21,7 @@ const API_VERSION: &str = "2022-11-28";
 
 pub(super) struct Transport {
     pub service: Service,
-    /// GraphQL has a quota of its own, whose end must not hold up a cancel.
+    /// GraphQL has its own rate limit. Hitting it must not block REST calls, which a cancel needs.
     pub graphql: Service,
     pub http: Http,
     pub base: Url,
@@ -50,14 +50,14 @@ impl Request {
 }
 
 impl Transport {
-    /// Failures call the credential `credential_name`.
+    /// `credential_name` is what error messages call the credential.
     pub fn new(http: &Http, api_url: &str, credential_name: &'static str) -> Result<Self> {
         let [service, graphql] = [(); 2].map(|()| Service::new("GitHub", credential_name));
         let base = checked_url(api_url, "github.apiUrl")?;
         Ok(Self { service, graphql, http: http.clone(), base, octocrab: OnceCell::new() })
     }
 
-    /// Each part of `path` stays one segment, whatever it holds.
+    /// Each item of `path` is percent-encoded, so it stays one segment.
     pub fn url(&self, path: &[&str]) -> Url {
         extended(self.base.clone(), path)
     }
@@ -70,7 +70,7 @@ impl Transport {
         extended(url, &["graphql"])
     }
 
-    /// Any reply but a rate limit.
+    /// Returns any reply except a rate limit, which is an error.
     ///
     /// Follows the redirects of a renamed repository with the same method and body, which an HTTP client would not.
     pub async fn send(&self, request: &Request, token: &SecretString) -> Result<Reply> {
@@ -93,7 +93,7 @@ impl Transport {
             // A 302 leads to a download, which must not get the token.
             let moved = reply.head.status.is_redirection() && reply.head.status != StatusCode::FOUND;
             let location = reply.header("location").filter(|_| moved && redirects < MOST_REDIRECTS);
-            match location.and_then(|location| self.own(location)) {
+            match location.and_then(|location| self.same_origin(location)) {
                 Some(location) => (url, redirects) = (location, redirects + 1),
                 None => return Ok(reply),
             }
@@ -112,8 +112,8 @@ impl Transport {
         self.service.parse(action, reply)
     }
 
-    /// A link that GitHub gave, if the token may go there.
-    pub fn own(&self, link: &str) -> Option<Url> {
+    /// Resolves a link from GitHub. `None` if it is on another origin, which must not get the token.
+    pub fn same_origin(&self, link: &str) -> Option<Url> {
         self.base.join(link).ok().filter(|url| url.origin() == self.base.origin())
     }
 

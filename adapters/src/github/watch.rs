@@ -1,4 +1,4 @@
-//! Polls for what becomes of tickets' pull requests: reviews, builds, their closing, and moves of their base.
+//! Polls tickets' pull requests for reviews, builds and closing, and their base branches for new commits.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,18 +11,18 @@ use serde::{Deserialize, Serialize};
 
 use super::api::Api;
 use super::builds::Source;
-use super::feed::{Feed, REFUSAL_STANDS};
+use super::feed::{Feed, REFUSAL_BACKOFF};
 use super::wire;
 
 /// A pull request's builds are polled until it has been quiet for this long, so that forgotten ones cost nothing.
 const WATCHED_FOR: Duration = Duration::from_hours(24);
 
-/// What the last poll knew.
+/// The state that is kept between polls.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Watch {
     feed: Feed,
     pulls: BTreeMap<u64, Watched>,
-    /// The last update of those that were lately seen closed.
+    /// The update time of each recently closed pull request.
     closed: BTreeMap<u64, Timestamp>,
     /// Each base branch's ETag and tip.
     bases: BTreeMap<String, (Option<String>, Option<CommitId>)>,
@@ -37,15 +37,16 @@ struct Watched {
     draft: bool,
     updated: Timestamp,
     reviews_from: Timestamp,
-    /// The reviews are read twice after each update, since a second one in the same second would not show.
+    /// Reviews are read twice after each update, since a second review in the same second leaves the update time
+    /// unchanged.
     review_reads_due: u8,
     etags: BTreeMap<Source, Option<String>>,
-    /// Source ids.
+    /// The source ids of the triggers that were already returned.
     reported: BTreeSet<String>,
 }
 
 impl Watch {
-    /// Never fails: no ticket must wait for these lists. What could not be read is read by a later poll.
+    /// Never fails, so that an error here cannot block new tickets. A later poll reads what this one could not.
     pub async fn advance(&mut self, api: &Api, repo: &RepoName, bases: &[String], since: Timestamp) -> Vec<Trigger> {
         let now = SystemClock.now();
         self.refused.retain(|_, until| *until > now);
@@ -80,7 +81,7 @@ impl Watch {
     }
 }
 
-/// Each state of a pull request is an entry of its own in the feed.
+/// A pull request's time and id in the feed. The id hashes its state, so that each change counts as a new entry.
 fn stamp(pull: &wire::Pull) -> (Timestamp, u64) {
     let (updated, mut hasher) = (pull.updated(), DefaultHasher::new());
     (pull.number, updated.0, pull.head.sha.as_str(), pull.draft, pull.is_open()).hash(&mut hasher);
@@ -108,7 +109,7 @@ struct Round<'a> {
 }
 
 impl Round<'_> {
-    /// Nothing, if the list that goes by `name` cannot be read now.
+    /// Awaits `list`, which is called `name` in logs. Returns the default if it cannot be read now.
     async fn read<T: Default>(&mut self, name: &str, list: impl Future<Output = Result<T>>) -> T {
         if self.refused.contains_key(name) {
             return T::default();
@@ -116,7 +117,7 @@ impl Round<'_> {
         list.await.unwrap_or_else(|Failure { kind, message }| {
             if kind == FailureKind::Refused {
                 tracing::info!(repo = %self.repo, "polling does without a list for an hour: {message}");
-                self.refused.insert(name.to_owned(), self.now + REFUSAL_STANDS);
+                self.refused.insert(name.to_owned(), self.now + REFUSAL_BACKOFF);
             } else {
                 tracing::warn!(repo = %self.repo, "a list is left for the next poll: {message}");
             }

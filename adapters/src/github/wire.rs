@@ -82,7 +82,7 @@ impl Issue {
         (target, brief)
     }
 
-    /// It may be in another repository than the issue that it blocks, which is in `near`.
+    /// `near` is the repository of the blocked issue. The blocker may be in another.
     pub fn into_blocker(self, near: &RepoName) -> Blocker {
         let named = self.repository_url.and_then(|url| url.rsplit_once("/repos/")?.1.parse().ok());
         let repo = named.as_ref().unwrap_or(near);
@@ -94,7 +94,8 @@ impl Issue {
         Trigger::Closed { target, issue, at: self.closed_at.unwrap_or(self.updated_at).0 }
     }
 
-    /// It was deleted or transferred. GitHub gives no time for that, and its last change may be the ready label.
+    /// For a deleted or transferred issue. GitHub gives no time for that, so this uses one just after its last update,
+    /// which may have been the ready label.
     pub fn into_gone(self, repo: &RepoName) -> Trigger {
         let (target, issue) = ticket(repo, self.number);
         Trigger::Closed { target, issue, at: self.updated_at.0 + Duration::from_secs(1) }
@@ -112,7 +113,7 @@ pub(super) fn parse_issue_id(id: &str) -> Option<(RepoName, u64)> {
     Some((repo.parse().ok()?, number.parse().ok()?))
 }
 
-/// A comment in a conversation, or an inline one, which alone has the fields from `in_reply_to_id` on.
+/// A conversation comment or an inline one. Only inline ones have `in_reply_to_id` and the fields after it.
 #[derive(Deserialize)]
 pub(super) struct Comment {
     pub id: u64,
@@ -208,7 +209,7 @@ pub(super) struct Pull {
     base: Base,
     updated_at: Option<DateTime>,
     closed_at: Option<DateTime>,
-    /// A list has no `merged`.
+    /// Used instead of `merged`, which lists of pull requests lack.
     merged_at: Option<DateTime>,
     merged: Option<bool>,
 }
@@ -246,7 +247,7 @@ impl Pull {
         Some(Trigger::PullClosed { repo: repo.clone(), number: self.number, branch: self.head.branch, merged, at })
     }
 
-    /// A renamed repository still answers to its old name, so its own branches are said to be in `asked`.
+    /// A renamed repository still answers to its old name, so its own branches are reported under the name `asked`.
     pub fn into_domain(self, asked: &RepoName) -> PullRequest {
         let (open, is_own) = (self.is_open(), self.is_own());
         PullRequest {

@@ -26,7 +26,7 @@ pub(super) struct Api {
     pub site: Url,
     pub http: Http,
     pub own_account: OnceCell<Account>,
-    /// The address and the token, in Base64.
+    /// The email address and the token, in Base64.
     credential: SecretString,
 }
 
@@ -78,7 +78,7 @@ impl Api {
     }
 }
 
-/// An address on the site. The site's own may have been copied from any of its pages, so only its host counts.
+/// A URL on the site. Only the origin of `site` is used, since it may have been copied from any page.
 pub(super) fn page_of(site: &Url, path: &[&str]) -> Url {
     let mut url = site.clone();
     url.set_query(None);
@@ -152,9 +152,9 @@ impl Call<'_> {
                 let reset = reply.header("x-ratelimit-reset").and_then(|time| time.parse().ok());
                 failure = service.hold(reply.retry_after().or(reset));
             }
-            // What it would tell a stranger is beside the point.
+            // Leave out the body, which is the answer for an anonymous user and would mislead.
             401 => failure = service.failure(self.action, status, ""),
-            // Two changes to one ticket met.
+            // A concurrent change to the same ticket.
             409 => failure.kind = FailureKind::Transient,
             300..=399 => {
                 failure =
@@ -167,7 +167,8 @@ impl Call<'_> {
     }
 }
 
-/// With a bad token Jira answers as it would a stranger, with an empty list or a 404. Only a header tells.
+/// With a bad token Jira answers as for an anonymous user, with an empty list or a 404. Only a header shows that the
+/// login failed.
 fn status(reply: &Reply) -> StatusCode {
     let login = reply.header("x-seraph-loginreason").unwrap_or_default();
     let is_rejected = login.contains("AUTHENTICATED_FAILED") || login.contains("AUTHENTICATION_DENIED");

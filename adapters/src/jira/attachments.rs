@@ -1,4 +1,5 @@
-//! A ticket's files. Whoever may comment may add one, so a file needs a member or the description to vouch for it.
+//! A ticket's files. Anyone who may comment can attach one, so a file is used only if a member added it or the
+//! description refers to it.
 
 use std::collections::BTreeMap;
 
@@ -47,7 +48,7 @@ impl Api {
         let (http, home, authorization) = (&self.http, &self.site, self.authorization()?);
         let hosts = FileHosts { http, home, authorization, stores: &["api.media.atlassian.com"] };
         let mut attachments = hosts.download(links).await;
-        // Their names are a stranger's text too.
+        // Give only their number: the file names are untrusted too.
         attachments.extend((unvouched > 0).then(|| Attachment {
             name: format!("{unvouched} from outside the team"),
             bytes: Err("only the files that a member added, or that the description shows, are fetched".into()),
@@ -56,7 +57,7 @@ impl Api {
     }
 }
 
-/// As a converted document shows a file, or as wiki markup does.
+/// Whether the description refers to the file, in converted Markdown or in wiki markup.
 fn shows(description: &str, name: &str) -> bool {
     let forms = [format!("[attachment: {name}]"), format!("!{name}!"), format!("!{name}|"), format!("[^{name}]")];
     forms.iter().any(|form| description.contains(form))

@@ -15,9 +15,9 @@ struct Entry {
     items: Vec<Change>,
 }
 
-/// The ticket's latest move, or else its creation. Later edits are undone, since nobody has vouched for them.
+/// The ticket's latest status change, or else its creation. Later edits are undone, since no member has approved them.
 pub(super) async fn last_move(api: &Api, id: &str) -> Result<Option<Move>> {
-    // In this order, the changelog holds every edit that the ticket shows.
+    // Read the ticket before the changelog, so that the changelog has every edit that the ticket shows.
     let call = api.call("show a ticket", &["issue", id]).with("fields", Fields::NAMES);
     let Some(mut ticket) = call.get_if_there::<Ticket>().await? else { return Ok(None) };
     let mut entries: Vec<Entry> = api.call("show a ticket's changelog", &["issue", id, "changelog"]).get_all().await?;

@@ -57,7 +57,7 @@ impl Listed {
 
 fn payload(id: UniqueId, body: &str) -> Option<Value> {
     let mark = json!({"key": MARK, "value": {"id": id.to_string()}});
-    // In a service project, customers would get the comment otherwise.
+    // Mark it internal, or customers of a service project would see it.
     let internal = json!({"key": "sd.public.comment", "value": {"internal": true}});
     Some(json!({"body": document(body), "properties": [mark, internal]}))
 }

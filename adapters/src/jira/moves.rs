@@ -16,14 +16,14 @@ pub(super) struct Move {
 }
 
 impl Move {
-    /// `Err` is why it is no trigger.
+    /// An `Err` holds the reason to ignore the move.
     pub fn into_trigger(self, site: &Url, ready_status: &str) -> Result<Trigger, &'static str> {
         let Self { ticket, change, by, at } = self;
         let status = &ticket.fields.status;
         if change.as_ref().is_some_and(|change| change.to.as_ref() != Some(&status.id)) {
             return Err("The ticket has moved on since");
         }
-        // The status is named in its reader's language, and in the changelog as the administrator named it.
+        // The ticket has the status name translated for the user, and the changelog has the original. Either may match.
         let logged_name = change.and_then(|change| change.to_string);
         if logged_name.iter().chain([&status.name]).any(|name| same_name(name, ready_status)) {
             let (target, by) = (ticket.target()?, by.unwrap_or_default().account_id);

@@ -1,4 +1,4 @@
-//! Who is who on the site.
+//! Looks up accounts, and whether they are members of the site.
 
 use caf_domain::FailureKind;
 use caf_ports::Result;
@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::api::Api;
 use super::wire::Account;
 
-/// Atlassian's schema requires none of these.
+/// Every field is optional in Atlassian's schema.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Profile {

@@ -13,7 +13,7 @@ use super::search::{Projects, quoted};
 use super::wire::{Fields, Status, Ticket};
 use crate::web::values::{DateTime, same_name};
 
-/// How far the search index may lag behind a change without its being missed.
+/// How far back each poll looks again, since the search index lags behind changes.
 const OVERLAP: Duration = Duration::from_mins(30);
 
 /// Finds the triggers of every project in its tickets' changelogs. When nothing has changed, that is one small request.
@@ -22,7 +22,7 @@ pub struct JiraPoller {
     pub(super) projects: Projects,
 }
 
-/// What happened within [`OVERLAP`] of the latest update.
+/// What earlier polls saw within [`OVERLAP`] of the latest update, so that nothing is reported twice.
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
     /// The update time of each ticket, by id, when its changelog was last read.

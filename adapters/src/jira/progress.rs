@@ -1,4 +1,4 @@
-//! A ticket's place in the team's work: its status, its pull request, and what blocks it.
+//! Sets a ticket's status, links its pull request, and reads its blockers.
 
 use caf_domain::text::markdown::cut;
 use caf_domain::{Blocker, Failure, Issue};
@@ -15,7 +15,7 @@ use crate::web::values::same_name;
 const LONGEST_TITLE: usize = 127;
 
 #[derive(Deserialize)]
-struct Standing {
+struct StatusField {
     status: Status,
 }
 
@@ -42,7 +42,7 @@ struct Links {
 struct Link {
     #[serde(rename = "type")]
     kind: LinkType,
-    inward_issue: Option<Ticket<Standing>>,
+    inward_issue: Option<Ticket<StatusField>>,
 }
 
 #[derive(Deserialize)]
@@ -53,13 +53,14 @@ struct LinkType {
 
 impl Api {
     pub async fn move_to(&self, issue: &Issue, wanted: &str, ready: &str) -> Result<()> {
-        let Ticket { key, fields: Standing { status }, .. } = self.ticket(issue, "status").await?;
+        let Ticket { key, fields: StatusField { status }, .. } = self.ticket(issue, "status").await?;
         if status.is_closed() || same_name(&status.name, wanted) {
             return Ok(());
         }
         let call = self.call("move the ticket", &["issue", &issue.id, "transitions"]);
         let Transitions { mut transitions } = call.get().await?;
-        // CAF's moves look like those of the token's owner, so these would start or cancel its own run.
+        // Never move to a closed or ready status: CAF's moves look like the token owner's, and would cancel or start
+        // its own run.
         transitions.retain(|Transition { to, .. }| !to.is_closed() && !same_name(&to.name, ready));
         let Some(transition) = transitions.iter().find(|transition| same_name(&transition.to.name, wanted)) else {
             let offered: Vec<_> = transitions.iter().map(|transition| &transition.to.name).collect();
@@ -82,7 +83,7 @@ impl Api {
 
     pub async fn blockers(&self, issue: &Issue) -> Result<Vec<Blocker>> {
         let links = self.ticket::<Links>(issue, "issuelinks").await?.fields.issuelinks;
-        // An administrator can reword either.
+        // An administrator can rename the link type or its inward text, so either may match.
         let blocks =
             |link: &Link| same_name(&link.kind.name, "Blocks") || same_name(&link.kind.inward, "is blocked by");
         let blockers = links.into_iter().filter(blocks).filter_map(|link| link.inward_issue);

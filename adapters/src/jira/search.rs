@@ -16,7 +16,7 @@ const KEYS_PER_LOOKUP: usize = 50;
 
 pub(super) struct Projects {
     prefixes: Vec<TicketPrefix>,
-    /// Those of `prefixes` that are Jira's, and when that was looked up. One unknown key would fail a whole search.
+    /// The `prefixes` that are Jira projects, and when that was looked up. One unknown key would fail a whole search.
     keys: Mutex<(Vec<String>, Timestamp)>,
 }
 

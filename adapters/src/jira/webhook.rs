@@ -47,7 +47,8 @@ impl JiraWebhook {
             "jira:issue_created" => (None, ticket.fields.created),
             "jira:issue_updated" => {
                 let changes = payload.changelog.map(|changelog| changelog.items).unwrap_or_default();
-                // In another project it has another key, under which nothing could reach its run.
+                // A move to another project changes the key, so later requests could not reach the run. Treat the
+                // ticket as closed.
                 if let Some(key) = changes.iter().find(|it| it.is_of("Key")).and_then(|it| it.from_string.clone()) {
                     return closed(&Ticket { key, ..ticket }, sent);
                 }
@@ -56,7 +57,8 @@ impl JiraWebhook {
             "jira:issue_deleted" => return closed(&ticket, sent),
             _ => return Err(NO_MOVE),
         };
-        // The payload has no time for its change. The ticket's is the nearest, unless it holds a later edit already.
+        // The payload has no time for the change. Use the ticket's, capped at the time of sending in case of a later
+        // edit.
         let at = stamp.map_or(sent, |stamp| stamp.0.min(sent));
         Move { ticket, change, by: payload.user, at }.into_trigger(&self.site, &self.ready_status)
     }

@@ -52,7 +52,7 @@ pub(super) struct Account {
     account_type: String,
 }
 
-/// One field's part in an entry of the changelog.
+/// The change to one field, in a changelog entry.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Change {
@@ -104,7 +104,7 @@ impl Account {
 }
 
 impl Change {
-    /// Whether it is to Jira's own field of this name: a custom one may be named alike.
+    /// Whether it changes the built-in field of this name. A custom field may have the same name.
     pub fn is_of(&self, field: &str) -> bool {
         self.field == field && self.fieldtype.as_deref() != Some("custom")
     }

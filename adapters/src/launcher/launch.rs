@@ -12,13 +12,13 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::Process;
 
-/// Whoever holds a busy lock exclusively is only looking whether the checkout is quiet.
-const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for the busy lock. It is held exclusively only to check that nothing runs in the checkout.
+const LOCK_TIME_LIMIT: Duration = Duration::from_secs(30);
 
-/// A process that is yet to start. Its environment is empty, and so is its input.
+/// A process that has not started yet. Its environment and its input are empty by default.
 ///
-/// It gets a process group of its own, which is killed when it ends, when its time is up, when it is dropped, and when we die. That
-/// is cheap, and enough for a program that we trust. [`Launch::hostile`] holds one that tries to get away.
+/// It gets its own process group, which is killed when the process ends, times out or is dropped, and when we die. That
+/// is enough for a trusted program. Use [`Launch::hostile`] for one that may try to escape.
 pub struct Launch {
     command: Command,
     time_limit: Duration,
@@ -27,7 +27,7 @@ pub struct Launch {
     service_grace: Option<Duration>,
 }
 
-/// How a hostile program is held.
+/// How a hostile program is contained.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(super) struct Containment {
     busy_lock: PathBuf,
@@ -85,7 +85,7 @@ impl Launch {
         self
     }
 
-    /// Its whole input. It need not read it.
+    /// Sets its whole standard input, which it is free to ignore.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
         self.stdin_pipe()
@@ -97,8 +97,8 @@ impl Launch {
         self
     }
 
-    /// Nothing that it starts survives it or us, even in another session (on Linux; elsewhere, in its group). A shared
-    /// `flock` is held on `busy_lock` until all of it is dead.
+    /// Kills all its descendants when it ends or we die. On Linux that includes those in other sessions; elsewhere,
+    /// only its group. A shared `flock` is held on `busy_lock` until all of them are dead.
     pub fn hostile(mut self, busy_lock: impl Into<PathBuf>) -> Self {
         self.containment = Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0 });
         self
@@ -155,6 +155,6 @@ async fn share(path: &Path) -> io::Result<File> {
         }
     };
     let held = |_| io::Error::new(io::ErrorKind::TimedOut, format!("another process holds {}", path.display()));
-    tokio::time::timeout(LOCK_PATIENCE, lock).await.map_err(held)??;
+    tokio::time::timeout(LOCK_TIME_LIMIT, lock).await.map_err(held)??;
     Ok(file)
 }

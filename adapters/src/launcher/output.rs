@@ -14,8 +14,8 @@ use super::{End, Launch, Running};
 
 const STDERR_TAIL: usize = 16 * 1024;
 const LONGEST_LINE: usize = 16 * 1024;
-/// The pipes close with the last process, unless one got away where the kernel cannot prevent that.
-const LAST_WORDS: Duration = Duration::from_secs(5);
+/// How long to keep reading after the process has ended. The pipes stay open only if a descendant escaped.
+const DRAIN_TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// All that a finished process printed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,8 +45,8 @@ impl Launch {
 }
 
 impl Running {
-    /// Hands each piece of its output to `take` until it ends, its time is up, or `stop` resolves. Gives how it ended,
-    /// and the last of its standard error in `stderr`.
+    /// Passes each chunk of its output to `take` until it ends, times out, or `stop` resolves. Returns how it ended,
+    /// and leaves the end of its standard error in `stderr`.
     pub async fn follow(
         self,
         stop: impl Future<Output = ()>,
@@ -84,7 +84,7 @@ impl Running {
         let mut read = pin!(try_join(drain(self.stdout, take_out), drain(self.stderr, take_err)));
         tokio::select! {
             end = &mut ended => {
-                timeout(LAST_WORDS, read).await.ok().transpose()?;
+                timeout(DRAIN_TIME_LIMIT, read).await.ok().transpose()?;
                 end
             }
             read = &mut read => {
@@ -95,12 +95,12 @@ impl Running {
     }
 }
 
-/// Hands `take` each piece of a stream, to its end.
+/// Passes each chunk of a stream to `take`, until the stream ends.
 pub async fn drain(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8])) -> io::Result<()> {
     let mut piece = Vec::with_capacity(64 * 1024);
     while stream.read_buf(&mut piece).await? > 0 {
         take(&piece);
-        // A program that floods always has more, and would keep this task from seeing that it is to stop.
+        // Yield, or a program that prints without pause would keep this task from noticing a stop.
         if piece.len() > piece.capacity() / 2 {
             tokio::task::yield_now().await;
         }
@@ -135,7 +135,7 @@ impl Tail {
         Self::new(keep + redactor.longest())
     }
 
-    /// The text without credentials, even one of which the tail's edge has left only the end.
+    /// The text without credentials, including one whose start was cut off with the older output.
     pub fn redacted(&self, redactor: &Redactor) -> String {
         let text = String::from_utf8_lossy(self.bytes());
         let text = redactor.text(&text);

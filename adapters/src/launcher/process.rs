@@ -17,7 +17,7 @@ use super::reaper::Reaper;
 /// How long a process has to end by itself after SIGINT.
 const GRACE: Duration = Duration::from_secs(2);
 /// How long a drop waits for what it killed. That takes milliseconds, unless a process is stuck in the kernel.
-const DROP_PATIENCE: Duration = Duration::from_secs(1);
+const DROP_TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// How a process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,15 +40,15 @@ pub struct Process {
     child: Child,
     deadline: Instant,
     /// `None` once all has been killed.
-    leash: Option<Leash>,
+    kill_guard: Option<KillGuard>,
     /// Held until a hostile program is dead.
     _busy_lock: Option<File>,
     /// Only a service has one.
     pub(super) service_grace: Option<Duration>,
 }
 
-/// Dropping either kind kills all that is on it.
-enum Leash {
+/// Dropping it kills the program and its descendants.
+enum KillGuard {
     Group(Group),
     #[cfg(target_os = "linux")]
     Reaper(Reaper),
@@ -58,13 +58,13 @@ impl Process {
     pub(super) fn in_group(mut command: Command, time_limit: Duration, busy_lock: Option<File>) -> io::Result<Self> {
         let group = Group::start()?;
         let child = command.process_group(group.id().as_raw_pid()).kill_on_drop(true).spawn()?;
-        Ok(Self::new(child, Leash::Group(group), time_limit, busy_lock))
+        Ok(Self::new(child, KillGuard::Group(group), time_limit, busy_lock))
     }
 
     #[cfg(target_os = "linux")]
     pub(super) fn contained(command: Command, time_limit: Duration, lock: File, how: Containment) -> io::Result<Self> {
         let (child, reaper) = Reaper::spawn(command, &lock, how)?;
-        Ok(Self::new(child, Leash::Reaper(reaper), time_limit, Some(lock)))
+        Ok(Self::new(child, KillGuard::Reaper(reaper), time_limit, Some(lock)))
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -72,12 +72,12 @@ impl Process {
         Self::in_group(command, time_limit, Some(lock))
     }
 
-    fn new(child: Child, leash: Leash, time_limit: Duration, busy_lock: Option<File>) -> Self {
+    fn new(child: Child, kill_guard: KillGuard, time_limit: Duration, busy_lock: Option<File>) -> Self {
         const FOREVER: Duration = Duration::from_secs(u32::MAX as u64);
         Self {
             child,
             deadline: Instant::now() + time_limit.min(FOREVER),
-            leash: Some(leash),
+            kill_guard: Some(kill_guard),
             _busy_lock: busy_lock,
             service_grace: None,
         }
@@ -108,17 +108,17 @@ impl Process {
         };
         self.interrupt();
         if timeout(self.service_grace.unwrap_or(GRACE), self.child.wait()).await.is_err() {
-            self.leash = None;
+            self.kill_guard = None;
             self.child.wait().await?;
         }
         Ok(end)
     }
 
     fn interrupt(&self) {
-        let group = match &self.leash {
-            Some(Leash::Group(group)) => Some(group.id()),
+        let group = match &self.kill_guard {
+            Some(KillGuard::Group(group)) => Some(group.id()),
             #[cfg(target_os = "linux")]
-            Some(Leash::Reaper(reaper)) => reaper.program_group(),
+            Some(KillGuard::Reaper(reaper)) => reaper.program_group(),
             None => None,
         };
         if let Some(group) = group {
@@ -130,8 +130,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.leash = None;
-        let give_up = std::time::Instant::now() + DROP_PATIENCE;
+        self.kill_guard = None;
+        let give_up = std::time::Instant::now() + DROP_TIME_LIMIT;
         while matches!(self.child.try_wait(), Ok(None)) && std::time::Instant::now() < give_up {
             std::thread::sleep(Duration::from_millis(1));
         }

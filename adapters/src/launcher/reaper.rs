@@ -1,4 +1,4 @@
-//! A process between us and a hostile program, which adopts all that the program starts and in the end kills it.
+//! The parent of a hostile program. It adopts the program's orphans, and kills them all at the end.
 //!
 //! The reaper is a fork of ourselves that never execs, so it works for any program that embeds the library. We have
 //! threads, so the fork may only make system calls: it must not allocate, lock or panic.
@@ -20,7 +20,7 @@ use super::launch::Containment;
 const LIFELINE: RawFd = 0;
 const BUSY_LOCK: RawFd = 1;
 
-/// The reaper kills everything once its lifeline closes: when this is dropped, or when we die.
+/// The reaper kills everything once its lifeline, a pipe from us, closes: when this is dropped, or when we die.
 pub(super) struct Reaper {
     _lifeline: PipeWriter,
     pid: Pid,
@@ -101,7 +101,7 @@ unsafe fn close_from(first: RawFd) {
     }
 }
 
-/// Buries orphans until the program ends or the lifeline closes, and gives the code to exit with.
+/// Reaps orphans until the program ends or the lifeline closes. Returns the code to exit with.
 fn await_end(program: pid_t) -> c_int {
     // SAFETY: system calls on local values of the sizes given; `sigemptyset` fills the set before it is read.
     unsafe {
@@ -127,7 +127,8 @@ fn await_end(program: pid_t) -> c_int {
     }
 }
 
-/// Each death hands us the dead one's children, so killing our own until none is left kills all.
+/// We adopt the children of each process that dies, so killing our own children until none is left kills every
+/// descendant.
 fn kill_descendants(program: pid_t) {
     // SAFETY: system calls on a local buffer of the size given.
     unsafe {

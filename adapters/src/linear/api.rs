@@ -109,13 +109,14 @@ impl Api {
     }
 }
 
-/// There are two quotas. If requests are left, it is the complexity points that ran out.
+/// When the rate limit ends. There are two quotas: if requests are left, the complexity points ran out.
 fn reset(reply: &Reply) -> Option<Timestamp> {
     let quota = if reply.number("x-ratelimit-requests-remaining") == Some(0) { "requests" } else { "complexity" };
     reply.retry_after().or(reply.number(&format!("x-ratelimit-{quota}-reset")).map(Timestamp))
 }
 
-/// Whether the mutation took effect, or was refused in these lower-case words because it already had.
+/// Succeeds if the mutation did, or if its error contains one of the lower-case phrases that mean it was `already`
+/// done.
 pub(super) fn done(action: &str, success: Result<bool>, already: &[&str]) -> Result<()> {
     let says = |failure: &Failure| already.iter().any(|words| failure.message.to_lowercase().contains(words));
     match success {

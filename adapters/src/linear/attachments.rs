@@ -9,7 +9,8 @@ use crate::web::{checked_url, links};
 
 impl Api {
     pub async fn uploads(&self, description: &str) -> Result<Vec<Attachment>> {
-        // The key belongs to the host of `linear.apiUrl`, so it goes to Linear's uploads only if that is Linear's.
+        // The key belongs to the host of `linear.apiUrl`. Send it to Linear's upload host only if that URL is Linear's
+        // own.
         let home = match self.url.domain() {
             Some("api.linear.app") => "https://uploads.linear.app/".into(),
             _ => format!("{}/uploads/", self.url.origin().ascii_serialization()),

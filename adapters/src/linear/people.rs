@@ -1,4 +1,4 @@
-//! Who did something. A human member goes by their user id; all others share one name, which is no writer's.
+//! Names actors. A human member's name is their user id. All others share one name, which has no write permission.
 
 const NOT_A_MEMBER: &str = "integration";
 

@@ -13,11 +13,12 @@ use super::api::{Api, TeamStates, Tickets, Touched, team_states, tickets, touche
 use super::states::{CLOSED_TYPES, Move, ReadyState, gone};
 use crate::web::values::DateTime;
 
-/// Linear folds a change into a history entry of some minutes before, or into the ticket's creation.
+/// How far back each poll looks again. Linear merges a change into a history entry from minutes before, or into the
+/// ticket's creation.
 const OVERLAP: Duration = Duration::from_secs(600);
 /// Half of what one query's complexity limit allows.
 const TICKETS_PER_QUERY: usize = 20;
-/// An id that no state has. A filter's `null` would match them all.
+/// An id that matches no state. `null` in a filter would match them all.
 const NO_STATE: &str = "00000000-0000-4000-8000-000000000000";
 
 /// Finds the triggers of every project in its tickets' histories. When nothing has changed, that is one small request.
@@ -29,7 +30,7 @@ pub struct LinearPoller {
     teams: Vec<String>,
 }
 
-/// What happened within [`OVERLAP`] of the latest update.
+/// What earlier polls saw within [`OVERLAP`] of the latest update, so that nothing is reported twice.
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
     /// The update time of each ticket, by id, as the last poll saw it.
@@ -101,7 +102,8 @@ impl LinearPoller {
         if at.0 < since {
             return None;
         }
-        // The history keeps no old descriptions. A member's later text is as trusted as the move; an integration's is not.
+        // The history keeps no old descriptions, so the current text is used. That is safe after a member's edit, but
+        // not after an integration's.
         let rewrites = |change: &&Change| change.updated_description == Some(true) || change.to_title.is_some();
         let unvouched =
             history.iter().filter(rewrites).any(|change| change.created_at > at && author(change).is_none());
@@ -147,7 +149,8 @@ impl Poller for LinearPoller {
         Ok(ready.filter_map(|ticket| Some((Target::Key(ticket.identifier.parse().ok()?), brief(ticket)))).collect())
     }
 
-    /// A project whose prefix is no team's key has its tickets elsewhere, and an id serves only one team.
+    /// Checks the teams and their states. A prefix that is no team's key is fine if another is: its project may use
+    /// another tracker.
     async fn check(&self) -> Result<()> {
         let variables = team_states::Variables { teams: self.teams.clone() };
         let teams = self.api.call::<TeamStates>("list the teams' states", variables).await?.teams.nodes;

@@ -23,7 +23,8 @@ impl ReadyState {
 
     /// The id of the state with this `name` among a team's `states`, each given as its id, name and type.
     ///
-    /// CAF's moves look like those of the key's owner, so one that is a trigger would start or cancel its own run.
+    /// Refuses a state that is a trigger: CAF's moves look like the key owner's, so it would start or cancel its own
+    /// run.
     pub(super) fn destination<'a>(&self, team: &str, states: &[[&'a str; 3]], name: &str) -> Result<&'a str, Failure> {
         let usable = states.iter().filter(|[id, name, kind]| !CLOSED_TYPES.contains(kind) && !self.is(id, name));
         usable.clone().find(|[_, known, _]| same_name(known, name)).map(|[id, ..]| *id).ok_or_else(|| {
@@ -48,7 +49,7 @@ pub(super) struct Move<'a> {
 }
 
 impl Move<'_> {
-    /// `Err` is why it is no trigger.
+    /// An `Err` holds the reason to ignore the move.
     pub fn into_trigger(self) -> Result<Trigger, &'static str> {
         // A ticket and its history are stamped some milliseconds apart.
         let (target, at) = (Target::Key(self.key), whole_seconds(self.at));

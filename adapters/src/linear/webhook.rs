@@ -40,7 +40,7 @@ struct Actor<'a> {
 }
 
 impl Actor<'_> {
-    /// An app or an agent is a user too, and here only the address that Linear made up for it tells.
+    /// Apps and agents are users too. In a webhook, only their generated email address sets them apart.
     fn is_member(&self) -> bool {
         self.kind.eq_ignore_ascii_case("user")
             && !self.email.as_ref().is_some_and(|email| email.ends_with(".linear.app"))
@@ -110,7 +110,8 @@ impl LinearWebhook {
             _ if action == "remove" || data.archived_at.is_some() => {
                 return Ok(gone(key(&data.identifier)?, data.id, time(data.archived_at.unwrap_or_default())?));
             }
-            // In another team it has another key, under which nothing could reach its run.
+            // A move to another team changes the key, so later requests could not reach the run. Treat the ticket as
+            // closed.
             ("update", Some(Changed { team: true, .. }), Some(former)) => {
                 return Ok(gone(key(former)?, data.id, time(data.updated_at)?));
             }

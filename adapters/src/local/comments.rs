@@ -8,7 +8,7 @@ use super::{Local, State};
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     thread: Thread,
-    /// `None` for the person's.
+    /// `None` for the user's own comments.
     posted_as: Option<UniqueId>,
     pub comment: Comment,
 }
@@ -26,7 +26,7 @@ impl State {
     }
 }
 
-/// Either kind of place for comments.
+/// An issue or a pull request's thread.
 trait Place: Sync {
     fn thread(&self) -> Thread;
 }

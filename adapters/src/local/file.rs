@@ -23,13 +23,13 @@ impl Local {
 }
 
 /// The locked state. If it was changed, it is written out before it is unlocked.
-pub(super) struct Held<'a> {
+pub(super) struct StateGuard<'a> {
     state: MutexGuard<'a, State>,
     file: Option<&'a Path>,
     changed: bool,
 }
 
-impl<'a> Held<'a> {
+impl<'a> StateGuard<'a> {
     pub fn new(state: MutexGuard<'a, State>, file: Option<&'a Path>) -> Self {
         Self { state, file, changed: false }
     }
@@ -43,7 +43,7 @@ impl<'a> Held<'a> {
     }
 }
 
-impl Deref for Held<'_> {
+impl Deref for StateGuard<'_> {
     type Target = State;
 
     fn deref(&self) -> &State {
@@ -51,14 +51,14 @@ impl Deref for Held<'_> {
     }
 }
 
-impl DerefMut for Held<'_> {
+impl DerefMut for StateGuard<'_> {
     fn deref_mut(&mut self) -> &mut State {
         self.changed = true;
         &mut self.state
     }
 }
 
-impl Drop for Held<'_> {
+impl Drop for StateGuard<'_> {
     fn drop(&mut self) {
         if let Some(file) = self.file.filter(|_| self.changed)
             && let Err(error) = self.write(file)

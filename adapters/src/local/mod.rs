@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 type HeadOf = dyn Fn(&str) -> Option<CommitId> + Send + Sync;
 
-/// A [`Tracker`] and a [`GitHost`](caf_ports::GitHost) whose one person is whoever runs the program.
+/// A [`Tracker`] and a [`GitHost`](caf_ports::GitHost) with one user: whoever runs the program.
 ///
 /// A pull request's `url` is the name of its branch.
 pub struct Local {
@@ -45,7 +45,7 @@ impl Local {
         Self { head_of: Box::new(head_of), state: Mutex::default(), file: None }
     }
 
-    /// The place of a ticket in this tracker.
+    /// A ticket's issue in this tracker.
     pub fn issue(key: &TicketKey) -> Issue {
         Issue { tracker: TrackerName::LOCAL, id: key.to_string() }
     }
@@ -55,7 +55,7 @@ impl Local {
         self.state().add_comment(thread, None, body)
     }
 
-    /// CAF's comments in every place, as they now read, oldest first.
+    /// The current text of CAF's comments in all threads, oldest first.
     pub fn said(&self) -> Vec<Comment> {
         let state = self.state();
         state
@@ -78,13 +78,13 @@ impl Local {
         self.state().status.clone()
     }
 
-    /// As on a real host, a pull request whose branch is gone keeps a head.
+    /// Sets the head to the branch's tip. If the branch is gone, the stored head stays, as on a real host.
     fn at_head(&self, pull: PullRequest) -> PullRequest {
         PullRequest { head_commit: (self.head_of)(&pull.head_branch).unwrap_or(pull.head_commit), ..pull }
     }
 
-    fn state(&self) -> file::Held<'_> {
-        file::Held::new(self.state.lock().unwrap_or_else(PoisonError::into_inner), self.file.as_deref())
+    fn state(&self) -> file::StateGuard<'_> {
+        file::StateGuard::new(self.state.lock().unwrap_or_else(PoisonError::into_inner), self.file.as_deref())
     }
 }
 

@@ -55,8 +55,8 @@ impl Redis {
         }
     }
 
-    /// The same server through other connections, for commands that block.
-    pub fn apart(&self) -> Result<Self> {
+    /// A separate pool to the same server, for commands that block.
+    pub fn separate_pool(&self) -> Result<Self> {
         Self::pooled(self.info.clone())
     }
 
@@ -86,14 +86,14 @@ impl Redis {
         reply.map(|(value,)| value).map_err(|error| self.failure(error))
     }
 
-    /// For work on the queue, which has connections of its own.
-    pub async fn briefly<T>(&self, work: impl Future<Output = Result<T, impl Display>>) -> Result<T> {
+    /// Applies the queue's time limit and our error message to a BullMQ call, which does not use this pool.
+    pub async fn queue_call<T>(&self, work: impl Future<Output = Result<T, impl Display>>) -> Result<T> {
         let result =
             tokio::time::timeout(QUEUE_TIME_LIMIT, work).await.map_err(|_| self.failure("no answer in time"))?;
         result.map_err(|error| self.failure(error))
     }
 
-    /// Whatever is wrong with Redis would hit every ticket, and can be put right while CAF waits.
+    /// Every Redis error is transient: it is no ticket's fault, and an operator can fix it while CAF waits.
     pub fn failure(&self, error: impl Display) -> Failure {
         Failure::transient(format!(
             "Redis at {} failed: {error}. Check that it runs and has free memory, and that REDIS_URL and its password \
@@ -110,13 +110,14 @@ impl Redis {
     }
 }
 
-/// The client has no kind for an untrusted certificate or an unknown host, which waiting would not cure.
+/// Whether waiting may help. An untrusted certificate or unknown host is an I/O error too, and only its text shows
+/// that.
 fn may_be_starting(error: &RedisError) -> bool {
     let is_mistake = ["certificate", "not known"].iter().any(|words| error.to_string().contains(words));
     error.code() == Some("LOADING") || error.is_io_error() && !is_mistake
 }
 
-/// Within what Redis takes as a time to live.
+/// Milliseconds, clamped to the range that Redis accepts as a time to live.
 pub(super) fn millis(span: Duration) -> u64 {
     span.as_millis().clamp(1, 1 << 52) as u64
 }

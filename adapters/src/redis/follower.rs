@@ -11,7 +11,7 @@ use deadpool_redis::redis::streams::{StreamId, StreamRangeReply};
 
 use super::connection::Redis;
 use super::store::{self, named};
-use crate::sqlite::{News, Sqlite};
+use crate::sqlite::{Sqlite, StreamEntry};
 
 const EVENTS: &str = "events";
 const CHUNKS: &str = "chunks";
@@ -54,8 +54,8 @@ impl Follower {
             let StreamRangeReply { ids: page, .. } = self.redis.query(cmd("XRANGE").arg(range)).await?;
             let Some(last) = page.last() else { return Ok(()) };
             self.warn_of_gap(stream, after).await?;
-            let news = page.iter().filter_map(readable).collect();
-            if self.copy.copy_news(&source, position, &last.id, news).await? && page.len() < PAGE {
+            let entries = page.iter().filter_map(readable).collect();
+            if self.copy.copy_entries(&source, position, &last.id, entries).await? && page.len() < PAGE {
                 return Ok(());
             }
         }
@@ -73,7 +73,7 @@ impl Follower {
 }
 
 /// An entry that cannot be read must not hold up those behind it.
-fn readable(entry: &StreamId) -> Option<News> {
+fn readable(entry: &StreamId) -> Option<StreamEntry> {
     let json: String = entry.get("entry").unwrap_or_default();
     serde_json::from_str(&json).inspect_err(|error| tracing::warn!(entry.id, %error, "history was skipped")).ok()
 }
@@ -114,7 +114,7 @@ impl History for Follower {
 #[async_trait]
 impl Transcripts for Follower {
     async fn append(&self, conversation: UniqueId, text: &str, now: Timestamp) -> Result<()> {
-        store::publish_chunk(&self.redis, &News::Chunk { conversation, text: text.into(), at: now }).await
+        store::publish_chunk(&self.redis, &StreamEntry::Chunk { conversation, text: text.into(), at: now }).await
     }
 
     async fn read(&self, conversation: UniqueId, skip: usize, limit: usize) -> Result<Vec<String>> {

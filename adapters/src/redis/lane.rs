@@ -1,5 +1,5 @@
-//! One BullMQ queue of signed jobs, which are fetched only when somebody asks. BullMQ's own loop fetches ahead, and a
-//! busy machine would then sit on a job that an idle one could take.
+//! One BullMQ queue of signed jobs, fetched on demand. BullMQ's own loop prefetches, so a busy machine would hold a job
+//! that an idle one could take.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use super::signing::{Envelope, Keys, Signer};
 
 const PREFIX: &str = "caf";
 
-/// Nothing announces that a postponed job's time has come, so no wait lasts longer.
+/// The longest blocking wait. Redis sends no signal when a postponed job becomes due.
 const LOOK_EVERY_SECONDS: u32 = 1;
 
 pub(super) struct Lane {
@@ -27,14 +27,14 @@ pub(super) struct Lane {
     signer: Signer,
     redis: Redis,
     options: WorkerOptions,
-    /// Started by the first take, which a server never makes.
-    takers: OnceCell<Takers>,
+    /// Started by the first `take`, so a process that only serves webhooks has none.
+    consumers: OnceCell<Consumers>,
 }
 
-struct Takers {
+struct Consumers {
     fetcher: Worker,
-    /// Runs paused, as only a running worker brings back the jobs whose lock has run out.
-    rescuer: Worker,
+    /// Requeues jobs whose lock has expired, which only a running worker does. It is paused, so it takes none.
+    stall_checker: Worker,
     waiting: Redis,
 }
 
@@ -53,7 +53,7 @@ impl Lane {
             ..Default::default()
         };
         let producing = QueueOptions { connection: connection.clone(), prefix: PREFIX.into(), ..Default::default() };
-        let jobs = redis.briefly(bullmq::Queue::with_options(name, producing)).await?;
+        let jobs = redis.queue_call(bullmq::Queue::with_options(name, producing)).await?;
         let lease_ms = millis(lease);
         let options = WorkerOptions {
             connection,
@@ -66,7 +66,7 @@ impl Lane {
             ..Default::default()
         };
         let signer = Signer::new(keys, name);
-        Ok(Self { jobs, signer, redis: redis.clone(), options, takers: OnceCell::new() })
+        Ok(Self { jobs, signer, redis: redis.clone(), options, consumers: OnceCell::new() })
     }
 
     /// Signs and queues `body`. `false` if `name` is in use, by a job in the queue or through [`Lane::reserve`].
@@ -93,7 +93,7 @@ impl Lane {
                 result => result,
             }
         };
-        self.redis.briefly(reconnecting).await
+        self.redis.queue_call(reconnecting).await
     }
 
     /// Keeps `name` in use for `span` from now. BullMQ itself frees a name as soon as its job is removed.
@@ -103,7 +103,7 @@ impl Lane {
 
     /// Frees `name`, if `job` is what holds it.
     pub async fn free_name(&self, name: &str, job: &Job) -> Result<()> {
-        self.redis.briefly(self.jobs.remove_deduplication_key(name, job.id())).await.map(drop)
+        self.redis.queue_call(self.jobs.remove_deduplication_key(name, job.id())).await.map(drop)
     }
 
     fn reservation(&self, name: &str) -> String {
@@ -112,19 +112,19 @@ impl Lane {
 
     /// How many jobs are waiting, delayed or taken.
     pub async fn length(&self) -> Result<u64> {
-        let counts = self.redis.briefly(self.jobs.get_job_counts()).await?;
+        let counts = self.redis.queue_call(self.jobs.get_job_counts()).await?;
         Ok(counts.waiting + counts.delayed + counts.active)
     }
 
-    /// Waits for the oldest genuine job, and locks it for the lease.
+    /// Waits for the oldest job with a valid signature, and locks it for the lease.
     pub async fn take(&self) -> Result<(Job, Envelope)> {
-        let takers = self.takers.get_or_try_init(|| self.start_takers()).await?;
+        let consumers = self.consumers.get_or_try_init(|| self.start_consumers()).await?;
         loop {
-            takers.drain_events();
+            consumers.drain_events();
             let token = format!("{:032x}", fastrand::u128(..));
-            let Some(job) = self.redis.briefly(takers.fetcher.get_next_job_nonblocking(&token)).await? else {
+            let Some(job) = self.redis.queue_call(consumers.fetcher.get_next_job_nonblocking(&token)).await? else {
                 let marker = self.jobs.keys().marker();
-                takers.waiting.query::<()>(cmd("BZPOPMIN").arg(marker).arg(LOOK_EVERY_SECONDS)).await?;
+                consumers.waiting.query::<()>(cmd("BZPOPMIN").arg(marker).arg(LOOK_EVERY_SECONDS)).await?;
                 continue;
             };
             if job.name() == BURST {
@@ -143,20 +143,20 @@ impl Lane {
         }
     }
 
-    /// If the job's lock ran out and another worker has it, it is left to that one.
+    /// Removes the job, unless its lock expired and another worker has taken it.
     pub async fn remove(&self, mut job: Job) -> Result<()> {
         let remove = async {
             if still_ours(job.move_to_completed("").await)? {
-                // Also takes what a worker left behind by dying between these two calls.
+                // Also deletes completed jobs left by a worker that died between these two calls.
                 self.jobs.clean(0, 100, "completed").await.map(drop)
             } else {
                 self.jobs.remove(job.id()).await.map(drop)
             }
         };
-        self.redis.briefly(remove).await
+        self.redis.queue_call(remove).await
     }
 
-    /// If the job's lock ran out, it comes back without the delay.
+    /// Postpones the job. If its lock has expired, it comes back without the delay.
     pub async fn delay(&self, mut job: Job, envelope: &Envelope, until: Timestamp) -> Result<()> {
         let delay = async {
             let data = serde_json::to_value(envelope)?;
@@ -166,31 +166,35 @@ impl Lane {
             };
             still_ours(delayed.await).map(drop)
         };
-        self.redis.briefly(delay).await
+        self.redis.queue_call(delay).await
     }
 
-    async fn start_takers(&self) -> Result<Takers> {
+    async fn start_consumers(&self) -> Result<Consumers> {
         let worker = || {
             let never_called = |_, _| std::future::pending();
-            self.redis.briefly(Worker::with_options(self.jobs.name(), never_called, self.options.clone()))
+            self.redis.queue_call(Worker::with_options(self.jobs.name(), never_called, self.options.clone()))
         };
-        let takers = Takers { fetcher: worker().await?, rescuer: worker().await?, waiting: self.redis.apart()? };
-        takers.rescuer.pause();
-        self.redis.briefly(takers.rescuer.run()).await?;
-        Ok(takers)
+        let consumers = Consumers {
+            fetcher: worker().await?,
+            stall_checker: worker().await?,
+            waiting: self.redis.separate_pool()?,
+        };
+        consumers.stall_checker.pause();
+        self.redis.queue_call(consumers.stall_checker.run()).await?;
+        Ok(consumers)
     }
 }
 
-impl Takers {
-    /// A worker's channel of events has no bound.
+impl Consumers {
+    /// A BullMQ worker's event channel is unbounded, so unread events would pile up.
     fn drain_events(&self) {
-        for worker in [&self.fetcher, &self.rescuer] {
+        for worker in [&self.fetcher, &self.stall_checker] {
             while worker.next_event().now_or_never().flatten().is_some() {}
         }
     }
 }
 
-/// Tells a refusal by one of BullMQ's scripts, such as for a lost lock, from a failure of Redis.
+/// `Ok(false)` if a BullMQ script refused, such as for a lost lock. `Err` only if Redis failed.
 fn still_ours(result: bullmq::Result<()>) -> bullmq::Result<bool> {
     match result {
         Err(error @ bullmq::Error::Redis(_)) => Err(error),

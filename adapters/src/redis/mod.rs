@@ -99,8 +99,8 @@ impl Storage {
         Ok(storage)
     }
 
-    /// Refuses if the queue's workers use another store, as each would then see a part of a ticket's requests and two
-    /// could run it at once. The queue remembers the store of its first worker.
+    /// Fails if the queue's other workers use a different store: each would see only some of a ticket's requests, and
+    /// two could run it at once. The queue remembers its first worker's store.
     ///
     /// If the last worker had another signing key, jobs signed with that are taken too, for a day.
     pub async fn enlist_worker(&self) -> Result<()> {
@@ -115,7 +115,7 @@ impl Storage {
         let theirs = redis.first_value(KEY, &ours).await?;
         if theirs == ours {
             if let Some(keys) = &self.keys {
-                keys.recall(&*self.store).await?;
+                keys.load_previous(&*self.store).await?;
             }
             return Ok(());
         }
@@ -126,7 +126,7 @@ impl Storage {
         )))
     }
 
-    /// The settings of the Redis server with which it can lose what it was given, each with its cure.
+    /// A warning, with its fix, for each Redis setting that can lose data.
     pub async fn redis_risks(&self) -> Result<Vec<&'static str>> {
         const NEEDED: [(&str, &str); 2] = [
             ("aof_enabled:1", "Redis forgets its latest writes when it restarts. Set `appendonly yes` in redis.conf."),
@@ -152,8 +152,8 @@ impl Storage {
         }
     }
 
-    /// Returns once `stop` is cancelled. Until then it catches up every second, through any outage, so that nothing
-    /// leaves the capped streams uncopied while nobody reads.
+    /// Catches up every second, through any outage, until `stop` is cancelled. Otherwise the capped streams could drop
+    /// entries before anyone reads them.
     pub async fn follow(&self, stop: &CancellationToken) {
         if let Engines::RedisBoth(follower) = &self.engines {
             stop.run_until_cancelled(follower.follow()).await;

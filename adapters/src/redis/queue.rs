@@ -15,8 +15,8 @@ use super::lane::Lane;
 use super::signing::{Envelope, Keys};
 use crate::sqlite::codec;
 
-/// How long after its lease a delivery that was neither finished nor postponed is still held in mind.
-const PATIENCE: Duration = Duration::from_hours(1);
+/// How long after its lease a delivery stays in `taken`, if it is neither finished nor postponed.
+const FORGET_TAKEN_AFTER: Duration = Duration::from_hours(1);
 
 pub(super) struct BullQueue {
     deliveries: Lane,
@@ -65,7 +65,8 @@ impl BullQueue {
         self.taken.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Does nothing for a delivery that is settled already. One whose settling fails can be settled again.
+    /// Finishes or postpones a taken delivery with `how`. Does nothing if that was done already, and can be retried on
+    /// failure.
     async fn settle<F: Future<Output = Result<()>>>(&self, id: &str, how: impl FnOnce(Taken) -> F) -> Result<()> {
         let Some(taken) = self.taken().get(id).cloned() else { return Ok(()) };
         let since = taken.since;
@@ -91,7 +92,7 @@ impl Queue for BullQueue {
                 Ok((JobBody { id, forget_at, .. }, trigger)) => {
                     let postponed = envelope.postponed;
                     let mut taken = self.taken();
-                    taken.retain(|_, taken| taken.since.elapsed().saturating_sub(self.lease) < PATIENCE);
+                    taken.retain(|_, taken| taken.since.elapsed().saturating_sub(self.lease) < FORGET_TAKEN_AFTER);
                     taken.insert(id.clone(), Taken { job, envelope, forget_at, since: Instant::now() });
                     return Ok(Delivery { id, trigger, postponed });
                 }

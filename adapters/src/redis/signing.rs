@@ -1,4 +1,4 @@
-//! Agents have the network, so they may reach Redis. Only what CAF signed is taken from its queue.
+//! Signs queued jobs. Agents may be able to reach Redis, so a job without CAF's signature is dropped.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -13,8 +13,8 @@ use sha2::{Digest, Sha256};
 use crate::sqlite::codec;
 
 const NOTE: &str = "queue:keys";
-/// How long a replaced key still counts.
-const HANDOVER: Duration = Duration::from_hours(24);
+/// How long jobs signed with the previous key are still accepted.
+const PREVIOUS_KEY_LIFETIME: Duration = Duration::from_hours(24);
 
 /// A job's data. The body is text, so that the bytes that are checked are the bytes that were signed.
 #[derive(Clone, Serialize, Deserialize)]
@@ -24,38 +24,40 @@ pub(super) struct Envelope {
     pub postponed: u32,
 }
 
-/// The key that signs, and the one before it. Clones share both.
+/// The current signing key and the previous one. Clones share both.
 #[derive(Clone)]
 pub(super) struct Keys {
     /// A digest, so that the store never holds the credential that it comes from.
     current: SecretString,
-    former: Arc<OnceLock<Former>>,
+    previous: Arc<OnceLock<PreviousKey>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Former {
+struct PreviousKey {
     key: String,
     good_until: Timestamp,
 }
 
 impl Keys {
     pub fn new(secret: &SecretString) -> Self {
-        Self { current: hex::encode(Sha256::digest(secret.expose_secret())).into(), former: Arc::default() }
+        Self { current: hex::encode(Sha256::digest(secret.expose_secret())).into(), previous: Arc::default() }
     }
 
-    /// Learns from the store which key workers had before. Triggers pile up just when an expired token is replaced, and
-    /// would all be dropped as forged.
-    pub async fn recall(&self, store: &dyn Store) -> Result<()> {
+    /// Loads the previous key from the store, and records the current one. The key changes when an expired token is
+    /// replaced, and the triggers queued meanwhile must not be dropped as forged.
+    pub async fn load_previous(&self, store: &dyn Store) -> Result<()> {
         let current = self.current.expose_secret();
-        let noted: Option<(String, Option<Former>)> =
+        let noted: Option<(String, Option<PreviousKey>)> =
             store.note(NOTE).await?.and_then(|json| serde_json::from_str(&json).ok());
-        let former = match noted {
-            Some((key, _)) if key != current => Some(Former { key, good_until: SystemClock.now() + HANDOVER }),
-            noted => noted.and_then(|(_, former)| former),
+        let previous = match noted {
+            Some((key, _)) if key != current => {
+                Some(PreviousKey { key, good_until: SystemClock.now() + PREVIOUS_KEY_LIFETIME })
+            }
+            noted => noted.and_then(|(_, previous)| previous),
         };
-        store.set_note(NOTE, &codec::to_json(&(current, &former))?).await?;
-        if let Some(former) = former {
-            self.former.get_or_init(|| former);
+        store.set_note(NOTE, &codec::to_json(&(current, &previous))?).await?;
+        if let Some(previous) = previous {
+            self.previous.get_or_init(|| previous);
         }
         Ok(())
     }
@@ -76,17 +78,18 @@ impl Signer {
         Envelope { body, signature, postponed: 0 }
     }
 
-    /// `None` if the data is not an envelope that one of the keys sealed. What it gives is sealed with the current one.
+    /// Verifies a job's data with the current or previous key, and returns it signed with the current one.
     pub fn open(&self, data: &serde_json::Value) -> Option<Envelope> {
         let Envelope { body, signature, postponed } = Envelope::deserialize(data).ok()?;
         let signature = hex::decode(signature).ok()?;
-        let former = self.keys.former.get().filter(|former| SystemClock.now() < former.good_until);
-        let mut keys = [self.keys.current.expose_secret()].into_iter().chain(former.map(|former| former.key.as_str()));
+        let previous = self.keys.previous.get().filter(|previous| SystemClock.now() < previous.good_until);
+        let mut keys =
+            [self.keys.current.expose_secret()].into_iter().chain(previous.map(|previous| previous.key.as_str()));
         let is_genuine = keys.any(|key| self.mac(key, &body).verify_slice(&signature).is_ok());
         is_genuine.then(|| Envelope { postponed, ..self.seal(body) })
     }
 
-    /// What is signed for one lane is worth nothing in another.
+    /// The lane's name is signed too, so a job cannot be replayed in another lane.
     fn mac(&self, key: &str, body: &str) -> Hmac<Sha256> {
         let mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("HMAC takes a key of any length");
         mac.chain_update("caf queue ").chain_update(&self.lane).chain_update("\n").chain_update(body)

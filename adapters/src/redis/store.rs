@@ -8,7 +8,7 @@ use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
 use deadpool_redis::redis::{Script, ToRedisArgs, cmd};
 
 use super::connection::Redis;
-use crate::sqlite::News;
+use crate::sqlite::StreamEntry;
 use crate::sqlite::codec::{self, MOST_SPEND, SavedTicket, UNREADABLE_TICKET_WAIT};
 
 macro_rules! script {
@@ -24,12 +24,12 @@ pub(super) fn named(name: &str) -> String {
     format!("caf:store:{name}")
 }
 
-/// Tells this store from every other, and from itself once Redis has lost its data.
+/// A random id for this store. It changes if Redis loses its data.
 pub(super) async fn identity(redis: &Redis) -> Result<String> {
     redis.first_value(&named("identity"), &format!("{:032x}", fastrand::u128(..))).await
 }
 
-pub(super) async fn publish_chunk(redis: &Redis, chunk: &News) -> Result<()> {
+pub(super) async fn publish_chunk(redis: &Redis, chunk: &StreamEntry) -> Result<()> {
     redis.run(&script!("chunk").arg(codec::to_json(chunk)?)).await
 }
 
@@ -90,7 +90,7 @@ impl Store for RedisStore {
             [] => String::new(),
             events => {
                 let events = events.iter().map(codec::embedded).collect::<Result<_>>()?;
-                codec::to_json(&News::Events { key: lease.key.clone(), events })?
+                codec::to_json(&StreamEntry::Events { key: lease.key.clone(), events })?
             }
         };
         let checkpoint = save.checkpoint.as_ref().map(|checkpoint| (checkpoint.head.as_str(), &checkpoint.bundle));

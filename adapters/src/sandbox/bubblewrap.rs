@@ -12,7 +12,7 @@ use crate::launcher::{Launch, locate};
 const GENERATIONS: usize = 2;
 
 const ISOLATION: &str = "--unshare-pid --unshare-ipc --die-with-parent --new-session --cap-drop ALL --tmpfs /tmp";
-/// These bring many mounts of their own, each of which slows all later ones. So they come last.
+/// Mounted last: they contain many mounts of their own, and each mount slows all later ones.
 const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 
 /// The path of a `bwrap` that works here, or why there is none.

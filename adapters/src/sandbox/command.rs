@@ -16,12 +16,14 @@ use crate::launcher::{End, Launch, Tail};
 /// A command that prints more than this is caught in a loop, and is ended as if its time were up.
 const FLOOD_MIB: u64 = 256;
 
-/// The script's two outputs share a pipe, which keeps their order. Only the enforcer is left to write to the other.
+/// Sends the script's stderr to its stdout, which keeps their order. The stderr pipe then has only the enforcer's
+/// errors.
 const WITH_ONE_OUTPUT: &str = r#"exec /bin/sh -c -- "$1" sh 2>&1"#;
 
-/// Python takes a cached file for its source if their sizes and times agree to the second, as a swapped file's may.
+/// Python reuses bytecode if the source's size and time, in seconds, are unchanged. A file that CAF swaps may match
+/// both.
 const NO_BYTECODE: (&str, &str) = ("PYTHONDONTWRITEBYTECODE", "1");
-/// Poetry and Pipenv would keep an environment under the project's path, which is the same for all check trees.
+/// By default Poetry and Pipenv name an environment after the project's path, so all check trees would share one.
 const VENV_IN_TREE: [(&str, &str); 2] = [("POETRY_VIRTUALENVS_IN_PROJECT", "true"), ("PIPENV_VENV_IN_PROJECT", "1")];
 
 #[async_trait]
@@ -140,10 +142,10 @@ impl Sandbox {
     }
 }
 
-/// Looks for texts in a stream, whichever way that is cut into pieces.
+/// Searches a stream for several strings, even across chunk boundaries.
 struct Search<'a> {
     missing: Vec<&'a str>,
-    /// As much of the stream's end as could be the start of a missing text.
+    /// The end of the stream so far, which may hold the start of a string that is not found yet.
     window: Vec<u8>,
 }
 

@@ -11,7 +11,7 @@ use crate::launcher::Launch;
 pub enum Enforcer {
     /// The path of `bwrap`.
     Bubblewrap(PathBuf),
-    /// Uses what this version of Landlock can stop, and seccomp for what came later.
+    /// Landlock, with seccomp for what this version of it cannot block.
     #[cfg(target_os = "linux")]
     Landlock {
         abi: i32,

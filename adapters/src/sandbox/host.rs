@@ -9,17 +9,18 @@ use super::mirrors::Mirrors;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-/// Passed on as they are, and so is each `LC_` variable.
+/// Variables that are passed on unchanged, as is every `LC_` variable.
 const PLAIN: &str = "
     LANG LANGUAGE TZ USER LOGNAME RUSTUP_TOOLCHAIN PYENV_VERSION
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
-/// Passed on, and what they name becomes readable.
+/// Variables that are passed on, and whose paths become readable.
 const LOCATIONS: &str = "
     SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO CARGO_HTTP_CAINFO
     PIP_CERT JAVA_HOME GOROOT DOTNET_ROOT VIRTUAL_ENV CONDA_PREFIX HOMEBREW_PREFIX";
 
-/// Locations with a usual place in the home. Their tools would look for them in the wrong home.
+/// Path variables whose default is in the user's home. They are set explicitly, since a confined process has another
+/// home.
 const IN_HOME: [(&str, &str); 9] = [
     ("RUSTUP_HOME", ".rustup"),
     ("PYENV_ROOT", ".pyenv"),
@@ -43,7 +44,8 @@ pub struct Host {
 }
 
 impl Host {
-    /// Keeps what is on the allow-list, such as of [`std::env::vars_os`]. An empty value is an unset one.
+    /// Keeps the allow-listed `variables`, which usually come from [`std::env::vars_os`]. An empty value counts as
+    /// unset.
     pub fn from_env(variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
         let mut all: BTreeMap<String, OsString> = variables
             .into_iter()

@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 
 use crate::disk::{self, MAX_REWRITTEN, TASK_FOLDERS, texts};
 
-/// [`CheckTrees`] for a folder as it stands. Both sides are that folder, whatever the [`Work`].
+/// [`CheckTrees`] for a folder as it is. That folder serves as both base and change, whatever the [`Work`].
 pub struct InPlace {
     site: Site,
     /// Each file as [`CheckTrees::sources`] last found it.

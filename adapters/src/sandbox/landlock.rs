@@ -17,12 +17,12 @@ use crate::launcher::Launch;
 
 /// The first version that lets files move between folders, without which builds fail.
 const OLDEST: i32 = 2;
-/// The first versions that stop these.
+/// The first Landlock versions that can block each of these.
 pub(super) const STOPS_TRUNCATE: i32 = 3;
 const STOPS_SIGNALS: i32 = 6;
 pub(super) const STOPS_UNIX_SOCKETS: i32 = 9;
 
-/// Terminals are not among them: the person's own are in the same folder as any new one.
+/// The devices that stay open. Terminals do not: opening their folder would expose the user's own.
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm"];
 
 /// The kernel's version of Landlock, or why it will not do.

@@ -13,11 +13,11 @@ pub(super) enum Permit {
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Policy {
-    /// By real path, each with all that is below it.
+    /// By canonical path. Each permit also covers everything below its path.
     permits: BTreeMap<PathBuf, Permit>,
     /// The symbolic links on the way to those paths, with their targets.
     links: BTreeMap<PathBuf, PathBuf>,
-    /// Read-only in spite of a writable folder above them. Landlock cannot do that.
+    /// Paths that are read-only although a folder above them is writable. Landlock cannot enforce that.
     sealed: Vec<PathBuf>,
     /// The folders that a process sees at another path, with that path. Only bubblewrap can do that.
     moved: BTreeMap<PathBuf, PathBuf>,
@@ -62,7 +62,7 @@ impl Policy {
         self.sealed.extend(path.canonicalize());
     }
 
-    /// Lets a program run wherever it lives: its file opens, or the npm packages that it is part of, but not its folder.
+    /// Makes a program runnable without exposing its folder. Opens only its file, or the `node_modules` that holds it.
     pub fn allow_program(&mut self, program: &Path) -> io::Result<()> {
         self.allow(program, Permit::Read)?;
         match program.canonicalize()?.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
@@ -71,7 +71,7 @@ impl Policy {
         }
     }
 
-    /// Each folder before what is in it, and none that an outer one already covers, unless it is sealed or moved.
+    /// The permits, parents first. One that a parent already covers is left out, unless it is sealed or moved.
     pub fn permits(&self) -> impl Iterator<Item = (&Path, Permit)> {
         let covered = |path: &Path, permit| path.ancestors().skip(1).any(|dir| self.permits.get(dir) >= Some(&permit));
         let all = self.permits.iter().map(|(path, permit)| (path.as_path(), *permit));
@@ -84,7 +84,7 @@ impl Policy {
         self.links.iter().filter(|(link, _)| !self.is_in_open_folder(link))
     }
 
-    /// Drops what an open folder makes needless, so that each start has less to go through.
+    /// Drops the permits and links that an open folder already covers, so that each launch has fewer to process.
     pub fn simplify(&mut self) {
         self.links = self.outer_links().map(|(link, target)| (link.clone(), target.clone())).collect();
         self.permits = self.permits().map(|(path, permit)| (path.to_owned(), permit)).collect();
@@ -104,7 +104,7 @@ impl Policy {
         real(path).ancestors().find_map(|dir| self.permits.get_key_value(dir)).map(|(open, _)| open.as_path())
     }
 
-    /// `path` is known to resolve, so its links form no loop.
+    /// Records the symlinks on the way to `path`. The recursion ends because `path` is known to resolve.
     fn note_links(&mut self, path: &Path) -> io::Result<()> {
         for step in path.ancestors() {
             if let (Ok(target), Some(parent), Some(name)) = (step.read_link(), step.parent(), step.file_name()) {

@@ -24,7 +24,7 @@ pub(super) struct Report {
     root: PathBuf,
     /// Where a runner's report is.
     file: PathBuf,
-    /// Takes all the output, if that is the report.
+    /// The file that gets the command's output, if the output is itself the report.
     spool: Option<io::Result<BufWriter<File>>>,
     spooled: u64,
     /// The files that already matched the JUnit globs, with the time of their last change.
@@ -42,7 +42,7 @@ impl Report {
                 spool = Some(Ok(BufWriter::new(File::create_new(&file)?)));
             }
             ReportSource::Runner { .. } => {}
-            // Gradle runs no test whose report is still there.
+            // Delete old reports: Gradle skips a test whose report still exists.
             ReportSource::JUnit { globs } if site.is_for_checks => {
                 matching(&root, globs).iter().try_for_each(|path| disk::delete(path))?;
             }
@@ -61,7 +61,7 @@ impl Report {
 
     /// Takes the next piece of the command's output.
     pub fn hear(&mut self, bytes: &[u8]) {
-        // One piece over the limit is enough to have the report refused.
+        // Stop writing once past the limit: the report is then refused anyway.
         if let Some(Ok(spool)) = &mut self.spool
             && self.spooled <= CommandOutput::MAX_REPORT_BYTES
         {
@@ -111,7 +111,7 @@ fn vet<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), NoResult>
     Ok(())
 }
 
-/// The flags matter only if a process has got away, and swaps the file after it was vetted.
+/// The flags guard against an escaped process that swaps the file after [`vet`] has checked it.
 fn open_plain(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }
@@ -127,14 +127,14 @@ fn unreadable(error: io::Error) -> NoResult {
     })
 }
 
-/// All but folders that match `globs` below `root`. Only real folders are entered, and no `.git`.
+/// The entries below `root`, other than folders, that match `globs`. It follows no link, and skips `.git`.
 fn matching(root: &Path, globs: &[String]) -> BTreeSet<PathBuf> {
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
     let mut found = BTreeSet::new();
     for glob in globs {
         let glob: PathBuf = Path::new(glob).components().filter(|part| *part != Component::CurDir).collect();
         let Ok(pattern) = Pattern::new(&glob.to_string_lossy()) else { continue };
-        // The walk starts at the root and goes by what folders list, so `..` in a glob matches nothing.
+        // The walk follows directory listings from the root, so `..` in a glob matches nothing.
         let mut waiting = vec![PathBuf::new()];
         while let Some(folder) = waiting.pop() {
             for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {

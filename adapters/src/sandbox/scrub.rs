@@ -9,7 +9,7 @@ use caf_domain::runners::{NoResult, TestId, TestResults};
 
 const PIECE: u64 = 64 * 1024;
 
-/// What stands for each of a command's folders in its output.
+/// Each folder's path, and the short name that replaces it in a command's output.
 pub(super) struct ShortPaths(Vec<(String, &'static str)>);
 
 impl ShortPaths {
@@ -18,7 +18,7 @@ impl ShortPaths {
         let folders = others.into_iter().chain([(root, ".")]).filter(|(path, _)| path.parent().is_some());
         let named = |(path, name): (&Path, _)| (path.to_string_lossy().trim_end_matches('/').to_owned(), name);
         let mut folders: Vec<_> = folders.map(named).collect();
-        // One may lie within another.
+        // Longest first, since one folder may be inside another.
         folders.sort_by_key(|(path, _)| Reverse(path.len()));
         Self(folders)
     }
@@ -27,7 +27,7 @@ impl ShortPaths {
         self.0.iter().fold(text.to_owned(), |text, (path, name)| replace(&text, path, name))
     }
 
-    /// Names are shortened too: one that holds a path would otherwise differ from side to side.
+    /// Shortens paths in test names too, or the same test would have different names on the base and on the change.
     pub fn report(&self, report: Result<TestResults, NoResult>) -> Result<TestResults, NoResult> {
         let results = report.map_err(|NoResult(why)| NoResult(self.text(&why)))?;
         let mut short = TestResults::default();
@@ -44,7 +44,8 @@ impl ShortPaths {
 
 fn replace(text: &str, folder: &str, name: &str) -> String {
     let is_in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
-    // `/app` is also part of `src/app`. A longer path is not there by chance, even right after a colour code or `-I`.
+    // A top-level folder such as `/app` also occurs by chance, as in `src/app`. A deeper path does not, so it is
+    // replaced even right after a colour code or `-I`.
     let is_common = folder.rfind('/') == Some(0);
     let (mut short, mut done) = (String::new(), 0);
     for (start, _) in text.match_indices(folder) {
@@ -84,7 +85,7 @@ impl<R: Read> Read for Redacted<'_, R> {
             let mut piece = self.bytes.split_off(self.ready);
             has_more = (&mut self.stream).take(PIECE).read_to_end(&mut piece)? > 0;
             self.bytes.clear();
-            // A piece may end inside a character, so what is not UTF-8 passes as it is.
+            // A chunk may end inside a character, so invalid UTF-8 is passed on unchanged.
             for chunk in piece.utf8_chunks() {
                 self.bytes.extend(self.redactor.text(chunk.valid()).as_bytes());
                 self.bytes.extend(chunk.invalid());

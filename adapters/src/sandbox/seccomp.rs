@@ -9,7 +9,7 @@ use seccompiler::{
 
 use super::landlock::{STOPS_TRUNCATE, STOPS_UNIX_SOCKETS};
 
-/// Set in the numbers of x86-64's second, 32-bit set of calls. Calls of any other foreign ABI kill the process.
+/// The bit that marks a system call of x86-64's x32 ABI. A call of any other foreign ABI kills the process.
 const X32: i64 = 0x4000_0000;
 const SOCKET_TYPE_MASK: u64 = 0xf;
 
@@ -25,12 +25,12 @@ pub(super) fn filter(abi: i32) -> Result<BpfProgram, BackendError> {
         (libc::SYS_keyctl, always()),
         (libc::SYS_add_key, always()),
         (libc::SYS_request_key, always()),
-        // Another process's limits, such as CAF's.
+        // It could change the limits of another process, such as CAF.
         (libc::SYS_prlimit64, vec![when(argument(0, SeccompCmpOp::Ne, 0)?)?]),
     ]);
     if abi < STOPS_TRUNCATE {
         refused.insert(libc::SYS_truncate, always());
-        // Opening for reading truncates too, with `O_TRUNC`. The flags of `openat2` are out of a filter's sight.
+        // `O_TRUNC` truncates even a file that is opened read-only. A filter cannot inspect the flags of `openat2`.
         let truncating_read = SeccompCmpOp::MaskedEq((libc::O_ACCMODE | libc::O_TRUNC) as u64);
         let with_flags_at = |index| {
             let modes = [libc::O_RDONLY, libc::O_ACCMODE].into_iter();

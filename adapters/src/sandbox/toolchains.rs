@@ -1,6 +1,6 @@
 //! Opens what the installed toolchains need: the folders on `PATH`, and the installations that links in them lead to.
 //!
-//! These are guesses, so a path that is absent, or holds the home or one of CAF's secrets, is left out.
+//! These paths are guesses, so one is skipped if it is missing, or contains the user's home or one of CAF's secrets.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::env;
@@ -15,11 +15,11 @@ use crate::disk::children;
 const LINKED_TOOLS: [&str; 3] = [".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/uv/tools"];
 /// Folders that hold only installed packages: npm's and Homebrew's.
 const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "Cellar"];
-/// What the programs in a `bin` folder need from beside it. Its other neighbours, such as `etc`, may hold a login.
+/// The siblings of a `bin` folder that its programs need. Others, such as `etc`, may hold credentials.
 const BESIDE_BIN: [&str; 5] = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
-/// These mark Go's root and a JDK, which hold nothing else and are needed whole.
+/// These identify a Go root and a JDK, which hold no secrets and are opened whole.
 const WHOLE_TOOLCHAINS: [&str; 2] = ["pkg/tool", "lib/jvm.cfg"];
-/// Each costs a few mounts at every start. Further ones can be put in `sandbox.readPaths`.
+/// Each installation adds mounts to every launch. Further ones can be put in `sandbox.readPaths`.
 const MAX_LINKED_INSTALLATIONS: usize = 24;
 
 struct Opener<'a> {
@@ -78,7 +78,7 @@ impl Opener<'_> {
     }
 
     fn follow_links(&mut self, folders: &[PathBuf]) {
-        // The system's own links, which are most, lead to the system's own files.
+        // Most links are the system's own and lead to system files, which are open already.
         let is_system =
             |folder: &Path| ["/usr/bin", "/usr/sbin"].iter().any(|system| real(folder) == Path::new(system));
         let mut waiting = VecDeque::new();

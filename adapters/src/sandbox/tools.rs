@@ -17,7 +17,7 @@ use crate::disk::children;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const DEFAULT_PYTHON: &str = "python3";
 
-/// Starts all its arguments at once. Each that works prints its version and its name, in one write.
+/// A script that runs all the given Pythons in parallel. Each that works prints its version and name in one write.
 const ASK_VERSIONS: &str = r#"
 for python; do
     "$python" -c 'import sys; sys.stdout.write("%d.%d.%d %s\n" % (sys.version_info[:3] + (sys.argv[1],)))' "$python" &
@@ -54,7 +54,8 @@ impl Sandbox {
         programs.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
     }
 
-    /// Installed versions come before names on `PATH`: what a shim starts depends on the folder that it is started in.
+    /// Installed versions come before names on `PATH`, which may be shims whose version depends on the working
+    /// directory.
     fn python_candidates(&self, programs: &BTreeSet<String>) -> Vec<String> {
         let locations = self.settings.host.locations();
         let pyenv = locations.get("PYENV_ROOT").map(|root| root.join("versions"));

@@ -24,7 +24,7 @@ pub(crate) fn embedded(value: &impl saved::Saved) -> Result<Box<serde_json::valu
     serde_json::value::RawValue::from_string(saved::encode(value)?).map_err(Failure::crashed)
 }
 
-/// An entry that cannot be read becomes [`Request::Unreadable`], so that it blocks neither its ticket nor later entries.
+/// An entry that cannot be read becomes [`Request::Unreadable`], so that it does not block its ticket.
 pub(crate) fn inbox_entry(source_id: String, json: &[u8]) -> InboxEntry {
     saved::decode(json).unwrap_or_else(|error| {
         tracing::warn!(source_id, %error, "a request in a ticket's inbox cannot be read");

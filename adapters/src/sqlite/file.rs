@@ -14,7 +14,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::SqlResult;
 
-/// `PRAGMA user_version` counts those that have run. Only ever add to the end.
+/// `PRAGMA user_version` is the number of these that have run. Only ever add to the end.
 pub(super) const MIGRATIONS: &[&str] =
     &[include_str!("migrations/1_tables.sql"), include_str!("migrations/2_unique_delivery_ids.sql")];
 
@@ -28,7 +28,7 @@ pub(super) struct DatabaseFile(Arc<Path>);
 
 impl DatabaseFile {
     pub fn new(path: &Path) -> Self {
-        // In a whole path, SQLite gives no special meaning to a name such as `:memory:` or `file:x`.
+        // Absolute, so that SQLite gives no special meaning to a name such as `:memory:` or `file:x`.
         Self(std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).into())
     }
 
@@ -82,14 +82,15 @@ impl DatabaseFile {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let db = Connection::open_with_flags(&self.0, flags)?;
         db.busy_timeout(LOCK_TIME_LIMIT)?;
-        // Or SQLite compiles a statement again whenever a new value might suggest another plan.
+        // Without this, SQLite recompiles a statement whenever a new parameter might change its plan.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         db.set_prepared_statement_cache_capacity(64);
         db.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = ON")?;
         Ok(db)
     }
 
-    /// Never opens a file that exists: closing it again would drop the locks of this process's other connections.
+    /// Creates the file, or restricts an existing one to this user. It never opens an existing file: closing that would
+    /// release the POSIX locks of this process's other connections.
     fn make_private(&self) -> io::Result<()> {
         if let Some(folder) = self.0.parent() {
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
@@ -125,7 +126,7 @@ fn switch_to_wal(db: &Connection) -> SqlResult<()> {
     }
 }
 
-/// Gives the version that it found.
+/// Runs the migrations that are due. Returns the version that the file had before.
 fn migrate(db: &mut Connection) -> SqlResult<usize> {
     let version =
         |db: &Connection| db.pragma_query_value(None, "user_version", |row| Ok(row.get::<_, u32>(0)? as usize));

@@ -1,4 +1,4 @@
-//! Events, and what is kept of them as they arrive: rows, their search terms and the tally.
+//! Stores events, and keeps the run summaries, search terms and totals up to date as they arrive.
 
 use async_trait::async_trait;
 use caf_domain::view::{RunChange, RunFilter, RunList, RunSummary, Tally, TicketRuns};
@@ -8,7 +8,7 @@ use rusqlite::Connection;
 
 use super::{Sql, SqlResult, Sqlite, bytes, integer, json, search, versioned};
 
-/// A change is a cue to read again, so a flood of them needs no full list.
+/// A change only tells the reader to reload, so the latest few are enough.
 const MOST_CHANGES: i64 = 32;
 
 #[async_trait]
@@ -64,7 +64,7 @@ impl History for Sqlite {
             Ok((counts, db.all(days, [from_day], |row| row.try_into())?))
         };
         let (counts, spend) = self.readers.read(read).await?;
-        // What a newer CAF counts besides is left out.
+        // Counts that only a newer CAF knows are left out.
         let count = |(repo, name, value): (String, String, i64)| {
             Some(((repo.try_into().ok()?, serde_json::from_str(&name).ok()?), value))
         };
@@ -109,7 +109,8 @@ pub(super) fn fold(db: &Connection, key: &TicketKey, events: &[Event]) -> SqlRes
     }
     for run in &runs.0 {
         let earlier = before.iter().find(|earlier| earlier.id == run.id);
-        // Reports and turned-away requests change the latest row's page, though not the row.
+        // Always save the latest run, to raise its revision: reports and refused requests change its page but not its
+        // summary.
         if earlier != Some(run) || !run.superseded {
             save_row(db, earlier, run)?;
         }

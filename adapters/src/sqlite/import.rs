@@ -1,7 +1,8 @@
-//! Takes over a history that is kept in the tables `pipeline_runs` and `agent_events`, and leaves those as they are.
+//! Imports the Node.js orchestrator's history from the tables `pipeline_runs` and `agent_events`, without changing
+//! them.
 //!
-//! Columns are read by name, as older files lack some. Each batch is one write with its place in the table, so an
-//! import that is cut off goes on where it was, and two processes that start together take no run twice.
+//! Columns are read by name, as older files lack some. Each batch is committed together with its position, so an
+//! interrupted import resumes, and two processes never import a run twice.
 
 use caf_domain::reports::ReviewVerdict;
 use caf_domain::{
@@ -17,7 +18,7 @@ use super::{Sql, SqlResult, Sqlite, history};
 
 const BATCH: i64 = 200;
 
-/// Stands in for the rowid once there is none left.
+/// Stored as the position once every run is imported.
 const DONE: &str = "done";
 
 impl Sqlite {
@@ -37,7 +38,7 @@ impl Sqlite {
     }
 }
 
-/// The rowid after which runs are yet to be taken over. `None` if there are no such tables, or they are done.
+/// The rowid of the last imported run. `None` if there are no such tables, or the import is done.
 fn pending_after(db: &Connection) -> SqlResult<Option<i64>> {
     let has = |table, column| db.column_exists(None, table, column);
     if !(has("pipeline_runs", "id")? && has("agent_events", "pipeline_run_id")?) {
@@ -50,7 +51,7 @@ fn pending_after(db: &Connection) -> SqlResult<Option<i64>> {
 
 fn import_batch(db: &Connection) -> SqlResult<usize> {
     let Some(after) = pending_after(db)? else { return Ok(0) };
-    // Their table may have no index by run, and gets none.
+    // `agent_events` may have no index by run, and must not be changed, so build a temporary one.
     db.execute_batch(
         "CREATE TEMP TABLE IF NOT EXISTS old_lines AS SELECT pipeline_run_id AS run, rowid AS line FROM agent_events;
          CREATE INDEX IF NOT EXISTS temp.old_lines_by_run ON old_lines (run, line)",
@@ -163,7 +164,7 @@ impl OldRun {
         })
     }
 
-    /// Each line as it was, and beside it the events that say the same.
+    /// An `Imported` event for each old line, followed by the equivalent native events.
     fn events(&self, lines: Vec<(Option<Timestamp>, AgentEvent)>) -> Vec<Event> {
         let mut attempt = lines.first().map_or(self.attempt, |(_, line)| line.attempt.unwrap_or(1));
         let mut events = vec![Event { at: self.started_at, kind: self.start(attempt) }];
@@ -175,7 +176,7 @@ impl OldRun {
                 (attempt, gate) = (later, None);
                 emit(self.start(attempt));
             }
-            let (agent, stage, its_gate) = self.cast(&line);
+            let (agent, stage, its_gate) = self.agent_stage_and_gate(&line);
             emit(EventKind::Imported(line.clone().into()));
             match &*line.event_type {
                 "start" => {
@@ -218,7 +219,7 @@ impl OldRun {
         EventKind::RunStarted { job: self.job, title: self.title.clone(), repo: self.repo.clone(), origin }
     }
 
-    fn cast(&self, line: &AgentEvent) -> (Agent, StageName, Gate) {
+    fn agent_stage_and_gate(&self, line: &AgentEvent) -> (Agent, StageName, Gate) {
         let agent = line.agent_name.parse().unwrap_or(match &*line.piv_phase {
             "plan" => Agent::Planner,
             "verify" => Agent::Validator,

@@ -29,7 +29,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 use self::file::DatabaseFile;
 use self::readers::Readers;
 #[cfg(feature = "redis")]
-pub(crate) use self::remote::News;
+pub(crate) use self::remote::StreamEntry;
 use self::writer::Writer;
 
 /// An open database. It is a [`Store`](caf_ports::Store), a [`Queue`](caf_ports::Queue), a

@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 
 use super::{Sql, SqlResult, Sqlite, history, transcripts};
 
-/// A piece of history on its way from a worker to the readers.
+/// An entry of a Redis stream, which carries history from workers to readers.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum News {
+pub(crate) enum StreamEntry {
     /// Each event is in its own versioned JSON.
     Events {
         key: TicketKey,
@@ -28,29 +28,29 @@ impl Sqlite {
         self.readers.read(|db| db.query_one("SELECT id FROM identity", [], |row| row.get(0))).await
     }
 
-    /// The position of the last news that was copied from `source`.
+    /// The position of the last entry that was copied from `source`.
     pub(crate) async fn followed_to(&self, source: &str) -> Result<Option<String>> {
         let source = source.to_owned();
         self.readers.read(move |db| position(db, &source)).await
     }
 
-    /// Records the news between two positions, and the later position, in one write. `false`, and no change, if
-    /// another follower of this file has moved on from `from` meanwhile.
-    pub(crate) async fn copy_news(
+    /// Stores the entries and the new position `to` in one write. `false`, and no change, if another process has
+    /// already moved the position past `from`.
+    pub(crate) async fn copy_entries(
         &self,
         source: &str,
         from: Option<String>,
         to: &str,
-        news: Vec<News>,
+        entries: Vec<StreamEntry>,
     ) -> Result<bool> {
         let (source, to) = (source.to_owned(), to.to_owned());
         let copy = move |db: &Connection| {
             if position(db, &source)? != from {
                 return Ok(false);
             }
-            news.iter().try_for_each(|news| match news {
-                News::Events { key, events } => copy_events(db, key, events),
-                News::Chunk { conversation, text, at } => transcripts::record(db, *conversation, text, *at),
+            entries.iter().try_for_each(|entry| match entry {
+                StreamEntry::Events { key, events } => copy_events(db, key, events),
+                StreamEntry::Chunk { conversation, text, at } => transcripts::record(db, *conversation, text, *at),
             })?;
             db.run("REPLACE INTO followed VALUES (?, ?)", (&source, &to))?;
             Ok(true)

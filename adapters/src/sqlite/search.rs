@@ -1,7 +1,8 @@
 //! One index for search and every filter: for each term, the places of the rows that have it.
 //!
-//! A row's place orders it by its start, so a page is read from the top and costs no more as the history grows. FTS5
-//! would not do: a status is a term that nearly every row has and loses, and FTS5 steps over each loss until it merges.
+//! A row's *place* is its key, and orders it by start time. A page is read from the highest place down, so its cost
+//! does not grow with the history. FTS5 would be slower: nearly every row gains and loses each status term, and FTS5
+//! scans past those deletions until it merges them.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +40,8 @@ pub(super) fn find(db: &Connection, terms: &[String], after: Option<i64>, limit:
         let top = "SELECT place FROM runs WHERE place <= ? ORDER BY place DESC LIMIT ?";
         return db.all(top, (candidate, integer(limit)), |row| row.get(0));
     }
-    // The terms take turns to move the candidate down to their own next place, so the rarest sets the pace.
+    // A leapfrog join: each term in turn lowers the candidate to its own next place, so the rarest term bounds the
+    // work.
     let mut seek = db.prepare_cached(SEEK)?;
     let (mut found, mut agreeing) = (Vec::new(), 0);
     for term in terms.iter().cycle() {

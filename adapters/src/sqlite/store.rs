@@ -145,7 +145,7 @@ fn saved_ticket(db: &Connection, key: &str) -> SqlResult<Option<SavedTicket>> {
     db.first(find, [key], |row| Ok(SavedTicket { version: row.get(0).ok(), json: bytes(row, 1)? }))
 }
 
-/// The due time needs no change: it had come when the lease was acquired, and only a release moves it on.
+/// The due time is left alone: it has passed already, and only a release moves it.
 fn write_save(db: &Connection, key: &TicketKey, save: &Save) -> SqlResult<()> {
     let name = key.as_str();
     let count = "UPDATE schedule SET last_save = ?1 WHERE key = ?2 AND last_save < ?1";

@@ -36,8 +36,8 @@ impl Writer {
         Ok(Self { writes, changes })
     }
 
-    /// Makes `change` atomically and durably, even if the future is dropped after its first poll. When a neighbour
-    /// in its group fails, it is rolled back and run again.
+    /// Makes `change` atomically and durably, even if the future is dropped after its first poll. It may run twice: if
+    /// another write in its group fails, all are rolled back and retried.
     pub async fn write<T: Send + 'static>(
         &self,
         change: impl Fn(&Connection) -> SqlResult<T> + Send + 'static,
@@ -48,7 +48,7 @@ impl Writer {
         answer.await.map_err(|_| stopped())?
     }
 
-    /// Signals each later commit by this process, and by any other from the next write on.
+    /// Signals every later commit. Other processes' commits are watched for only once this one has made its next write.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }
@@ -128,7 +128,8 @@ impl WriterThread {
         if committed.is_ok() || group.len() == 1 {
             return self.answer(group, committed);
         }
-        // Savepoints would slow every write, and cannot tell whose pages did not fit on the disk.
+        // Retry each write alone, to find the one that failed. Savepoints would slow every write, and cannot show which
+        // one filled the disk.
         group.into_iter().for_each(|write| self.commit(vec![write]));
     }
 

@@ -28,7 +28,7 @@ pub struct Telegram {
 
 enum Item {
     Message(String),
-    /// Answered when its turn comes.
+    /// Answered once all earlier messages have been handled.
     Flush(oneshot::Sender<()>),
 }
 
@@ -48,7 +48,7 @@ impl Telegram {
         Ok(Self { outbox, wording })
     }
 
-    /// Waits until the messages so far are sent or given up, but no longer than `limit`. Says whether they were.
+    /// Waits up to `limit` for the queued messages to be sent or dropped. Returns `false` on a time-out.
     pub async fn flush(&self, limit: Duration) -> bool {
         let (done, reached) = oneshot::channel();
         let drained = async { self.outbox.send(Item::Flush(done)).await.is_ok() && reached.await.is_ok() };

@@ -11,7 +11,7 @@ use reqwest::redirect::Policy;
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
-/// A full page of the longest comments that GitHub takes fits.
+/// Large enough for a full page of GitHub's longest comments.
 const LARGEST_REPLY_MIB: usize = 32;
 
 /// The HTTP client. Clones share it, so make one and give it to every adapter.
@@ -82,7 +82,7 @@ pub(crate) fn checked_url(text: &str, setting: &str) -> Result<Url> {
     Ok(url)
 }
 
-/// A credential that is fit for a header or a path, without the spacing that a copy and paste leaves around it.
+/// Trims a credential, and checks that it can go in a header or a path.
 pub(crate) fn checked_token(token: &SecretString, variable: &str) -> Result<SecretString> {
     let token = token.expose_secret().trim();
     if token.is_empty() || !token.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
@@ -93,14 +93,14 @@ pub(crate) fn checked_token(token: &SecretString, variable: &str) -> Result<Secr
     Ok(token.into())
 }
 
-/// The value of an `Authorization` header, which no log of a request shows. `scheme` ends in its space.
+/// An `Authorization` header's value, marked so that logs hide it. `scheme` includes its trailing space.
 pub(crate) fn authorization(scheme: &str, token: &SecretString) -> Result<HeaderValue> {
     let mut value = HeaderValue::try_from(format!("{scheme}{}", token.expose_secret())).map_err(Failure::crashed)?;
     value.set_sensitive(true);
     Ok(value)
 }
 
-/// `url` with more of a path. Each of `segments` stays one, whatever it holds.
+/// `url` with `segments` appended. Each is percent-encoded, so it stays one segment.
 pub(crate) fn extended(mut url: Url, segments: &[&str]) -> Url {
     if let Ok(mut path) = url.path_segments_mut() {
         path.pop_if_empty().extend(segments);

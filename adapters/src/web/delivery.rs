@@ -11,7 +11,7 @@ use sha2::Sha256;
 
 const LONGEST_ID: usize = 128;
 
-/// Checks HMAC-SHA256 signatures. Without a secret it passes none.
+/// Checks HMAC-SHA256 signatures. Without a secret it rejects every one.
 pub(crate) struct Signatures(Option<Hmac<Sha256>>);
 
 impl Signatures {
@@ -47,7 +47,7 @@ pub(crate) fn json<'a>(headers: &dyn Headers, body: &'a [u8]) -> Result<Cow<'a, 
     payload.ok_or_else(|| Rejection::Malformed("The form has no payload field".into()))
 }
 
-/// Reads the payload as a `T`, and asks `trigger` for its trigger or for why it is none.
+/// Parses the payload as a `T`. `trigger` turns that into a trigger, or gives the reason to ignore it.
 pub(crate) fn read<T: DeserializeOwned>(
     id: &str,
     headers: &dyn Headers,
@@ -57,7 +57,7 @@ pub(crate) fn read<T: DeserializeOwned>(
     serde_json::from_str(&json(headers, body)?).map_or_else(unparsed, |payload| Ok(decoded(id, trigger(payload))))
 }
 
-/// JSON of another shape is some event that CAF does not know. Anything else is a fault.
+/// Valid JSON of another shape is an unknown event, and is ignored. Invalid JSON is rejected.
 pub(crate) fn unparsed(error: serde_json::Error) -> Result<Decoded, Rejection> {
     if error.is_data() {
         Ok(Decoded::Ignored("The payload is not of a known shape".into()))
@@ -70,7 +70,7 @@ fn not_json(error: impl std::fmt::Display) -> Rejection {
     Rejection::Malformed(format!("The body is not JSON: {error}"))
 }
 
-/// `Err` is why the delivery is no trigger.
+/// An `Err` holds the reason to ignore the delivery.
 pub(crate) fn decoded(id: &str, trigger: Result<Trigger, &str>) -> Decoded {
     match trigger {
         Ok(trigger) => Decoded::Trigger { delivery_id: id.to_owned(), trigger: Box::new(trigger) },

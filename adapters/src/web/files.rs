@@ -30,7 +30,7 @@ pub(crate) struct FileHosts<'a> {
 }
 
 impl FileHosts<'_> {
-    /// Fetches the first [`Attachment::MAX_COUNT`] at once. One last entry stands for all the rest.
+    /// Fetches the first [`Attachment::MAX_COUNT`] links concurrently. If there are more, one last entry says so.
     pub async fn download(&self, mut links: Vec<Link>) -> Vec<Attachment> {
         let rest = links.split_off(links.len().min(Attachment::MAX_COUNT));
         let fetch = async |Link { name, url }| Attachment { name, bytes: self.fetch(url).await };
@@ -53,7 +53,7 @@ impl FileHosts<'_> {
         url.origin() == self.home.origin()
     }
 
-    /// `Err` is a clause. It quotes no address, which may be signed.
+    /// An `Err` is part of a sentence for the user. It never quotes the URL, which may be signed.
     async fn fetch(&self, mut url: Url) -> Result<Vec<u8>, String> {
         for redirects in 0..=MOST_REDIRECTS {
             if !self.include(&url) {

@@ -7,8 +7,8 @@ use url::Url;
 
 use super::files::Link;
 
-/// Every address that is linked, shown as an image, held by an HTML tag or written bare: each once, in order. One in
-/// code is an example, and is left out.
+/// Every URL in a link, an image, an HTML tag or plain text, once each and in order. URLs in code are examples, and are
+/// skipped.
 pub(crate) fn in_markdown(markdown: &str) -> Vec<Link> {
     // The links that are open, with the text that each has had so far.
     let (mut links, mut open, mut in_code) = (Vec::new(), Vec::new(), false);
@@ -44,7 +44,7 @@ fn bare(text: &str) -> impl Iterator<Item = Link> {
     words.filter_map(|word| link(word[word.find("http")?..].trim_end_matches(['.', ',', ';', ':', '!', '?']), ""))
 }
 
-/// Without a `name` of its own, it goes by the end of its path.
+/// If `name` is empty, the last segment of the path is used.
 fn link(address: &str, name: &str) -> Option<Link> {
     let url = Url::parse(address).ok()?;
     let name = if name.trim().is_empty() || name == address { url.path_segments()?.next_back()? } else { name };

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::Reply;
 
-/// A longer list is refused, so that a service which pages in a circle holds nothing up for ever.
+/// A longer list is an error, so that a service whose pages loop cannot keep CAF busy for ever.
 pub(crate) const MOST_PAGES: usize = 100;
 
 const LONGEST_REASON: usize = 500;
@@ -19,7 +19,7 @@ const USUAL_HOLD: Duration = Duration::from_secs(60);
 /// The services' quotas last an hour at most.
 const LONGEST_HOLD: Duration = Duration::from_secs(3660);
 
-/// Words one service's failures, and holds its calls back while a rate limit lasts.
+/// Builds one service's error messages, and refuses calls to it while a rate limit lasts.
 pub(crate) struct Service {
     pub name: &'static str,
     pub token_variable: &'static str,
@@ -65,7 +65,7 @@ impl Service {
         }
     }
 
-    /// A success that cannot be read is most often a proxy's or a maintenance page, so it may pass.
+    /// A 2xx reply that does not parse is usually a proxy's or a maintenance page, so the failure is transient.
     pub fn parse<T: DeserializeOwned>(&self, action: &str, reply: &Reply) -> Result<T> {
         serde_json::from_slice(&reply.body).map_err(|error| self.unreadable(action, &error.to_string()))
     }
@@ -83,7 +83,7 @@ impl Service {
         if is_whole { Ok(items) } else { Err(self.endless(action)) }
     }
 
-    /// As [`Self::all_pages`], for a list that has the newest first and is of use without its end.
+    /// Like [`Self::all_pages`], for a newest-first list. If it is too long, the oldest items are dropped.
     pub async fn newest_pages<T, F>(&self, page: impl Fn(Option<String>) -> F) -> Result<Vec<T>>
     where
         F: Future<Output = Result<(Vec<T>, Option<String>)>>,

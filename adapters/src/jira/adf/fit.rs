@@ -1,8 +1,8 @@
-//! Cuts a comment to Jira's limit. Long blocks share the room that short ones leave, so a summary survives.
+//! Cuts a comment to Jira's limit. Short blocks, such as a summary, stay whole, and long ones share the remaining room.
 
 use super::Node;
 
-/// Jira takes 32,767 characters. Counting the JSON's bytes holds however it counts them.
+/// Jira allows 32,767 characters. Counting the JSON's bytes is safe however Jira counts them.
 const LIMIT: usize = 32_000;
 /// With less than this for each block, it is better to leave the last ones out.
 const SMALLEST_SHARE: usize = 2000;
@@ -36,7 +36,7 @@ fn size(node: &Node) -> usize {
     serde_json::to_vec(node).expect("a node holds only strings and numbers").len() + 1
 }
 
-/// The largest size to which the larger of `sizes` can be cut so that all fit in `room`.
+/// The largest cap on each of `sizes` with which their sum fits in `room`.
 fn fair_share(sizes: &mut [usize], mut room: usize) -> usize {
     sizes.sort_unstable();
     for (index, size) in sizes.iter().enumerate() {
@@ -49,7 +49,7 @@ fn fair_share(sizes: &mut [usize], mut room: usize) -> usize {
     LIMIT
 }
 
-/// As much of `node` as fits in `room` bytes, unless that is nothing.
+/// The start of `node` that fits in `room` bytes. `None` if nothing fits.
 fn start_of(mut node: Node, room: usize) -> Option<Node> {
     let (text, content) = (std::mem::take(&mut node.text), std::mem::take(&mut node.content));
     let mut room = room.checked_sub(size(&node) + r#","content":[]"#.len())?;

@@ -102,7 +102,7 @@ fn children(node: &Node) -> String {
 
 fn marked(node: &Node) -> String {
     let mark = |kind| node.marks.iter().find(|mark| mark.kind == kind);
-    // Markdown's marks must touch the words.
+    // Emphasis markers must be next to the text, so surrounding spaces go outside them.
     let core = node.text.trim();
     let Some((before, after)) = node.text.split_once(core).filter(|_| !core.is_empty()) else {
         return node.text.clone();

@@ -1,4 +1,5 @@
-//! Markdown to blocks. Jira refuses a whole document for one misplaced node, so what it does not nest is flattened.
+//! Converts Markdown to blocks. Jira rejects a whole document for one misplaced node, so nesting that it forbids is
+//! flattened.
 
 use std::mem::take;
 
@@ -118,7 +119,8 @@ impl Writer {
         self.open.last_mut().map_or(&mut self.done, |parent| &mut parent.content).push(block);
     }
 
-    /// A table stands only at the top. A quotation is parted around it, and in a list each row becomes a line.
+    /// Jira allows a table only at the top level. A quotation is split around it, and in a list each row becomes a
+    /// line.
     fn add_table(&mut self, table: Node) {
         match &mut self.open[..] {
             [] => self.done.push(table),
@@ -161,7 +163,7 @@ impl Writer {
             if number > 0 {
                 self.inline(Node::new("hardBreak"));
             }
-            // Jira makes no links of its own in what comes through its API.
+            // Jira does not turn bare URLs into links when they come through its API.
             while let Some((before, address, after)) = split_at_address(line) {
                 self.piece(before, marks.clone(), None);
                 self.piece(address, marks.clone(), Some(address));

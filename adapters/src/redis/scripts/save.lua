@@ -1,4 +1,4 @@
--- The due time needs no change: it had come when the lease was acquired, and only a release moves it on.
+-- The due time is left alone: it has passed already, and only a release moves it.
 local key, token, details, json, events, head, bundle = unpack(ARGV)
 local ticket, checkpoints, save = named('ticket', key), named('checkpoints', key), cjson.decode(details)
 

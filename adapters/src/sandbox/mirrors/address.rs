@@ -4,8 +4,8 @@ use url::Url;
 
 pub const SPACES: &[char] = &[' ', '\t', '\n'];
 
-/// `value`, a list, without `user:password@` or a query in any address. `None` if one cannot be understood,
-/// or has a token in its path.
+/// Removes `user:password@` and the query from each URL in the list `value`. `None` if a URL cannot be parsed, or has a
+/// token in its path.
 pub fn without_logins(value: &str, separators: &[char]) -> Option<String> {
     let item = |item: &str| {
         let word = item.trim_end_matches(separators);
@@ -16,7 +16,7 @@ pub fn without_logins(value: &str, separators: &[char]) -> Option<String> {
 
 fn without_login(word: &str) -> Option<String> {
     let Some(scheme_end) = word.find("://") else {
-        // A host may come without a scheme, and a variable would be unset.
+        // Not a URL. Drop it if it may be a host with a login, or names a variable, which the sandbox would lack.
         return (word.starts_with('/') || !word.contains(['@', '?', '$'])).then(|| word.to_owned());
     };
     // uv lets an index have a name: `name=https://...`.
@@ -38,7 +38,7 @@ fn without_login(word: &str) -> Option<String> {
     Some(format!("{name}{address}"))
 }
 
-/// Some mirrors take their token as a part of the path. Names are in one case, or have no digits.
+/// Some mirrors take a token as a path segment. Unlike a name, it is long hex, or mixes both cases with digits.
 pub fn looks_like_token(part: &str) -> bool {
     let is_mixed = [char::is_uppercase, char::is_lowercase, char::is_numeric].iter().all(|kind| part.contains(kind));
     let is_hex = part.len() >= 32 && part.chars().all(|c| c.is_ascii_hexdigit());

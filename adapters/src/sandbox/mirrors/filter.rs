@@ -13,7 +13,7 @@ const CERTIFICATE_KEYS: [&str; 5] = ["cafile", "cainfo", "cert", "caFilePath", "
 
 #[derive(Clone, Copy)]
 pub enum Format {
-    /// A key and its value on each line, with this between them.
+    /// One key and value per line, separated by this character.
     Lines(char),
     /// As Python reads it: sections, and values that go on in indented lines.
     Ini,
@@ -32,7 +32,7 @@ impl Filter {
         Self { home, certificates: BTreeSet::new() }
     }
 
-    /// One file with what `texts` say about `keys`, later texts winning. `None` if they say nothing.
+    /// Merges the `keys` of `texts` into one file, later texts winning. `None` if they set none of them.
     pub fn rewrite(&mut self, texts: &[String], format: Format, keys: &str) -> Option<String> {
         let text = match format {
             Format::Lines(between) => {
@@ -96,7 +96,7 @@ impl Filter {
         self.tree(&[], &Value::Object(tables.flatten().collect()), keys)
     }
 
-    /// What is kept of `tree`, which is found at `path`. The items of a list share its path.
+    /// Filters `tree`, which is at `path` in the file. A list's items have the list's own path.
     fn tree(&mut self, path: &[&str], tree: &Value, keys: &str) -> Option<Value> {
         match tree {
             Value::Object(fields) => {
@@ -114,7 +114,7 @@ impl Filter {
         }
     }
 
-    /// What is kept of the setting at `path`.
+    /// The value to write for the setting at `path`, or `None` to drop it.
     fn value(&mut self, path: &[&str], value: &str, keys: &str) -> Option<String> {
         if !is_listed(path, keys) {
             return None;

@@ -1,6 +1,7 @@
 //! The person's package mirrors, without their logins.
 //!
-//! No settings file of theirs is passed on. Each is read once, and written anew with only the keys that are listed here.
+//! The user's settings files are never passed on. Each is read once, and a copy is written with only the keys listed
+//! here.
 
 mod address;
 mod filter;
@@ -23,12 +24,12 @@ const REMOVABLE_MODULES: &str = "-modcacherw";
 
 /// A settings file that is written for confined processes.
 struct Settings {
-    /// In a process's own home.
+    /// Its path in the private home.
     place: &'static str,
-    /// Where the person's are, each with more say than those before it. `$NAME` is a variable.
+    /// The user's own files, later ones overriding earlier ones. `$NAME` is a variable.
     sources: &'static [&'static str],
     format: Format,
-    /// Globs. A dot leads into a table or a section.
+    /// Globs of the keys to keep. A dot separates a table or section from its keys.
     keys: &'static str,
 }
 
