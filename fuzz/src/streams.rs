@@ -57,7 +57,7 @@ fn conversation(text: &str, piece: usize, redactor: &Redactor) -> String {
     let show = |lines: &str| shown.lock().expect("nobody else has it").push_str(lines);
     let mut stream = stream::Stream::new(&show, redactor);
     text.as_bytes().chunks(piece).for_each(|bytes| stream.feed(bytes));
-    show(&format!("{:?}", stream.finish().last_word().map(events::Conclusion::is_success)));
+    show(&format!("{:?}", stream.finish().final_result().map(events::ResultEvent::is_success)));
     shown.into_inner().expect("nobody else has it")
 }
 

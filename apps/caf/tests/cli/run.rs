@@ -76,6 +76,17 @@ fn without_a_terminal_questions_and_approval_go_through_resume() {
 }
 
 #[test]
+fn a_resume_overrides_only_the_commands_that_it_gives() {
+    let shell = Shell::new();
+    shell.caf(&["run", "A vague export", "--setup", "touch set-up", "--check", "test -f old-check"]).with_code(2);
+    let resume = ["run", "--resume", "LOCAL-1", "--answer", "Q-1: semicolons", "--check", "test -f set-up"];
+
+    let said = shell.caf(&resume).with_code(0).to_string();
+
+    assert!(said.contains("touch set-up") && said.contains("test -f set-up") && !said.contains("old-check"), "{said}");
+}
+
+#[test]
 fn a_resume_reads_the_files_that_the_first_release_wrote() {
     let shell = Shell::new();
     shell.caf(&["run", "A vague export"]).with_code(2);
