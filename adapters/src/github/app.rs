@@ -1,4 +1,6 @@
 //! A GitHub App's installation tokens: one per repository, each good for an hour.
+//!
+//! octocrab's own token cache is not used. It takes no Client ID, and hides the expiry that the redactor needs.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,12 +8,11 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_lc_rs::rand::SystemRandom;
-use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use caf_domain::{Failure, Redactor, RepoName, Timestamp};
 use caf_ports::{Clock, Result, SystemClock};
 use http::{Method, StatusCode};
+use jsonwebtoken::{Algorithm, Header};
+use octocrab::auth::{EncodingKey, create_jwt};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
@@ -22,19 +23,19 @@ use crate::token::{Tokens, forms};
 use crate::web::values::DateTime;
 use crate::web::{Reply, checked_token};
 
-/// GitHub can reject a token that is this new, and take it a moment later. Another would be newer still.
-const SETTLING: Duration = Duration::from_secs(5);
+/// GitHub may reject a token this new and accept it a moment later, so replacing it would not help.
+const PROPAGATION_DELAY: Duration = Duration::from_secs(5);
 
 pub(super) struct App {
     transport: Arc<Transport>,
     id: String,
-    key: RsaKeyPair,
+    key: EncodingKey,
     redactor: Redactor,
-    /// By lower-case name. Each has its own lock, so that calls made together share one renewal.
-    tokens: std::sync::Mutex<BTreeMap<String, Arc<Mutex<Option<Minted>>>>>,
+    /// By lower-case repository name. Each has its own lock, so that concurrent calls share one renewal.
+    tokens: std::sync::Mutex<BTreeMap<String, Arc<Mutex<Option<InstallationToken>>>>>,
 }
 
-struct Minted {
+struct InstallationToken {
     token: SecretString,
     at: Timestamp,
     expires: Timestamp,
@@ -42,7 +43,9 @@ struct Minted {
 
 impl App {
     pub fn new(transport: Arc<Transport>, id: &str, pem: &SecretString, redactor: Redactor) -> Result<Self> {
-        let key = parse_key(pem.expose_secret()).ok_or_else(|| {
+        // A public key parses too, so only signing shows that this one is usable.
+        let key = EncodingKey::from_rsa_pem(pem.expose_secret().as_bytes()).ok();
+        let key = key.filter(|key| jwt(id, key).is_ok()).ok_or_else(|| {
             Failure::refused(
                 "The GitHub App's private key is not an RSA key in PEM without a passphrase. Give the whole .pem file \
                  from the App's settings, with its BEGIN and END lines.",
@@ -62,7 +65,7 @@ impl App {
         Ok(format!("{}[bot]", self.transport.json::<Named>(ACTION, &reply)?.slug))
     }
 
-    async fn mint(&self, repo: &RepoName) -> Result<Minted> {
+    async fn mint(&self, repo: &RepoName) -> Result<InstallationToken> {
         #[derive(Deserialize)]
         struct Installation {
             id: u64,
@@ -84,27 +87,21 @@ impl App {
         }
         let installation = self.transport.json::<Installation>(ACTION, &reply)?.id.to_string();
         let url = self.transport.url(&["app", "installations", &installation, "access_tokens"]);
-        let reply = self.send(Request::new(Method::POST, url).json(&json!({"repositories": [repo.name()]}))).await?;
+        let reply = self.send(Request::new(Method::POST, url).json(json!({"repositories": [repo.name()]}))).await?;
         let Granted { token, expires_at: DateTime(expires) } = self.transport.json(ACTION, &reply)?;
         let (token, at) = (checked_token(&token, "The token that GitHub gave")?, SystemClock.now());
         self.redactor.learn_expiring(forms(&token), expires, at);
-        Ok(Minted { token, at, expires })
+        Ok(InstallationToken { token, at, expires })
     }
 
-    /// As the App itself, which may do little but ask for tokens.
+    /// Sends a request with the App's JWT, which allows little more than asking for tokens.
     async fn send(&self, request: Request) -> Result<Reply> {
-        // GitHub allows ten minutes, and its clock may differ from ours either way.
-        let now = SystemClock.now().0 / 1000;
-        let parts = [json!({"alg": "RS256", "typ": "JWT"}), json!({"iss": self.id, "iat": now - 60, "exp": now + 300})];
-        let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        let mut signature = vec![0; self.key.public_modulus_len()];
-        self.key
-            .sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signed.as_bytes(), &mut signature)
-            .map_err(|_| Failure::crashed("The GitHub App's private key could not sign."))?;
-        self.transport.send(&request, &format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)).into()).await
+        let jwt =
+            jwt(&self.id, &self.key).map_err(|_| Failure::crashed("The GitHub App's private key could not sign."))?;
+        self.transport.send(&request, &jwt.into()).await
     }
 
-    fn slot(&self, repo: &RepoName) -> Arc<Mutex<Option<Minted>>> {
+    fn slot(&self, repo: &RepoName) -> Arc<Mutex<Option<InstallationToken>>> {
         let mut tokens = self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
         tokens.entry(repo.to_string().to_ascii_lowercase()).or_default().clone()
     }
@@ -116,7 +113,7 @@ impl Tokens for App {
         let slot = self.slot(repo);
         let (mut held, now) = (slot.lock().await, SystemClock.now());
         let usable = held.as_ref().filter(|minted| now < minted.expires);
-        // With ten minutes of its hour left, a token still outlasts a push.
+        // Renew after five sixths of its life: the ten minutes left are still enough for a push.
         if let Some(minted) = usable.filter(|minted| now < minted.at + minted.expires.since(minted.at) * 5 / 6) {
             return Ok(minted.token.clone());
         }
@@ -129,8 +126,8 @@ impl Tokens for App {
     async fn rejected(&self, repo: &RepoName, token: &SecretString) -> bool {
         let slot = self.slot(repo);
         let mut held = slot.lock().await;
-        let is_it = |minted: &Minted| minted.token.expose_secret() == token.expose_secret();
-        held.take_if(|minted| is_it(minted) && minted.at + SETTLING < SystemClock.now());
+        let is_it = |minted: &InstallationToken| minted.token.expose_secret() == token.expose_secret();
+        held.take_if(|minted| is_it(minted) && minted.at + PROPAGATION_DELAY < SystemClock.now());
         !held.as_ref().is_some_and(is_it)
     }
 }
@@ -141,9 +138,12 @@ impl fmt::Debug for App {
     }
 }
 
-/// GitHub hands out PKCS#1, and many tools convert that to PKCS#8.
-fn parse_key(pem: &str) -> Option<RsaKeyPair> {
-    let body: String = pem.split("-----").nth(2)?.split_whitespace().collect();
-    let der = BASE64_STANDARD.decode(body).ok()?;
-    RsaKeyPair::from_der(&der).or_else(|_| RsaKeyPair::from_pkcs8(&der)).ok()
+/// The token with which the App authenticates as itself. `id` is its App ID or its Client ID.
+fn jwt(id: &str, key: &EncodingKey) -> jsonwebtoken::errors::Result<String> {
+    if let Ok(app_id) = id.parse::<u64>() {
+        return create_jwt(app_id.into(), key);
+    }
+    // octocrab takes only the numeric App ID. GitHub allows ten minutes, and its clock may differ from ours.
+    let now = SystemClock.now().0 / 1000;
+    jsonwebtoken::encode(&Header::new(Algorithm::RS256), &json!({"iss": id, "iat": now - 60, "exp": now + 300}), key)
 }

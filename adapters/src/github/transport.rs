@@ -1,8 +1,8 @@
-//! Carries a request to GitHub's API under whichever credential it is given.
+//! Sends a request to GitHub's API with a given token.
 
 use caf_domain::Failure;
 use caf_ports::Result;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::header::ACCEPT;
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use octocrab::Octocrab;
 use secrecy::SecretString;
@@ -13,15 +13,15 @@ use url::Url;
 
 use super::refusal;
 use crate::web::service::Service;
-use crate::web::{Http, Reply, authorization, checked_url, extended};
+use crate::web::{Http, Reply, checked_url, extended};
 
 const MOST_REDIRECTS: usize = 3;
-/// octocrab names none when it is given a client.
+/// octocrab sends no version header of its own over reqwest.
 const API_VERSION: &str = "2022-11-28";
 
 pub(super) struct Transport {
     pub service: Service,
-    /// GraphQL has a quota of its own, whose end must not hold up a cancel.
+    /// GraphQL has its own rate limit. Hitting it must not block REST calls, which a cancel needs.
     pub graphql: Service,
     pub http: Http,
     pub base: Url,
@@ -32,32 +32,32 @@ pub(super) struct Request {
     method: Method,
     url: Url,
     header: Option<(HeaderName, String)>,
-    body: String,
+    body: Option<Value>,
 }
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, header: None, body: String::new() }
+        Self { method, url, header: None, body: None }
     }
 
     pub fn header(self, header: Option<(HeaderName, &str)>) -> Self {
         Self { header: header.map(|(name, value)| (name, value.to_owned())), ..self }
     }
 
-    pub fn json(self, body: &Value) -> Self {
-        Self { body: body.to_string(), ..self.header(Some((CONTENT_TYPE, "application/json"))) }
+    pub fn json(self, body: Value) -> Self {
+        Self { body: Some(body), ..self }
     }
 }
 
 impl Transport {
-    /// Failures call the credential `credential_name`.
+    /// `credential_name` is what error messages call the credential.
     pub fn new(http: &Http, api_url: &str, credential_name: &'static str) -> Result<Self> {
         let [service, graphql] = [(); 2].map(|()| Service::new("GitHub", credential_name));
         let base = checked_url(api_url, "github.apiUrl")?;
         Ok(Self { service, graphql, http: http.clone(), base, octocrab: OnceCell::new() })
     }
 
-    /// Each part of `path` stays one segment, whatever it holds.
+    /// Each item of `path` is percent-encoded, so it stays one segment.
     pub fn url(&self, path: &[&str]) -> Url {
         extended(self.base.clone(), path)
     }
@@ -70,23 +70,21 @@ impl Transport {
         extended(url, &["graphql"])
     }
 
-    /// Any reply but a rate limit.
+    /// Returns any reply except a rate limit, which is an error.
     ///
     /// Follows the redirects of a renamed repository with the same method and body, which an HTTP client would not.
     pub async fn send(&self, request: &Request, token: &SecretString) -> Result<Reply> {
         let quota = if request.url == self.graphql_url() { &self.graphql } else { &self.service };
         quota.ready()?;
         let octocrab = self.octocrab.get_or_try_init(async || self.connect()).await?;
+        let octocrab = octocrab.user_access_token(token.clone()).map_err(Failure::crashed)?;
         let (mut url, mut redirects) = (request.url.clone(), 0);
         loop {
             let mut builder = http::Request::builder().method(&request.method).uri(url.as_str());
             if let Some((name, value)) = &request.header {
                 builder = builder.header(name, value);
             }
-            let builder = builder
-                .header(AUTHORIZATION, authorization("Bearer ", token)?)
-                .header("x-github-api-version", API_VERSION);
-            let mut outgoing = builder.body(request.body.clone()).map_err(Failure::crashed)?;
+            let mut outgoing = octocrab.build_request(builder, request.body.as_ref()).map_err(Failure::crashed)?;
             outgoing.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("application/vnd.github+json"));
             let reply = Reply::read(self.service.name, octocrab.execute(outgoing).await).await?;
             if refusal::is_rate_limit(&reply) {
@@ -95,7 +93,7 @@ impl Transport {
             // A 302 leads to a download, which must not get the token.
             let moved = reply.head.status.is_redirection() && reply.head.status != StatusCode::FOUND;
             let location = reply.header("location").filter(|_| moved && redirects < MOST_REDIRECTS);
-            match location.and_then(|location| self.own(location)) {
+            match location.and_then(|location| self.same_origin(location)) {
                 Some(location) => (url, redirects) = (location, redirects + 1),
                 None => return Ok(reply),
             }
@@ -114,8 +112,8 @@ impl Transport {
         self.service.parse(action, reply)
     }
 
-    /// A link that GitHub gave, if the token may go there.
-    pub fn own(&self, link: &str) -> Option<Url> {
+    /// Resolves a link from GitHub. `None` if it is on another origin, which must not get the token.
+    pub fn same_origin(&self, link: &str) -> Option<Url> {
         self.base.join(link).ok().filter(|url| url.origin() == self.base.origin())
     }
 
@@ -123,6 +121,7 @@ impl Transport {
     fn connect(&self) -> Result<Octocrab> {
         let builder =
             Octocrab::builder().base_uri(self.base.origin().ascii_serialization()).map_err(Failure::crashed)?;
+        let builder = builder.add_header(HeaderName::from_static("x-github-api-version"), API_VERSION.into());
         builder.build_with_reqwest(self.http.client(&self.base)?).map_err(Failure::crashed)
     }
 }

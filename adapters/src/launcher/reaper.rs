@@ -1,4 +1,4 @@
-//! A process between us and a hostile program, which adopts all that the program starts and in the end kills it.
+//! The parent of a hostile program. It adopts the program's orphans, and kills them all at the end.
 //!
 //! The reaper is a fork of ourselves that never execs, so it works for any program that embeds the library. We have
 //! threads, so the fork may only make system calls: it must not allocate, lock or panic.
@@ -11,7 +11,6 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::ptr::null_mut;
 
 use libc::{c_int, c_uint, pid_t};
-use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, getpgid};
 use tokio::process::{Child, Command};
 
@@ -21,7 +20,7 @@ use super::launch::Containment;
 const LIFELINE: RawFd = 0;
 const BUSY_LOCK: RawFd = 1;
 
-/// The reaper kills everything once its lifeline closes: when this is dropped, or when we die.
+/// The reaper kills everything once its lifeline, a pipe from us, closes: when this is dropped, or when we die.
 pub(super) struct Reaper {
     _lifeline: PipeWriter,
     pid: Pid,
@@ -31,14 +30,13 @@ pub(super) struct Reaper {
 impl Reaper {
     /// The child is the reaper. It exits with the program's code, once all is dead.
     pub fn spawn(mut command: Command, busy_lock: &File, containment: Containment) -> io::Result<(Child, Self)> {
-        let Containment { mut confine, wrappers, inherited, .. } = containment;
+        let Containment { mut confine, wrappers, .. } = containment;
         let (their_end, our_end) = io::pipe()?;
         let (lifeline, busy_lock) = (their_end.as_raw_fd(), busy_lock.as_raw_fd());
         // SAFETY: the closure and `confine` only make system calls, and both descriptors stay open until `spawn` returns.
         unsafe {
             command.pre_exec(move || {
                 fork_program(lifeline, busy_lock)?;
-                inherited.iter().try_for_each(|file| fcntl_setfd(file, FdFlags::empty()))?;
                 confine.as_mut().map_or(Ok(()), |confine| confine())
             });
         }
@@ -77,7 +75,6 @@ unsafe fn fork_program(lifeline: RawFd, busy_lock: RawFd) -> io::Result<()> {
             libc::dup2(lifeline, LIFELINE);
             libc::dup2(busy_lock, BUSY_LOCK);
             close_from(2);
-            super::heap::shed();
             let code = await_end(program);
             kill_descendants(program);
             libc::_exit(code);
@@ -104,7 +101,7 @@ unsafe fn close_from(first: RawFd) {
     }
 }
 
-/// Buries orphans until the program ends or the lifeline closes, and gives the code to exit with.
+/// Reaps orphans until the program ends or the lifeline closes. Returns the code to exit with.
 fn await_end(program: pid_t) -> c_int {
     // SAFETY: system calls on local values of the sizes given; `sigemptyset` fills the set before it is read.
     unsafe {
@@ -130,7 +127,8 @@ fn await_end(program: pid_t) -> c_int {
     }
 }
 
-/// Each death hands us the dead one's children, so killing our own until none is left kills all.
+/// We adopt the children of each process that dies, so killing our own children until none is left kills every
+/// descendant.
 fn kill_descendants(program: pid_t) {
     // SAFETY: system calls on a local buffer of the size given.
     unsafe {

@@ -1,17 +1,26 @@
 //! What the Redis engine needs of SQLite: its identity as a store, and a place to copy history to.
 
-use caf_domain::{Event, TicketKey, Timestamp, UniqueId};
+use caf_domain::{TicketKey, Timestamp, UniqueId, saved};
 use caf_ports::Result;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::{Sql, SqlResult, Sqlite, history, transcripts};
 
-/// A piece of history on its way from a worker to the readers.
+/// An entry of a Redis stream, which carries history from workers to readers.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum News {
-    Events { key: TicketKey, events: Vec<Event> },
-    Chunk { conversation: UniqueId, text: String, at: Timestamp },
+pub(crate) enum StreamEntry {
+    /// Each event is in its own versioned JSON.
+    Events {
+        key: TicketKey,
+        events: Vec<Box<RawValue>>,
+    },
+    Chunk {
+        conversation: UniqueId,
+        text: String,
+        at: Timestamp,
+    },
 }
 
 impl Sqlite {
@@ -19,35 +28,48 @@ impl Sqlite {
         self.readers.read(|db| db.query_one("SELECT id FROM identity", [], |row| row.get(0))).await
     }
 
-    /// The position of the last news that was copied from `source`.
+    /// The position of the last entry that was copied from `source`.
     pub(crate) async fn followed_to(&self, source: &str) -> Result<Option<String>> {
         let source = source.to_owned();
         self.readers.read(move |db| position(db, &source)).await
     }
 
-    /// Records the news between two positions, and the later position, in one write. `false`, and no change, if
-    /// another follower of this file has moved on from `from` meanwhile.
-    pub(crate) async fn copy_news(
+    /// Stores the entries and the new position `to` in one write. `false`, and no change, if another process has
+    /// already moved the position past `from`.
+    pub(crate) async fn copy_entries(
         &self,
         source: &str,
         from: Option<String>,
         to: &str,
-        news: Vec<News>,
+        entries: Vec<StreamEntry>,
     ) -> Result<bool> {
         let (source, to) = (source.to_owned(), to.to_owned());
         let copy = move |db: &Connection| {
             if position(db, &source)? != from {
                 return Ok(false);
             }
-            news.iter().try_for_each(|news| match news {
-                News::Events { key, events } => history::record(db, key, events),
-                News::Chunk { conversation, text, at } => transcripts::record(db, *conversation, text, *at),
+            entries.iter().try_for_each(|entry| match entry {
+                StreamEntry::Events { key, events } => copy_events(db, key, events),
+                StreamEntry::Chunk { conversation, text, at } => transcripts::record(db, *conversation, text, *at),
             })?;
             db.run("REPLACE INTO followed VALUES (?, ?)", (&source, &to))?;
             Ok(true)
         };
         self.writer.write(copy).await
     }
+}
+
+/// An event that cannot be read is copied too: the stream drops old entries, and a later build may be able to read it.
+fn copy_events(db: &Connection, key: &TicketKey, events: &[Box<RawValue>]) -> SqlResult<()> {
+    let mut readable = Vec::new();
+    for json in events {
+        history::append(db, key, json.get())?;
+        match saved::decode(json.get()) {
+            Ok(event) => readable.push(event),
+            Err(error) => tracing::warn!(ticket = %key, %error, "an event is left out of its run's summary"),
+        }
+    }
+    history::fold(db, key, &readable)
 }
 
 fn position(db: &Connection, source: &str) -> SqlResult<Option<String>> {

@@ -24,7 +24,6 @@ mod close;
 mod context;
 mod history;
 mod inbox;
-mod migrations;
 mod outbox;
 mod publish;
 mod requests;

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::activity::Activity;
 use super::context::{Changes, Context};
+use super::requests;
 use super::step::{Next, Outcome, Step};
 use super::ticket_state::TicketState;
-use super::{migrations, requests};
 use crate::reports::Question;
+use crate::saved::{self, TICKET_MIGRATIONS};
 use crate::state::{Stop, TicketStatus};
 use crate::{Baseline, CommitId, InboxEntry, Project, PullRequest, Request, TicketKey, Timestamp, Usd};
 
@@ -59,7 +60,7 @@ pub enum Signal<'a> {
 
 impl Ticket {
     /// The version of the saved form.
-    pub const VERSION: u32 = migrations::VERSION;
+    pub const VERSION: u32 = TICKET_MIGRATIONS.len() as u32 + 1;
 
     /// `seed` should be random: the ids of the ticket's comments and conversations derive from it.
     pub fn new(key: TicketKey, seed: u64) -> Self {
@@ -68,10 +69,8 @@ impl Ticket {
 
     /// Reads the JSON that was saved under this [`Ticket::VERSION`], or an earlier one.
     pub fn from_saved(version: u32, json: &str) -> serde_json::Result<Self> {
-        if version >= Self::VERSION {
-            return serde_json::from_str(json);
-        }
-        serde_json::from_value(migrations::upgrade(version, serde_json::from_str(json)?))
+        let due = TICKET_MIGRATIONS.get(version.saturating_sub(1) as usize..).unwrap_or_default();
+        saved::migrate(json.as_bytes(), due)
     }
 
     /// The only way to change a ticket.

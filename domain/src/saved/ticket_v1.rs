@@ -1,4 +1,4 @@
-//! From version 1, which release 0.1.0 saved, to version 2.
+//! Takes a ticket from version 1, which release 0.1.0 saved, to version 2.
 //!
 //! Version 1 kept a run's data in a `case`, with its own copy of the ticket's `record`. It judged by exit codes.
 
