@@ -58,6 +58,54 @@ fn the_domain_does_no_io() {
     }
 }
 
+/// Each source file under this folder of `domain/src`, by its module path, such as `machine::stages::plan`.
+fn modules(folder: &str) -> BTreeMap<String, String> {
+    let mut found = BTreeMap::new();
+    for entry in fs::read_dir(workspace().join("domain/src").join(folder)).unwrap() {
+        let path = entry.unwrap().path();
+        let name = format!("{folder}/{}", path.file_stem().unwrap().display());
+        if path.is_dir() {
+            found.extend(modules(&name));
+        } else {
+            found.insert(name.trim_end_matches("/mod").replace('/', "::"), fs::read_to_string(path).unwrap());
+        }
+    }
+    found
+}
+
+#[test]
+fn the_machine_has_no_import_cycle() {
+    let sources = modules("machine");
+    let imports = |module: &String| -> BTreeSet<String> {
+        let parent = module.rsplit_once("::").map_or("", |(parent, _)| parent);
+        let line_imports = |line: &str| {
+            let child = line.strip_prefix("mod ").map(|rest| (module.as_str(), rest));
+            let sibling = line.strip_prefix("use super::").map(|rest| (parent, rest));
+            let (from, rest) =
+                child.or(sibling).or(line.strip_prefix("use crate::machine::").map(|it| ("machine", it)))?;
+            let path = format!("{from}::{}", rest.split([':', ';']).next()?);
+            // Anything but a module is an item of `from` itself.
+            Some(if sources.contains_key(&path) { path } else { from.to_owned() })
+        };
+        sources[module].lines().filter_map(line_imports).collect()
+    };
+    let mut left: BTreeMap<_, _> = sources.keys().map(|module| (module, imports(module))).collect();
+    assert!(left[&"machine::run".to_owned()].contains("machine::publish"));
+    while let Some((&leaf, _)) = left.iter().find(|(_, used)| used.iter().all(|used| !left.contains_key(used))) {
+        left.remove(leaf);
+    }
+    assert!(left.is_empty(), "a cycle runs through some of {left:#?}");
+}
+
+#[test]
+fn state_and_text_do_not_reach_into_the_machine() {
+    for (folder, banned) in [("state", &["machine::", "text::"][..]), ("text", &["machine::"])] {
+        for (module, source) in modules(folder) {
+            assert!(!banned.iter().any(|path| source.contains(path)), "{module} uses one of {banned:?}");
+        }
+    }
+}
+
 #[test]
 fn the_diagram_is_the_route_table() {
     let page = fs::read_to_string(workspace().join("docs/architecture.md")).unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caf_domain::{
-    AgentSetup, BaseTrial, CheckPlan, CommandEnd, CommitId, Examined, Failure, Outcome, Revision, toolchain,
+    AgentSetup, BaseTrial, CheckPlan, CommandEnd, CommitId, Examined, Failure, Outcome, SetupStep, toolchain,
 };
 use caf_ports::{CancellationToken, Result};
 use tokio::time::{Instant, timeout};
@@ -37,21 +37,24 @@ impl InCheckout<'_> {
         }
         let sources = checkout.sources(self.work, Arc::new(toolchain::is_input)).await?;
         let setup = AgentSetup::new(self.project, &sources, &commands.runner.tools().await);
-        let mut succeeded = Vec::new();
-        while let Some((revision, command)) = setup.next(&succeeded) {
+        let (mut earlier, mut last_run) = (Vec::new(), None);
+        loop {
+            let (revision, command) = match setup.next(&earlier) {
+                SetupStep::Run(revision, command) => (revision, command),
+                SetupStep::Done => break,
+                SetupStep::Failed => return Ok(last_run.map(Outcome::SetupFailed)),
+            };
             checkout.reset(self.work, revision).await?;
             let activity = format!("the set-up for the agents: {}", command.script);
             let run = commands.run(checkout.site(), command, &activity, self.stop).await?.run;
             self.opened.setup_took += run.took;
-            succeeded.push(run.end == CommandEnd::Exited(0));
             if self.stop.is_cancelled() {
                 return Ok(Some(Outcome::Interrupted));
             }
-            if revision == Revision::Base && run.end != CommandEnd::Exited(0) {
-                return Ok(Some(Outcome::SetupFailed(run)));
-            }
+            earlier.push((revision, run.end == CommandEnd::Exited(0)));
+            last_run = Some(run);
         }
-        if !succeeded.is_empty() {
+        if !earlier.is_empty() {
             checkout.mark_set_up().await?;
         }
         self.opened.is_set_up = true;

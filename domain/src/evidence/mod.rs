@@ -23,4 +23,4 @@ pub use examination::{Examination, Examined};
 pub use findings::{CheckResult, Evidence, Finding, Listed, Reason, RedTest, TestChange, TestChangeKind, Warning};
 pub use log::{CheckLog, Need};
 pub use plan::CheckPlan;
-pub use setup::AgentSetup;
+pub use setup::{AgentSetup, SetupStep};

@@ -11,6 +11,14 @@ pub struct AgentSetup {
     has_credentials: bool,
 }
 
+pub enum SetupStep<'a> {
+    /// Check this revision out, and run the command.
+    Run(Revision, &'a ShellCommand),
+    Done,
+    /// The last command failed on the base, so no agent is to be paid.
+    Failed,
+}
+
 impl AgentSetup {
     pub fn new(project: &Project, sources: &Sources, tools: &Tools) -> Self {
         let command = |files, purpose| {
@@ -26,16 +34,18 @@ impl AgentSetup {
         }
     }
 
-    /// What to run next, given whether each earlier run succeeded.
-    pub fn next(&self, succeeded: &[bool]) -> Option<(Revision, &ShellCommand)> {
-        let on_base = self.on_base.as_ref().map(|command| (Revision::Base, command));
-        let on_work = self.on_work.as_ref().map(|command| (Revision::Head, command));
-        match succeeded {
-            // Only the base is given the credentials that private packages need.
-            _ if self.has_credentials => on_base.into_iter().chain(on_work).nth(succeeded.len()),
+    /// What to do next, given each earlier run's revision and whether it succeeded.
+    pub fn next(&self, earlier: &[(Revision, bool)]) -> SetupStep<'_> {
+        let on_base = self.on_base.as_ref().map(|command| SetupStep::Run(Revision::Base, command));
+        let on_work = self.on_work.as_ref().map(|command| SetupStep::Run(Revision::Head, command));
+        let step = match earlier {
+            [.., (Revision::Base, false)] => Some(SetupStep::Failed),
+            // Only the base is given the credentials that private packages need, so it goes first.
+            _ if self.has_credentials => on_base.into_iter().chain(on_work).nth(earlier.len()),
             [] => on_work.or(on_base),
-            [false] if on_work.is_some() => on_base,
+            [(Revision::Head, false)] => on_base,
             _ => None,
-        }
+        };
+        step.unwrap_or(SetupStep::Done)
     }
 }

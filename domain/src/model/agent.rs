@@ -66,8 +66,8 @@ impl FromStr for Agent {
 pub struct AgentCall {
     pub agent: Agent,
     pub prompt: String,
-    /// The agent finished without a usable report. This asks for it, and is all that a conversation which goes on is
-    /// told. `prompt` holds it too.
+    /// Asks again for a report that the agent left missing or unclear. A runner that continues the conversation sends
+    /// only this. It is also part of `prompt`.
     pub reminder: Option<String>,
     /// The same for every attempt at one task, so that a later attempt can go on where the last was cut off.
     pub conversation: UniqueId,
@@ -91,8 +91,7 @@ pub enum Access {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentExit {
     pub end: AgentEnd,
-    /// As the CLI reports it: when `continued`, that includes the earlier attempts that reported theirs. Zero if it
-    /// reported none.
+    /// As the CLI reports it, or zero if it did not. When `continued`, it includes the conversation's earlier attempts.
     pub cost: Cost,
     /// It went on with the conversation of an earlier attempt.
     pub continued: bool,

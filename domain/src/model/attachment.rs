@@ -33,12 +33,12 @@ impl Attachment {
     /// From the checkout's root. Nothing in `.git` can be committed.
     pub const FOLDER: &str = ".git/attachments/";
 
-    /// Stands for all of a ticket's, when they cannot be listed.
+    /// A placeholder for a ticket whose attachments cannot be listed.
     pub fn unlisted(failure: Failure) -> Self {
         Self { name: "(all of them)".into(), bytes: Err(failure.message) }
     }
 
-    /// Names the ticket's `number`th attachment after what its bytes are, whatever it claims to be.
+    /// Picks a file name for the ticket's `number`th attachment. The type comes from its bytes, not from its name.
     pub fn file(&self, number: usize) -> StoredAttachment {
         let extension = self.bytes.as_deref().map_err(String::clone).and_then(|bytes| match bytes {
             [0x89, b'P', b'N', b'G', ..] => Ok("png"),

@@ -24,7 +24,7 @@ impl ShellCommand {
 /// Where a command's results for single tests are found.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ReportSource {
-    /// The command is one of the suite's, and runs in `dir`, from the repository's root.
+    /// A known test runner, started in `dir`, which is relative to the repository's root.
     Runner { suite: Suite, dir: String },
     /// The JUnit XML files that match these globs, from the repository's root, and that this command wrote.
     JUnit { globs: Vec<String> },
@@ -52,7 +52,7 @@ impl From<CommandRun> for CommandOutput {
     }
 }
 
-/// Decides which of the project's variables a command gets. Neither gets the model credential.
+/// Decides which of the project's variables a command gets. No command gets the model credential.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// `passEnv` and `hooks.setupEnv`.

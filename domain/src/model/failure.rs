@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Timestamp;
 
-/// Why an effect did not happen. Adapters class it; only the domain decides what follows.
+/// Why an effect did not happen. Adapters classify it; only the domain decides what follows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: FailureKind,

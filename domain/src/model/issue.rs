@@ -76,7 +76,7 @@ pub enum Voice {
     Person,
     /// A bot, an integration, or somebody from outside the tracker's organisation.
     Bot,
-    /// It bears CAF's mark. A personal token posts as its owner, so the author does not tell.
+    /// CAF's own, known by its hidden mark. The author cannot tell us, since a personal token posts as its owner.
     Caf,
 }
 

@@ -18,7 +18,7 @@ pub struct Project {
     pub setup: Option<String>,
     /// The set-up is given variables that agents must not have.
     pub setup_has_credentials: bool,
-    /// The names of the variables that its commands are given. A new one can mend a test that is red on the base.
+    /// The names of the variables that its commands get. Part of the base's cache key: a new one can fix a red test.
     pub variables: Vec<String>,
     /// Commands that every change must pass.
     pub checks: Vec<String>,

@@ -41,7 +41,7 @@ pub struct Origin {
     pub imported: Option<u32>,
 }
 
-/// What a run came to, besides its result.
+/// The details of how a run ended.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunDetails {
     /// The one thing for a person to do, as a line of Markdown.
