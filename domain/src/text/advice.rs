@@ -61,24 +61,28 @@ pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
             format!("Answer in a comment {place}, then {}.", self::resume(ticket, ticket.issue.is_none()))
         }
         Stop::Approval => {
-            format!("Read the spec, edit it on the branch if need be, then {}.", how_to_approve(ticket))
+            format!("Read the spec, edit it on the branch if needed, then {}.", how_to_approve(ticket))
         }
-        Stop::Spec(_) => format!("Say in a comment how to go on, then {resume}. The planner will read it."),
+        Stop::Spec(_) => {
+            format!("Say in a comment how to continue, then {resume}. The planner will read your comment.")
+        }
         Stop::OnlyManual => "Check the criteria by hand, then mark the pull request ready for review.".into(),
         Stop::Gate(_) | Stop::Uncommittable(_) if ticket.resumes >= project.policy.resumes => {
-            "Finish it by hand: the ticket has no resume left (`orchestration.maxOrchestrationRetries`).".into()
+            "Finish the work by hand: the ticket has no resumes left (`orchestration.maxOrchestrationRetries`).".into()
         }
         Stop::Gate(_) => {
-            format!("To send it back to the agents, {resume}. They will see what you push to the branch first.")
+            format!(
+                "To send the work back to the agents, {resume}. They will see any commits that you push before then."
+            )
         }
         Stop::Uncommittable(_) => format!("Make that part of the change by hand on the branch, then {resume}."),
-        Stop::Budget => format!("To go on with a fresh budget of {}, {resume}.", project.policy.ticket_budget),
+        Stop::Budget => format!("To continue with a fresh budget of {}, {resume}.", project.policy.ticket_budget),
         Stop::NoReview(_) => REVIEW_AGAIN.into(),
         _ if !view.may_be_suspended() => REVIEW_AGAIN.into(),
         Stop::WorkLost(_) if run.kind.fixes().is_some() => "Comment `/caf-fix-review` to try again.".into(),
         Stop::WorkLost(_) if run.kind.is_auto_fix() => "Make the change by hand.".into(),
-        Stop::Cancelled | Stop::WorkLost(_) => format!("To go on, {resume}."),
-        Stop::Setup(_) | Stop::Error(_) => format!("Mend the cause, then {resume}."),
+        Stop::Cancelled | Stop::WorkLost(_) => format!("To continue, {resume}."),
+        Stop::Setup(_) | Stop::Error(_) => format!("Fix the cause, then {resume}."),
     }
 }
 
@@ -86,9 +90,9 @@ fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishErro
     let resume = resume(ticket, ticket.pull.is_some());
     match (error, stop) {
         (PublishError::Credential(_) | PublishError::TooLarge(_), _) => {
-            format!("To have the agent take it out, {resume}.")
+            format!("To have the agent remove it, {resume}.")
         }
-        (PublishError::PullClosed, _) => "If the change is still wanted, open a pull request from that branch.".into(),
+        (PublishError::PullClosed, _) => "If the change is still wanted, open a pull request from CAF's branch.".into(),
         (PublishError::Conflict { branch, .. }, _) if run.kind.is_follow_up() => {
             format!("If the change is still wanted, merge `{branch}` into `{}` by hand.", run.key.branch())
         }
@@ -96,9 +100,11 @@ fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishErro
             format!("Merge `{branch}` into `{}`, then {resume}.", run.key.branch())
         }
         (PublishError::NoPull(_), Some(Stop::Approval)) => {
-            format!("Open a pull request from that branch by hand, then {}.", how_to_approve(ticket))
+            format!("Open a pull request from CAF's branch by hand, then {}.", how_to_approve(ticket))
         }
-        (PublishError::NoPull(_), Some(_)) => format!("Look at the branch. To send it back to the agents, {resume}."),
-        (PublishError::NotPushed(_) | PublishError::NoPull(_), _) => format!("Mend the cause, then {resume}."),
+        (PublishError::NoPull(_), Some(_)) => {
+            format!("Look at the branch. To send the work back to the agents, {resume}.")
+        }
+        (PublishError::NotPushed(_) | PublishError::NoPull(_), _) => format!("Fix the cause, then {resume}."),
     }
 }

@@ -8,7 +8,7 @@ use crate::toolchain::missing_tool;
 use crate::{BaseCheck, BaseResult, Baseline, CommandEnd, CommandRun, SetupProblem};
 
 pub(super) const NO_CHECKS: &str = "CAF found no checks to run in this project, so it cannot see what a change breaks. \
-    Give it some with `verify.checks`, or `caf run --check`.";
+    Add checks with `verify.checks` or `caf run --check`.";
 
 /// One line, for a terminal or a log.
 pub fn base_summary(baseline: &Baseline) -> String {
@@ -31,13 +31,13 @@ fn standing(BaseCheck { command, result, took }: &BaseCheck) -> String {
     match result {
         BaseResult::Running => format!("{command} is still running"),
         BaseResult::Passes(0) => format!("{command} passes in {took}"),
-        BaseResult::Passes(1) => format!("{command} passes its test in {took}"),
+        BaseResult::Passes(1) => format!("{command} passes 1 test in {took}"),
         BaseResult::Passes(tests) => format!("{command} passes {tests} tests in {took}"),
-        BaseResult::Fails(red) if red.is_empty() => format!("{command} fails already, in {took}"),
+        BaseResult::Fails(red) if red.is_empty() => format!("{command} already fails (in {took})"),
         BaseResult::Fails(red) => {
-            format!("{command} takes {took}, and fails already for {}", listed(red, |name| code_span(name)))
+            format!("{command} takes {took}, and these tests already fail: {}", listed(red, |name| code_span(name)))
         }
-        BaseResult::TooSlow => format!("{command} does not end within the time limit, and is left out"),
+        BaseResult::TooSlow => format!("{command} does not finish within the time limit, so CAF skips it"),
     }
 }
 
@@ -48,17 +48,19 @@ pub fn setup_problem(SetupProblem { check, run }: &SetupProblem) -> String {
         Some(check) if matches!(run.end, CommandEnd::Exited(_)) => {
             format!("The check {check} cannot start on the base")
         }
-        Some(check) => format!("The check {check} does not end on the base"),
+        Some(check) => format!("The check {check} does not finish on the base"),
     };
     let cure = match (missing_tool(run), check, run.end) {
-        (_, _, CommandEnd::TimedOut) => "Make it end by itself, or raise `verify.timeoutMs`.".into(),
+        (_, _, CommandEnd::TimedOut) => "Make the command exit by itself, or raise `verify.timeoutMs`.".into(),
         (Some(tool), _, _) => format!("{} is missing. {}", code_span(cut(&tool.name, 100)), tool.cure),
-        (None, None, _) => "Give the right command with `hooks.setup`, or `caf run --setup`.".into(),
-        (None, Some(_), _) => "Install what it needs with `hooks.setup`, or name other checks with `verify.checks` \
+        (None, None, _) => "Set the right command with `hooks.setup` or `caf run --setup`.".into(),
+        (None, Some(_), _) => {
+            "Install what the check needs with `hooks.setup`, or set other checks with `verify.checks` \
             (`--setup` and `--check` for `caf run`)."
-            .into(),
+                .into()
+        }
     };
-    format!("{what}, so no change is at fault. {cure}")
+    format!("{what}, so the problem exists without any change. {cure}")
 }
 
 /// One line, for a terminal or a log.

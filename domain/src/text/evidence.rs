@@ -20,7 +20,7 @@ pub(crate) fn failure_reason(evidence: &Evidence) -> String {
         .collect();
     failed.dedup();
     let checks = format!("CAF ran the checks itself, and these failed: {}.", some_of(&failed, String::clone));
-    let tests = "The change breaks or drops tests of the base, and gives no reason.";
+    let tests = "The change breaks or drops existing tests, and gives no reason.";
     match (failed.is_empty(), evidence.unexplained_changes().next()) {
         (false, None) => checks,
         (false, Some(_)) => format!("{checks} {tests}"),
@@ -33,11 +33,11 @@ pub(crate) fn failures(evidence: &Evidence) -> String {
     let ground = evidence
         .with_result(CheckResult::Failed)
         .next()
-        .map(|_| "These ran on a clean copy of the committed files, so without what git ignores.\n".to_owned());
+        .map(|_| "These ran on a clean copy of the committed files, without the files that git ignores.\n".to_owned());
     let failed = evidence.with_result(CheckResult::Failed).map(finding).chain(ground);
     let advice = evidence.unexplained_changes().next().map(|_| {
-        "Keep each of the following as the base has it, and make it pass. Only if the ticket really changes what it \
-         checks, list it under `## Changed Tests` with the reason.\n"
+        "Keep each of these tests as it is on the base, and make it pass. Only if the ticket really changes what a \
+         test checks, list that test under `## Changed Tests` with the reason.\n"
             .to_owned()
     });
     lines(failed.chain(advice).chain(evidence.unexplained_changes().map(changed_test)), ROOM)
@@ -74,9 +74,9 @@ pub fn unrun_plain(files: &TaskFiles, evidence: &Evidence) -> String {
     let was_run: BTreeSet<_> = evidence.findings.iter().filter_map(|finding| finding.criterion.as_ref()).collect();
     let line = |Criterion { id, text, verify }: &Criterion| {
         let why = match verify {
-            Verify::Manual => "It is for a person to check.",
-            Verify::Test(_) => "It needs a test that the spec or verify-report.md names.",
-            Verify::Command { .. } | Verify::Unstated => "It has no `Verify:` that CAF can read.",
+            Verify::Manual => "A person must check this by hand.",
+            Verify::Test(_) => "Neither the spec nor verify-report.md names a test for this criterion.",
+            Verify::Command { .. } | Verify::Unstated => "This criterion has no `Verify:` that CAF can read.",
         };
         format!("{:<11}{id:<7}{}\n    {why}\n", "not run", cut(text, 200))
     };
@@ -90,7 +90,7 @@ fn subject(finding: &Finding) -> String {
 pub(super) fn ending(run: &CommandRun) -> String {
     match run.end {
         CommandEnd::Exited(code) => format!("exit {code}"),
-        CommandEnd::TimedOut => "out of time".into(),
+        CommandEnd::TimedOut => "timed out".into(),
         CommandEnd::Interrupted => "interrupted".into(),
     }
 }
@@ -106,7 +106,7 @@ fn finding(finding: &Finding) -> String {
     }
     for (side, run) in [("change", &finding.change), ("base", &finding.base)] {
         let Some(run) = run else { continue };
-        let lacking = if run.found_all { "" } else { ", without that text" };
+        let lacking = if run.found_all { "" } else { ", without the expected text" };
         text += &format!("\nOn the {side}: {}{lacking}, in {}.\n", ending(run), duration(run.took));
         let whole = run.tail.trim_end();
         let shown = match finding.result {

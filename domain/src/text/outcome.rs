@@ -36,7 +36,10 @@ pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
     page.say_all(second_reason);
     match stop {
         Some(Stop::Clarify(open)) if open.is_empty() => {
-            page.say(format!("It marked no question as blocking, so look in {}.", page.link(Artifact::Requirements)));
+            page.say(format!(
+                "The planner marked no question as blocking, so look in {}.",
+                page.link(Artifact::Requirements)
+            ));
         }
         Some(Stop::Clarify(open)) => page.say(questions(open)),
         Some(Stop::Setup(SetupProblem { run, .. })) if !run.tail.trim().is_empty() => {
@@ -77,14 +80,14 @@ pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
 }
 
 pub(crate) fn blocked(key: &TicketKey, blockers: &[Blocker]) -> String {
-    format!("⏳ **{key} is waiting.** {} CAF starts by itself once no open ticket blocks it.", blocked_reason(blockers))
+    format!("⏳ **{key} is waiting.** {} CAF starts the ticket once its blockers are closed.", blocked_reason(blockers))
 }
 
 pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) -> String {
     let next = match wait {
         Wait::Pause(PauseCause::AccountRefused) => format!(
-            "It said: {}\n\nThe work so far is kept. **Next:** whoever runs CAF renews the credential or tops the account up. \
-             CAF keeps trying, and then goes on by itself.",
+            "The provider said: {}\n\nThe work so far is kept. **Next:** whoever runs CAF must renew the credential or add credit. \
+             CAF keeps trying, and then continues by itself.",
             inline(said, MESSAGE)
         ),
         _ => format!(
@@ -129,7 +132,7 @@ fn kept(view: RunView, ending: &Ending) -> String {
         }
         (_, RunKind::FixComments { .. }) => format!("{place}\nNo review comment counts as fixed."),
         _ if ending.left_work_unpushed() && run.remote.is_none() && !ticket.is_from(&TrackerName::LOCAL) => {
-            format!("{place}\nClosing the ticket gives that work up, and making it ready after that starts over.")
+            format!("{place}\nTo discard that work and start over, close the ticket, then make it ready again.")
         }
         _ => place,
     }

@@ -60,7 +60,7 @@ pub fn activity(event: &Event) -> Option<String> {
             format!("Sent back by the {} gate (retry {count}{of_limit}). {reason}", gate(*which))
         }
         EventKind::Parked { reason, until, .. } => format!("Waiting until {}. {reason}", until.to_minute()),
-        EventKind::CommentLost { reason } => format!("A comment was refused: {reason}"),
+        EventKind::CommentLost { reason } => format!("A comment could not be posted: {reason}"),
         EventKind::UpdateLost { reason } => format!("The ticket was not updated. {reason}"),
         EventKind::PullClosed { merged } => {
             format!("The pull request was {}.", if *merged { "merged" } else { "closed" })

@@ -57,7 +57,7 @@ fn with_new_summary(description: &str, view: RunView, stop: Option<&Stop>) -> St
         add_proposals(&mut page, view.run);
     } else if stop.is_none() && view.status.before_comment_fix().unwrap_or(view.status).is_stopped_by_follow_up() {
         page.say("⏸️ **This is a Draft.** An automatic fix on this branch has not passed its gates.");
-        page.say(format!("**Next:** To finish it, {}.", resume(view.ticket, true)));
+        page.say(format!("**Next:** To finish that fix, {}.", resume(view.ticket, true)));
     }
     cut(&format!("{}\n\n{SUMMARY_END}{rest}", page.render()), 65_000).trim_start().into()
 }
@@ -77,7 +77,7 @@ pub(super) fn warnings(run: &RunData) -> Vec<String> {
             Agent::Reviewer => "reviewer",
             _ => return None,
         };
-        Some(format!("⚠️ **The {gate} gate was skipped**, on the planner's word: {}", inline(&skip.reason, 300)))
+        Some(format!("⚠️ **The {gate} gate was skipped** at the planner's request: {}", inline(&skip.reason, 300)))
     };
     let deferred = (run.current_review() == Some(&Review::Reported(Some(ReviewVerdict::Defer)))).then(|| {
         "⚠️ **A person must decide.** The reviewer's verdict is `DEFER`: read `review-notes.md` before merging.".into()
@@ -93,7 +93,10 @@ pub(super) fn docs_note(run: &RunData) -> Option<String> {
     let undone: Vec<_> = run.notes.undone_docs.iter().map(|path| code_span(path)).collect();
     Some(match undone[..] {
         [] => note,
-        _ => format!("{note} **Its changes to {} were undone**, as no gate would judge them.", undone.join(", ")),
+        _ => format!(
+            "{note} **Its changes to {} were undone**, because no gate runs after that agent.",
+            undone.join(", ")
+        ),
     })
 }
 
@@ -121,7 +124,7 @@ pub(super) fn add_proposals(page: &mut Page, run: &RunData) {
     let from_implementers = run.parsed_verify_reports().into_iter().filter_map(|report| report.proposals);
     let undone = run.notes.spec_edits.iter().map(|(agent, artifact, diff)| {
         format!(
-            "`{agent}` edited `{artifact}`, which only the planner may. The edit was undone:\n\n{}",
+            "`{agent}` edited `{artifact}`, which only the planner may edit. The edit was undone:\n\n{}",
             code_block(diff)
         )
     });

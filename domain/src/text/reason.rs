@@ -9,17 +9,18 @@ use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, LeftOut, Listed, PauseCaus
 pub(super) const MESSAGE: usize = 1500;
 
 pub(crate) const NEEDS_CREDENTIALS: &str = "The change's packages cannot be installed without `hooks.setupEnv`, which \
-    only the base branch's code is given. Check it by hand, or add those packages to the base branch and merge that in.";
+    CAF gives only to the base branch's code. Check the change by hand, or add those packages to the base branch and \
+    merge the base branch in.";
 
 pub(crate) fn stop_reason(stop: &Stop) -> String {
     match stop {
-        Stop::Clarify(_) => "The planner needs answers before it can go on.".into(),
+        Stop::Clarify(_) => "The planner needs answers before it can continue.".into(),
         Stop::Approval => "The spec is waiting for approval.".into(),
-        Stop::Spec(why) => format!("The spec cannot be worked from. {why}"),
+        Stop::Spec(why) => format!("The agents cannot use the spec. {why}"),
         Stop::Gate(failure) => format!("The work did not pass the {} gate. {}", gate(failure.gate), failure.reason),
         Stop::OnlyManual => "Nothing failed, but every criterion is one that only a person can check.".into(),
         Stop::Uncommittable(left_out) => {
-            format!("Part of the work cannot be committed faithfully: {}.", some_of(left_out, left_out_change))
+            format!("Part of the work cannot be committed as it is: {}.", some_of(left_out, left_out_change))
         }
         Stop::NoReview(why) => format!("No review was posted. {why}"),
         Stop::Budget => "The ticket's budget (`budget.perTicketUsd`) is spent.".into(),
@@ -41,7 +42,7 @@ pub(super) fn publish_error(error: &PublishError) -> String {
                 some_of(paths, |path| path_span(path))
             )
         }
-        PublishError::PullClosed => "The pull request was merged or closed before it got this change.".into(),
+        PublishError::PullClosed => "The pull request was merged or closed before this change reached it.".into(),
         PublishError::NoPull(why) => {
             format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE))
         }
@@ -61,7 +62,7 @@ pub(crate) fn headline(view: RunView, ending: &Ending) -> String {
         }
         RunKind::FixBuild { .. } if view.is_pushed() => "A fix for the red build passed every gate, and is pushed.",
         RunKind::FixBuild { .. } => {
-            "The build is red, but the agents changed no code for it. Run it again, or look at it yourself."
+            "The build is red, but the agents changed no code for it. Rerun the build, or investigate it yourself."
         }
         RunKind::Review { .. } => "The review is posted.",
         RunKind::FixComments { fixes, .. } if fixes.items.is_empty() => "No review comment was open.",
@@ -79,7 +80,7 @@ pub(crate) fn credential_found(paths: &[String]) -> String {
 }
 
 pub(crate) fn too_large(said: &str) -> String {
-    format!("Nothing was pushed, because the change holds a file that is too large: {}", inline(said, MESSAGE))
+    format!("Nothing was pushed, because the change contains a file that is too large: {}", inline(said, MESSAGE))
 }
 
 pub(crate) fn no_report(agent: Agent, why: &str) -> String {
@@ -137,9 +138,9 @@ pub(super) fn gate(gate: Gate) -> &'static str {
 
 fn left_out_change(left_out: &LeftOut) -> String {
     let what = match left_out.why {
-        Uncommittable::NestedRepository => "a git repository of its own",
+        Uncommittable::NestedRepository => "a nested git repository",
         Uncommittable::InsideSubmodule => "a change inside a submodule",
-        Uncommittable::NeedsLfs => "for Git LFS, which the worker lacks",
+        Uncommittable::NeedsLfs => "a Git LFS file, and the worker has no git-lfs",
     };
     format!("{} ({what})", path_span(&left_out.path))
 }

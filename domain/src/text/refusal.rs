@@ -15,17 +15,17 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
     match refusal {
         Refusal::AlreadyRunning => format!("{key} is running already, so this changes nothing. CAF will comment when it stops."),
         Refusal::Unreadable => format!(
-            "CAF dropped a request for {key} that it could not read: the store is damaged, or a newer CAF saved it. In case it \
-             was a cancel, whatever was under way is stopped. Ask again."
+            "CAF dropped a request for {key} that it could not read: the store is damaged, or a newer CAF saved it. In case the \
+             request was a cancel, CAF stopped any run of this ticket. Repeat your request."
         ),
         Refusal::NothingToCancel => format!("Nothing is running for {key}, so there is nothing to cancel."),
         Refusal::CancelledBeforeStart => format!("{key} was cancelled before any agent started."),
         Refusal::SetAside => format!(
-            "The work on {key} that CAF could not push is set aside. Making the ticket ready starts over; until then, `caf retry \
-             {key}` goes on with that work."
+            "The work on {key} that CAF could not push is set aside. To start over, make the ticket ready. Until \
+             then, `caf retry {key}` continues that work."
         ),
         Refusal::OtherTicket => {
-            format!("Nothing was cancelled: {key} is another tracker's ticket with this issue's number. Cancel it there.")
+            format!("Nothing was cancelled: {key} is a ticket with the same number in another tracker. Cancel it there.")
         }
         Refusal::KeyTaken => format!(
             "Not started: another ticket has the key {key} too, and `{branch}` is its branch. Give each tracker a project with its \
@@ -39,50 +39,50 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
         Refusal::PullClosed => "Nothing was done: this pull request is closed. Reopen it and ask again.".into(),
         Refusal::NothingToResume => format!("There is nothing to resume: `{branch}` exists, and no run stopped on it. {restart}"),
         Refusal::StateFileUnreadable(why) => format!(
-            "Nothing was done: `{}` cannot be read ({}). Mend it on the branch and ask again. {restart}",
+            "Nothing was done: `{}` cannot be read ({}). Fix the file on the branch and ask again. {restart}",
             Artifact::State.path(key),
             inline(why, 300)
         ),
         Refusal::ResumesSpent(limit) => format!(
-            "Not resumed: {key} has used its retries (`orchestration.maxOrchestrationRetries` is {limit}), so finish it by hand. {restart}"
+            "Not resumed: {key} has used its retries (`orchestration.maxOrchestrationRetries` is {limit}), so finish the work by hand. {restart}"
         ),
-        Refusal::AwaitingApproval => format!("The spec of {key} is still waiting for approval. To go on, {approve}."),
+        Refusal::AwaitingApproval => format!("The spec of {key} is still waiting for approval. To continue, {approve}."),
         Refusal::NotAwaitingApproval => format!("Not approved: {key} is not waiting for its spec to be approved."),
         Refusal::BranchMovedSinceApproval => {
             format!("Not approved: `{branch}` got a new commit after your approval. Read what changed, then {approve}.")
         }
-        Refusal::NoSpec(why) => format!("Not approved. {} Mend the spec on the branch, then {approve}.", unclear(why)),
+        Refusal::NoSpec(why) => format!("Not approved. {} Fix the spec on the branch, then {approve}.", unclear(why)),
         Refusal::SpecNeedsClarification => {
-            format!("Not approved: the spec says `NEEDS_CLARIFICATION`. Settle it on the branch and set `Status: DRAFT`, then {approve}.")
+            format!("Not approved: the spec says `NEEDS_CLARIFICATION`. Clarify the spec on the branch and set `Status: DRAFT`, then {approve}.")
         }
         Refusal::OpenQuestions(open) => format!(
-            "Not approved: these blocking questions have no answer.\n\n{}\n\nWrite each after its `Answer:` on the branch, then {approve}.",
+            "Not approved: these blocking questions have no answer.\n\n{}\n\nWrite each answer after its `Answer:` on the branch, then {approve}.",
             questions(open)
         ),
         Refusal::OnlySpecSoFar => {
-            "Nothing was fixed: so far there is only a spec, and no agent but the planner edits that. Edit it on the branch.".into()
+            "Nothing was fixed: so far there is only a spec, which review fixes do not change. Edit the spec on the branch.".into()
         }
         Refusal::UnpushedWork => {
             format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(ticket, true))
         }
         Refusal::FollowUpsSpent(limit) => format!(
-            "This pull request has had its reviews and fixes for today (`followUp.maxRunsPerDay` is {limit}). CAF ignores further \
-             ones, without notice, until midnight UTC."
+            "This pull request has reached today's limit of reviews and fixes (`followUp.maxRunsPerDay` is {limit}). CAF ignores \
+             further requests, without a reply, until midnight UTC."
         ),
         Refusal::BuildFixesSpent(limit) => format!(
-            "⏸️ **{key} needs a person.** The build is red again, and CAF has made its last fix for it (`followUp.maxCiFixes` is \
+            "⏸️ **{key} needs a person.** The build is red again, and CAF has used all its fix attempts (`followUp.maxCiFixes` is \
              {limit}).\n\n**Next:** fix the build by hand on `{branch}`."
         ),
         Refusal::NoAutoFix => "There is nothing to do.".into(),
         Refusal::CannotStart(why) => {
-            format!("❌ **{key} could not start.** {}\n\nNo agent ran. **Next:** mend the cause and ask again.", inline(why, MESSAGE))
+            format!("❌ **{key} could not start.** {}\n\nNo agent ran. **Next:** fix the cause and ask again.", inline(why, MESSAGE))
         }
     }
 }
 
 pub(crate) fn misplaced(command: Command, why: Misplaced) -> String {
     let reason = match why {
-        Misplaced::OnIssue => "this is an issue. Give it on the ticket's pull request.".into(),
+        Misplaced::OnIssue => "this is an issue. Post the command on the ticket's pull request.".into(),
         Misplaced::OtherBranch => "CAF acts only on pull requests from its own `ai-agent/<KEY>` branches.".into(),
         Misplaced::Fork => "this pull request comes from a fork.".into(),
         Misplaced::OtherProject(key) => format!("{key} belongs to no project of this repository."),

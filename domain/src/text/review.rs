@@ -12,7 +12,7 @@ use crate::{Artifact, CommitId, FixScope};
 pub(crate) fn review(view: RunView, verdict: ReviewVerdict, as_comment: bool) -> String {
     let (run, mut page) = (view.run, Page::for_pull(view));
     let why = if as_comment {
-        " (posted as a comment, since GitHub takes no verdict from a pull request's own author)"
+        " (posted as a comment, since GitHub accepts no verdict from a pull request's own author)"
     } else {
         ""
     };
@@ -49,7 +49,7 @@ pub(crate) fn fix_summary(view: RunView, fixes: &Fixes) -> Option<String> {
     page.say(lines(fixes.answers().map(line), 40_000));
     page.say_all(
         (fixes.left_over > 0)
-            .then(|| format!("{} more are waiting: comment `/caf-fix-review` again.", fixes.left_over)),
+            .then(|| format!("{} more comments are waiting: comment `/caf-fix-review` again.", fixes.left_over)),
     );
     add_proposals(&mut page, run);
     if fixes.changed_code {
@@ -80,7 +80,7 @@ fn status_and_note(answer: &FixAnswer, commit: &CommitId, max_chars: usize) -> (
                 Some(inline(&entry.note, max_chars)).filter(|note| !note.is_empty()).unwrap_or("No note.".into());
             (entry.status.word(), if entry.status == FixStatus::Fixed { format!("{note} ({commit})") } else { note })
         }
-        FixAnswer::FixedWithNoChange => ("NOT DONE", "The agent called this done, but changed no code.".into()),
+        FixAnswer::FixedWithNoChange => ("NOT DONE", "The agent reported this as fixed, but changed no code.".into()),
         FixAnswer::NotLogged => ("NOT DONE", "The agent's log does not mention this comment.".into()),
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn add_to(page: &mut Page, run: &RunData) {
     if let Some(scorecard) = scorecard(run) {
         page.say("## AC Summary");
         page.say_all(tally(run));
-        let head = ["| Criterion | Result | Whose word |".into(), "|---|---|---|".into()];
+        let head = ["| Criterion | Result | Checked by |".into(), "|---|---|---|".into()];
         page.say(lines(head.into_iter().chain(scorecard.0.iter().map(|score| row(score, run))), 20_000));
         let checklist = lines(scorecard.with_status(RowStatus::Unverified).map(checklist_item), 6_000);
         if !checklist.is_empty() {
@@ -81,12 +81,14 @@ pub(super) fn judgement(
         Basis::FailedForCaf => ("❌", "failed", caf("its check fails here")),
         Basis::CannotRun => ("⬜", "unverified", caf("it cannot be run here")),
         Basis::FailedForValidator => ("❌", "failed", validator),
-        Basis::Unverified if score.manual => ("⬜", "unverified", "Nobody's: it is a manual check".into()),
+        Basis::Unverified if score.manual => {
+            ("⬜", "unverified", "Nobody yet: a person must check this by hand".into())
+        }
         Basis::Unverified if score.row.is_some() => ("⬜", "unverified", validator),
         Basis::Unverified if run.gate_report().is_some() => {
-            ("⬜", "unverified", "Nobody's: the validator left it out".into())
+            ("⬜", "unverified", "Nobody: the validator's report omits this criterion".into())
         }
-        Basis::Unverified => ("⬜", "unverified", "Nobody's: no validator has judged this code".into()),
+        Basis::Unverified => ("⬜", "unverified", "Nobody: the validator has not checked this code".into()),
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) fn all(evidence: &Evidence) -> Vec<String> {
     };
     let failed = of_checks(CheckResult::Failed).map(|checks| format!("❌ **The change fails** {checks}."));
     let excused = of_checks(CheckResult::FailsOnBaseToo)
-        .map(|checks| format!("⚠️ **Failing on the base too:** {checks}. The change adds no failure to that."));
+        .map(|checks| format!("⚠️ **Failing on the base too:** {checks}. The change adds no new failure."));
     let others = evidence.warnings.iter().map(warning);
     failed.into_iter().chain(changed_tests(evidence)).chain(others).chain(excused).collect()
 }
@@ -31,7 +31,7 @@ fn changed_tests(Evidence { changed_tests: changed, .. }: &Evidence) -> Option<S
     let shown = changed.first.iter().take(MOST_TESTS).map(|change| format!("- {}", test_change(change)));
     let more = (changed.total > MOST_TESTS).then(|| format!("- and {} more", changed.total - MOST_TESTS));
     let list = lines(shown.chain(more), 8_000);
-    (!changed.is_empty()).then(|| format!("⚠️ **The change breaks or drops tests of the base:**\n{list}"))
+    (!changed.is_empty()).then(|| format!("⚠️ **The change breaks or drops existing tests:**\n{list}"))
 }
 
 fn warning(warning: &Warning) -> String {
@@ -40,16 +40,16 @@ fn warning(warning: &Warning) -> String {
         Warning::NoChecks => format!("⚠️ **Nothing was checked for regressions.** {NO_CHECKS}"),
         Warning::TooSlow(checks) => {
             format!(
-                "⚠️ **Not run, as too slow on the base:** {}. To have it run, raise `verify.timeoutMs`.",
+                "⚠️ **Skipped, because too slow on the base:** {}. To allow more time, raise `verify.timeoutMs`.",
                 list(checks)
             )
         }
         Warning::Flaky(tests) => format!("⚠️ **Flaky:** {} both passed and failed on the same code.", list(tests)),
         Warning::NoReport(checks) => {
-            format!("⚠️ **No results for single tests:** CAF could not read the report of {}.", list(checks))
+            format!("⚠️ **No per-test results:** CAF could not read the report of {}.", list(checks))
         }
         Warning::Crashes(tests) => format!(
-            "⚠️ **Some tests never ran:** {} crashes its test program on both sides, which hides the tests after it.",
+            "⚠️ **Some tests never ran:** {} crashes the test process on both the base and the change, so later tests do not run.",
             list(tests)
         ),
         Warning::ChangedChecks(names) => format!(

@@ -16,9 +16,9 @@ use url::Url;
     after_help = "\
 Examples:
   caf demo                          Watch a sample ticket; needs no account
-  caf run \"Export orders as CSV\"    One ticket on the repository you stand in
+  caf run \"Export orders as CSV\"    Run one ticket in the current repository
   caf init                          Write a config for that repository
-  caf doctor                        Try all that a run needs
+  caf doctor                        Check everything that a run needs
   caf up                            Take tickets from your tracker"
 )]
 pub struct Cli {
@@ -267,5 +267,5 @@ fn in_capitals<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Invalid> {
 }
 
 fn test_command(text: &str) -> Result<String, &'static str> {
-    shell::is_template(text).then(|| text.into()).ok_or("it must hold {file} or {name}, as in node --test {file}")
+    shell::is_template(text).then(|| text.into()).ok_or("it must contain {file} or {name}, as in node --test {file}")
 }

@@ -26,15 +26,15 @@ pub async fn run(file: Option<&Path>) -> Result<Exit> {
     let warnings = loaded.warnings.iter().map(|warning| format!("{warning}; {}", warning.hint));
     warnings.chain(exposure(&file.with_file_name(".env"))).for_each(|text| show(of_config(Health::Doubtful, text)));
     if !loaded.config.triggers_enabled {
-        show(of_config(Health::Doubtful, "No trigger is taken. Set ENABLE_PIPELINE_TRIGGER to true.".into()));
+        show(of_config(Health::Doubtful, "CAF starts no new runs. Set ENABLE_PIPELINE_TRIGGER to true.".into()));
     }
     doctor::examine(&loaded.config, show).await;
 
     printed?;
     print(match worst {
-        Health::Good => "\nAll is ready for `caf up`.",
+        Health::Good => "\nEverything is ready for `caf up`.",
         Health::Doubtful => "\nReady for `caf up`, but read the warnings.",
-        Health::Broken => "\nNot ready. Put right what failed, and run `caf doctor` again.",
+        Health::Broken => "\nNot ready. Fix what failed, and run `caf doctor` again.",
     })?;
     Ok(if worst == Health::Broken { Exit::Failed } else { Exit::Done })
 }
@@ -42,7 +42,7 @@ pub async fn run(file: Option<&Path>) -> Result<Exit> {
 fn exposure(dotenv: &Path) -> Option<String> {
     let found = dotenv.metadata().ok()?;
     let is_exposed = found.is_file() && found.permissions().mode() & 0o004 != 0;
-    is_exposed.then(|| format!("Every user may read {0}. Run `chmod 600 {0}`.", dotenv.display()))
+    is_exposed.then(|| format!("Every user can read {0}. Run `chmod 600 {0}`.", dotenv.display()))
 }
 
 fn line(Finding { subject, health, message }: &Finding) -> String {

@@ -111,7 +111,7 @@ pub async fn has_work_ahead(caf: &Caf, key: &TicketKey) -> Result<bool> {
 }
 
 pub fn unknown_ticket(key: &TicketKey) -> Error {
-    Error::new(format!("{key} has never run"), "`caf runs` lists the tickets that have")
+    Error::new(format!("{key} has never run"), "`caf runs` lists the tickets that have run")
 }
 
 /// Prints what the latest agent has said. A later attempt may go on with an earlier one's conversation.

@@ -74,7 +74,7 @@ impl Repository {
         let (folder, name) = (self.git_dir.join("info"), file.file_name().unwrap_or_default().display());
         let list = fs::create_dir_all(&folder)
             .and_then(|()| fs::OpenOptions::new().create(true).append(true).open(folder.join("exclude")));
-        list.and_then(|mut list| writeln!(list, "\n{name}")).context(format_args!("cannot have git ignore {name}"))
+        list.and_then(|mut list| writeln!(list, "\n{name}")).context(format_args!("cannot make git ignore {name}"))
     }
 
     /// Whether a remote's address ends in `repo`.

@@ -52,7 +52,7 @@ pub async fn run(config: Option<&Path>, parts: Parts) -> Result<Exit> {
 
 async fn listen(host: &str, port: u16) -> Result<TcpListener> {
     TcpListener::bind((host, port)).await.map_err(|error| {
-        let hint = "stop whatever has the port, or change server.host or server.port";
+        let hint = "stop the process that uses the port, or change server.host or server.port";
         Error::new(format!("cannot listen on {host}:{port}: {error}"), hint)
     })
 }

@@ -51,7 +51,7 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
     // A set-up such as `npm ci` would replace what the person has installed.
     if let Some(setup) = caf_orchestrator::toolchain(&config, &entry, &repository.root).await?.0.setup {
         if repository.has_ignored_files().await? {
-            tell(&format!("This checkout has ignored files, so it is taken as set up. Not run: {setup}"));
+            tell(&format!("This checkout has ignored files, so CAF assumes that it is set up. Skipped: {setup}"));
             entry.project.setup = Some(String::new());
         } else {
             tell(&format!("Set-up: {setup}"));
@@ -73,7 +73,7 @@ async fn project_of(repository: &Repository, config: &Config) -> Result<ProjectC
         return Ok(entry.clone());
     }
     if !config.projects.is_empty() {
-        tell("This checkout is none of the config's projects, so its commands are worked out from its files.");
+        tell("This checkout matches no project in the config, so CAF works out the commands from its files.");
     }
     plain_project(repository, "HEAD")
 }
@@ -89,7 +89,7 @@ fn read_folder(dir: &Path) -> Result<TaskFiles> {
         }
     }
     if files.0.is_empty() {
-        return Err(Error::new(format!("{} holds no spec or report", dir.display()), HINT));
+        return Err(Error::new(format!("{} contains no spec or report", dir.display()), HINT));
     }
     Ok(files)
 }

@@ -37,9 +37,11 @@ pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Sa
     let claude = wiring::claude_settings(config);
     match chart.need("model", claude.credential.is_accepted(&Http::default(), ANTHROPIC).await) {
         Some(true) => chart.note("model", Good, "the credential is accepted"),
-        Some(false) => {
-            chart.note("model", Doubtful, "The credential could not be tried for free. Watch the first run.")
-        }
+        Some(false) => chart.note(
+            "model",
+            Doubtful,
+            "The credential could not be tested without a paid request. Watch the first run.",
+        ),
         None => {}
     }
     sandbox

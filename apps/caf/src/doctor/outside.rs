@@ -38,7 +38,7 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
         let Some(keys) = chart.need(&subject, branches(config, project).await) else { continue };
         reachable.push(project.clone());
         with_branch.extend(keys);
-        chart.note(&subject, Good, format!("{} has {}, and takes pushes", project.repo, project.base_branch));
+        chart.note(&subject, Good, format!("{} has {}, and accepts pushes", project.repo, project.base_branch));
     }
 
     let Some(outside) = chart.need("trackers", Services::default().connect(config)) else { return reachable };

@@ -49,14 +49,16 @@ fn disks(config: &Config, chart: &mut Chart<'_>) {
         match wiring::probe_disk(dir).and_then(|()| Ok(rustix::fs::statvfs(dir)?)) {
             Ok(disk) => usable.push((disk.f_bavail as f64 * disk.f_frsize as f64 / GIB, dir.display())),
             Err(error) => {
-                let cure = format!("Give this user the folder and some room, or change {key}.");
+                let cure = format!("Give this user write access and free space there, or change {key}.");
                 chart.note("disk", Broken, format!("Cannot write in {}: {error}. {cure}", dir.display()));
             }
         }
     }
     match usable.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((free, _)) if free >= ROOM_GIB => chart.note("disk", Good, format!("{free:.0} GiB free")),
-        Some((free, dir)) => chart.note("disk", Doubtful, format!("Only {free:.1} GiB is free for {dir}. Make room.")),
+        Some((free, dir)) => {
+            chart.note("disk", Doubtful, format!("Only {free:.1} GiB is free for {dir}. Free some space."))
+        }
         None => {}
     }
 }
@@ -66,7 +68,7 @@ fn old_clones(workspace: &Path, chart: &mut Chart<'_>) {
     let mut entries = workspace.read_dir().into_iter().flatten().flatten();
     if entries.any(|entry| is_old(&entry.file_name().to_string_lossy()) && entry.path().join("repo/.git").exists()) {
         let message = format!(
-            "{} holds clones of the Node.js orchestrator, whose .git/config may hold a token. Once that has stopped, \
+            "{} has clones made by the Node.js service, whose .git/config may contain a token. Once that service has stopped, \
              delete job-* and persistent-* there.",
             workspace.display()
         );

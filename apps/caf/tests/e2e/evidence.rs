@@ -81,7 +81,10 @@ async fn a_file_that_the_commit_lacks_proves_nothing() {
     let _caf = shop.up();
     file_issue(&shop).await;
     shop.run_ends(1, "succeeded");
-    assert_says(&shop.agents.calls_of(Backend)[1].prompt, &["lib/sum.sh: No such file", "without what git ignores"]);
+    assert_says(
+        &shop.agents.calls_of(Backend)[1].prompt,
+        &["lib/sum.sh: No such file", "without the files that git ignores"],
+    );
     assert_eq!(shop.on_branch("lib/sum.sh").unwrap(), "true\n");
 }
 

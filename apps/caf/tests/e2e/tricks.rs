@@ -70,7 +70,7 @@ fn a_command_that_runs_tests_is_proven_by_one_that_fails_on_the_base() {
 fn a_command_that_lacks_what_the_base_lacks_is_unverified() {
     let command = Some("npm test");
     let ended = Trick { old_tests: NO_DATABASE, command, new_tests: ADDS, work: MEND, ..Trick::default() }.run();
-    assert_says(&ended.stdout, &["⬜ unverified | CAF: one test is red on the base too"]);
+    assert_says(&ended.stdout, &["⬜ unverified | CAF: one test fails on the base too"]);
 }
 
 #[test]

@@ -140,7 +140,7 @@ async fn a_refused_move_and_a_refusal_are_in_the_history_as_plain_text() {
     let lines: Vec<_> =
         story.events().into_iter().filter_map(|kind| text::activity(&Event { at: Timestamp(0), kind })).collect();
     assert!(lines.contains(&"The ticket was not updated. No such state.".into()), "{lines:#?}");
-    let refusal = "could not start. No such repository. No agent ran. Next: mend the cause and ask again.";
+    let refusal = "could not start. No such repository. No agent ran. Next: fix the cause and ask again.";
     assert!(lines.last().unwrap().ends_with(refusal), "{lines:#?}");
 }
 

@@ -99,7 +99,7 @@ async fn a_change_too_large_to_push_goes_back_to_the_implementer() {
     let story = Story::new();
     story.script(Backend, |act| act.writes("src/export", "csv, 120 MB"));
     story.ready().await;
-    assert!(story.last_said().contains("To have the agent take it out") && story.pulls().is_empty());
+    assert!(story.last_said().contains("To have the agent remove it") && story.pulls().is_empty());
     story.ready().await;
     assert!(story.call(Backend).prompt.contains("Large files detected"));
     assert_eq!(story.agents(), format!("{STRAIGHT} backend validator reviewer"));

@@ -150,7 +150,7 @@ async fn hundreds_of_comments_are_taken_a_hundred_at_a_time() {
     story.script(Reviewer, |act| act.writes("fix-review-log.md", &log));
     story.command(FIX).await;
     assert_eq!(story.call(Reviewer).prompt.matches("Comment ID:").count(), 100);
-    assert!(story.last_said().contains("150 more are waiting"));
+    assert!(story.last_said().contains("150 more comments are waiting"));
 }
 
 #[tokio::test(start_paused = true)]

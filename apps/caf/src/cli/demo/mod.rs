@@ -31,7 +31,7 @@ The implementer will get it wrong and report success. Watch CAF catch that.
 ";
 
 const CLOSING: &str = "
-That is the pull request. The implementer's first try claimed AC-2 and missed it; CAF ran the check and sent it back.
+That is the pull request. The implementer's first try claimed AC-2 and missed it; CAF ran the check and sent the work back.
 With real agents, in your own repository: caf run \"what should change\"";
 
 pub async fn run(serve: bool) -> Result<Exit> {
@@ -79,7 +79,7 @@ pub async fn run(serve: bool) -> Result<Exit> {
     }
     match ticket.await? {
         Some(RunResult::Succeeded) => Ok(Exit::Done),
-        Some(_) => Err(Error::new("the demo did not reach its end", "the lines above say why; it needs git and sh")),
+        Some(_) => Err(Error::new("the demo did not finish", "the lines above say why; it needs git and sh")),
         None => Ok(Exit::Interrupted),
     }
 }

@@ -48,12 +48,12 @@ impl Credentials {
             }
         }
         if !lacking.is_empty() {
-            let message = format!("there is no terminal at which to ask for:{}", lacking.concat());
+            let message = format!("there is no terminal, so CAF cannot ask for:{}", lacking.concat());
             return Err(Error::new(message, "set them in the environment, or run `caf init` at a terminal"));
         }
         let is_mispasted = |c: char| c.is_whitespace() || "'\"".contains(c);
         match secrets.iter().find(|(_, secret)| secret.expose_secret().contains(is_mispasted)) {
-            Some((name, _)) => Err(Error::new(format!("{name} holds a space or a quote"), "give the token alone")),
+            Some((name, _)) => Err(Error::new(format!("{name} contains a space or a quote"), "give the token alone")),
             None => Ok(Self { secrets, gateway }),
         }
     }

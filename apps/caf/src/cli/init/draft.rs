@@ -34,7 +34,7 @@ impl<'a> Draft<'a> {
         let no_remote = || {
             Error::new(
                 "this repository has no remote `origin`",
-                "push it to GitHub, or try `caf run`, which needs none",
+                "push it to GitHub, or try `caf run`, which needs no remote",
             )
         };
         let address = without_login(&repository.origin().await?.ok_or_else(no_remote)?);
@@ -42,7 +42,8 @@ impl<'a> Draft<'a> {
         let repo = RepoName::of_address(&address).ok_or_else(unnamed)?;
         // The token goes to the API's host, so that is never guessed.
         if args.github_api.is_none() && !is_on_github(&address) {
-            let hint = "name its API: --github-api https://HOST/api/v3, or https://api.github.com behind an SSH alias";
+            let hint =
+                "give the host's API: --github-api https://HOST/api/v3, or https://api.github.com behind an SSH alias";
             return Err(Error::new(format!("{address} is not on github.com"), hint));
         }
         let no_base = || Error::new("git does not know the default branch of `origin`", "name it with --base");
@@ -69,7 +70,7 @@ impl<'a> Draft<'a> {
         lines.extend(toolchain.setup.iter().map(|setup| format!("Set-up: {setup}")));
         lines.extend(toolchain.checks.iter().map(|check| format!("Check: {}", check.command)));
         if toolchain.checks.is_empty() {
-            lines.push("No tests were found. Add their command to verify.checks, so that CAF runs it itself.".into());
+            lines.push("No tests were found. Add their command to verify.checks, so that CAF can run them.".into());
         }
         lines.extend(self.formatter_advice.iter().map(|advice| format!("Note: {advice}")));
         lines.join("\n")
@@ -145,7 +146,9 @@ fn is_on_github(address: &str) -> bool {
 fn prefix_of(repo: &RepoName) -> Result<TicketPrefix> {
     let mut words = repo.name().split(|c: char| !c.is_ascii_alphanumeric());
     let prefix = words.find_map(|word| word.to_uppercase().parse().ok());
-    prefix.ok_or_else(|| Error::new(format!("{repo} suggests no ticket prefix"), "give one, such as --prefix SHOP"))
+    prefix.ok_or_else(|| {
+        Error::new(format!("cannot make a ticket prefix from {repo}"), "give one, such as --prefix SHOP")
+    })
 }
 
 #[cfg(test)]

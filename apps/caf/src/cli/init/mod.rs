@@ -52,7 +52,7 @@ async fn try_out(yaml: &str, credentials: &Credentials) -> Result<()> {
     let unwritten = |failure| {
         Error::new(
             failure,
-            "nothing was written; put that right, and run it again; `caf init --help` lists its options",
+            "nothing was written; fix the problem, and run `caf init` again; `caf init --help` lists the options",
         )
     };
     for project in config.rules().0 {
@@ -72,7 +72,7 @@ pub async fn agents() -> Result<Exit> {
     let (mut new, mut lines) = (Vec::new(), Vec::new());
     for (agent, text) in Agent::ALL.into_iter().filter_map(|agent| Some((agent, builtin::definition(agent)?))) {
         if is_there(agent) {
-            lines.push(format!("Kept your own in place of {agent}"));
+            lines.push(format!("Kept your own definition of {agent}"));
         } else {
             new.push(NewFile::plain(&path_of(agent), text));
             lines.push(format!("Wrote .claude/agents/{agent}.md"));

@@ -55,8 +55,8 @@ pub async fn configure(
 async fn adopt(file: &Path, repository: &Repository, config: &mut Config, entry: &mut ProjectConfig) -> Result<()> {
     let service = load::load(file, &setup::environment(), Role::Operator)?.config;
     let only = service.projects.first().filter(|_| service.projects.len() == 1);
-    let hint = "give this repository a remote that is one of them, or leave out --config";
-    let unknown = || Error::new(format!("this repository is none of the projects in {}", file.display()), hint);
+    let hint = "add a git remote that points at one of those projects, or leave out --config";
+    let unknown = || Error::new(format!("this repository matches no project in {}", file.display()), hint);
     let theirs = configured_project(repository, &service).await?.or(only).ok_or_else(unknown)?.clone();
 
     let Project { name, prefix, repo, clone_url, base_branch, .. } = entry.project.clone();

@@ -41,10 +41,7 @@ impl Conversation<'_> {
                 self.live.drive(&self.worker, self.key, self.caf.history().run(self.key).await?, self.shutdown).await?;
             }
             let Some(result) = self.result().await? else {
-                tell(&format!(
-                    "Interrupted. Nothing that was finished is lost: go on with `caf run --resume {}`.",
-                    self.key
-                ));
+                tell(&format!("Interrupted. No finished work is lost: continue with `caf run --resume {}`.", self.key));
                 return Ok(Exit::Interrupted);
             };
             match self.ask(result).await? {
@@ -150,9 +147,11 @@ impl Conversation<'_> {
         print_pull(&self.local)?;
         let Some(run) = self.caf.history().run(key).await? else { return Ok(Exit::Failed) };
         match (result, self.local.said().pop()) {
-            (RunResult::Succeeded, _) => tell(&format!("\nDone, for {}. The work is on branch {branch}.", run.cost)),
+            (RunResult::Succeeded, _) => {
+                tell(&format!("\nDone. It cost {}. The work is on branch {branch}.", run.cost))
+            }
             (_, Some(last_word)) => tell(&format!("\n{}", last_word.body)),
-            (_, None) => tell(&format!("\nGo on with `caf run --resume {key}`.")),
+            (_, None) => tell(&format!("\nContinue with `caf run --resume {key}`.")),
         }
         Ok(match result {
             RunResult::Succeeded => Exit::Done,

@@ -35,7 +35,7 @@ fn credential(variable: impl Fn(&str) -> Option<String>) -> Result<Option<ModelC
     // Whoever uses a gateway must not have their code or key sent elsewhere.
     let no_key = || Error::new("ANTHROPIC_BASE_URL is set without a key", "set ANTHROPIC_API_KEY too, or unset it");
     let key = key.or_else(|| variable("ANTHROPIC_AUTH_TOKEN")).ok_or_else(no_key)?.into();
-    Ok(Some(ModelCredential::Gateway { base_url: url.parse().context("ANTHROPIC_BASE_URL is no address")?, key }))
+    Ok(Some(ModelCredential::Gateway { base_url: url.parse().context("ANTHROPIC_BASE_URL is not a URL")?, key }))
 }
 
 pub fn passed_variables(openings: &Openings) -> Result<Variables> {
@@ -66,12 +66,14 @@ pub async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
         return Ok(true);
     };
     let lack = format!("agents cannot be confined here: {bubblewrap}, and {landlock}");
-    let question = format!("Note: {lack}.\nWithout a sandbox they can read and change all that you can. Go on?");
+    let question =
+        format!("Note: {lack}.\nWithout a sandbox they can read and change everything that you can. Continue?");
     match Person::present(shutdown) {
         Some(person) if person.agrees(&question).await => Ok(false),
-        _ => {
-            Err(Error::new(lack, "on Linux, install bubblewrap; or give --no-sandbox to run them with your own rights"))
-        }
+        _ => Err(Error::new(
+            lack,
+            "on Linux, install bubblewrap; or give --no-sandbox to run agents with your own permissions",
+        )),
     }
 }
 
