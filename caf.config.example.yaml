@@ -7,18 +7,18 @@ projects:
     ticketPrefix: SHOP # Linear's SHOP-7 and this repository's issue #7 are both ticket SHOP-7
     repoCloneUrl: https://github.com/acme/shop.git
     baseBranch: main
-    workspaceDir: /tmp/caf-orchestrator/workspace/shop # absolute, and this project's alone
+    workspaceDir: /tmp/caf-orchestrator/workspace/shop # an absolute path, not shared with another project
     passEnv: [] # variables for this project's agents, hook and checks
     hooks:
-      # setup: pnpm install --frozen-lockfile # left out, it is worked out from the base branch; "" is none
-      setupEnv: [] # variables for the hook alone, such as a registry token
-    verify: # a list that is left out is worked out from the base branch; [] is none
+      # setup: pnpm install --frozen-lockfile # if unset, CAF works it out from the base branch; "" means none
+      setupEnv: [] # variables that only the set-up command gets, such as a registry token
+    verify: # CAF works out an unset list from the base branch; [] means none
       # checks: [pnpm lint, pnpm test] # commands that every change must pass
       # reports: ["**/build/test-results/**/*.xml"] # JUnit XML files that a check writes
-      # testRunners: [vitest, cargo] # what runs a test that a spec names; or else a command of your own:
+      # testRunners: [vitest, cargo] # runners for the tests that a spec names; or set testCommand instead
       # testCommand: bundle exec rspec {file} -e {name}
       timeoutMs: 900000
-    # These beat the top-level keys of the same name.
+    # These override the top-level keys of the same name.
     agents:
       modelOverrides:
         # caf-backend: claude-opus-5
@@ -38,7 +38,7 @@ server:
 github:
   apiUrl: https://api.github.com # Enterprise Server: https://HOST/api/v3
   readyLabel: ready-for-ai
-  labels: # they show how the run stands, and replace each other
+  labels: # show the run's state on the issue, one label at a time
     # inProgress: caf-working
     # needsPerson: caf-needs-you
     # inReview: caf-in-review
@@ -46,7 +46,7 @@ github:
   deliveryDedupeTtlSeconds: 86400
 
 linear:
-  # Linear is off until one of these gives the workflow state that starts a ticket. A name serves every team.
+  # Linear is off until one of these keys names the workflow state that starts a ticket. A name applies to every team.
   # readyState: Ready for AI
   # readyStateId: 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c
   states: # where CAF moves the ticket, by name
@@ -59,7 +59,7 @@ linear:
   deliveryDedupeTtlSeconds: 86400
 
 jira:
-  # Jira is off until this gives the site's address.
+  # Jira is off until siteUrl is set.
   # siteUrl: https://acme.atlassian.net
   readyStatus: Ready for AI
   states: # where CAF moves the ticket, by name
@@ -70,7 +70,7 @@ jira:
   deliveryDedupeTtlSeconds: 86400
 
 polling:
-  intervalMs: 60000 # 0 leaves it to webhooks alone
+  intervalMs: 60000 # 0 turns polling off, leaving only webhooks
 
 budget:
   perTicketUsd: 50
