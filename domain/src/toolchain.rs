@@ -49,6 +49,7 @@ pub struct Toolchain {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Check {
     /// As people know it. It can be run as it is, from the root.
     pub command: String,

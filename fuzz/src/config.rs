@@ -73,16 +73,8 @@ fn keys_with_problems(config: &str, dotenv: &str) -> Vec<String> {
 
 /// The CLI needs a description and a prompt, and a restricted agent gets nothing that could lift its limits.
 fn check_definition(markdown: &str) {
-    let call = AgentCall {
-        agent: Agent::Validator,
-        prompt: String::new(),
-        conversation: UniqueId::derive("any"),
-        model: None,
-        budget: Usd(1),
-        time_limit: Duration::MAX,
-        access: Access::Restricted { commands: Vec::new() },
-        reminder: None,
-    };
+    let mut call = AgentCall::new(Agent::Validator, "", UniqueId::derive("any"), Usd(1), Duration::MAX);
+    call.access = Access::Restricted { commands: Vec::new() };
     let json = definition::as_agents_json(&call, markdown);
     let agent = &serde_json::from_str::<Value>(&json).expect("it is JSON")[call.agent.name()];
     assert!(

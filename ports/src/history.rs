@@ -5,7 +5,6 @@ use caf_domain::{Event, RunId, TicketKey, Timestamp, UniqueId};
 use crate::Result;
 
 /// The one view of what has happened, folded from the events of every [`Save`](crate::Save).
-#[cfg_attr(feature = "mocks", mockall::automock)]
 #[async_trait]
 pub trait History: Send + Sync {
     /// One page of the rows that match, the latest first start first.
@@ -32,7 +31,6 @@ pub trait History: Send + Sync {
 }
 
 /// What agents said and did, as chunks of redacted text.
-#[cfg_attr(feature = "mocks", mockall::automock)]
 #[async_trait]
 pub trait Transcripts: Send + Sync {
     async fn append(&self, conversation: UniqueId, text: &str, now: Timestamp) -> Result<()>;

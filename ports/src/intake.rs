@@ -44,7 +44,6 @@ pub enum Rejection {
 }
 
 /// Finds the triggers that webhooks missed.
-#[cfg_attr(feature = "mocks", mockall::automock)]
 #[async_trait]
 pub trait Poller: Send + Sync {
     /// Names its saved cursor, such as `github:acme/shop`.

@@ -8,6 +8,7 @@ use crate::Result;
 
 /// The folders that an agent or command works in. All but the readable ones exist.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Site {
     /// [`Project::name`](caf_domain::Project::name), which selects the project's variables.
     pub project: String,
@@ -26,6 +27,27 @@ pub struct Site {
     pub busy_lock: PathBuf,
     /// A tree that CAF built for checks, which no agent has touched.
     pub is_for_checks: bool,
+}
+
+impl Site {
+    /// A site for agents, with no further readable folder.
+    pub fn new(
+        project: impl Into<String>,
+        root: impl Into<PathBuf>,
+        scratch: impl Into<PathBuf>,
+        caches: impl Into<PathBuf>,
+        busy_lock: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            project: project.into(),
+            root: root.into(),
+            scratch: scratch.into(),
+            caches: caches.into(),
+            readable: Vec::new(),
+            busy_lock: busy_lock.into(),
+            is_for_checks: false,
+        }
+    }
 }
 
 /// Runs one agent to its end. Nothing that the agent started is alive on return, or once the future is dropped.
@@ -53,8 +75,14 @@ pub struct AgentStart<'a> {
     pub stop: &'a CancellationToken,
 }
 
+impl<'a> AgentStart<'a> {
+    /// A fresh start whose transcript and spend go nowhere.
+    pub fn new(site: &'a Site, call: &'a AgentCall, definition: &'a str, stop: &'a CancellationToken) -> Self {
+        Self { site, call, definition, continuing: false, transcript: &|_| {}, meter: &|_| {}, stop }
+    }
+}
+
 /// Runs set-up hooks and checks. Nothing that the command started is alive on return, or once the future is dropped.
-#[cfg_attr(feature = "mocks", mockall::automock)]
 #[async_trait]
 pub trait CommandRunner: Send + Sync {
     /// A command that fails is `Ok`. `Err` means that no shell could be started.

@@ -6,7 +6,6 @@ use crate::Result;
 /// The truth about every ticket. Each write is atomic and durable. The store has no clock: callers give the time.
 ///
 /// A ticket is *due* when its due time has come and it has no live lease.
-#[cfg_attr(feature = "mocks", mockall::automock)]
 #[async_trait]
 pub trait Store: Send + Sync {
     /// Adds to the ticket's inbox and makes it due by `now`. `false`, and no change, if the ticket has had this source

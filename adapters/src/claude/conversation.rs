@@ -8,12 +8,12 @@ use std::{fs, io};
 use caf_domain::UniqueId;
 use caf_ports::Site;
 
-use crate::sandbox::{Cell, SandboxSettings};
+use crate::sandbox::{PrivateHome, SandboxSettings};
 
 pub(super) struct Conversation {
     /// The CLI's id for it.
     pub session: String,
-    pub cell: Cell,
+    pub home: PrivateHome,
     pub resumed: bool,
     /// Holds `session`, out of the agent's reach.
     record: PathBuf,
@@ -23,7 +23,7 @@ impl Conversation {
     pub fn begin(site: &Site, id: UniqueId, settings: &SandboxSettings) -> io::Result<Self> {
         let session = UniqueId::derive(&format!("{id} {}", fastrand::u128(..))).to_string();
         let conversation = Self::new(site, id, session, false);
-        conversation.cell.create(settings)?;
+        conversation.home.create(settings)?;
         fs::write(&conversation.record, &conversation.session)?;
         Ok(conversation)
     }
@@ -31,7 +31,7 @@ impl Conversation {
     /// The conversation, if the CLI has saved any of it: in `shared_state`, or else in the agent's own home.
     pub fn find(site: &Site, id: UniqueId, shared_state: Option<&Path>) -> Option<Self> {
         let conversation = Self::new(site, id, fs::read_to_string(record(site, id)).ok()?, true);
-        let state = shared_state.map_or_else(|| conversation.cell.home().join(".claude"), Path::to_owned);
+        let state = shared_state.map_or_else(|| conversation.home.path().join(".claude"), Path::to_owned);
         let file = format!("{}.jsonl", conversation.session);
         let mut projects = fs::read_dir(state.join("projects")).ok()?.flatten();
         projects.any(|project| project.path().join(&file).is_file()).then_some(conversation)
@@ -43,8 +43,8 @@ impl Conversation {
     }
 
     fn new(site: &Site, id: UniqueId, session: String, resumed: bool) -> Self {
-        let cell = Cell::at(site, session.split('-').next().unwrap_or_default());
-        Self { session, cell, resumed, record: record(site, id) }
+        let home = PrivateHome::at(site, session.split('-').next().unwrap_or_default());
+        Self { session, home, resumed, record: record(site, id) }
     }
 }
 

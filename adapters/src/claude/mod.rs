@@ -24,7 +24,7 @@ pub use credential::{Credential, Login};
 use supervise::supervise;
 
 use crate::launcher::{Launch, locate};
-use crate::sandbox::{Job, Sandbox, SandboxError};
+use crate::sandbox::{LaunchSpec, Sandbox, SandboxError};
 
 #[derive(Debug, Clone)]
 pub struct ClaudeSettings {
@@ -60,13 +60,13 @@ impl ClaudeRunner {
 
     fn launch(&self, start: &AgentStart<'_>, conversation: &Conversation) -> Result<Launch, SandboxError> {
         let AgentStart { site, call, definition, .. } = *start;
-        let agents_file = conversation.cell.dir().join("agents.json");
+        let agents_file = conversation.home.dir().join("agents.json");
         std::fs::write(&agents_file, definition::as_agents_json(call, definition))?;
-        let (cell, program) = (&conversation.cell, &self.program);
-        let job = Job { site, cell, program, purpose: Purpose::Check, time_limit: call.time_limit };
+        let (home, program) = (&conversation.home, &self.program);
+        let spec = LaunchSpec { site, home, program, purpose: Purpose::Check, time_limit: call.time_limit };
         Ok(self
             .sandbox
-            .launch(&job)?
+            .launch(&spec)?
             .args(invocation::arguments(call, conversation, &agents_file, &site.root.canonicalize()?))
             .envs(invocation::variables(call))
             .stdin(invocation::prompt(call, conversation)))

@@ -6,17 +6,17 @@ use caf_domain::{Failure, Purpose};
 use caf_ports::{Result, Site};
 
 use super::ClaudeRunner;
-use crate::sandbox::{Cell, Job, SandboxError};
+use crate::sandbox::{LaunchSpec, PrivateHome, SandboxError};
 
 impl ClaudeRunner {
     /// What the CLI says of its version when it is started as an agent is.
     pub async fn version(&self, site: &Site) -> Result<String> {
-        let cell = Cell::at(site, "version");
-        cell.create(self.sandbox.settings()).map_err(SandboxError::Io)?;
+        let home = PrivateHome::at(site, "version");
+        home.create(self.sandbox.settings()).map_err(SandboxError::Io)?;
         let time_limit = Duration::from_mins(1);
-        let job = Job { site, cell: &cell, program: &self.program, purpose: Purpose::Check, time_limit };
-        let output = self.sandbox.launch(&job)?.arg("--version").output(4096).await;
-        cell.delete().map_err(SandboxError::Io)?;
+        let spec = LaunchSpec { site, home: &home, program: &self.program, purpose: Purpose::Check, time_limit };
+        let output = self.sandbox.launch(&spec)?.arg("--version").output(4096).await;
+        home.delete().map_err(SandboxError::Io)?;
         let output = output.map_err(Failure::crashed)?;
         if output.end.is_success() {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());

@@ -85,8 +85,11 @@ impl RunCheckout {
         self.give_git(&tree.files, &submodules, &commit, &work.base)?;
         self.laid_submodules.lock().unwrap_or_else(PoisonError::into_inner).insert(side, inner_trees);
 
-        let (root, scratch, caches) = (tree.files.root, tree.scratch, self.folder.check_caches());
-        let site = Site { root, scratch, caches, is_for_checks: true, ..self.site.clone() };
+        let mut site = self.site.clone();
+        site.root = tree.files.root;
+        site.scratch = tree.scratch;
+        site.caches = self.folder.check_caches();
+        site.is_for_checks = true;
         make_folders(&site)?;
         Ok(site)
     }

@@ -62,20 +62,10 @@ impl RunCheckout {
         let repository = Repository { dir: slot.of_run("git"), ..mirror.repository.clone() };
         repository.create()?;
         mirror.repository.lend_to(&repository.dir)?;
-        let site = Site {
-            project: project.name.clone(),
-            root: slot.path("repo"),
-            scratch: slot.of_run("scratch"),
-            caches: folder.caches(),
-            readable: vec![
-                repository.objects(),
-                mirror.repository.objects(),
-                mirror.store(),
-                folder.submodule_mirrors(),
-            ],
-            busy_lock: slot.busy_lock(),
-            is_for_checks: false,
-        };
+        let (root, scratch) = (slot.path("repo"), slot.of_run("scratch"));
+        let mut site = Site::new(&project.name, root, scratch, folder.caches(), slot.busy_lock());
+        site.readable =
+            vec![repository.objects(), mirror.repository.objects(), mirror.store(), folder.submodule_mirrors()];
         make_folders(&site)?;
         slot.touch();
         Ok(Self {

@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 
 use super::reports::Report;
 use super::scrub::ShortPaths;
-use super::{Cell, Job, Sandbox, SandboxError};
+use super::{LaunchSpec, PrivateHome, Sandbox, SandboxError};
 use crate::launcher::{End, Launch, Tail};
 
 /// A command that prints more than this is caught in a loop, and is ended as if its time were up.
@@ -27,11 +27,11 @@ const VENV_IN_TREE: [(&str, &str); 2] = [("POETRY_VIRTUALENVS_IN_PROJECT", "true
 #[async_trait]
 impl CommandRunner for Sandbox {
     async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandOutput> {
-        let cell = Cell::at(site, &format!("{:08x}", fastrand::u32(..)));
-        cell.create(self.settings()).map_err(SandboxError::Io)?;
-        let output = self.run_in(&cell, site, command, stop).await;
+        let home = PrivateHome::at(site, &format!("{:08x}", fastrand::u32(..)));
+        home.create(self.settings()).map_err(SandboxError::Io)?;
+        let output = self.run_in(&home, site, command, stop).await;
         // What cannot be deleted goes with the rest of the scratch folder.
-        let removal = spawn_blocking(move || cell.delete());
+        let removal = spawn_blocking(move || home.delete());
         if command.purpose == Purpose::Setup {
             // The hook may have saved its token there.
             let _ = removal.await;
@@ -47,21 +47,21 @@ impl CommandRunner for Sandbox {
 impl Sandbox {
     async fn run_in(
         &self,
-        cell: &Cell,
+        home: &PrivateHome,
         site: &Site,
         command: &ShellCommand,
         stop: &CancellationToken,
     ) -> Result<CommandOutput> {
         let mut report = None;
         if let Some(source) = command.report.clone() {
-            let (site, cell) = (site.clone(), cell.clone());
-            let prepared = spawn_blocking(move || Report::prepare(source, &site, &cell)).await;
+            let (site, home) = (site.clone(), home.clone());
+            let prepared = spawn_blocking(move || Report::prepare(source, &site, &home)).await;
             report = Some(prepared.map_err(Failure::crashed)?.map_err(SandboxError::Io)?);
         }
         let report_file = report.as_ref().and_then(Report::file_to_write);
-        let launch = self.shell(cell, site, command)?.envs(report_file.map(|file| (REPORT_VARIABLE, file)));
+        let launch = self.shell(home, site, command)?.envs(report_file.map(|file| (REPORT_VARIABLE, file)));
         let root = self.root_as_seen(site).map_err(SandboxError::Io)?;
-        let paths = self.short_paths(cell, site, &root)?;
+        let paths = self.short_paths(home, site, &root)?;
 
         let (started, mut search) = (Instant::now(), Search::new(&command.look_for));
         let hear = |bytes: &[u8]| {
@@ -86,20 +86,20 @@ impl Sandbox {
         spawn_blocking(digest).await.map_err(Failure::crashed)
     }
 
-    /// The command, with the variables of an ordinary CI job.
-    fn shell(&self, cell: &Cell, site: &Site, command: &ShellCommand) -> Result<Launch> {
+    /// The command, with the variables of an ordinary CI spec.
+    fn shell(&self, home: &PrivateHome, site: &Site, command: &ShellCommand) -> Result<Launch> {
         let ShellCommand { script, purpose, time_limit, .. } = command;
-        let job = Job { site, cell, program: Path::new("/bin/sh"), purpose: *purpose, time_limit: *time_limit };
+        let spec = LaunchSpec { site, home, program: Path::new("/bin/sh"), purpose: *purpose, time_limit: *time_limit };
         Ok(self
-            .launch(&job)?
+            .launch(&spec)?
             .args(["-c", WITH_ONE_OUTPUT, "sh", script])
             .env("CI", "true")
             .envs((*purpose == Purpose::Check).then_some(NO_BYTECODE))
             .envs(VENV_IN_TREE.into_iter().filter(|_| site.is_for_checks)))
     }
 
-    fn short_paths(&self, cell: &Cell, site: &Site, root: &Path) -> Result<ShortPaths, SandboxError> {
-        let (home, tmp) = (cell.home(), cell.tmp(&self.enforcer)?.seen);
+    fn short_paths(&self, home: &PrivateHome, site: &Site, root: &Path) -> Result<ShortPaths, SandboxError> {
+        let (home, tmp) = (home.path(), home.tmp(&self.enforcer)?.seen);
         let own = [(&*home, "~"), (&*tmp, "$TMPDIR"), (&*site.caches, "$CACHES")];
         Ok(ShortPaths::new(root, own.into_iter().chain(self.settings().host.home().map(|home| (home, "~")))))
     }

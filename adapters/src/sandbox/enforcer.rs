@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 use super::policy::Policy;
-use super::{Host, Job, SandboxError, bubblewrap};
+use super::{Host, LaunchSpec, SandboxError, bubblewrap};
 use crate::launcher::Launch;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,15 +41,15 @@ impl Enforcer {
         matches!(self, Self::Bubblewrap(_))
     }
 
-    pub(super) fn launch(&self, job: &Job, policy: &Policy) -> io::Result<Launch> {
-        let start = |program| Launch::new(program, job.time_limit).hostile(&job.site.busy_lock);
+    pub(super) fn launch(&self, spec: &LaunchSpec, policy: &Policy) -> io::Result<Launch> {
+        let start = |program| Launch::new(program, spec.time_limit).hostile(&spec.site.busy_lock);
         Ok(match self {
             Self::Bubblewrap(bwrap) => {
-                bubblewrap::wrap(start(bwrap.as_path()), policy, &job.site.root.canonicalize()?).arg(job.program)
+                bubblewrap::wrap(start(bwrap.as_path()), policy, &spec.site.root.canonicalize()?).arg(spec.program)
             }
             #[cfg(target_os = "linux")]
-            Self::Landlock { abi } => super::landlock::confine(start(job.program), policy, *abi)?,
-            Self::Off => start(job.program),
+            Self::Landlock { abi } => super::landlock::confine(start(spec.program), policy, *abi)?,
+            Self::Off => start(spec.program),
         })
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! A [`Sandbox`] is also the [`CommandRunner`](caf_ports::CommandRunner). `docs/security.md` says what it stops.
 
+mod agent;
 mod bubblewrap;
-mod cell;
 mod command;
 mod enforcer;
 mod host;
@@ -12,6 +12,7 @@ mod in_place;
 mod landlock;
 mod mirrors;
 mod policy;
+mod private_home;
 mod reports;
 mod scrub;
 #[cfg(target_os = "linux")]
@@ -31,11 +32,12 @@ use caf_ports::Site;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
-pub(crate) use cell::Cell;
+pub use agent::{AgentSandbox, Program, ProgramExit};
 pub use enforcer::Enforcer;
 pub use host::Host;
 pub use in_place::InPlace;
 use policy::{Permit, Policy};
+pub use private_home::PrivateHome;
 
 use crate::disk::temporary;
 use crate::launcher::Launch;
@@ -121,10 +123,10 @@ pub struct Sandbox {
     tools: Arc<OnceCell<Tools>>,
 }
 
-/// One program to start in a [`Cell`].
-pub(crate) struct Job<'a> {
+/// One program to start in a [`PrivateHome`].
+pub(crate) struct LaunchSpec<'a> {
     pub site: &'a Site,
-    pub cell: &'a Cell,
+    pub home: &'a PrivateHome,
     pub program: &'a Path,
     pub purpose: Purpose,
     pub time_limit: Duration,
@@ -178,25 +180,25 @@ impl Sandbox {
         &self.settings
     }
 
-    /// The job's program, confined and with its environment, ready for its arguments.
-    pub(crate) fn launch(&self, job: &Job) -> Result<Launch, SandboxError> {
+    /// The spec's program, confined and with its environment, ready for its arguments.
+    pub(crate) fn launch(&self, spec: &LaunchSpec) -> Result<Launch, SandboxError> {
         let mut policy = self.policy.clone();
-        policy.allow_program(job.program)?;
-        policy.allow_at(&job.site.root, &self.root_as_seen(job.site)?)?;
-        job.site.readable.iter().for_each(|path| policy.seal(path));
-        let tmp = job.cell.tmp(&self.enforcer)?;
+        policy.allow_program(spec.program)?;
+        policy.allow_at(&spec.site.root, &self.root_as_seen(spec.site)?)?;
+        spec.site.readable.iter().for_each(|path| policy.seal(path));
+        let tmp = spec.home.tmp(&self.enforcer)?;
         policy.allow_at(&tmp.real, &tmp.seen)?;
-        job.cell.open_in(&mut policy)?;
+        spec.home.open_in(&mut policy)?;
         self.keeps_secrets(&policy)?;
 
-        let project = self.settings.projects.get(&job.site.project);
-        let for_setup = project.filter(|_| job.purpose == Purpose::Setup).into_iter().flat_map(|env| &env.setup);
+        let project = self.settings.projects.get(&spec.site.project);
+        let for_setup = project.filter(|_| spec.purpose == Purpose::Setup).into_iter().flat_map(|env| &env.setup);
         let passed = project.into_iter().flat_map(|env| &env.pass).chain(for_setup);
         Ok(self
             .enforcer
-            .launch(job, &policy)?
-            .dir(&job.site.root)
-            .envs(job.cell.variables())
+            .launch(spec, &policy)?
+            .dir(&spec.site.root)
+            .envs(spec.home.variables())
             .envs(self.settings.host.passed_on())
             .envs([("CAF_HEADLESS", "1"), UV_COPIES])
             .env("TMPDIR", tmp.seen)

@@ -14,7 +14,7 @@ use caf_domain::{CommandOutput, Redactor, ReportSource};
 use caf_ports::Site;
 use glob::{MatchOptions, Pattern};
 
-use super::{Cell, scrub};
+use super::{PrivateHome, scrub};
 use crate::disk;
 
 /// The report of one command. Its calls block.
@@ -33,12 +33,12 @@ pub(super) struct Report {
 
 impl Report {
     /// Call it before the command runs, since earlier JUnit files must not pass for this command's.
-    pub fn prepare(source: ReportSource, site: &Site, cell: &Cell) -> io::Result<Self> {
+    pub fn prepare(source: ReportSource, site: &Site, home: &PrivateHome) -> io::Result<Self> {
         let (root, mut stale) = (site.root.clone(), BTreeMap::new());
-        let (mut file, mut spool) = (cell.home().join("report"), None);
+        let (mut file, mut spool) = (home.path().join("report"), None);
         match &source {
             ReportSource::Runner { suite, .. } if suite.channel() == Channel::Output => {
-                file = cell.dir().join("output");
+                file = home.dir().join("output");
                 spool = Some(Ok(BufWriter::new(File::create_new(&file)?)));
             }
             ReportSource::Runner { .. } => {}

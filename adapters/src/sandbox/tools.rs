@@ -11,7 +11,7 @@ use caf_ports::Site;
 
 use super::policy::real;
 use super::toolchains::is_program;
-use super::{Cell, Enforcer, Job, Sandbox, SandboxError};
+use super::{Enforcer, LaunchSpec, PrivateHome, Sandbox, SandboxError};
 use crate::disk::children;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -74,22 +74,15 @@ impl Sandbox {
     async fn ask_versions(&self, pythons: &[String]) -> Result<String, SandboxError> {
         let folder = tempfile::tempdir()?;
         let at = |name| folder.path().join(name);
-        let site = Site {
-            project: String::new(),
-            root: at("repo"),
-            scratch: folder.path().to_owned(),
-            caches: at("caches"),
-            readable: Vec::new(),
-            busy_lock: at("busy"),
-            is_for_checks: true,
-        };
+        let mut site = Site::new("", at("repo"), folder.path(), at("caches"), at("busy"));
+        site.is_for_checks = true;
         std::fs::create_dir(&site.root)?;
-        let cell = Cell::at(&site, "cell");
-        cell.create(&self.settings)?;
+        let home = PrivateHome::at(&site, "home");
+        home.create(&self.settings)?;
         let program = Path::new("/bin/sh");
-        let job = Job { site: &site, cell: &cell, program, purpose: Purpose::Check, time_limit: TIME_LIMIT };
-        let output = self.launch(&job)?.args(["-c", ASK_VERSIONS, "sh"]).args(pythons).output(1 << 20).await;
-        cell.delete()?;
+        let spec = LaunchSpec { site: &site, home: &home, program, purpose: Purpose::Check, time_limit: TIME_LIMIT };
+        let output = self.launch(&spec)?.args(["-c", ASK_VERSIONS, "sh"]).args(pythons).output(1 << 20).await;
+        home.delete()?;
         Ok(String::from_utf8_lossy(&output?.stdout).into_owned())
     }
 }

@@ -207,11 +207,8 @@ async fn a_persons_own_shallow_clone_gets_the_branch_and_is_otherwise_untouched(
         echo edited > feature; {state}"
         ),
     );
-    let project = caf_domain::Project {
-        clone_url: own.path().display().to_string(),
-        base_branch: "feature/x".into(),
-        ..repo.project()
-    };
+    let mut project = cloned_from(own.path().display(), repo.project());
+    project.base_branch = "feature/x".into();
     let machine = Machine::with(project, |_| {});
     let mut run = machine.start().await;
     run.turn("test $(cat feature) = committed; git log; touch ours").await;

@@ -47,7 +47,7 @@ async fn a_persons_own_repository_serves_and_takes_them() {
     let repo = Repo::new();
     let own = repo.person();
     sh(&own, &format!("git lfs install --local; {TRACK}; echo old > a.bin; git add .; git commit -qm large"));
-    let machine = Machine::with(Project { clone_url: own.display().to_string(), ..repo.project() }, |_| {});
+    let machine = Machine::with(cloned_from(own.display(), repo.project()), |_| {});
     let mut run = machine.start().await;
     run.turn("test $(cat a.bin) = old; echo new > b.bin").await;
 

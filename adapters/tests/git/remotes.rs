@@ -65,7 +65,7 @@ async fn the_token_opens_its_host_even_by_an_ssh_address_and_is_never_written_do
     let repo = Repo::new();
     let services = Services::start(&repo);
     add_submodule(&repo, "lib", "ssh://git@127.0.0.1/acme/shop.git", &repo.head("main").unwrap());
-    let project = Project { clone_url: "git@127.0.0.1:acme/shop.git".into(), ..services.project() };
+    let project = cloned_from("git@127.0.0.1:acme/shop.git", services.project());
     let machine = machine_with(&services, project, GITHUB_TOKEN);
     let mut run = machine.start().await;
     run.turn("test -f lib/README.md; touch ours").await;
@@ -83,7 +83,7 @@ async fn another_host_never_sees_the_token() {
     let repo = Repo::new();
     let (services, stranger) = (Services::start(&repo), Stranger::start().await);
     let address = format!("{}/acme/shop.git", stranger.url);
-    let elsewhere = machine_with(&services, Project { clone_url: address.clone(), ..services.project() }, GITHUB_TOKEN);
+    let elsewhere = machine_with(&services, cloned_from(address.clone(), services.project()), GITHUB_TOKEN);
     assert_fails(remote_state(&elsewhere).await, Refused, "sends its token only to");
     stranger.assert_asked_without_login();
 
@@ -157,14 +157,15 @@ async fn failures_to_fetch_are_classed() {
     );
 
     for base_branch in ["gone", "a:b"] {
-        let project = Project { base_branch: base_branch.into(), ..services.project() };
+        let mut project = services.project();
+        project.base_branch = base_branch.into();
         assert_fails(
             remote_state(&machine_with(&services, project, GITHUB_TOKEN)).await,
             Refused,
             "correct `baseBranch`",
         );
     }
-    let nowhere = Project { clone_url: good.outside().display().to_string(), ..repo.project() };
+    let nowhere = cloned_from(good.outside().display(), repo.project());
     let local = Machine::with(nowhere, |_| {});
     assert_fails(remote_state(&local).await, Refused, "no such repository");
     sh(&good.outside(), "git init -q --object-format=sha256 -b main; git commit -q --allow-empty -m first");
@@ -177,7 +178,7 @@ async fn a_server_that_hangs_up_is_an_outage() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = format!("http://me:made-up-password@{}/acme/shop.git", listener.local_addr().unwrap());
     tokio::spawn(async move { while listener.accept().await.is_ok() {} });
-    let machine = Machine::with(Project { clone_url: address, ..Repo::new().project() }, |_| {});
+    let machine = Machine::with(cloned_from(address, Repo::new().project()), |_| {});
     let failure = remote_state(&machine).await.unwrap_err();
     assert!(failure.kind == Transient && !failure.message.contains("made-up-password"), "{failure:?}");
 }

@@ -129,7 +129,7 @@ async fn a_persons_own_copy_is_used_unless_it_lacks_the_commit() {
     let address = lib.remote().display().to_string();
     add_submodule(&shop, "lib", &address, &lib.push("main", &[("version", "1")]));
     let own = shop.person();
-    let project = Project { clone_url: own.join(".git").display().to_string(), ..shop.project() };
+    let project = cloned_from(own.join(".git").display(), shop.project());
     sh(&own, &format!("git clone -q {address} lib; mv {address} {address}.away"));
     Machine::with(project.clone(), |_| {}).start().await.turn("test $(cat lib/version) = 1").await;
 

@@ -25,6 +25,11 @@ pub fn id(name: &str) -> UniqueId {
     UniqueId::derive(name)
 }
 
+pub fn cloned_from(address: impl ToString, mut project: Project) -> Project {
+    project.clone_url = address.to_string();
+    project
+}
+
 pub fn anywhere() -> WriteRules {
     WriteRules { scope: Scope::AllBut(Vec::new()), prepare: Vec::new(), trusted_settings: false }
 }

@@ -5,12 +5,12 @@ use std::os::unix::fs::symlink;
 use std::time::Duration;
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings};
-use caf_domain::{Access, Agent, AgentCall, AgentEnd, AgentExit, Redactor, Timestamp, Usd};
+use caf_domain::{Access, Agent, AgentEnd, AgentExit, Redactor, Timestamp, Usd};
 use caf_fixtures::agents::{ScriptedAgents, Turn, install};
 use caf_ports::{AgentRunner, AgentStart};
 use serde_json::json;
 
-use crate::world::{HEADLESS, Kind, MODEL_KEY, PATIENCE, SERVICE_SECRET, World, api_key, call};
+use crate::world::{HEADLESS, Kind, MODEL_KEY, PATIENCE, SERVICE_SECRET, World, api_key, call, call_with};
 
 for_each_enforcer!(and off: an_agent_works_in_its_checkout, a_stopped_agent_goes_on_later);
 for_each_enforcer!(
@@ -36,7 +36,7 @@ async fn an_agent_works_in_its_checkout(kind: Kind) {
     world.pass("DATABASE_URL", "passed");
     world.project().setup.insert("NPM_TOKEN".into(), "for-the-hook".into());
     let (agents, runner) = stage(&world).await;
-    let call = AgentCall { model: Some("vendor/large".into()), ..call(Agent::Backend) };
+    let call = call_with(Agent::Backend, |call| call.model = Some("vendor/large".into()));
     let (exit, _) = world.agent(&runner, &call, "---\nname: x\n---\nBuild.").await;
     assert_eq!((exit.end, exit.cost.usd, exit.continued), (AgentEnd::Succeeded, Usd(100_000), false));
     assert_eq!(world.read("checkout/greeting.txt"), "hello\n");
@@ -165,7 +165,7 @@ async fn the_time_limit_ends_an_agent() {
     let world = World::new(Kind::Bubblewrap);
     let (agents, runner) = stage(&world).await;
     agents.script(Agent::Backend, [Turn::sh("").held()]);
-    let call = AgentCall { time_limit: Duration::from_millis(300), ..call(Agent::Backend) };
+    let call = call_with(Agent::Backend, |call| call.time_limit = Duration::from_millis(300));
     assert_eq!(world.agent(&runner, &call, "Build.").await.0.end, AgentEnd::TimedOut);
 }
 
@@ -176,15 +176,7 @@ async fn a_fresh_start_ignores_what_is_left_and_a_broken_conversation_is_given_u
     agents.script(Agent::Backend, [Turn::sh(""), Turn::sh("truncate -s 0 ~/.claude/projects/*/*")]);
     let (site, call) = (&world.site, &call(Agent::Backend));
     for _ in 0..2 {
-        let start = AgentStart {
-            site,
-            call,
-            definition: "",
-            continuing: false,
-            transcript: &|_| {},
-            meter: &|_| {},
-            stop: &world.stop,
-        };
+        let start = AgentStart::new(site, call, "", &world.stop);
         assert_eq!(runner.run(start).await.unwrap().end, AgentEnd::Succeeded);
     }
     assert!(runner.can_continue(site, call).await);
@@ -239,7 +231,7 @@ async fn front_matter_is_read_as_people_write_it() {
         (rich, Access::Restricted { commands: Vec::new() }),
     ];
     for (definition, access) in cases {
-        world.agent(&runner, &AgentCall { access, ..call(Agent::Validator) }, definition).await;
+        world.agent(&runner, &call_with(Agent::Validator, |call| call.access = access), definition).await;
     }
     let sorted = |json: String| serde_json::from_str::<serde_json::Value>(&json).unwrap().to_string();
     let given: Vec<_> = agents.calls().into_iter().filter_map(|call| call.output).map(sorted).collect();

@@ -9,7 +9,7 @@ use caf_fixtures::model_api::{ModelApi, Reply, real_claude};
 use caf_ports::{Clock, SystemClock};
 use serde_json::json;
 
-use crate::world::{Kind, MODEL_KEY, SYSTEM_PATH, Sleeper, World, call, until};
+use crate::world::{Kind, MODEL_KEY, SYSTEM_PATH, Sleeper, World, call, call_with, until};
 
 for_each_enforcer!(an_agent_does_its_work, a_stop_reports_the_cost_and_a_resume_goes_on);
 
@@ -163,7 +163,7 @@ async fn a_repository_cannot_widen_the_validator() {
     );
     let access = Access::Restricted { commands: vec!["git --version".into(), "mkdir allowed".into()] };
     let definition = format!("---\npermissionMode: bypassPermissions\nhooks: {hooks}\n---\nROLE-ours");
-    let call = AgentCall { access, ..call(Agent::Validator) };
+    let call = call_with(Agent::Validator, |call| call.access = access);
     let (exit, transcript) = stage.world.agent(&stage.runner().await, &call, &definition).await;
 
     assert_eq!(exit.end, AgentEnd::Succeeded, "{transcript}");
@@ -178,7 +178,7 @@ async fn a_repository_cannot_widen_the_validator() {
 async fn a_ticket_inlines_no_file() {
     let stage = Stage::new(Kind::Off, []).await;
     stage.world.write("checkout/notes.txt", "inlined-text");
-    stage.run(&AgentCall { prompt: "Read @notes.txt please".into(), ..call(Agent::Planner) }).await;
+    stage.run(&call_with(Agent::Planner, |call| call.prompt = "Read @notes.txt please".into())).await;
     let sent = stage.api.requests()[0].body.to_string();
     assert!(sent.contains("@notes.txt") && !sent.contains("inlined-text"));
 }
@@ -187,7 +187,8 @@ async fn a_ticket_inlines_no_file() {
 async fn the_budget_acts_mid_run_and_an_unknown_model_is_an_estimate() {
     let stage = Stage::new(Kind::Landlock, vec![Reply::bash("true"); 20]).await;
     for budget in [Usd::from_dollars(0.02), Usd::ZERO] {
-        let (exit, _) = stage.run(&AgentCall { budget, model: Some("vendor/x".into()), ..call(Agent::Backend) }).await;
+        let call = call_with(Agent::Backend, |call| (call.budget, call.model) = (budget, Some("vendor/x".into())));
+        let (exit, _) = stage.run(&call).await;
         assert_eq!((exit.end, exit.cost.estimated), (AgentEnd::OutOfBudget, true));
         assert!(exit.cost.usd > budget);
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
 use caf_adapters::sandbox::{Enforcer, Host, ProjectEnv, Sandbox, SandboxError, SandboxSettings};
 use caf_domain::{
-    Access, Agent, AgentCall, AgentExit, CommandEnd, CommandOutput, CommandRun, Purpose, ShellCommand, UniqueId, Usd,
+    Agent, AgentCall, AgentExit, CommandEnd, CommandOutput, CommandRun, Purpose, ShellCommand, UniqueId, Usd,
 };
 use caf_ports::{AgentRunner, AgentStart, CancellationToken, CommandRunner, Site};
 use tempfile::TempDir;
@@ -42,15 +42,7 @@ impl World {
     pub fn new(kind: Kind) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let at = |name: &str| dir.path().join(name);
-        let site = Site {
-            project: "shop".into(),
-            root: at("checkout"),
-            scratch: at("scratch"),
-            caches: at("caches"),
-            readable: Vec::new(),
-            busy_lock: at("busy"),
-            is_for_checks: false,
-        };
+        let site = Site::new("shop", at("checkout"), at("scratch"), at("caches"), at("busy"));
         for folder in [&site.root, &site.scratch, &site.caches, &at("home")] {
             fs::create_dir(folder).unwrap();
         }
@@ -143,16 +135,10 @@ impl World {
         let heard = Mutex::new(String::new());
         let transcript = |text: &str| heard.lock().unwrap().push_str(text);
         let meter = |usd| *self.metered.lock().unwrap() = usd;
-        let continuing = runner.can_continue(&self.site, call).await;
-        let start = AgentStart {
-            site: &self.site,
-            call,
-            definition,
-            continuing,
-            transcript: &transcript,
-            meter: &meter,
-            stop: &self.stop,
-        };
+        let mut start = AgentStart::new(&self.site, call, definition, &self.stop);
+        start.continuing = runner.can_continue(&self.site, call).await;
+        start.transcript = &transcript;
+        start.meter = &meter;
         let exit = runner.run(start).await.unwrap();
         (exit, heard.into_inner().unwrap())
     }
@@ -168,16 +154,15 @@ pub fn check(script: &str) -> ShellCommand {
 
 /// Each call is a new conversation.
 pub fn call(agent: Agent) -> AgentCall {
-    AgentCall {
-        agent,
-        prompt: format!("{HEADLESS}\nWork on SHOP-1."),
-        conversation: UniqueId::derive(&fastrand::u64(..).to_string()),
-        model: None,
-        budget: Usd::from_dollars(5.0),
-        time_limit: PATIENCE,
-        access: Access::Full,
-        reminder: None,
-    }
+    let conversation = UniqueId::derive(&fastrand::u64(..).to_string());
+    AgentCall::new(agent, format!("{HEADLESS}\nWork on SHOP-1."), conversation, Usd::from_dollars(5.0), PATIENCE)
+}
+
+/// A [`call`], after `change`.
+pub fn call_with(agent: Agent, change: impl FnOnce(&mut AgentCall)) -> AgentCall {
+    let mut call = call(agent);
+    change(&mut call);
+    call
 }
 
 pub fn api_key() -> Credential {

@@ -7,9 +7,8 @@
 use std::error::Error;
 use std::path::Path;
 
-use caf_orchestrator::Config;
-use caf_orchestrator::config::ProjectConfig;
-use caf_orchestrator::domain::{Artifact, Evidence, Inspection, Project, TaskFile, TaskFiles, text};
+use caf_orchestrator::Verifier;
+use caf_orchestrator::domain::{Artifact, Evidence, Inspection, TaskFile, TaskFiles, text};
 use caf_orchestrator::ports::CancellationToken;
 
 #[tokio::main]
@@ -27,11 +26,9 @@ pub async fn check(checkout: &Path, spec: &Path) -> Result<(Inspection, Evidence
     let mut files = TaskFiles::default();
     files.0.insert(Artifact::Requirements, TaskFile::from_bytes(&std::fs::read(checkout.join(spec))?));
 
-    // Set the project's `setup`, `checks` and `test_command` to have those run too.
-    let project = Project::new("SPEC".parse()?, "local/checkout".parse()?, checkout.to_string_lossy(), "HEAD");
     let caches = tempfile::tempdir()?;
-    let config = Config::new(caches.path().join("unused.sqlite"), caches.path());
-    let (project, root) = (ProjectConfig::new(project, caches.path()), checkout.canonicalize()?);
-    let evidence = caf_orchestrator::verify(&config, &project, &root, &files, &CancellationToken::new()).await?;
+    // The set-up and checks are worked out from the checkout. To give your own, change `verifier.entry.project`.
+    let verifier = Verifier::new(caches.path());
+    let evidence = verifier.verify(&checkout.canonicalize()?, &files, &CancellationToken::new()).await?;
     Ok((Inspection::of(&files), evidence))
 }

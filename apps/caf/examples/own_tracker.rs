@@ -15,10 +15,10 @@ use std::sync::Arc;
 use caf_orchestrator::adapters::local::Local;
 use caf_orchestrator::config::{ClaudeConfig, ModelCredential, ProjectConfig};
 use caf_orchestrator::domain::{
-    Brief, Comment, CommentId, CommitId, Issue, Project, Request, TicketKey, TrackerName, UniqueId, Voice,
+    Comment, CommentId, CommitId, Issue, Project, TicketKey, TrackerName, UniqueId, Voice, text,
 };
 use caf_orchestrator::ports::{CancellationToken, Clock, Comments, Result, SystemClock, Tracker, async_trait};
-use caf_orchestrator::{Caf, Config};
+use caf_orchestrator::{Caf, Config, NewTicket};
 use tokio::sync::Mutex;
 
 const NOTEBOOK: TrackerName = TrackerName::new("notebook");
@@ -106,11 +106,10 @@ pub async fn run(
     let caf = Caf::open(config).await?.with_tracker(notebook.clone()).with_git_host(git_host);
 
     let issue = Issue { tracker: NOTEBOOK, id: "page-1".into() };
-    let (title, author) = (title.to_owned(), Some("owner".into()));
-    let brief =
-        Brief { issue: issue.clone(), title, description: String::new(), labels: Vec::new(), author, url: None };
-    caf.submit(&key, Request::Ready { brief, at: SystemClock.now() }).await?;
-    caf.worker().await?.drive(&key, &CancellationToken::new()).await?;
+    let mut ticket = NewTicket::new(key, issue.clone(), title);
+    ticket.author = Some("owner".into());
+    let summary = caf.run(ticket, &CancellationToken::new()).await?;
+    println!("{}: {}", summary.key, text::status(&summary));
     Ok(notebook.list(&issue).await?)
 }
 

@@ -1,15 +1,17 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use caf_adapters::sandbox::{AgentSandbox, Sandbox};
 use caf_adapters::sqlite::Sqlite;
-use caf_domain::{Brief, Failure, FailureKind, Next, Request, TicketKey};
+use caf_domain::{Brief, Failure, FailureKind, TicketKey};
 use caf_ports::{
-    AgentRunner, CancellationToken, Clock, GitHost, History, Monitor, Observer, Poller, Result, Store, SystemClock,
-    Tracker, Transcripts, Webhook,
+    AgentRunner, CancellationToken, GitHost, History, Monitor, Observer, Poller, Result, SystemClock, Tracker,
+    Transcripts, Webhook,
 };
 use caf_worker::{Ports, Settings, Worker};
 
 use crate::config::Config;
+use crate::site::sandbox_settings;
 use crate::wiring::{self, Machine, Services, Storage};
 
 const TRY_EVERY: Duration = Duration::from_secs(1);
@@ -18,8 +20,8 @@ const WARN_EVERY: Duration = Duration::from_mins(1);
 /// One installation: its config, its open storage, and the parts that an embedder gave it.
 pub struct Caf {
     config: Config,
-    storage: Storage,
-    services: Services,
+    pub(crate) storage: Storage,
+    pub(crate) services: Services,
     trackers: Vec<Arc<dyn Tracker>>,
     git_host: Option<Arc<dyn GitHost>>,
     agents: Option<Arc<dyn AgentRunner>>,
@@ -30,7 +32,10 @@ pub struct Caf {
 
 impl Caf {
     /// Opens the store and the queue, creating them if need be. Nothing else is started or called.
+    ///
+    /// It refuses a config that fails [`Config::validate`].
     pub async fn open(config: Config) -> Result<Self> {
+        config.validate().map_err(Failure::refused)?;
         wiring::check_features(&config)?;
         Ok(Self {
             storage: wiring::open_storage(&config).await?,
@@ -45,14 +50,14 @@ impl Caf {
         })
     }
 
-    /// Like [`Caf::open`], but waits for a Redis that is down or still starting, as after a reboot. One that turns CAF
-    /// down, such as for its password, fails at once.
+    /// Like [`Caf::open`], but waits for a Redis that is down or still starting, as after a reboot. A refusal, such
+    /// as of a wrong password, fails at once.
     pub async fn open_when_ready(config: Config) -> Result<Self> {
         let mut next_warning = Instant::now();
         loop {
             match Self::open(config.clone()).await {
                 Err(failure) if failure.kind == FailureKind::Transient && config.redis.is_some() => {
-                    // The fault may be the database's, which nothing is about to mend.
+                    // If it is SQLite that fails, waiting will not help.
                     Sqlite::open(&config.database, config.lease).await?;
                     if next_warning <= Instant::now() {
                         tracing::warn!("waiting for Redis: {failure}");
@@ -65,7 +70,7 @@ impl Caf {
         }
     }
 
-    /// Whether git, `claude` and the sandbox work, as [`Caf::worker`] will demand. It creates nothing.
+    /// Fails unless git, `claude` and the sandbox work, which [`Caf::worker`] needs. It creates nothing.
     pub async fn check(config: &Config) -> Result<()> {
         Machine::check(config, None).await.map(drop)
     }
@@ -82,7 +87,7 @@ impl Caf {
         Self { git_host: Some(git_host), ..self }
     }
 
-    /// Runs agents with this, and not with the `claude` CLI. Confining them is then its job.
+    /// Runs agents with this, and not with the `claude` CLI. It must confine them itself, as with [`Caf::sandbox`].
     pub fn with_agents(self, agents: Arc<dyn AgentRunner>) -> Self {
         Self { agents: Some(agents), ..self }
     }
@@ -106,7 +111,7 @@ impl Caf {
         self
     }
 
-    /// The engine that runs tickets. Fails, and names the cure, unless git, `claude` and the sandbox all work.
+    /// The engine that runs tickets. Fails, and says what to fix, unless git, `claude` and the sandbox all work.
     pub async fn worker(&self) -> Result<Worker> {
         let config = &self.config;
         let Machine { git, sandbox, agents, redactor } = Machine::check(config, self.agents.clone()).await?;
@@ -142,6 +147,19 @@ impl Caf {
         Ok(Worker::new(ports, settings))
     }
 
+    /// The sandbox that the config describes, for an [`AgentRunner`] of your own.
+    pub async fn sandbox(&self) -> Result<AgentSandbox> {
+        Ok(Sandbox::new(sandbox_settings(&self.config, self.config.redactor())).await?.into())
+    }
+
+    /// Runs a worker and keeps the history until `shutdown`. Then it hands its runs back, and sends pending notices.
+    pub async fn run_until(&self, shutdown: CancellationToken) -> Result<()> {
+        let worker = self.worker().await?;
+        tokio::join!(worker.run(shutdown.clone()), self.keep_history(&shutdown));
+        self.services.flush().await;
+        Ok(())
+    }
+
     /// The routes `/`, `/health` and `/webhooks/<name>` and, where configured, the dashboard and `/metrics`: to serve,
     /// or to nest in a router of your own. The dashboard works only at the root. They need no git, `claude` or sandbox.
     #[cfg(feature = "server")]
@@ -167,22 +185,7 @@ impl Caf {
         router
     }
 
-    /// Leaves a request for whichever worker has the ticket, or takes it next. Nobody's permission is checked.
-    pub async fn submit(&self, key: &TicketKey, request: Request) -> Result<()> {
-        caf_worker::submit(&*self.storage.store, &*self.storage.queue, key, request, SystemClock.now()).await
-    }
-
-    /// Whether this installation has run the ticket, or is about to. History that was only imported does not count.
-    pub async fn has_taken_up(&self, key: &TicketKey) -> Result<bool> {
-        let (store, rules) = (&self.storage.store, self.config.rules());
-        if !store.inbox(key).await?.is_empty() {
-            return Ok(true);
-        }
-        let Some((ticket, project)) = store.load(key).await?.zip(rules.of_key(key)) else { return Ok(false) };
-        Ok(ticket.next(SystemClock.now(), project) != Next::AwaitInput || self.history().run(key).await?.is_some())
-    }
-
-    /// The ticket as it stands in each tracker that has it marked ready. Submit one as [`Request::Ready`] to start it.
+    /// The ticket's current text, from each tracker that has it marked ready. Give one to [`Caf::submit`] to start it.
     pub async fn find_ready(&self, key: &TicketKey) -> Result<Vec<Brief>> {
         let (rules, mut found) = (self.config.rules(), Vec::new());
         for poller in self.services.connect(&self.config)?.pollers.iter().chain(&self.pollers) {
@@ -193,13 +196,13 @@ impl Caf {
         Ok(found)
     }
 
-    /// Returns once `shutdown` is cancelled. With the Redis store, it meanwhile copies the history into this machine's
-    /// database, since Redis keeps only the latest part. Run it in a process that stays up.
+    /// With the Redis store, copies the history into this machine's database until `shutdown`, since Redis keeps only
+    /// the latest events. With SQLite it only waits. [`Caf::run_until`] includes it.
     pub async fn keep_history(&self, shutdown: &CancellationToken) {
         self.storage.follow(shutdown).await;
     }
 
-    /// Gives notices that are still on their way a few seconds to go out.
+    /// Waits a few seconds for pending notices to be sent.
     pub async fn close(self) {
         self.services.flush().await;
     }
@@ -210,6 +213,7 @@ impl Caf {
     }
 
     /// The view that the dashboard and the terminal panel draw: rows, run pages, totals and changes.
+    #[doc(hidden)]
     pub fn monitor(&self) -> Monitor {
         Monitor {
             history: self.storage.history.clone(),
@@ -223,6 +227,7 @@ impl Caf {
 
     /// Whether the services behind the storage are up: Redis, if it is used.
     #[cfg(feature = "server")]
+    #[doc(hidden)]
     pub fn storage_health(&self) -> &[Arc<dyn caf_ports::HealthCheck>] {
         &self.storage.health
     }
@@ -235,15 +240,5 @@ impl Caf {
     /// What agents said and did.
     pub fn transcripts(&self) -> &dyn Transcripts {
         &*self.storage.transcripts
-    }
-
-    #[cfg(all(feature = "doctor", feature = "redis"))]
-    pub(crate) fn storage(&self) -> &Storage {
-        &self.storage
-    }
-
-    /// The tickets themselves.
-    pub fn store(&self) -> &dyn Store {
-        &*self.storage.store
     }
 }

@@ -7,7 +7,7 @@ use caf_domain::{Failure, Redactor};
 use caf_ports::{Result, Site};
 use tempfile::TempDir;
 
-use crate::config::{Config, ProjectConfig};
+use crate::config::{ProjectConfig, SandboxConfig};
 
 /// A site at `root` with the project's package caches. It lasts as long as the folder that comes with it.
 pub fn passing_site(entry: &ProjectConfig, root: &Path) -> Result<(Site, TempDir)> {
@@ -16,28 +16,25 @@ pub fn passing_site(entry: &ProjectConfig, root: &Path) -> Result<(Site, TempDir
     let scratch = scratch.map_err(|error| {
         Failure::crashed(format!("Cannot make {} or a temporary folder: {error}", caches.display()))
     })?;
-    let site = Site {
-        project: entry.project.name.clone(),
-        root: root.to_owned(),
-        scratch: scratch.path().to_owned(),
-        caches,
-        readable: Vec::new(),
-        busy_lock: scratch.path().join("busy"),
-        is_for_checks: false,
-    };
+    let site = Site::new(&entry.project.name, root, scratch.path(), caches, scratch.path().join("busy"));
     Ok((site, scratch))
 }
 
-pub fn sandbox_settings(config: &Config, redactor: Redactor) -> SandboxSettings {
-    let is_off = config.projects.iter().all(|entry| !entry.project.policy.sandboxed);
-    let variables = config.projects.iter().map(|entry| {
+#[cfg(feature = "engine")]
+pub fn sandbox_settings(config: &crate::Config, redactor: Redactor) -> SandboxSettings {
+    settings_for(&config.projects, &config.sandbox_with_database(), redactor)
+}
+
+pub fn settings_for(projects: &[ProjectConfig], paths: &SandboxConfig, redactor: Redactor) -> SandboxSettings {
+    let is_off = projects.iter().all(|entry| !entry.project.policy.sandboxed);
+    let variables = projects.iter().map(|entry| {
         (entry.project.name.clone(), ProjectEnv { pass: entry.pass_env.clone(), setup: entry.setup_env.clone() })
     });
     SandboxSettings {
         mode: if is_off { SandboxMode::Off } else { SandboxMode::Enforce },
-        read_paths: config.sandbox.read_paths.clone(),
-        write_paths: config.sandbox.write_paths.clone(),
-        private_paths: config.sandbox.private_paths.iter().chain([&config.database]).cloned().collect(),
+        read_paths: paths.read_paths.clone(),
+        write_paths: paths.write_paths.clone(),
+        private_paths: paths.private_paths.clone(),
         host: Host::from_env(std::env::vars_os()),
         projects: variables.collect(),
         redactor,

@@ -1,20 +1,69 @@
-use std::path::Path;
+//! Runs a spec's checks on a checkout, with no agent and no database.
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use caf_adapters::sandbox::{InPlace, Sandbox};
 use caf_domain::toolchain::{self, Toolchain};
-use caf_domain::{Evidence, Files, TaskFiles, Work};
+use caf_domain::{Evidence, Files, Project, Redactor, TaskFiles, Work};
 use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Result};
 use tempfile::TempDir;
 
-use crate::config::{Config, ProjectConfig};
-use crate::site::{passing_site, sandbox_settings};
+use crate::config::{Config, ProjectConfig, SandboxConfig};
+use crate::site::{passing_site, settings_for};
 
-/// Runs the project's set-up, its checks and those of the spec in `files` on the checkout at `root`, with no agent and
-/// no store. What the project leaves unset is worked out from the checkout's files.
-///
-/// The commands run in the sandbox that `config` describes, and may write in `root`. Their package caches go in the
-/// project's workspace.
+/// Checks a checkout against a spec, in the sandbox.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Verifier {
+    /// The set-up, checks and variables. Commands that are left unset are worked out from the checkout's files.
+    pub entry: ProjectConfig,
+    /// Paths to open or close to the commands.
+    pub sandbox: SandboxConfig,
+    redactor: Redactor,
+}
+
+impl Verifier {
+    /// With default rules. Package caches are kept under the folder `workspace`.
+    pub fn new(workspace: impl Into<PathBuf>) -> Self {
+        // Checks read none of these: nothing is cloned, and there is no ticket.
+        let (prefix, repo) = "LOCAL".parse().ok().zip("local/checkout".parse().ok()).expect("both are well formed");
+        let entry = ProjectConfig::new(Project::new(prefix, repo, "", "HEAD"), workspace);
+        Self { entry, sandbox: SandboxConfig::default(), redactor: Redactor::default() }
+    }
+
+    /// With the sandbox paths of `config`, whose credentials are hidden in the commands' output.
+    fn of(config: &Config, entry: &ProjectConfig) -> Self {
+        Self { entry: entry.clone(), sandbox: config.sandbox_with_database(), redactor: config.redactor() }
+    }
+
+    /// Runs the project's set-up and checks, and the checks of the spec in `files`. They may write in `root`.
+    pub async fn verify(&self, root: &Path, files: &TaskFiles, stop: &CancellationToken) -> Result<Evidence> {
+        let (sandbox, checkout, _scratch) = self.open(root).await?;
+        caf_worker::verify(Arc::new(checkout), Arc::new(sandbox), &self.entry.project, files, stop).await
+    }
+
+    /// The commands that [`Verifier::verify`] would run, and the files that they were worked out from. Nothing is run.
+    pub async fn toolchain(&self, root: &Path) -> Result<(Toolchain, Files)> {
+        let (sandbox, checkout, _scratch) = self.open(root).await?;
+        let files = checkout.sources(&Work::uncommitted(), Arc::new(toolchain::is_input)).await?.change;
+        Ok((Toolchain::of(&self.entry.project, &files, &sandbox.tools().await), files))
+    }
+
+    async fn open(&self, root: &Path) -> Result<(Sandbox, InPlace, TempDir)> {
+        self.redactor.learn(self.entry.passed_credentials());
+        let mut settings = settings_for(std::slice::from_ref(&self.entry), &self.sandbox, self.redactor.clone());
+        // A private file that does not exist cannot leak, since nothing here creates it.
+        settings.private_paths.retain(|path| path.exists());
+        let (mut site, scratch) = passing_site(&self.entry, root)?;
+        // `.git` is read-only, or a command could plant a hook for the user's own git to run. A symlink is left out,
+        // since it could open any folder.
+        site.readable.extend(Some(root.join(".git")).filter(|git| !git.is_symlink()));
+        Ok((Sandbox::new(settings).await?, InPlace::new(site), scratch))
+    }
+}
+
+/// [`Verifier::verify`], for a project of an installation: with the sandbox paths and credentials of `config`.
 pub async fn verify(
     config: &Config,
     entry: &ProjectConfig,
@@ -22,24 +71,10 @@ pub async fn verify(
     files: &TaskFiles,
     stop: &CancellationToken,
 ) -> Result<Evidence> {
-    let (sandbox, checkout, _scratch) = open(config, entry, root).await?;
-    caf_worker::verify(Arc::new(checkout), Arc::new(sandbox), &entry.project, files, stop).await
+    Verifier::of(config, entry).verify(root, files, stop).await
 }
 
-/// The commands that [`verify`] would run at `root`, and the files that they were worked out from. Nothing is run.
+/// [`Verifier::toolchain`], for a project of an installation.
 pub async fn toolchain(config: &Config, entry: &ProjectConfig, root: &Path) -> Result<(Toolchain, Files)> {
-    let (sandbox, checkout, _scratch) = open(config, entry, root).await?;
-    let files = checkout.sources(&Work::uncommitted(), Arc::new(toolchain::is_input)).await?.change;
-    Ok((Toolchain::of(&entry.project, &files, &sandbox.tools().await), files))
-}
-
-async fn open(config: &Config, entry: &ProjectConfig, root: &Path) -> Result<(Sandbox, InPlace, TempDir)> {
-    let config = Config { projects: vec![entry.clone()], ..config.clone() };
-    let mut settings = sandbox_settings(&config, config.redactor());
-    // Nothing here makes these files, so one that is absent cannot leak.
-    settings.private_paths.retain(|path| path.exists());
-    let (mut site, scratch) = passing_site(entry, root)?;
-    // The person's own git would run a hook or setting that was planted there. A link could open any folder.
-    site.readable.extend(Some(root.join(".git")).filter(|git| !git.is_symlink()));
-    Ok((Sandbox::new(settings).await?, InPlace::new(site), scratch))
+    Verifier::of(config, entry).toolchain(root).await
 }

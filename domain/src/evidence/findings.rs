@@ -50,6 +50,7 @@ pub enum CheckResult {
 
 /// Why a finding has its result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Reason {
     /// The sandbox is off, and `allowedCommands` does not admit the command.
     NotAdmitted,
@@ -116,6 +117,7 @@ pub enum TestChangeKind {
 
 /// What a reader must know, though it fails nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Warning {
     NoChecks,
     /// Worked-out checks that do not end on the base within the time limit.

@@ -14,6 +14,7 @@ const UNCLEAR: &str = "UNCLEAR";
 /// Serialises as `caf inspect --json` prints it, and displays with the reasons. A missing file gives `None`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Inspection {
     pub spec: Option<&'static str>,
     pub open_questions: Option<Vec<String>>,

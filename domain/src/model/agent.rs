@@ -63,6 +63,7 @@ impl FromStr for Agent {
 
 /// One start of an agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct AgentCall {
     pub agent: Agent,
     pub prompt: String,
@@ -75,6 +76,20 @@ pub struct AgentCall {
     pub budget: Usd,
     pub time_limit: Duration,
     pub access: Access,
+}
+
+impl AgentCall {
+    /// A call with full access and the definition's own model, such as for a test of a runner.
+    pub fn new(
+        agent: Agent,
+        prompt: impl Into<String>,
+        conversation: UniqueId,
+        budget: Usd,
+        time_limit: Duration,
+    ) -> Self {
+        let prompt = prompt.into();
+        Self { agent, prompt, reminder: None, conversation, model: None, budget, time_limit, access: Access::Full }
+    }
 }
 
 /// What the CLI itself lets an agent do.

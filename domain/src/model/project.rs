@@ -5,6 +5,7 @@ use super::{Agent, RepoName, TicketPrefix, TrackerName, Usd};
 
 /// A repository that takes tickets, with every rule that holds for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Project {
     /// Unique; names the project's folders.
     pub name: String,
@@ -65,6 +66,7 @@ impl Project {
 
 /// Limits and switches. Each field names its config key.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Policy {
     /// `agents.qa.maxRetries`
     pub validation_retries: u32,

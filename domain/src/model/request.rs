@@ -6,6 +6,7 @@ use super::{Brief, Comment, CommentId, CommitId, Issue, Thread, Timestamp};
 
 /// What a permitted person asks of a ticket.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Request {
     /// Start the ticket, or resume it if it has a branch.
     Ready {

@@ -4,6 +4,7 @@ use super::{Brief, Comment, CommentId, CommitId, Issue, RepoName, TicketKey, Tim
 
 /// Something that happened outside, as a webhook or a poll reports it. Nobody's permission has been checked yet.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Trigger {
     /// A ticket got the ready label or entered the ready state, at the tracker's time `at`.
     Ready { target: Target, brief: Brief, by: String, at: Timestamp },

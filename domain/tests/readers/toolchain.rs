@@ -25,12 +25,10 @@ fn setting(files: &Files, name: &str) -> Option<Vec<String>> {
 }
 
 fn toolchain(files: &Files) -> Toolchain {
-    let project = Project {
-        setup: setting(files, "setup").map(|lines| lines.concat()),
-        checks: setting(files, "checks").unwrap_or_default(),
-        test_runners: setting(files, "runners"),
-        ..Project::new("ABC".parse().unwrap(), "acme/shop".parse().unwrap(), "", "main")
-    };
+    let mut project = Project::new("ABC".parse().unwrap(), "acme/shop".parse().unwrap(), "", "main");
+    project.setup = setting(files, "setup").map(|lines| lines.concat());
+    project.checks = setting(files, "checks").unwrap_or_default();
+    project.test_runners = setting(files, "runners");
     let pythons = [("python3", 11), ("python3.13", 13), ("python3.9", 9)];
     let tools = Tools {
         programs: setting(files, "programs").into_iter().flatten().collect(),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
 use caf_adapters::sandbox::{Enforcer, Host, Sandbox, SandboxMode, SandboxSettings};
-use caf_domain::{Access, Agent, AgentCall, AgentEnd, Redactor, UniqueId, Usd, builtin};
+use caf_domain::{Agent, AgentCall, AgentEnd, Redactor, UniqueId, Usd, builtin};
 use caf_fixtures::model_api::{ModelApi, Reply, real_claude};
 use caf_ports::{AgentRunner, AgentStart, CancellationToken, Site};
 use tempfile::TempDir;
@@ -51,38 +51,12 @@ async fn turn(runner: &ClaudeRunner) -> f64 {
     let folder = TempDir::new().expect("a temporary folder");
     let [root, scratch, caches] = ["root", "scratch", "caches"].map(|name| folder.path().join(name));
     [&root, &scratch, &caches].into_iter().try_for_each(std::fs::create_dir).expect("the temporary folder is writable");
-    let site = Site {
-        project: "shop".into(),
-        root,
-        scratch,
-        caches,
-        readable: Vec::new(),
-        busy_lock: folder.path().join("busy"),
-        is_for_checks: false,
-    };
-    let call = AgentCall {
-        agent: Agent::Backend,
-        prompt: "Say done.".into(),
-        conversation: UniqueId::derive("benchmark"),
-        model: None,
-        budget: Usd::from_dollars(1.0),
-        time_limit: Duration::from_mins(1),
-        access: Access::Full,
-        reminder: None,
-    };
+    let site = Site::new("shop", root, scratch, caches, folder.path().join("busy"));
+    let (conversation, budget) = (UniqueId::derive("benchmark"), Usd::from_dollars(1.0));
+    let call = AgentCall::new(Agent::Backend, "Say done.", conversation, budget, Duration::from_mins(1));
     let (definition, stop) = (builtin::definition(call.agent).expect("it is built in"), CancellationToken::new());
     let start = Instant::now();
-    let exit = runner
-        .run(AgentStart {
-            site: &site,
-            call: &call,
-            definition,
-            continuing: false,
-            transcript: &|_| {},
-            meter: &|_| {},
-            stop: &stop,
-        })
-        .await;
+    let exit = runner.run(AgentStart::new(&site, &call, definition, &stop)).await;
     assert_eq!(exit.map(|exit| exit.end), Ok(AgentEnd::Succeeded));
     millis_since(start)
 }

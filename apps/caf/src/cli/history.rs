@@ -7,7 +7,7 @@ use std::time::Duration;
 use caf_domain::view::Status;
 use caf_domain::{EventKind, RunSummary, TicketKey, UniqueId, text};
 use caf_orchestrator::Caf;
-use caf_ports::{Clock, RunFilter, SystemClock, Transcripts};
+use caf_ports::{RunFilter, Transcripts};
 use serde_json::{Value, json};
 
 use super::args::Runs;
@@ -17,7 +17,6 @@ use super::terminal::{print, print_json, shortened, tell};
 
 const FOLLOW_EVERY: Duration = Duration::from_millis(250);
 const CHUNKS_AT_ONCE: usize = 64;
-const ALL: usize = i32::MAX as usize;
 
 pub async fn runs(config: Option<&Path>, args: &Runs) -> Result<Exit> {
     let limit = args.limit as usize;
@@ -98,13 +97,7 @@ pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Resul
 
 /// No run is under way, and none has been asked for.
 async fn is_at_rest(caf: &Caf, key: &TicketKey) -> Result<bool> {
-    Ok(caf.history().run(key).await?.is_none_or(|run| run.result().is_some()) && !has_work_ahead(caf, key).await?)
-}
-
-/// The history does not show a request until its run has begun; the ticket's due time does.
-pub async fn has_work_ahead(caf: &Caf, key: &TicketKey) -> Result<bool> {
-    let some_day = SystemClock.now() + Duration::from_hours(24 * 365);
-    Ok(caf.store().due(some_day, ALL).await?.contains(key))
+    Ok(caf.history().run(key).await?.is_none_or(|run| run.result().is_some()) && !caf.has_work_ahead(key).await?)
 }
 
 pub fn unknown_ticket(key: &TicketKey) -> Error {

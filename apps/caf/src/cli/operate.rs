@@ -8,13 +8,13 @@ use caf_orchestrator::{Caf, doctor};
 use caf_ports::{Clock, SystemClock};
 
 use super::error::{Error, Exit, Result};
-use super::history::{has_work_ahead, unknown_ticket};
+use super::history::unknown_ticket;
 use super::setup::{has_config, open_existing};
 use super::terminal::tell;
 
 pub async fn cancel(config: Option<&Path>, key: &TicketKey) -> Result<Exit> {
     let caf = open_existing(config).await?;
-    if !has_work_ahead(&caf, key).await? {
+    if !caf.has_work_ahead(key).await? {
         let run = caf.history().run(key).await?.ok_or_else(|| unknown_ticket(key))?;
         run.request(Action::Cancel).map_err(|why| refused(key, why))?;
     }

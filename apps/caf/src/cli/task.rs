@@ -42,7 +42,8 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
     };
     // CI keeps the config in the checkout, and it holds no credential.
     config.sandbox.private_paths.retain(|path| path.file_name() != setup::config_file(config_file).file_name());
-    let mut entry = ProjectConfig { workspace: cache, ..project_of(&repository, &config).await? };
+    let mut entry = project_of(&repository, &config).await?;
+    entry.workspace = cache;
     if no_sandbox {
         // The person vouches for this spec's commands.
         (entry.project.policy.sandboxed, entry.project.policy.allowed_commands) = (false, vec!["*".into()]);

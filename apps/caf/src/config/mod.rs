@@ -1,7 +1,10 @@
-//! All that CAF can be told, as plain values. Each field names the key or variable that sets it in a config file.
+//! CAF's configuration, as plain values. Each field names the key or variable that sets it in a config file.
 
 mod credentials;
+mod problem;
+pub(crate) mod rules;
 mod services;
+mod validate;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,6 +14,7 @@ use caf_domain::triage::Projects;
 use caf_domain::{Project, Redactor};
 #[cfg(feature = "config")]
 pub(crate) use credentials::{is_credential, redis_password};
+pub use problem::{Problem, Problems};
 use secrecy::SecretString;
 pub use services::*;
 use url::Url;
@@ -34,7 +38,7 @@ pub struct Config {
     pub claude: ClaudeConfig,
     /// `sandbox`
     pub sandbox: SandboxConfig,
-    /// Without it, give a git host of your own.
+    /// Without it, call `Caf::with_git_host`.
     pub github: Option<GitHubConfig>,
     /// Without it, no ticket is taken from Linear.
     pub linear: Option<LinearConfig>,
@@ -60,12 +64,13 @@ pub struct Config {
     pub retention: Duration,
     /// Further values that must never be logged, posted or pushed, such as the key of a tracker of your own.
     pub other_credentials: Vec<SecretString>,
-    /// Shared by all that [`Config::redactor`] gives, so that each knows the tokens that are made later.
+    /// [`Config::redactor`] returns clones of this, which share one list. So they all hide tokens that are issued later.
     pub(crate) redactor: Redactor,
 }
 
 impl Config {
-    /// The defaults, with no project and no outside service. `database` must last; `workspace` can be rebuilt.
+    /// The defaults, with no project and no outside service. Keep `database` on lasting storage; `workspace` is
+    /// only a cache.
     pub fn new(database: impl Into<PathBuf>, workspace: impl Into<PathBuf>) -> Self {
         Self {
             projects: Vec::new(),
@@ -96,23 +101,33 @@ impl Config {
         }
     }
 
-    /// The projects as the domain sees them.
+    /// The projects, with the names of their variables filled in.
+    #[doc(hidden)]
     pub fn rules(&self) -> Projects {
-        let rules = |entry: &ProjectConfig| Project {
-            setup_has_credentials: !entry.setup_env.is_empty(),
-            variables: entry.pass_env.keys().chain(entry.setup_env.keys()).cloned().collect(),
-            ..entry.project.clone()
+        let rules = |entry: &ProjectConfig| {
+            let mut project = entry.project.clone();
+            project.setup_has_credentials = !entry.setup_env.is_empty();
+            project.variables = entry.pass_env.keys().chain(entry.setup_env.keys()).cloned().collect();
+            project
         };
         Projects(self.projects.iter().map(rules).collect())
     }
+
+    /// `sandbox`, with the database among its private paths.
+    pub(crate) fn sandbox_with_database(&self) -> SandboxConfig {
+        let mut sandbox = self.sandbox.clone();
+        sandbox.private_paths.push(self.database.clone());
+        sandbox
+    }
 }
 
-/// A project, and what this machine gives it.
+/// A project, with its folder and variables on this machine.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct ProjectConfig {
     /// Its repository, commands and rules.
     pub project: Project,
-    /// `workspaceDir`: absolute, and this project's alone.
+    /// `workspaceDir`: absolute, and shared with no other project.
     pub workspace: PathBuf,
     /// `agents.passEnv` and `passEnv`: for agents, the set-up hook and checks.
     pub pass_env: Variables,
@@ -129,6 +144,7 @@ impl ProjectConfig {
 
 /// The dashboard's one login.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct DashboardConfig {
     /// `dashboard.basicAuthUser`
     pub user: String,
@@ -138,12 +154,20 @@ pub struct DashboardConfig {
     pub floor_first: bool,
 }
 
-/// Where CAF works, and as whom it commits.
+impl DashboardConfig {
+    /// The dashboard opens on the list of runs.
+    pub fn new(user: impl Into<String>, password: SecretString) -> Self {
+        Self { user: user.into(), password, floor_first: false }
+    }
+}
+
+/// Where checkouts are kept, and the author of CAF's commits.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct WorkspaceConfig {
     /// `workspace.dir`
     pub dir: PathBuf,
-    /// `workspace.mode`
+    /// `workspace.mode` is `persistent`.
     pub persistent: bool,
     /// Keeps a checkout ready for each project's next run. Turn it off in a program that does one run.
     pub spare_checkouts: bool,
@@ -164,6 +188,7 @@ pub struct ClaudeConfig {
 
 /// The one credential that agents get.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub enum ModelCredential {
     /// `CLAUDE_CODE_OAUTH_TOKEN`
     OauthToken(SecretString),
@@ -181,6 +206,7 @@ pub enum ModelCredential {
 /// Paths beyond the sandbox's defaults. The sandbox is off only if every project's
 /// [`Policy::sandboxed`](caf_domain::Policy::sandboxed) is `false`.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct SandboxConfig {
     /// `sandbox.readPaths`
     pub read_paths: Vec<PathBuf>,

@@ -11,13 +11,12 @@ use super::DAY;
 
 /// GitHub, as git host and tracker.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct GitHubConfig {
     /// `github.apiUrl`
     pub api_url: Url,
-    /// `GITHUB_TOKEN`
-    pub token: SecretString,
-    /// Takes the place of `token`.
-    pub app: Option<GitHubApp>,
+    /// How CAF signs in.
+    pub auth: GitHubAuth,
     /// `GITHUB_WEBHOOK_SECRET`. Without it, every webhook is refused.
     pub webhook_secret: Option<SecretString>,
     /// `github.readyLabel`
@@ -29,16 +28,40 @@ pub struct GitHubConfig {
 }
 
 impl GitHubConfig {
-    /// The defaults, for github.com.
+    /// The defaults, for github.com with a personal token.
     pub fn new(token: SecretString) -> Self {
+        Self::with_auth(GitHubAuth::Token(token))
+    }
+
+    /// The defaults, for github.com.
+    pub fn with_auth(auth: GitHubAuth) -> Self {
         let api_url = known_url("https://api.github.com");
         let (ready_label, labels) = ("ready-for-ai".into(), BTreeMap::new());
-        Self { api_url, token, app: None, webhook_secret: None, ready_label, labels, dedupe_for: DAY }
+        Self { api_url, auth, webhook_secret: None, ready_label, labels, dedupe_for: DAY }
     }
+
+    pub(crate) fn token(&self) -> Option<&SecretString> {
+        if let GitHubAuth::Token(token) = &self.auth { Some(token) } else { None }
+    }
+
+    pub(crate) fn app(&self) -> Option<&GitHubApp> {
+        if let GitHubAuth::App(app) = &self.auth { Some(app) } else { None }
+    }
+}
+
+/// CAF's credential for GitHub's API, and for git.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum GitHubAuth {
+    /// `GITHUB_TOKEN`
+    Token(SecretString),
+    /// CAF acts as this App.
+    App(GitHubApp),
 }
 
 /// A GitHub App that is installed on every project's repository.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct GitHubApp {
     /// `GITHUB_APP_ID`
     pub id: String,
@@ -46,8 +69,16 @@ pub struct GitHubApp {
     pub private_key: SecretString,
 }
 
+impl GitHubApp {
+    /// `id` is the App ID or the Client ID.
+    pub fn new(id: impl Into<String>, private_key: SecretString) -> Self {
+        Self { id: id.into(), private_key }
+    }
+}
+
 /// Linear, as a tracker.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct LinearConfig {
     /// `linear.apiUrl`
     pub api_url: Url,
@@ -57,7 +88,7 @@ pub struct LinearConfig {
     pub webhook_secret: Option<SecretString>,
     /// `linear.readyStateId`
     pub ready_state_id: Option<String>,
-    /// `linear.readyState`: a name, which serves every team.
+    /// `linear.readyState`: a state's name, which matches in every team.
     pub ready_state: Option<String>,
     /// `linear.states`
     pub states: BTreeMap<TicketPhase, String>,
@@ -86,6 +117,7 @@ impl LinearConfig {
 
 /// Jira Cloud, as a tracker.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct JiraConfig {
     /// `jira.siteUrl`
     pub site_url: Url,
@@ -115,6 +147,7 @@ impl JiraConfig {
 
 /// Notices to a Telegram chat.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct TelegramConfig {
     /// `telegram.apiUrl`
     pub api_url: Url,
@@ -131,18 +164,26 @@ impl TelegramConfig {
     }
 }
 
-/// Redis, for the queue and perhaps the store.
+/// Redis, for the queue and optionally the store.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct RedisConfig {
     /// `REDIS_URL`
     pub url: SecretString,
     /// `store.engine` is `redis`.
     pub holds_store: bool,
-    /// Signs what is queued. The server and every worker must have the same one, and no agent may. A config file's is
+    /// Signs queued jobs. The server and every worker need the same one, and no agent may know it. The file loader uses
     /// the GitHub App's private key, or else `GITHUB_TOKEN`.
     pub shared_secret: SecretString,
     /// A private authority's certificate in PEM, for `rediss://` to trust.
     pub root_certificate: Option<Vec<u8>>,
+}
+
+impl RedisConfig {
+    /// Only the queue is in Redis.
+    pub fn new(url: SecretString, shared_secret: SecretString) -> Self {
+        Self { url, holds_store: false, shared_secret, root_certificate: None }
+    }
 }
 
 pub(crate) fn known_url(text: &'static str) -> Url {

@@ -7,6 +7,7 @@ mod storage;
 
 use caf_domain::Failure;
 use caf_ports::Result;
+#[doc(hidden)]
 pub use outside::{branches, check_tracker};
 
 use crate::Config;

@@ -19,7 +19,7 @@ pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Ca
     chart.note("store", Good, if is_in_redis { "Redis".into() } else { config.database.display().to_string() });
     #[cfg(feature = "redis")]
     if config.redis.is_some() {
-        let risks = chart.need("redis", caf.storage().redis_risks().await)?;
+        let risks = chart.need("redis", caf.storage.redis_risks().await)?;
         if risks.is_empty() {
             chart.note("redis", Good, "appendonly yes, noeviction");
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::rules::*;
 use super::{Role, Sources, read_text, set};
-use crate::config::{GitHubApp, GitHubConfig};
+use crate::config::{GitHubApp, GitHubAuth, GitHubConfig};
 
 const ID: &str = "GITHUB_APP_ID";
 const KEY: &str = "GITHUB_APP_PRIVATE_KEY";
@@ -29,9 +29,10 @@ impl Sources<'_> {
             env.warn("GITHUB_TOKEN", "is not used, since a GitHub App is configured", "remove it");
         }
 
-        let mut github = GitHubConfig::new(env.get("GITHUB_TOKEN", TOKEN).unwrap_or_default());
+        let token = env.get("GITHUB_TOKEN", TOKEN).unwrap_or_default();
         let key_file = env.get(KEY_FILE, LINE).map(|path| self.path(&path));
-        github.app = self.github_app(key_file.as_deref(), is_app && need.is_some());
+        let app = self.github_app(key_file.as_deref(), is_app && need.is_some());
+        let mut github = GitHubConfig::with_auth(app.map_or(GitHubAuth::Token(token), GitHubAuth::App));
         private_paths.extend(key_file);
         github.webhook_secret = env.get("GITHUB_WEBHOOK_SECRET", SECRET);
         set(&mut github.api_url, file.get("github.apiUrl", HTTP_URL));

@@ -4,7 +4,6 @@ mod dotenv;
 mod files;
 mod github;
 mod jira;
-mod problem;
 mod projects;
 mod reader;
 mod rules;
@@ -17,16 +16,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use files::{read_text, read_yaml, unreadable};
-pub use problem::{Problem, Problems};
+#[doc(hidden)]
 pub use reader::Key;
 use reader::{Findings, Reader};
 use rules::*;
 pub use schema::schema;
 use serde_json::Value;
 use tracing::Level;
+#[doc(hidden)]
 pub use tunnel::Tunnel;
 
 use crate::config::Config;
+pub use crate::config::{Problem, Problems};
 
 /// The config file's usual name.
 pub const FILE_NAME: &str = "caf.config.yaml";
@@ -57,10 +58,12 @@ pub struct Loaded {
     /// `LOG_FORMAT` is `json`, or is unset while `NODE_ENV` is `production`.
     pub json_logs: bool,
     /// For `caf tunnel`.
+    #[doc(hidden)]
     pub tunnel: Tunnel,
     /// Allowed, but probably not what was meant.
     pub warnings: Vec<Problem>,
     /// Every key and variable that was looked for.
+    #[doc(hidden)]
     pub keys: Vec<Key>,
 }
 
@@ -89,7 +92,7 @@ pub fn load(file: &Path, environment: &BTreeMap<String, String>, role: Role) -> 
     let mut loaded = read(&tree, &project_order, &Value::from_iter(variables), &file, role, &findings);
     loaded.config.sandbox.private_paths.extend([file, dotenv_file]);
     let problems = findings.problems.take();
-    if problems.is_empty() { Ok(loaded) } else { Err(Problems(problems)) }
+    if problems.is_empty() { loaded.config.validate().map(|()| loaded) } else { Err(Problems(problems)) }
 }
 
 /// Asks for every key and variable. What it gives is of use only if `findings` then holds no problem.

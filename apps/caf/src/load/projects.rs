@@ -1,7 +1,6 @@
 //! The projects, and the rules that they inherit from the top level.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use caf_domain::{Agent, Policy, Project, TrackerName};
 
@@ -9,6 +8,7 @@ use super::reader::Reader;
 use super::rules::*;
 use super::services::CREDENTIALS;
 use super::{Role, Sources, set};
+use crate::config::rules::{Taken, one_way_to_run_tests, passes_no_credential};
 use crate::config::{ProjectConfig, Variables};
 
 /// What a project has unless it says otherwise.
@@ -25,10 +25,10 @@ impl Sources<'_> {
         let inherited = self.inherited();
         let mut names = self.file.require("projects", PROJECTS).unwrap_or_default();
         names.sort_by_cached_key(|name| order.iter().position(|written| written == name));
-        let (mut projects, mut claims) = (Vec::new(), Claims::default());
+        let (mut projects, mut taken) = (Vec::new(), Taken::default());
         for name in names {
             let entry = self.file.entry("projects", &name);
-            projects.extend(self.project(&entry, &inherited, &mut claims));
+            projects.extend(self.project(&entry, &inherited, &mut taken));
             entry.refuse_unknown_keys();
         }
         projects
@@ -65,11 +65,13 @@ impl Sources<'_> {
     }
 
     /// Reads every key before it gives up, so that all problems are found.
-    fn project(&self, entry: &Reader, inherited: &Inherited, claims: &mut Claims) -> Option<ProjectConfig> {
-        let prefix = entry.require("ticketPrefix", PREFIX).inspect(|prefix| claims.prefix(entry, prefix.as_str()));
+    fn project(&self, entry: &Reader, inherited: &Inherited, taken: &mut Taken) -> Option<ProjectConfig> {
+        let prefix = entry.require("ticketPrefix", PREFIX);
+        entry.report("ticketPrefix", prefix.as_ref().and_then(|prefix| taken.prefix(&entry.name(""), prefix.as_str())));
         let address = entry.require("repoCloneUrl", CLONE_URL);
         let base_branch = entry.require("baseBranch", BRANCH);
-        let workspace = entry.require("workspaceDir", FOLDER).inspect(|dir| claims.folder(entry, dir.clone()));
+        let workspace = entry.require("workspaceDir", FOLDER);
+        entry.report("workspaceDir", workspace.as_ref().and_then(|dir| taken.folder(&entry.name(""), dir)));
 
         let mut policy = inherited.policy.clone();
         set(&mut policy.resumes, entry.get("orchestration.maxOrchestrationRetries", COUNT));
@@ -80,23 +82,19 @@ impl Sources<'_> {
         let setup_env = self.passed(entry, "hooks.setupEnv");
         let setup = entry.get("hooks.setup", TEXT).or_else(|| entry.is_blank("hooks.setup").then(String::new));
         let (checks, reports) = (entry.get("verify.checks", TEXTS), entry.get("verify.reports", GLOBS));
-        let (works_out_checks, checks) = (checks.is_none(), checks.unwrap_or_default());
         let (test_command, test_runners) = named_tests(entry);
 
         let (clone_url, repo) = address?;
-        let plain = Project::new(prefix?, repo, clone_url, base_branch?);
-        let project = Project {
-            setup,
-            checks,
-            works_out_checks,
-            test_command,
-            test_runners,
-            reports,
-            models,
-            spec_gate_labels,
-            policy,
-            ..plain
-        };
+        let mut project = Project::new(prefix?, repo, clone_url, base_branch?);
+        project.setup = setup;
+        project.works_out_checks = checks.is_none();
+        project.checks = checks.unwrap_or_default();
+        project.test_command = test_command;
+        project.test_runners = test_runners;
+        project.reports = reports;
+        project.models = models;
+        project.spec_gate_labels = spec_gate_labels;
+        project.policy = policy;
         Some(ProjectConfig { project, workspace: workspace?, pass_env, setup_env })
     }
 
@@ -107,45 +105,16 @@ impl Sources<'_> {
             let value = self.env.variable(&name).filter(|value| !value.is_empty());
             let is_same = |own: &&str| *own == name || value.is_some() && self.env.variable(own) == value;
             match (CREDENTIALS.into_iter().find(is_same), value) {
-                (Some(credential), _) if credential == name => own.push(name),
-                (Some(credential), _) => own.push(format!("{name}, which equals {credential}")),
+                (Some(credential), _) => own.push((name, credential)),
                 (None, Some(value)) => drop(passed.insert(name, value.into())),
                 (None, None) => unset.push(name),
             }
         }
-        if !own.is_empty() {
-            let message = format!("would hand over CAF's own credentials: {}", own.join("; "));
-            reader.problem(key, message, "make a separate, narrower credential, and pass that under another name");
-        }
+        reader.report(key, passes_no_credential(&own));
         if !unset.is_empty() && self.role == Role::Worker {
             reader.warn(key, format!("names variables that are not set: {}", unset.join(", ")), "set them in .env");
         }
         passed
-    }
-}
-
-/// What no two projects may share, each with the project that has it.
-#[derive(Default)]
-struct Claims {
-    prefixes: BTreeMap<String, String>,
-    folders: Vec<(PathBuf, String)>,
-}
-
-impl Claims {
-    fn prefix(&mut self, entry: &Reader, prefix: &str) {
-        if let Some(other) = self.prefixes.insert(prefix.to_owned(), entry.name("")) {
-            entry.problem("ticketPrefix", format!("{other} has {prefix} too"), "give each project its own prefix");
-        }
-    }
-
-    fn folder(&mut self, entry: &Reader, dir: PathBuf) {
-        if let Some((_, other)) =
-            self.folders.iter().find(|(taken, _)| taken.starts_with(&dir) || dir.starts_with(taken))
-        {
-            let hint = "give each project a folder that neither holds nor lies in another's";
-            entry.problem("workspaceDir", format!("overlaps that of {other}"), hint);
-        }
-        self.folders.push((dir, entry.name("")));
     }
 }
 
@@ -155,9 +124,7 @@ fn overlay<K: Ord + Clone, V: Clone>(inherited: &BTreeMap<K, V>, own: BTreeMap<K
 
 fn named_tests(entry: &Reader) -> (Option<String>, Option<Vec<String>>) {
     let (own, runners) = (entry.get("verify.testCommand", TEST_COMMAND), entry.get("verify.testRunners", TEST_RUNNERS));
-    if own.is_some() && runners.as_ref().is_some_and(|runners| !runners.is_empty()) {
-        entry.problem("verify.testRunners", "is set, and so is verify.testCommand", "keep one of them");
-    }
+    entry.report("verify.testRunners", one_way_to_run_tests(own.as_deref(), runners.as_deref()));
     (own, runners)
 }
 

@@ -1,16 +1,18 @@
-//! What each kind of value must be.
+//! How each kind of value is read. The limits that hold for any config are in [`crate::config::rules`].
 
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use caf_domain::{RepoName, TicketPrefix, Usd, shell, toolchain};
+use caf_domain::{RepoName, TicketPrefix, Usd};
 use secrecy::SecretString;
 use serde_json::Value;
 use tracing::Level;
 use url::Url;
 
+use super::reader::Reader;
 use super::schema::Shape;
+use crate::config::rules::{self as allowed, Violation};
 
 pub(super) struct Rule<T> {
     /// Completes "give …".
@@ -29,20 +31,25 @@ const fn rule<T>(wanted: &'static str, read: fn(&Value) -> Option<T>) -> Rule<T>
     Rule { wanted, read, shape: Shape::Text }
 }
 
+impl Reader<'_> {
+    pub fn report(&self, key: &str, violation: Option<Violation>) {
+        if let Some(Violation { message, hint }) = violation {
+            self.problem(key, message, hint);
+        }
+    }
+}
+
 pub const BOOLEAN: Rule<bool> = rule("true or false, without quotes", Value::as_bool).shaped(Shape::Boolean);
 pub const SWITCH: Rule<bool> =
     rule("true, false, 1 or 0", |v| choice(v, &[("true", true), ("1", true), ("false", false), ("0", false)]));
 
 pub const COUNT: Rule<u32> = rule("a whole number, 0 or more", whole).shaped(Shape::Whole(0));
-pub const POSITIVE: Rule<u32> = rule("a whole number, 1 or more", positive).shaped(Shape::Whole(1));
+pub const POSITIVE: Rule<u32> = rule(allowed::POSITIVE.wanted, positive).shaped(Shape::Whole(1));
 pub const PORT: Rule<u16> = rule("a port from 1 to 65535", |v| positive(v)?.try_into().ok()).shaped(Shape::Whole(1));
 pub const MILLISECONDS: Rule<Duration> =
-    rule("milliseconds as a whole number from 1 to 4294967295", |v| Some(Duration::from_millis(positive(v)?.into())))
-        .shaped(Shape::Whole(1));
-pub const LEASE: Rule<Duration> = rule("milliseconds as a whole number, 100 or more", |v| {
-    (MILLISECONDS.read)(v).filter(|lease| lease.as_millis() >= 100)
-})
-.shaped(Shape::Whole(100));
+    rule(allowed::MILLISECONDS.wanted, |v| Some(Duration::from_millis(positive(v)?.into()))).shaped(Shape::Whole(1));
+pub const LEASE: Rule<Duration> =
+    rule(allowed::LEASE.wanted, |v| (MILLISECONDS.read)(v).filter(allowed::LEASE.holds)).shaped(Shape::Whole(100));
 pub const INTERVAL: Rule<Duration> =
     rule("milliseconds as a whole number, or 0 for never", |v| Some(Duration::from_millis(whole(v)?.into())))
         .shaped(Shape::Whole(0));
@@ -50,9 +57,8 @@ pub const SECONDS: Rule<Duration> =
     rule("seconds as a whole number, 1 or more", |v| Some(Duration::from_secs(positive(v)?.into())))
         .shaped(Shape::Whole(1));
 pub const DAYS: Rule<Duration> =
-    rule("days as a whole number, 1 or more", |v| Some(Duration::from_hours(24 * u64::from(positive(v)?))))
-        .shaped(Shape::Whole(1));
-pub const DOLLARS: Rule<Usd> = rule("US dollars as a number from 0.01, such as 12.5", |v| {
+    rule(allowed::DAYS.wanted, |v| Some(Duration::from_hours(24 * u64::from(positive(v)?)))).shaped(Shape::Whole(1));
+pub const DOLLARS: Rule<Usd> = rule(allowed::DOLLARS.wanted, |v| {
     let dollars: f64 = v.as_f64().or_else(|| text(v)?.parse().ok())?;
     (dollars.is_finite() && dollars >= 0.01).then(|| Usd::from_dollars(dollars))
 })
@@ -69,27 +75,15 @@ pub const VARIABLES: Rule<Vec<String>> = rule("a list of variables' names withou
 })
 .shaped(Shape::List);
 pub const BASH_PATTERNS: Rule<Vec<String>> =
-    rule("a list of patterns such as \"make test *\"; none may be blank, only *, Bash or Bash(...)", |v| {
-        let is_pattern = |text: &String| {
-            !text.chars().all(|c| c == '*' || c.is_whitespace()) && text != "Bash" && !text.starts_with("Bash(")
-        };
-        list(v, |pattern| owned(pattern).filter(is_pattern))
-    })
-    .shaped(Shape::List);
-pub const TEST_COMMAND: Rule<String> = rule("a command that holds {file} or {name}, such as node --test {file}", |v| {
-    owned(v).filter(|command| shell::is_template(command))
-});
+    rule(allowed::BASH_PATTERNS.wanted, |v| list(v, owned).filter(|all| (allowed::BASH_PATTERNS.holds)(all)))
+        .shaped(Shape::List);
+pub const TEST_COMMAND: Rule<String> =
+    rule(allowed::TEST_COMMAND.wanted, |v| owned(v).filter(|command| (allowed::TEST_COMMAND.holds)(command)));
 pub const TEST_RUNNERS: Rule<Vec<String>> =
-    rule("a list of cargo, go, pytest, unittest, django, or commands that start a runner that CAF knows, such as vitest -c unit.ts", |v| {
-        list(v, |runner| owned(runner).filter(|runner| toolchain::is_runner(runner)))
-    })
-    .shaped(Shape::List);
+    rule(allowed::TEST_RUNNERS.wanted, |v| list(v, owned).filter(|all| (allowed::TEST_RUNNERS.holds)(all)))
+        .shaped(Shape::List);
 pub const GLOBS: Rule<Vec<String>> =
-    rule("a list of globs from the repository's root, such as [\"**/build/test-results/**/*.xml\"]", |v| {
-        let is_inside = |glob: &String| !glob.starts_with('/') && glob.split('/').all(|part| part != "..");
-        list(v, |glob| owned(glob).filter(is_inside))
-    })
-    .shaped(Shape::List);
+    rule(allowed::GLOBS.wanted, |v| list(v, owned).filter(|all| (allowed::GLOBS.holds)(all))).shaped(Shape::List);
 
 pub const HOST: Rule<String> = rule("an IP address or a host name without a port, such as 127.0.0.1", |v| {
     owned(v).filter(|host| host.parse::<IpAddr>().is_ok() || made_of(host, ".-"))
@@ -113,21 +107,14 @@ pub const PROJECTS: Rule<Vec<String>> =
     .shaped(Shape::Map);
 pub const PREFIX: Rule<TicketPrefix> =
     rule("capital letters and digits: the ABC of ABC-123", |v| text(v)?.parse().ok());
-pub const CLONE_URL: Rule<(String, RepoName)> =
-    rule("an address that ends in owner/name and holds no token, such as https://github.com/acme/shop.git", |v| {
-        let address = text(v)?;
-        let holds_token = Url::parse(address).is_ok_and(|url| {
-            url.password().is_some() || url.scheme().starts_with("http") && !url.username().is_empty()
-        });
-        let is_address = address.starts_with('/') || address.contains(':') && !address.starts_with('-');
-        (is_address && !holds_token).then_some((address.to_owned(), RepoName::of_address(address)?))
-    });
-pub const FOLDER: Rule<PathBuf> = rule("an absolute path without .., such as /var/lib/caf/shop", |v| {
-    Some(PathBuf::from(text(v)?)).filter(|dir| dir.is_absolute() && dir.iter().all(|part| part != ".."))
+pub const CLONE_URL: Rule<(String, RepoName)> = rule(allowed::CLONE_URL.wanted, |v| {
+    let address = text(v).filter(|address| (allowed::CLONE_URL.holds)(address))?;
+    Some((address.to_owned(), RepoName::of_address(address)?))
 });
-pub const BRANCH: Rule<String> = rule("a branch name of letters, digits and _-/.: in quotes if it is a number", |v| {
-    owned(v).filter(|name| made_of(name, "_-/.:") && !name.starts_with('-') && !name.contains(".."))
-});
+pub const FOLDER: Rule<PathBuf> =
+    rule(allowed::FOLDER.wanted, |v| Some(PathBuf::from(text(v)?)).filter(|dir| (allowed::FOLDER.holds)(dir)));
+pub const BRANCH: Rule<String> =
+    rule(allowed::BRANCH.wanted, |v| owned(v).filter(|name| made_of(name, "_-/.:") && (allowed::BRANCH.holds)(name)));
 
 /// Any text: a webhook's secret or a password.
 pub const SECRET: Rule<SecretString> = rule("text", |v| v.as_str().map(SecretString::from));

@@ -7,8 +7,9 @@ use secrecy::SecretString;
 
 use super::rules::*;
 use super::{Role, Sources, set};
+use crate::config::rules::{PHASES, phase_starts_no_run, redis_store_has_password};
 use crate::config::{Config, DashboardConfig, LinearConfig, ModelCredential, RedisConfig, TelegramConfig, known_url};
-use crate::config::{is_credential, redis_password};
+use crate::config::{GitHubAuth, is_credential, redis_password};
 
 /// The variables that hold CAF's own credentials.
 pub(super) const CREDENTIALS: [&str; 16] = [
@@ -30,12 +31,6 @@ pub(super) const CREDENTIALS: [&str; 16] = [
     "TUNNEL_TOKEN",
 ];
 
-const PHASES: [(TicketPhase, &str); 3] = [
-    (TicketPhase::InProgress, "inProgress"),
-    (TicketPhase::NeedsPerson, "needsPerson"),
-    (TicketPhase::InReview, "inReview"),
-];
-
 /// Stands for "no Linear" in files whose format once required the key.
 const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 
@@ -48,8 +43,10 @@ impl Sources<'_> {
         config.linear = self.linear();
         config.jira = self.jira();
         config.telegram = self.telegram();
-        let app_key = github.app.as_ref().map(|app| app.key_lines().collect::<String>().into());
-        config.redis = self.redis(app_key.as_ref().unwrap_or(&github.token));
+        config.redis = self.redis(&match &github.auth {
+            GitHubAuth::Token(token) => token.clone(),
+            GitHubAuth::App(app) => app.key_lines().collect::<String>().into(),
+        });
 
         let has_webhook = CREDENTIALS.iter().any(|name| name.ends_with("_WEBHOOK_SECRET") && self.env.has(name));
         if !has_webhook && config.poll_interval.is_none() {
@@ -122,9 +119,7 @@ impl Sources<'_> {
         let read = |(phase, key)| {
             let key = format!("{section}.{key}");
             let name = self.file.get(&key, LINE)?;
-            if ready.is_some_and(|ready| ready.to_lowercase() == name.to_lowercase()) {
-                self.file.problem(&key, "is what starts a ticket, so CAF would start its own runs", "name another");
-            }
+            self.file.report(&key, phase_starts_no_run(&name, ready));
             Some((phase, name))
         };
         PHASES.into_iter().filter_map(read).collect()
@@ -173,10 +168,7 @@ impl Sources<'_> {
         env.need("REDIS_URL", holds_store, "store.engine is redis, so put redis://:password@host:6379 in .env");
         let root_certificate = self.redis_certificate();
         let url = env.get("REDIS_URL", REDIS_URL)?;
-        if holds_store && url.password().is_none() {
-            let message = "has no password, so an agent could rewrite the store";
-            env.problem("REDIS_URL", message, "set requirepass in Redis, and write redis://:password@host:6379");
-        }
+        env.report("REDIS_URL", redis_store_has_password(holds_store, &url));
         Some(RedisConfig {
             url: url.as_str().into(),
             holds_store,

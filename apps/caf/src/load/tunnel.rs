@@ -44,6 +44,7 @@ impl Loaded {
     }
 
     /// `TUNNEL_TARGET_URL`, or else the server.
+    #[doc(hidden)]
     pub fn tunnel_target(&self) -> String {
         self.tunnel.target.clone().unwrap_or_else(|| self.server_url())
     }

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use caf_ports::{HealthCheck, async_trait};
 
-/// Up while a file can be written in this folder.
+/// A health check that passes while a file can be written in this folder.
 #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only `/health` asks"))]
 pub struct Disk(pub PathBuf);
 
@@ -22,6 +22,6 @@ impl HealthCheck for Disk {
 
 pub fn probe(dir: &Path) -> io::Result<()> {
     std::fs::create_dir_all(dir)?;
-    // A full disk still takes an empty file.
+    // An empty file could be created even on a full disk.
     tempfile::tempfile_in(dir)?.write_all(&[0; 4096])
 }

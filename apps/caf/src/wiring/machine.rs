@@ -11,14 +11,14 @@ use caf_domain::{Failure, Redactor};
 use caf_ports::{AgentRunner, Result};
 use secrecy::ExposeSecret;
 
-use crate::config::{Config, GitHubConfig, ModelCredential};
+use crate::config::{Config, GitHubAuth, GitHubConfig, ModelCredential};
 use crate::site::sandbox_settings;
 
 pub struct Machine {
     pub git: Git,
     pub sandbox: Sandbox,
     pub agents: Arc<dyn AgentRunner>,
-    /// Knows the person's `claude` login too, if that is used.
+    /// Also hides the user's `claude` login, if agents use that.
     pub redactor: Redactor,
 }
 
@@ -44,7 +44,7 @@ impl Machine {
     }
 }
 
-/// `sandbox` is the one that checks will run in, if any will.
+/// `sandbox` is where checks run. Give `None` if this `Git` will lay no check tree.
 pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Result<Git> {
     Ok(Git::new(GitSettings {
         dirs: config.projects.iter().map(|entry| (entry.project.name.clone(), entry.workspace.clone())).collect(),
@@ -60,10 +60,12 @@ pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Re
 
 #[cfg_attr(not(feature = "github"), allow(unused_variables))]
 fn git_token(github: &GitHubConfig, redactor: &Redactor) -> Result<GitToken> {
-    let source: Arc<dyn Tokens> = match github.app {
+    let source: Arc<dyn Tokens> = match &github.auth {
+        GitHubAuth::Token(token) => Arc::new(token.clone()),
         #[cfg(feature = "github")]
-        Some(_) => super::services::github(&Default::default(), github, redactor)?.tokens(),
-        _ => Arc::new(github.token.clone()),
+        GitHubAuth::App(_) => super::services::github(&Default::default(), github, redactor)?.tokens(),
+        #[cfg(not(feature = "github"))]
+        GitHubAuth::App(_) => return Err(super::missing_feature("github")),
     };
     Ok(GitToken { host: site_of(&github.api_url), source })
 }

@@ -20,7 +20,7 @@ pub use {disk::probe as probe_disk, machine::claude_settings, machine::git};
 
 use crate::Config;
 
-/// A service that is configured must not be left out in silence.
+/// Fails if a service is configured but its cargo feature is off, since it would otherwise be ignored.
 pub fn check_features(config: &Config) -> Result<()> {
     let lacking = [
         ("github", config.github.is_some() && !cfg!(feature = "github")),
@@ -30,9 +30,11 @@ pub fn check_features(config: &Config) -> Result<()> {
         ("redis", config.redis.is_some() && !cfg!(feature = "redis")),
     ];
     match lacking.into_iter().find(|(_, is_lacking)| *is_lacking) {
-        Some((name, _)) => {
-            Err(Failure::refused(format!("`Config::{name}` needs caf-orchestrator's `{name}` feature.")))
-        }
+        Some((name, _)) => Err(missing_feature(name)),
         None => Ok(()),
     }
+}
+
+fn missing_feature(name: &str) -> Failure {
+    Failure::refused(format!("`Config::{name}` needs caf-orchestrator's `{name}` feature."))
 }

@@ -18,8 +18,9 @@ use caf_adapters::telegram::Telegram;
 use caf_ports::{GitHost, Observer, Poller, Result, Tracker, Webhook};
 
 use crate::Config;
+use crate::config::GitHubAuth;
 
-/// What outlives a worker.
+/// The clients that all workers of a `Caf` share, so that it can flush them at the end.
 #[derive(Default)]
 pub struct Services {
     #[cfg(feature = "telegram")]
@@ -91,9 +92,9 @@ pub fn github(
     settings: &crate::config::GitHubConfig,
     redactor: &caf_domain::Redactor,
 ) -> Result<GitHub> {
-    let github = match &settings.app {
-        Some(app) => GitHub::as_app(http, settings.api_url.as_str(), &app.id, &app.private_key, redactor)?,
-        None => GitHub::new(http, settings.api_url.as_str(), &settings.token)?,
+    let github = match &settings.auth {
+        GitHubAuth::App(app) => GitHub::as_app(http, settings.api_url.as_str(), &app.id, &app.private_key, redactor)?,
+        GitHubAuth::Token(token) => GitHub::new(http, settings.api_url.as_str(), token)?,
     };
     Ok(github.with_labels(settings.labels.clone()).with_redactor(redactor.clone()))
 }

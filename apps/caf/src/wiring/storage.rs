@@ -26,7 +26,7 @@ mod with_redis {
     }
 }
 
-/// Has the shape of the Redis adapter's storage, without that adapter.
+/// The same fields and methods as the Redis adapter's `Storage`, for builds without that adapter.
 #[cfg(not(feature = "redis"))]
 mod sqlite_only {
     use std::sync::Arc;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use caf_domain::{Agent, TrackerName, Usd};
-use caf_orchestrator::config::ModelCredential;
+use caf_orchestrator::config::{GitHubAuth, ModelCredential};
 use caf_orchestrator::load::Role;
 use secrecy::ExposeSecret;
 
@@ -24,7 +24,8 @@ fn numbers_may_be_quoted_and_empty_values_are_unset() {
 fn the_environment_beats_dotenv_unless_it_is_empty() {
     let folder = Folder::new().with("GITHUB_TOKEN", "from-the-environment\n").with("CLAUDE_CODE_OAUTH_TOKEN", "");
     let config = folder.load(PROJECT, CREDENTIALS).unwrap().config;
-    assert_eq!(config.github.unwrap().token.expose_secret(), "from-the-environment");
+    let GitHubAuth::Token(token) = config.github.unwrap().auth else { panic!("no App is configured") };
+    assert_eq!(token.expose_secret(), "from-the-environment");
     assert!(matches!(config.claude.credential, Some(ModelCredential::OauthToken(_))));
 }
 

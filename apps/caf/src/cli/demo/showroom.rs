@@ -23,7 +23,7 @@ impl Showroom {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on loopback")?;
         let password = format!("{:016x}", getrandom::u64().context("cannot make a password")?);
         let link = format!("http://{}/dashboard/login#{USER}:{password}", listener.local_addr()?);
-        config.dashboard = Some(DashboardConfig { user: USER.into(), password: password.into(), floor_first: false });
+        config.dashboard = Some(DashboardConfig::new(USER, password.into()));
         Ok(Self { listener, invitation: format!("The dashboard and the Agent Floor, until Ctrl-C:\n  {link}\n") })
     }
 

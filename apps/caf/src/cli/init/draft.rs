@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use caf_domain::toolchain::{self, Toolchain};
 use caf_domain::{RepoName, TicketPrefix};
-use caf_orchestrator::Config;
+use caf_orchestrator::Verifier;
 use serde_yaml::Value;
 use url::Url;
 
 use crate::cli::args::Init;
 use crate::cli::error::{Error, Result};
-use crate::cli::local::plain_project;
 use crate::cli::repository::Repository;
 use crate::cli::setup::user_folder;
 
@@ -119,11 +118,11 @@ impl<'a> Draft<'a> {
 }
 
 async fn commands_of(repository: &Repository) -> Result<(Toolchain, Vec<String>)> {
-    let (mut entry, scratch) = (plain_project(repository, "HEAD")?, tempfile::tempdir()?);
+    let scratch = tempfile::tempdir()?;
+    let mut verifier = Verifier::new(scratch.path());
     // Nothing is run, so this works where there is no sandbox.
-    (entry.workspace, entry.project.policy.sandboxed) = (scratch.path().into(), false);
-    let config = Config::new(scratch.path().join("no-database"), scratch.path());
-    let (toolchain, files) = caf_orchestrator::toolchain(&config, &entry, &repository.root).await?;
+    verifier.entry.project.policy.sandboxed = false;
+    let (toolchain, files) = verifier.toolchain(&repository.root).await?;
     Ok((toolchain, toolchain::formatter_advice(&files)))
 }
 

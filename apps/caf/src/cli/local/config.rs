@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use caf_domain::Project;
 use caf_orchestrator::config::ProjectConfig;
 use caf_orchestrator::load::{self, Role};
 use caf_orchestrator::{Caf, Config};
@@ -59,9 +58,13 @@ async fn adopt(file: &Path, repository: &Repository, config: &mut Config, entry:
     let unknown = || Error::new(format!("this repository is none of the projects in {}", file.display()), hint);
     let theirs = configured_project(repository, &service).await?.or(only).ok_or_else(unknown)?.clone();
 
-    let Project { name, prefix, repo, clone_url, base_branch, .. } = entry.project.clone();
-    let spec_gate_labels = Default::default();
-    entry.project = Project { name, prefix, repo, clone_url, base_branch, spec_gate_labels, ..theirs.project };
+    let own = std::mem::replace(&mut entry.project, theirs.project);
+    entry.project.name = own.name;
+    entry.project.prefix = own.prefix;
+    entry.project.repo = own.repo;
+    entry.project.clone_url = own.clone_url;
+    entry.project.base_branch = own.base_branch;
+    entry.project.spec_gate_labels = own.spec_gate_labels;
     (entry.pass_env, entry.setup_env) = (theirs.pass_env, theirs.setup_env);
     (config.claude, config.sandbox) = (service.claude, service.sandbox);
     config.sandbox.private_paths.push(service.database);

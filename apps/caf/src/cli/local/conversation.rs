@@ -9,7 +9,6 @@ use caf_ports::{CancellationToken, Clock, SystemClock};
 
 use super::print_pull;
 use crate::cli::error::{Error, Exit, Result};
-use crate::cli::history::has_work_ahead;
 use crate::cli::live::Live;
 use crate::cli::repository::Repository;
 use crate::cli::terminal::{Person, tell};
@@ -59,8 +58,8 @@ impl Conversation<'_> {
     async fn open(&self, reply: Option<Reply>) -> Result<bool> {
         let key = self.key;
         let run = self.caf.history().run(key).await?;
-        let is_unfinished = has_work_ahead(self.caf, key).await?;
-        let takes_answers = self.caf.store().load(key).await?.is_some_and(|ticket| ticket.takes_answers());
+        let is_unfinished = self.caf.has_work_ahead(key).await?;
+        let takes_answers = self.caf.open_questions(key).await?.is_some();
         let not_waiting = |what| {
             Error::new(format!("{key} is not waiting for {what}"), format!("use plain `caf run --resume {key}`"))
         };
@@ -84,7 +83,7 @@ impl Conversation<'_> {
 
     /// `None` if the ticket was interrupted.
     async fn result(&self) -> Result<Option<RunResult>> {
-        let is_cut_off = self.shutdown.is_cancelled() && has_work_ahead(self.caf, self.key).await?;
+        let is_cut_off = self.shutdown.is_cancelled() && self.caf.has_work_ahead(self.key).await?;
         Ok(self.caf.history().run(self.key).await?.and_then(|run| run.result()).filter(|_| !is_cut_off))
     }
 
@@ -117,10 +116,8 @@ impl Conversation<'_> {
     }
 
     async fn ask_questions(&self, person: &Person<'_>) -> Result<Option<Reply>> {
-        let ticket = self.caf.store().load(self.key).await?;
-        let open = ticket.iter().flat_map(|ticket| ticket.open_questions());
-        let mut questions: Vec<_> =
-            open.map(|question| (format!("{}: ", question.id), question.text.clone())).collect();
+        let open = self.caf.open_questions(self.key).await?.into_iter().flatten();
+        let mut questions: Vec<_> = open.map(|question| (format!("{}: ", question.id), question.text)).collect();
         if questions.is_empty() {
             questions.push((String::new(), "The planner finds the ticket unclear. What can you add?".into()));
         }

@@ -36,7 +36,11 @@ impl Choices {
     pub fn apply_to(&self, project: &mut Project) {
         let Commands { setup, mut checks, test_command } = self.commands.clone();
         project.setup = setup.map(|setup| setup.trim().into()).or(project.setup.take());
-        project.test_command = test_command.or(project.test_command.take());
+        if test_command.is_some() {
+            // A project has one or the other.
+            project.test_runners.take_if(|runners| !runners.is_empty());
+            project.test_command = test_command;
+        }
         if !checks.is_empty() {
             checks.retain(|check| !check.trim().is_empty());
             (project.checks, project.works_out_checks) = (checks, false);

@@ -175,7 +175,7 @@ async fn drain(shop: &Deployment, caf: &Caf, fleet: &mut Fleet<'_>, size: Size) 
         {
             unended.pop();
         }
-        let pending = caf.store().due(SystemClock.now() + Duration::from_hours(24), 1).await;
+        let pending = caf.monitor().store.due(SystemClock.now() + Duration::from_hours(24), 1).await;
         if unended.is_empty() && pending.is_ok_and(|keys| keys.is_empty()) && !fleet.has_frozen() {
             return;
         }

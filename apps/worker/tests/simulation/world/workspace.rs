@@ -52,9 +52,9 @@ struct Opened {
 }
 
 fn site(root: PathBuf) -> Site {
-    let [scratch, caches, busy_lock] = ["scratch", "caches", "lock"].map(PathBuf::from);
-    let is_for_checks = root.ends_with("base") || root.ends_with("change");
-    Site { project: "abc".into(), root, scratch, caches, readable: Vec::new(), busy_lock, is_for_checks }
+    let mut site = Site::new("abc", root, "scratch", "caches", "lock");
+    site.is_for_checks = site.root.ends_with("base") || site.root.ends_with("change");
+    site
 }
 
 #[async_trait]

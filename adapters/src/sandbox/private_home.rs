@@ -38,28 +38,28 @@ const TMP_ELSEWHERE: &str = "elsewhere";
 
 const GIT_IDENTITY: &str = "[user]\n\tname = CAF agent\n\temail = agent@caf.invalid\n";
 
-/// One conversation's or command's own folders. No other process can reach them.
-#[derive(Clone)]
-pub(crate) struct Cell {
+/// The home and temporary folder of one conversation or command. No other confined process can reach them.
+#[derive(Debug, Clone)]
+pub struct PrivateHome {
     dir: PathBuf,
     caches: PathBuf,
 }
 
-/// A cell's temporary folder. The path that a process sees is short, since a socket's is limited to about 100 bytes.
+/// The temporary folder. The path that a process sees is short, since a socket's is limited to about 100 bytes.
 pub(super) struct Tmp {
     pub real: PathBuf,
     pub seen: PathBuf,
 }
 
-impl Cell {
-    /// The cell of this name, which need not exist.
-    pub fn at(site: &Site, name: &str) -> Self {
+impl PrivateHome {
+    /// The home of this name, which need not exist.
+    pub(crate) fn at(site: &Site, name: &str) -> Self {
         Self { dir: site.scratch.join(name), caches: site.caches.clone() }
     }
 
     /// Makes its folders, and fails if it exists: CAF never writes into a home that a process has had.
-    pub fn create(&self, settings: &SandboxSettings) -> io::Result<()> {
-        for dir in [self.dir.clone(), self.home()] {
+    pub(crate) fn create(&self, settings: &SandboxSettings) -> io::Result<()> {
+        for dir in [self.dir.clone(), self.path()] {
             DirBuilder::new().mode(0o700).create(dir)?;
         }
         self.furnish_home(settings)?;
@@ -67,16 +67,17 @@ impl Cell {
     }
 
     /// Deletes it, with the read-only folders that tools such as Go make. It blocks.
-    pub fn delete(&self) -> io::Result<()> {
+    pub(crate) fn delete(&self) -> io::Result<()> {
         temporary::delete_folder_of(&self.dir.join(TMP_ELSEWHERE)).and(disk::delete(&self.dir))
     }
 
     /// The process can read this folder, but change only its home and temporary folder within it.
-    pub fn dir(&self) -> &Path {
+    pub(crate) fn dir(&self) -> &Path {
         &self.dir
     }
 
-    pub fn home(&self) -> PathBuf {
+    /// The process's `$HOME`. Once a process has run here, it may hold symlinks to anywhere.
+    pub fn path(&self) -> PathBuf {
         self.dir.join("home")
     }
 
@@ -103,7 +104,7 @@ impl Cell {
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
-        let own = [("HOME", self.home()), ("CARGO_HOME", self.cargo_home())];
+        let own = [("HOME", self.path()), ("CARGO_HOME", self.cargo_home())];
         CACHES.iter().map(|(variable, name)| (*variable, self.packages().join(name))).chain(own)
     }
 
@@ -111,7 +112,7 @@ impl Cell {
         policy.allow(&self.dir, Permit::Read)?;
         policy.allow(&self.cargo_home(), Permit::Read)?;
         let locks = CARGO_LOCKS.map(|name| self.cargo_home().join(name));
-        let mut writable = self.cache_folders().chain(locks).chain([self.home()]);
+        let mut writable = self.cache_folders().chain(locks).chain([self.path()]);
         writable.try_for_each(|path| policy.allow(&path, Permit::Write))
     }
 
@@ -121,9 +122,9 @@ impl Cell {
             opened.filter_map(|path| Some((path.strip_prefix(settings.host.home()?).ok()?, path))).collect();
         // Outer folders first, and nothing below a link: that would be made in the person's own home.
         linked.sort();
-        let is_free = |place: &Path| !place.ancestors().any(|step| self.home().join(step).is_symlink());
+        let is_free = |place: &Path| !place.ancestors().any(|step| self.path().join(step).is_symlink());
         let make_room = |place: &Path| {
-            let path = self.home().join(place);
+            let path = self.path().join(place);
             path.parent().map_or(Ok(()), fs::create_dir_all).map(|()| path)
         };
         for (place, target) in linked {

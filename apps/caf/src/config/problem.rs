@@ -1,18 +1,19 @@
 use std::fmt;
 
-/// One thing that is wrong with the config, and its cure.
+/// One thing that is wrong with the config, and how to fix it.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Problem {
     /// A dotted key, a variable, or a file and line.
     pub key: String,
     /// What is wrong with it.
     pub message: String,
-    /// The cure.
+    /// How to fix it.
     pub hint: String,
 }
 
 impl Problem {
-    pub(super) fn new(key: impl Into<String>, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub(crate) fn new(key: impl Into<String>, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { key: key.into(), message: message.into(), hint: hint.into() }
     }
 }

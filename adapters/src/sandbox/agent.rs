@@ -1,0 +1,165 @@
+//! The sandbox as an [`AgentRunner`](caf_ports::AgentRunner) outside this crate uses it.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+
+use caf_domain::{AgentCall, CommandEnd, CommandRun, Failure, Purpose};
+use caf_ports::{AgentStart, Result, Site};
+use tokio::task::spawn_blocking;
+
+use super::{LaunchSpec, PrivateHome, Sandbox, SandboxError};
+use crate::launcher::{End, Tail, locate};
+
+/// A longer line of output is dropped whole, since cutting it could leave half a credential.
+const LONGEST_LINE: usize = 8 << 20;
+
+/// Runs an agent's program under the same confinement as CAF's own agents. Cheap to clone.
+#[derive(Debug, Clone)]
+pub struct AgentSandbox(Sandbox);
+
+/// What to run in an [`AgentSandbox`].
+#[derive(Clone)]
+pub struct Program {
+    command: PathBuf,
+    args: Vec<OsString>,
+    variables: Vec<(OsString, OsString)>,
+    input: Vec<u8>,
+}
+
+/// How a [`Program`] ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProgramExit {
+    pub end: CommandEnd,
+    /// The last 4,000 bytes of its standard error, with credentials hidden.
+    pub stderr: String,
+}
+
+impl Program {
+    /// `command` is a path, or a name on `PATH`. The sandbox makes it readable.
+    pub fn new(command: impl Into<PathBuf>) -> Self {
+        Self { command: command.into(), args: Vec::new(), variables: Vec::new(), input: Vec::new() }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds a variable to the sandbox's allow-list and the project's `passEnv`.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// Its whole standard input.
+    pub fn stdin(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+}
+
+/// Only the command is shown, since the rest may hold a credential.
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("command", &self.command).finish_non_exhaustive()
+    }
+}
+
+impl From<Sandbox> for AgentSandbox {
+    fn from(sandbox: Sandbox) -> Self {
+        Self(sandbox)
+    }
+}
+
+impl AgentSandbox {
+    /// The home that an earlier attempt of this conversation left at `site`, if there is one.
+    pub fn earlier_home(&self, site: &Site, call: &AgentCall) -> Option<PrivateHome> {
+        Some(home_of(site, call)).filter(|home| home.path().is_dir())
+    }
+
+    /// The home for this attempt: the earlier one if `start.continuing`, and otherwise a new one.
+    pub async fn home(&self, start: &AgentStart<'_>) -> Result<PrivateHome> {
+        if start.continuing
+            && let Some(home) = self.earlier_home(start.site, start.call)
+        {
+            return Ok(home);
+        }
+        let (home, sandbox) = (home_of(start.site, start.call), self.0.clone());
+        let create = move || home.delete().and_then(|()| home.create(sandbox.settings())).map(|()| home);
+        Ok(spawn_blocking(create).await.map_err(Failure::crashed)?.map_err(SandboxError::Io)?)
+    }
+
+    /// Runs `program` in the checkout until it ends, the call's time limit passes, or `start.stop` is cancelled.
+    /// Nothing that it started is alive on return, or once the future is dropped.
+    ///
+    /// `on_line` gets each line of its standard output, without the line end and with credentials hidden. A line over
+    /// 8 MiB is dropped. `Err` means that the program could not be started.
+    pub async fn run(
+        &self,
+        start: &AgentStart<'_>,
+        home: &PrivateHome,
+        program: Program,
+        mut on_line: impl FnMut(&str) + Send,
+    ) -> Result<ProgramExit> {
+        let settings = self.0.settings();
+        let here = std::path::absolute(".").unwrap_or_default();
+        let path = locate(&program.command, settings.host.search_path(), &here).map_err(Failure::refused)?;
+        let (site, time_limit) = (start.site, start.call.time_limit);
+        let spec = LaunchSpec { site, home, program: &path, purpose: Purpose::Check, time_limit };
+        let launch = self.0.launch(&spec)?.args(program.args).envs(program.variables).stdin(program.input);
+
+        let mut emit = |line: &[u8]| on_line(&settings.redactor.text(&String::from_utf8_lossy(line)));
+        let mut lines = Lines::default();
+        let mut stderr = Tail::for_redaction(CommandRun::TAIL_BYTES, &settings.redactor);
+        let take = |bytes: &[u8]| lines.feed(bytes, &mut emit);
+        let follow = async { launch.spawn().await?.follow(start.stop.cancelled(), take, &mut stderr).await };
+        let end = match follow.await {
+            Ok(End::Exited(code)) => CommandEnd::Exited(code),
+            Ok(End::TimedOut) => CommandEnd::TimedOut,
+            Ok(End::Stopped) => CommandEnd::Interrupted,
+            Err(error) => return Err(Failure::crashed(format!("cannot run {}: {error}", path.display()))),
+        };
+        lines.finish(&mut emit);
+        Ok(ProgramExit { end, stderr: stderr.redacted(&settings.redactor) })
+    }
+}
+
+fn home_of(site: &Site, call: &AgentCall) -> PrivateHome {
+    PrivateHome::at(site, &format!("home-{}", call.conversation))
+}
+
+/// Splits a stream into lines, in bounded memory.
+#[derive(Default)]
+struct Lines {
+    /// The current line. It stops growing once it is too long.
+    line: Vec<u8>,
+}
+
+impl Lines {
+    fn feed(&mut self, bytes: &[u8], emit: &mut impl FnMut(&[u8])) {
+        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let text = part.strip_suffix(b"\n");
+            if self.line.len() <= LONGEST_LINE {
+                self.line.extend_from_slice(text.unwrap_or(part));
+            }
+            if text.is_some() {
+                self.end_line(emit);
+            }
+        }
+    }
+
+    /// The last line may have no line end.
+    fn finish(mut self, emit: &mut impl FnMut(&[u8])) {
+        if !self.line.is_empty() {
+            self.end_line(emit);
+        }
+    }
+
+    fn end_line(&mut self, emit: &mut impl FnMut(&[u8])) {
+        if self.line.len() <= LONGEST_LINE {
+            emit(&self.line);
+        }
+        self.line.clear();
+    }
+}
