@@ -22,11 +22,11 @@ pub trait Comments<P: Sync>: Send + Sync {
     /// Deleting a comment that is already gone succeeds.
     async fn delete(&self, place: &P, comment: &CommentId) -> Result<()>;
 
-    /// Whether `person`, in the form of [`Comment::author`], may steer agents here. A failed lookup is an error, never
+    /// Whether `person`, in the form of [`Comment::author`], may give CAF commands here. A failed lookup is an error, never
     /// `false`.
     async fn is_writer(&self, place: &P, person: &str) -> Result<bool>;
 
-    /// Shows the author of a command that it was seen. Safe to repeat.
+    /// Shows that CAF has seen this comment, such as with a reaction. Safe to repeat.
     async fn acknowledge(&self, _place: &P, _comment: &CommentId) -> Result<()> {
         Ok(())
     }

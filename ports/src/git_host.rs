@@ -24,7 +24,7 @@ pub trait GitHost: Comments<PullThread> {
         Ok(self.find_pull(repo, branch).await?.is_some())
     }
 
-    /// If the branch has one already, that is a transient failure: the next look finds it.
+    /// If the branch already has one, this fails as transient, and the retry finds it with [`GitHost::find_pull`].
     async fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest>;
 
     async fn set_body(&self, repo: &RepoName, number: u64, body: &str) -> Result<()>;
@@ -33,15 +33,15 @@ pub trait GitHost: Comments<PullThread> {
 
     async fn set_status(&self, repo: &RepoName, status: &CommitStatus) -> Result<()>;
 
-    /// Every inline thread, each to its last comment.
+    /// Every inline thread, with all its comments.
     async fn review_threads(&self, repo: &RepoName, number: u64) -> Result<Vec<ReviewThread>>;
 
-    /// Marked so that [`GitHost::has_review`] finds it by `id`.
+    /// Posts a review, marked so that [`GitHost::has_review`] finds it by `id`.
     async fn submit_review(&self, repo: &RepoName, number: u64, id: UniqueId, review: &NewReview) -> Result<Submitted>;
 
     async fn has_review(&self, repo: &RepoName, number: u64, id: UniqueId) -> Result<bool>;
 
-    /// The first five jobs and statuses of `commit` that stand as failed now, but not [`CommitStatus::OWN_CONTEXT`].
+    /// The first five jobs and statuses of `commit` that are failing now, except [`CommitStatus::OWN_CONTEXT`].
     async fn failed_jobs(&self, _repo: &RepoName, _commit: &CommitId) -> Result<Vec<FailedJob>> {
         Ok(Vec::new())
     }

@@ -4,10 +4,10 @@ use caf_domain::{Event, RunId, TicketKey, Timestamp, UniqueId};
 
 use crate::Result;
 
-/// The one view of what has happened, folded from the events of every [`Save`](crate::Save).
+/// What has happened to each ticket, built from its saved events. A row is one [`RunSummary`].
 #[async_trait]
 pub trait History: Send + Sync {
-    /// One page of the rows that match, the latest first start first.
+    /// One page of the rows that match, newest first by the start of their first attempt.
     async fn runs(&self, filter: &RunFilter) -> Result<RunList>;
 
     /// The ticket's rows, oldest first.
@@ -26,7 +26,7 @@ pub trait History: Send + Sync {
     /// All counts, and the spend of each day from `from_day` on.
     async fn tally(&self, from_day: i64) -> Result<Tally>;
 
-    /// The present revision, which grows with each change, and the latest few rows to have changed since `after`.
+    /// The current revision number, which grows with each change, and the last few rows changed since revision `after`.
     async fn changes(&self, after: u64) -> Result<(u64, Vec<RunChange>)>;
 }
 

@@ -31,7 +31,7 @@ pub enum Decoded {
         trigger: Box<Trigger>,
     },
     Ping,
-    /// Genuine, but no trigger. Holds the reason.
+    /// Correctly signed, but not an event that CAF acts on. Holds the reason.
     Ignored(String),
 }
 
@@ -53,12 +53,12 @@ pub trait Poller: Send + Sync {
     /// be reported twice, but none is left out.
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled>;
 
-    /// The open tickets that are marked ready now, since whenever, as they stand now.
+    /// Every open ticket that is marked ready, however long ago, with its current text.
     async fn ready_tickets(&self) -> Result<Vec<(Target, Brief)>> {
         Ok(Vec::new())
     }
 
-    /// A refusal, with its cure, if the tracker lacks the label or state that marks a ticket ready.
+    /// Refuses, and says what to fix, if the tracker lacks the label or state that marks a ticket ready.
     async fn check(&self) -> Result<()> {
         Ok(())
     }

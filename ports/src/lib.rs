@@ -1,6 +1,6 @@
 //! The traits through which CAF reaches the outside world, in the domain's terms.
 //!
-//! An implementation translates and decides nothing. It gives every call a time-out, retries none, and classes each
+//! An implementation only translates. It gives every call a time-out, retries none, and classifies each
 //! [`Failure`](caf_domain::Failure) so that the domain can decide what follows.
 
 mod check_trees;

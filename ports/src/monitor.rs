@@ -1,4 +1,4 @@
-//! What the dashboard, the terminal panel and the shell ask of storage, put together once for all of them.
+//! The queries that the dashboard, the terminal panel and the command line share.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,13 +12,13 @@ use caf_domain::{Failure, RunId, TicketKey};
 
 use crate::{Clock, History, Queue, Result, Store, Transcripts, submit};
 
-/// Of the tickets that wait for a worker, so many are shown, and so many are counted.
+/// How many of the tickets that wait for a worker are listed, and how many are counted.
 const QUEUED_SHOWN: usize = 50;
 const QUEUED_COUNTED: usize = 10_000;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
-/// The history, with what waits for a worker laid over it. Cheap to clone.
+/// The history, combined with the tickets that wait for a worker. Cheap to clone.
 #[derive(Clone)]
 pub struct Monitor {
     pub history: Arc<dyn History>,
@@ -86,7 +86,7 @@ impl Monitor {
         submit(&*self.store, &*self.queue, &run.key, request, self.clock.now()).await
     }
 
-    /// Tells of what changes from now on, in any process.
+    /// Watches for changes from now on, whichever process makes them.
     pub async fn watch(&self) -> Result<Watch> {
         let (revision, _) = self.history.changes(u64::MAX).await?;
         let due = self.store.due(self.clock.now(), QUEUED_SHOWN).await?;

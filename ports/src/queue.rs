@@ -5,7 +5,7 @@ use caf_domain::{TicketKey, Trigger};
 
 use crate::Result;
 
-/// Two lanes, so that triage never waits behind an agent: deliveries, which are never lost, and wake-ups, which may be.
+/// Two separate queues, so that triage never waits behind an agent. Deliveries are never lost; wake-ups may be.
 ///
 /// The two `next_` calls wait until there is something to take. Dropping their future loses no delivery.
 #[cfg_attr(feature = "mocks", mockall::automock)]
@@ -15,22 +15,22 @@ pub trait Queue: Send + Sync {
     /// the delivery is unfinished.
     async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered>;
 
-    /// Takes the oldest delivery. If its taker dies before it is finished or postponed, it comes back after about
+    /// Takes the oldest delivery. If the worker dies before finishing or postponing it, it comes back after about
     /// `queue.leaseMs`.
     async fn next_delivery(&self) -> Result<Delivery>;
 
     async fn finish(&self, delivery: &Delivery) -> Result<()>;
 
-    /// The delivery comes back after `delay`, however often this is done.
+    /// The delivery comes back after `delay`. There is no limit on how often.
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()>;
 
     /// How many deliveries are unfinished.
     async fn backlog(&self) -> Result<u64>;
 
-    /// Asks some worker to look at the ticket. Waking a ticket that already has a wake-up waiting piles nothing up.
+    /// Asks some worker to look at the ticket. If a wake-up for it is already queued, no second one is added.
     async fn wake(&self, key: &TicketKey) -> Result<()>;
 
-    /// Takes the oldest wake-up, for good.
+    /// Removes and returns the oldest wake-up. It is not redelivered.
     async fn next_wake(&self) -> Result<TicketKey>;
 }
 

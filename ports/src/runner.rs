@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Result;
 
-/// The folders that an agent or command works in. All but the readable ones exist.
+/// The folders that an agent or command works in. They all exist, except perhaps those in `readable`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Site {
@@ -14,8 +14,8 @@ pub struct Site {
     pub project: String,
     /// The checkout: the working directory.
     pub root: PathBuf,
-    /// Lives as long as this run's use of the checkout, out of the agents' reach. Runners make homes and temporary
-    /// folders in it.
+    /// Where runners make homes and temporary folders. Agents cannot reach the rest of it. It is deleted when the run
+    /// ends.
     pub scratch: PathBuf,
     /// The project's package caches, which outlive the run.
     pub caches: PathBuf,
@@ -23,7 +23,7 @@ pub struct Site {
     /// changed, where the sandbox can do that.
     pub readable: Vec<PathBuf>,
     /// A runner holds a shared `flock` on this file until all that it started is dead, even if the worker dies first.
-    /// Whoever gets it exclusively knows that the checkout is quiet.
+    /// Whoever gets it exclusively knows that nothing runs in the checkout.
     pub busy_lock: PathBuf,
     /// A tree that CAF built for checks, which no agent has touched.
     pub is_for_checks: bool,
@@ -60,18 +60,20 @@ pub trait AgentRunner: Send + Sync {
     async fn run(&self, start: AgentStart<'_>) -> Result<AgentExit>;
 }
 
+/// What a runner needs for one attempt of an agent.
 pub struct AgentStart<'a> {
     pub site: &'a Site,
     pub call: &'a AgentCall,
     /// The agent's Markdown file, front matter included.
     pub definition: &'a str,
-    /// Go on with `call.conversation`. Otherwise it starts afresh, whatever is left of it.
+    /// Resume `call.conversation`. If `false`, start a new one, even if an earlier attempt survives.
     pub continuing: bool,
     /// Takes what the agent says and does as readable text, in whole lines.
     pub transcript: &'a (dyn Fn(&str) + Send + Sync),
     /// Takes an estimate of what this attempt has spent so far, whenever that has grown.
     pub meter: &'a (dyn Fn(Usd) + Send + Sync),
-    /// Ends the agent within three seconds, gently first so that its cost is reported.
+    /// Once cancelled, the agent must end within three seconds. Interrupt it before killing it, so that it can report
+    /// its cost.
     pub stop: &'a CancellationToken,
 }
 

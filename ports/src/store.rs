@@ -3,7 +3,7 @@ use caf_domain::{AgentPause, CommitId, Event, InboxEntry, Shared, Ticket, Ticket
 
 use crate::Result;
 
-/// The truth about every ticket. Each write is atomic and durable. The store has no clock: callers give the time.
+/// The saved state of every ticket. Each write is atomic and durable. The store has no clock: callers give the time.
 ///
 /// A ticket is *due* when its due time has come and it has no live lease.
 #[async_trait]
@@ -18,17 +18,17 @@ pub trait Store: Send + Sync {
     /// Leases the ticket until `until`. `None` if it is not due.
     async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>>;
 
-    /// A lease that ran out stays good until another is acquired.
+    /// Extends the lease. An expired one can still be renewed, until another worker acquires the ticket.
     async fn renew(&self, lease: &Lease, until: Timestamp) -> Result<(), LeaseError>;
 
-    /// Leaves the ticket due, so that it is taken over if the lease runs out. Repeating the lease's latest save, as
-    /// told by [`Save::number`], succeeds and changes nothing.
+    /// Leaves the ticket due, so that it is taken over if the lease runs out. Repeating the lease's latest save, with
+    /// the same [`Save::number`], succeeds and changes nothing.
     async fn save(&self, lease: &Lease, save: &Save) -> Result<(), LeaseError>;
 
-    /// Ends the lease. The ticket is next due at `due`; at `now` if its inbox holds anything; else never.
+    /// Ends the lease. The ticket is next due at `now` if its inbox holds anything, and otherwise at `due`, if given.
     async fn release(&self, lease: &Lease, due: Option<Timestamp>, now: Timestamp) -> Result<(), LeaseError>;
 
-    /// At most `limit` due tickets, the longest due first. Tickets that are not due add nothing to its time.
+    /// At most `limit` due tickets, the longest due first. Its cost must not grow with the tickets not due.
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<TicketKey>>;
 
     /// The ticket as last saved.
@@ -78,7 +78,7 @@ pub struct Save {
     pub spent: Usd,
     /// Taken off that day's spend, down to zero: an estimate was too high.
     pub refunded: Usd,
-    /// Replaces the shared hold, unless that lasts longer.
+    /// Replaces the pause that all agents share, unless the current one lasts longer.
     pub hold: Option<AgentPause>,
     pub checkpoint: Option<Checkpoint>,
     /// The ticket's checkpoints for any other head are deleted.

@@ -16,7 +16,7 @@ pub async fn submit(
     append_and_wake(store, queue, key, &entry, now).await.map(drop)
 }
 
-/// `false` if the ticket has had this entry before.
+/// Returns `false`, and does nothing, if the ticket has already received this entry.
 pub async fn append_and_wake(
     store: &dyn Store,
     queue: &dyn Queue,

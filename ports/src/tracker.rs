@@ -15,7 +15,7 @@ pub trait Tracker: Comments<Issue> {
         Ok(())
     }
 
-    /// Attaches the pull request to the ticket, where the pull request's own text does not. Safe to repeat.
+    /// Links the pull request to the ticket, unless its description already does. Safe to repeat.
     async fn link_pull(&self, _issue: &Issue, _url: &str, _title: &str) -> Result<()> {
         Ok(())
     }

@@ -19,7 +19,7 @@ pub trait Workspace: Send + Sync {
     /// nothing runs in it any more; otherwise a new one. Dropping it leaves it on disk.
     async fn checkout(&self, project: &Project, key: &TicketKey, run: UniqueId) -> Result<Box<dyn Checkout>>;
 
-    /// The run is over: deletes its checkouts, or hands a persistent one back.
+    /// The run is over: deletes its checkouts, or frees a persistent one for the next run.
     async fn discard(&self, project: &Project, run: UniqueId) -> Result<()>;
 
     /// Deletes the checkouts that are not in use and were last used before `before`.
@@ -29,7 +29,7 @@ pub trait Workspace: Send + Sync {
 /// A working tree for agents, and CAF's own git directory for it, which no agent can reach.
 ///
 /// Every call is safe to repeat, and relies on nothing that an earlier call left in the working tree, except where it
-/// says so. Those that take a [`Work`] need [`Checkout::has`] to hold for it.
+/// says so. Those that take a [`Work`] require that [`Checkout::has`] is true for it.
 #[async_trait]
 pub trait Checkout: CheckTrees {
     fn site(&self) -> &Site;
@@ -40,15 +40,15 @@ pub trait Checkout: CheckTrees {
     /// Gets the commits of `work` from the remote and from `bundle`. A refusal if they are in neither.
     async fn restore(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()>;
 
-    /// All that `work.head` has over `work.base`. `None` if that is nothing, or more than a checkpoint may hold.
+    /// A git bundle of the commits from `work.base` to `work.head`. `None` if there are none, or it would be too large.
     async fn bundle(&self, work: &Work) -> Result<Option<Vec<u8>>>;
 
     /// A plain file of a commit, as text.
     async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>>;
 
-    /// Makes the working tree that commit of `work`, submodules and LFS files included. Ignored files stay.
+    /// Resets the working tree to the `revision` of `work`, submodules and LFS files included. Ignored files stay.
     ///
-    /// Call it before any command runs at the site: [`Checkout::begin_turn`] takes the working tree to be unchanged
+    /// Call it before any command runs at the site: [`Checkout::begin_turn`] assumes the working tree is unchanged
     /// since [`Checkout::end_turn`].
     async fn reset(&self, work: &Work, revision: Revision) -> Result<()>;
 
@@ -58,7 +58,7 @@ pub trait Checkout: CheckTrees {
     /// The set-up hook has run. The untracked files that it made are from now on treated as ignored.
     async fn mark_set_up(&self) -> Result<()>;
 
-    /// Whether the working tree is as an earlier attempt of this conversation, from or up to `work`, left it.
+    /// Whether the working tree still holds an earlier attempt of this conversation, which began or ended at `work`.
     async fn holds_turn(&self, work: &Work, conversation: UniqueId) -> bool;
 
     /// Readies the working tree for an agent. When `continuing`, its unfinished changes stay and `rules.prepare` is not
@@ -90,7 +90,7 @@ pub trait Checkout: CheckTrees {
     /// Fetches the ticket's branch and merges it with `work.parent`.
     async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged>;
 
-    /// A `git diff --stat` of what people committed on the branch after `since`, leaving out CAF's own commits, known
-    /// by `own_subject` at the start of their message, and those of the base branch. Empty if there is nothing.
+    /// A `git diff --stat` of what people committed on the branch after `since`, or an empty string. It leaves out the
+    /// base branch's commits, and CAF's own, whose messages start with `own_subject`.
     async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String>;
 }

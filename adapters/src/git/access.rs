@@ -1,4 +1,4 @@
-//! What a remote allows, asked without fetching or changing anything.
+//! Checks CAF's access to a remote, without fetching or changing anything.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +11,12 @@ use super::remote::Remote;
 use super::repository::Repository;
 
 /// The tickets that have a branch. It fails unless `base` exists and the remote would take a push.
-pub async fn rehearse(program: Arc<Program>, scratch: &Path, remote: &Remote, base: &str) -> Result<Vec<TicketKey>> {
+pub async fn check_push_access(
+    program: Arc<Program>,
+    scratch: &Path,
+    remote: &Remote,
+    base: &str,
+) -> Result<Vec<TicketKey>> {
     let repository = Repository { program, dir: scratch.to_owned() };
     repository.create()?;
     let listed = repository.git("ls-remote --heads origin").online(remote).text().await?;
@@ -21,7 +26,7 @@ pub async fn rehearse(program: Arc<Program>, scratch: &Path, remote: &Remote, ba
             Failure::refused(format!("{remote} has no branch {base}. Push it, or correct `baseBranch`.")).into()
         );
     }
-    // A server checks the right to push before it hears what is pushed, and a dry run stops there.
+    // A server checks push permission before it receives anything, so a dry run is enough.
     repository.git("push --dry-run --quiet origin :refs/heads/ai-agent/dry-run").online(remote).run().await?;
     Ok(branches.into_iter().filter_map(TicketKey::of_branch).collect())
 }

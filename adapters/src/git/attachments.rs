@@ -10,8 +10,8 @@ use super::slots::Slot;
 
 const KEPT: &str = "attachments";
 
-/// All or nothing, so that half of them never pass for all.
-pub fn keep(slot: &Slot, attachments: &[(String, Vec<u8>)]) -> io::Result<()> {
+/// The folder appears in one rename, so a crash cannot leave only some of the files.
+pub fn attach(slot: &Slot, attachments: &[(String, Vec<u8>)]) -> io::Result<()> {
     let (folder, unfinished) = (slot.of_run(KEPT), slot.of_run("attachments-unfinished"));
     files::delete(&unfinished)?;
     files::make_dirs(&unfinished)?;
@@ -20,7 +20,7 @@ pub fn keep(slot: &Slot, attachments: &[(String, Vec<u8>)]) -> io::Result<()> {
     fs::rename(&unfinished, &folder).map_err(files::at(&folder))
 }
 
-pub fn are_kept(slot: &Slot) -> bool {
+pub fn has_attachments(slot: &Slot) -> bool {
     slot.of_run(KEPT).exists()
 }
 

@@ -17,11 +17,11 @@ use super::work_tree::WorkTree;
 use super::{files, submodules, sweep};
 use crate::disk::{MAX_REWRITTEN, temporary};
 
-/// A check tree that nobody else changes while this lives.
+/// A check tree, locked until this is dropped.
 pub struct CheckTree {
     pub files: WorkTree,
     scratch: PathBuf,
-    /// A blocking job outlives a call that is dropped. It shares the lock, so that a repeat waits for it.
+    /// Shared with blocking jobs, which go on after their caller is dropped. A repeated call then waits for them.
     lock: Arc<Lock>,
 }
 
@@ -51,7 +51,7 @@ impl CheckTree {
 
     /// Makes the tracked files of `tree`, which is this one or a submodule of it, those of `commit`.
     pub async fn fill(&self, tree: &WorkTree, commit: &CommitId, fresh: bool) -> Result<()> {
-        // All that may have been checked out here. The index would not know of what a killed git wrote.
+        // Lists every file that may have been checked out here. The index misses those that a killed git wrote.
         let list = tree.index.with_added_extension("tracked");
         let (root, id, noted, lock) = (tree.root.clone(), commit.clone(), list.clone(), self.lock.clone());
         let tracked = tree.repository.look(move |objects| {
@@ -70,7 +70,7 @@ impl RunCheckout {
         CheckTree::open(&self.held.slot, side, &self.repository, &self.mirror, self.sandbox_mounts_trees).await
     }
 
-    pub async fn lay_tree(&self, work: &Work, side: Side, layout: &Layout, fresh: bool) -> Result<Site> {
+    pub async fn lay(&self, work: &Work, side: Side, layout: &Layout, fresh: bool) -> Result<Site> {
         let (tree, commit) = tokio::try_join!(self.check_tree(side), self.commit_layout(work, layout))?;
         let mirrors = self.folder.submodule_mirrors();
         let fetch = submodules::fetch_all(&tree.files, &mirrors, &self.key, &commit, &work.trusted);
@@ -94,7 +94,7 @@ impl RunCheckout {
         Ok(site)
     }
 
-    pub async fn rewritten_in(&self, side: Side) -> Result<Vec<String>> {
+    pub async fn rewritten(&self, side: Side) -> Result<Vec<String>> {
         let tree = self.check_tree(side).await?;
         let root = &tree.files.root;
         let mut paths = tree.files.rewritten().await?;

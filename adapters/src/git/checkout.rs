@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use caf_domain::{CommitId, Edit, Project, Redactor, Revision, Side, Snapshot, TicketKey, Work};
+use caf_domain::{CommitId, Edit, Project, Redactor, Revision, Side, Snapshot, TicketKey, Timestamp, Work};
 use caf_ports::Site;
 use tokio::sync::Mutex;
 
@@ -20,7 +20,7 @@ use super::submodules::{self, Submodule};
 use super::work_tree::WorkTree;
 use super::{GitSettings, spare, turn};
 
-/// Says that the set-up hook has run, and lists what it made that git would not ignore.
+/// This file exists once the set-up hook has run. It lists the untracked files that the hook made.
 pub const SET_UP: &str = "set-up";
 
 pub struct RunCheckout {
@@ -34,7 +34,7 @@ pub struct RunCheckout {
     pub site: Site,
     pub folder: Folder,
     pub sandbox_mounts_trees: bool,
-    /// Whoever touches the agents' working tree holds it.
+    /// Also the lock on the agents' working tree: hold it while changing that.
     pub known: Mutex<Known>,
     /// The submodules of each check tree, as last laid.
     pub laid_submodules: std::sync::Mutex<BTreeMap<Side, Vec<WorkTree>>>,
@@ -88,7 +88,7 @@ impl RunCheckout {
         WorkTree { ignored, ..WorkTree::of_slot(&self.held.slot, self.repository.clone(), self.mirror.clone()) }
     }
 
-    /// A snapshot has its parent's submodules, since no change to one is ever taken.
+    /// The submodules of `parent`. A snapshot on it has the same ones, since agents' changes to them are left out.
     pub async fn submodules(&self, known: &mut Known, parent: &CommitId, work: &Work) -> Result<Arc<[Submodule]>> {
         if let Some((_, submodules)) = known.submodules.as_ref().filter(|(commit, _)| commit == parent) {
             return Ok(submodules.clone());
@@ -101,7 +101,7 @@ impl RunCheckout {
 
     /// Makes the files of `tree` those of `commit`.
     pub async fn reset_files(&self, tree: &WorkTree, commit: &CommitId) -> Result<()> {
-        // If the task folder is ignored, git would leave a stale report in it.
+        // Git would not clean the task folder if the repository ignores it, and a stale report would stay.
         files::remove(&tree.root, Path::new(self.key.task_dir().trim_end_matches('/')))?;
         tree.reset(commit).await
     }
@@ -134,7 +134,7 @@ impl RunCheckout {
         submodules.iter().try_for_each(|submodule| submodule.give_git(tree))
     }
 
-    pub async fn reset_to(&self, work: &Work, revision: Revision) -> Result<()> {
+    pub async fn reset(&self, work: &Work, revision: Revision) -> Result<()> {
         let work = match revision {
             Revision::Head => work,
             Revision::Base => &Work { parent: work.base.clone(), head: work.base.clone(), ..work.clone() },
@@ -144,13 +144,14 @@ impl RunCheckout {
         self.start_afresh(&mut known, work).await
     }
 
-    pub async fn note_set_up(&self) -> Result<()> {
+    pub async fn mark_set_up(&self) -> Result<()> {
         let mut known = self.known.lock().await;
         known.clean_at = None;
         Ok(files::publish_list(&self.held.slot.of_run(SET_UP), self.tree().untracked_patterns().await?)?)
     }
 
-    pub async fn commit_work(&self, work: &Work, edits: &[Edit], draft: Draft) -> Result<Snapshot> {
+    pub async fn commit(&self, work: &Work, edits: &[Edit], message: &str, at: Timestamp) -> Result<Snapshot> {
+        let draft = Draft::new(&work.parent, message, at);
         let draft = self.unrecorded_base(work).await?.into_iter().fold(draft, Draft::merging);
         let (head, key, edits) = (work.head.clone(), self.key.clone(), edits.to_vec());
         let commit =

@@ -12,18 +12,18 @@ const SIGNATURE: &str = "# v2 git bundle\n";
 const LARGE_FILES: &str = " refs/lfs/";
 
 impl RunCheckout {
-    pub async fn has_commits(&self, work: &Work) -> Result<bool> {
+    pub async fn has(&self, work: &Work) -> Result<bool> {
         let all = [&work.trusted, &work.base, &work.parent, &work.head];
         let has = self.repository.has(&all).await?;
         if has {
             self.mirror.repository.lend_to(&self.repository.dir)?;
-            // They may be here only because another ticket fetched them.
+            // Pin them for this ticket too: another ticket may have fetched them, and its pins can expire.
             [&work.trusted, &work.base].into_iter().try_for_each(|commit| self.mirror.pin(&self.key, commit))?;
         }
         Ok(has)
     }
 
-    pub async fn pack(&self, work: &Work) -> Result<Option<Vec<u8>>> {
+    pub async fn bundle(&self, work: &Work) -> Result<Option<Vec<u8>>> {
         if work.head == work.base {
             return Ok(None);
         }
@@ -44,8 +44,8 @@ impl RunCheckout {
         Ok(pack.map(|pack| [header.into_bytes(), pack].concat()))
     }
 
-    pub async fn get_commits(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()> {
-        if self.has_commits(work).await? {
+    pub async fn restore(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()> {
+        if self.has(work).await? {
             return Ok(());
         }
         if !self.repository.has(&[&work.trusted, &work.base]).await? || bundle.is_none() {
@@ -60,12 +60,12 @@ impl RunCheckout {
             }
         }
         if let Some(bundle) = bundle {
-            self.unpack(bundle).await?;
+            self.unbundle(bundle).await?;
         }
-        if self.has_commits(work).await? { Ok(()) } else { Err(lost("no checkpoint holds it").into()) }
+        if self.has(work).await? { Ok(()) } else { Err(lost("no checkpoint holds it").into()) }
     }
 
-    async fn unpack(&self, mut bundle: Vec<u8>) -> Result<()> {
+    async fn unbundle(&self, mut bundle: Vec<u8>) -> Result<()> {
         let end =
             bundle.windows(2).position(|pair| pair == b"\n\n").filter(|_| bundle.starts_with(SIGNATURE.as_bytes()));
         let header: Vec<_> = bundle.drain(..end.ok_or_else(|| lost("its checkpoint is damaged"))? + 2).collect();

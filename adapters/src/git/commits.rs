@@ -1,4 +1,4 @@
-//! Makes commits straight from objects, so no working tree or index has a say.
+//! Makes commits straight from objects, so that no working tree or index can affect them.
 
 use caf_domain::{CommitId, Edit, TicketKey, Timestamp};
 use gix_hash::ObjectId;
@@ -9,8 +9,8 @@ use super::error::Result;
 use super::objects::{Entry, Objects, id_of};
 use super::repository::Repository;
 
-/// Fixed, so that the same files give the same snapshot. Late, because git walks history newest first, and would
-/// go through all of it before it got to an old snapshot.
+/// Fixed, so that the same files give the same snapshot id. It is far in the future because git walks history newest
+/// first, and would read all of it before reaching a snapshot with an old date.
 const SNAPSHOT_TIME: Timestamp = Timestamp(4_000_000_000_000);
 
 /// A commit to be made.
@@ -26,7 +26,7 @@ impl Draft {
         Self { parent: parent.clone(), merged: None, message: message.into(), at }
     }
 
-    /// One that is never pushed.
+    /// A commit of work in progress, which is never pushed.
     pub fn snapshot(parent: &CommitId) -> Self {
         Self::new(parent, "Work in progress", SNAPSHOT_TIME)
     }
@@ -35,13 +35,13 @@ impl Draft {
         Self { merged: Some(other.clone()), ..self }
     }
 
-    /// The commit of the tree that `git` has just named.
+    /// Commits the tree with this id, as `git` printed it.
     pub async fn commit_tree(self, repository: &Repository, tree: &str) -> Result<CommitId> {
         let tree = id_of(tree)?;
         self.commit(repository, move |_| Ok(tree)).await
     }
 
-    /// The commit of the tree that `files` makes, or the parent if this is no merge and changes nothing.
+    /// Commits the tree that `files` builds. If that changes nothing and this is not a merge, returns the parent.
     pub async fn commit(
         self,
         repository: &Repository,

@@ -1,6 +1,6 @@
 //! Looks for CAF's credentials in all that a push would send.
 //!
-//! It reads objects, not diffs, so no attribute can hide a file; and it streams them, so no size can.
+//! It reads objects rather than diffs, so `.gitattributes` cannot hide a file. It streams them, so size is no limit.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -53,7 +53,7 @@ async fn in_objects(
         let mut fields = header.split_whitespace().skip(1);
         let described = fields.next().zip(fields.next().and_then(|size| size.parse::<u64>().ok()));
         let (kind, size) = described.ok_or_else(|| io::Error::other(format!("git could not read the object {id}")))?;
-        // A line end follows each.
+        // A newline follows each object's content.
         match (kind, holds_any((&mut stream).take(size + 1), redactor).await?) {
             ("commit", true) => found.insert("commit message".to_owned()),
             ("blob", true) => found.insert(path.clone()),

@@ -1,4 +1,4 @@
-//! Classes what went wrong, and says how to cure it.
+//! Classifies git's failures, and says how to fix them.
 
 use std::io::{self, ErrorKind};
 
@@ -14,7 +14,7 @@ pub struct Error(Failure);
 const DISK_FULL: &str = "The disk that holds the workspace is full. Free some space, and CAF goes on.";
 const QUOTED_CHARS: usize = 1500;
 
-/// Words of a server or of git in lower case, and what they mean. The first match counts.
+/// Lower-case phrases from git's or a server's output, each with an explanation. The first match is used.
 type Meanings = &'static [(&'static [&'static str], &'static str)];
 
 const OUTAGES: &[&str] = &[
@@ -104,7 +104,7 @@ pub fn says_too_large(words: &str) -> Option<String> {
 }
 
 impl Error {
-    /// Git failed with these `words`, perhaps in talking to `remote`.
+    /// Classifies the error output `words`. `remote` is given if the command used the network.
     pub fn from_git(doing: &str, words: &str, remote: Option<&Remote>) -> Self {
         let lower = words.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
@@ -134,13 +134,13 @@ impl Error {
         self.0.kind == FailureKind::Refused
     }
 
-    /// Puts a sentence in front.
+    /// Starts the message with `sentence`.
     pub fn after(self, sentence: &str) -> Self {
         Self(Failure { message: format!("{sentence} {}", self.0.message), ..self.0 })
     }
 
     pub fn redacted(self, redactor: &Redactor) -> Failure {
-        // Cut afterwards, or half a credential could remain.
+        // Redact before truncating, or half a credential could remain.
         let message = redactor.text(&self.0.message).chars().take(QUOTED_CHARS).collect();
         Failure { message, ..self.0 }
     }

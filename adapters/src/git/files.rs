@@ -18,7 +18,7 @@ pub fn bytes_of(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
-/// Publishes names that may hold any byte but NUL.
+/// Atomically writes a list of names, which may hold any byte but NUL.
 pub fn publish_list(list: &Path, names: impl IntoIterator<Item = impl AsRef<OsStr>>) -> io::Result<()> {
     let names: Vec<_> = names.into_iter().map(|name| name.as_ref().as_bytes().to_vec()).collect();
     publish(list, names.join(&0))
@@ -29,7 +29,7 @@ pub fn read_list(list: &Path) -> Vec<PathBuf> {
     records(&fs::read(list).unwrap_or_default()).map(path_of).collect()
 }
 
-/// Copies an index. Git reads from its time which entries it may trust, so that is kept.
+/// Copies an index. Its modification time is kept, since git uses that to decide which entries to recheck.
 pub fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     let copy = || {
         fs::copy(from, to)?;

@@ -18,7 +18,7 @@ const FILTER: &str =
 
 /// An LFS file that is on this machine.
 pub struct LargeFile {
-    /// In the repository.
+    /// Its path in the repository.
     pub name: String,
     pub hash: String,
     pub stored_at: PathBuf,
@@ -40,7 +40,7 @@ impl Mirror {
         if !self.store().exists() {
             return Ok(Vec::new());
         }
-        // Git 2.31 cannot leave out commits and trees, and neither can be taken for a pointer.
+        // Git 2.31 cannot list only blobs. That is harmless: a commit or tree never parses as an LFS pointer.
         let blobs = repository.objects_of("rev-list --objects --filter=blob:limit=1024", range).await?;
         let contents = repository.contents(blobs.iter().map(|(id, _)| id)).await?;
         let stored = |((_, name), content): ((String, String), Vec<u8>)| {
@@ -64,7 +64,7 @@ impl Mirror {
         Ok(())
     }
 
-    /// It is missing until the first file comes.
+    /// The folder of LFS files. It does not exist until the first one is stored.
     pub fn store(&self) -> PathBuf {
         self.repository.dir.join("lfs/objects")
     }

@@ -1,4 +1,4 @@
-//! Locks between processes, which end with their holder.
+//! File locks between processes. A lock is released when its process dies.
 
 use std::fs::{File, TryLockError};
 use std::io;

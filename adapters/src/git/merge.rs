@@ -1,4 +1,4 @@
-//! Merges made from objects alone, so no working tree, attribute or driver has a say.
+//! Merges made from objects alone, so that no working tree, attribute or merge driver can affect them.
 
 use caf_domain::{CommitId, Failure, Snapshot, Work};
 
@@ -29,14 +29,14 @@ impl Repository {
 }
 
 impl RunCheckout {
-    pub async fn take_in_base(&self, work: &Work) -> Result<Snapshot> {
+    pub async fn merge_in_base(&self, work: &Work) -> Result<Snapshot> {
         let merged = self.repository.merge_trees(&work.parent, &work.trusted).await?;
         let head =
             Draft::snapshot(&work.parent).merging(&work.trusted).commit_tree(&self.repository, &merged.id).await?;
         Position { base: &work.trusted, head: &head, ..Position::of(work) }.describe(&self.repository, &self.key).await
     }
 
-    /// The base, if it has been taken in and no real commit records that yet.
+    /// `work.base`, if it was merged into a snapshot but is not yet an ancestor of `work.parent`.
     pub async fn unrecorded_base<'a>(&self, work: &'a Work) -> Result<Option<&'a CommitId>> {
         let is_recorded = work.base == work.parent
             || self.repository.merge_base(&work.parent, &[&work.base]).await?.is_none_or(|shared| shared == work.base);

@@ -1,7 +1,7 @@
 //! The bare copy of a remote repository, shared by all runs and processes.
 //!
-//! Each fetch writes refs of its own, under a new name. So fetches run side by side, and the lock files of one that was
-//! killed are in nobody's way. What it brought is then pinned, which keeps it through a force-push and a `gc`.
+//! Each fetch writes its refs under a new random name, so fetches can run at the same time, and the lock files of a
+//! killed one block nothing. The fetched commits are then pinned by a ref, so they survive a force-push and a `gc`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,8 @@ impl Mirror {
     }
 
     pub async fn fetch_branches(&self, key: &TicketKey, base: &str, branch: &str) -> Result<Tips> {
-        // Only a pattern may match nothing. What else it matches lands under another name.
+        // The branch may not exist, and git allows that only for a refspec with a `*`. Any other branch that the
+        // pattern matches is stored under a different name, and ignored.
         let pattern =
             branch.rsplit_once('/').map_or(format!("*{branch}"), |(folder, name)| format!("{folder}/*{name}"));
         let wanted =
@@ -61,7 +62,7 @@ impl Mirror {
         self.fetch(key, &[(commit.to_string(), "commit".into())], ["commit"]).await.map(drop)
     }
 
-    /// Fetches each source under its name, with all tags, and gives the commits that have the `names`.
+    /// Fetches each `(remote ref, local name)` in `wanted`, and all tags. Returns the commit at each of `names`.
     async fn fetch<const N: usize>(
         &self,
         key: &TicketKey,
@@ -79,7 +80,7 @@ impl Mirror {
         tips.iter().flatten().try_for_each(|tip| self.pin(key, tip))?;
         let (dir, incoming) = (self.repository.dir.clone(), self.repository.dir.join(incoming));
         let finish = tokio::task::spawn_blocking(move || {
-            // Without the lock, another fetch could tidy the tags away while they are read.
+            // Without the lock, another fetch could delete these tags as leftovers while they are read.
             let _lock = lock;
             tags::replace(&dir, &incoming.join("tags")).and_then(|()| files::delete(&incoming))
         });
@@ -87,7 +88,8 @@ impl Mirror {
         Ok(tips)
     }
 
-    /// The first fetch runs alone, or each run would download everything. So does one that edits `shallow`.
+    /// The lock is exclusive for the first fetch, or every run would download everything. It is also exclusive in a
+    /// shallow mirror, where a fetch rewrites the `shallow` file.
     async fn lock_for_fetch(&self) -> Result<Lock> {
         let dir = &self.repository.dir;
         let attempt = || {
@@ -141,7 +143,7 @@ pub async fn maintain(repository: &Repository, before: SystemTime, live: &[Ticke
         tidy(repository, &lock)?;
     }
     let Some(_lock) = Lock::shared(&dir.join(LOCK))? else { return Ok(()) };
-    // Refs stay plain files, which we read and write ourselves.
+    // Refs must not be packed, since we read and write them as plain files.
     let settings = [("gc.packRefs", "false"), ("gc.autoDetach", "false"), ("gc.writeCommitGraph", "false")];
     repository.git("gc --auto --quiet").configs(settings).run().await
 }

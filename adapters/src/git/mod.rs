@@ -8,17 +8,18 @@
 //! checkouts/<id>/repo/       the agents' working tree, with a throw-away `.git`
 //! checkouts/<id>/run/git/    CAF's own git directory
 //! checkouts/<id>/run/base/   a working tree for checks, with its index; `change/` holds the other
-//! runs/<run>/<id>            says whose a checkout is; `free/<id>` that it is nobody's
+//! runs/<run>/<id>            marks a checkout as that run's; `free/<id>` marks it as unused
 //! caches/, check-caches/     packages: the agents', and the check trees'
 //! remembered/, trash/
 //! ```
 //!
-//! Whatever is in a working tree is an agent's or a command's, so it is never trusted: git is never run with its
-//! `.git`, and no link in it is followed.
+//! Agents and commands can write anything in a working tree, so it is never trusted: CAF never runs git with its
+//! `.git`, and follows no symlink in it.
 
 mod access;
 mod agent_git;
 mod attachments;
+mod branch;
 mod check_tree;
 mod checkout;
 mod checkpoint;
@@ -36,7 +37,6 @@ mod overlay;
 mod pipes;
 mod port;
 mod program;
-mod publish;
 mod remembered;
 mod remote;
 mod repository;
@@ -69,17 +69,18 @@ use crate::token::Tokens;
 pub struct GitSettings {
     /// Each project's `workspaceDir`, by its name. Its mirror, checkouts and caches live there.
     pub dirs: BTreeMap<String, PathBuf>,
-    /// A checkout passes from run to run, with its ignored files.
+    /// Reuse a checkout for later runs, keeping its ignored files.
     pub persistent: bool,
     /// Keep a checkout ready for each project's next run. It is wasted on a process that does one run.
     pub spare: bool,
-    /// The sandbox shows check trees at a path of its own. Otherwise they are kept in the system's temporary folder
-    /// if their usual path has a hidden folder in it.
+    /// The sandbox mounts check trees at a fixed path. If it does not, a tree whose path has a hidden folder in it is
+    /// moved to the system's temporary folder, since many tools skip hidden paths.
     pub sandbox_mounts_trees: bool,
     pub author_name: String,
     pub author_email: String,
     pub token: Option<GitToken>,
-    /// Hides credentials in failures, and finds them in outgoing work. It learns each token before git gets that.
+    /// Hides credentials in failures, and finds them in outgoing work. Each token is added to it before git is given
+    /// the token.
     pub redactor: Redactor,
 }
 

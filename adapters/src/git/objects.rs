@@ -1,5 +1,5 @@
-//! Git's objects, read and written in this process. A ticket looks at them dozens of times, and a `git` for each look
-//! would take longer than all the looking.
+//! Git's objects, read and written in this process. A ticket reads them dozens of times, and starting `git` each
+//! time would cost more than the reads.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -82,7 +82,7 @@ impl Objects {
         Ok(Some(found))
     }
 
-    /// Only a folder has any.
+    /// The entries of a folder. Empty for anything else.
     pub fn children(&self, folder: &Entry) -> Result<Vec<Entry>> {
         let entries = if folder.kind == EntryKind::Tree { self.tree(folder.id)?.entries } else { Vec::new() };
         let child = |entry: gix_object::tree::Entry| Entry {
@@ -93,7 +93,7 @@ impl Objects {
         Ok(entries.into_iter().map(child).collect())
     }
 
-    /// All but folders, at or below `paths` in the tree `root`.
+    /// Every entry except folders, at or below `paths` in the tree `root`.
     pub fn files(&self, root: ObjectId, paths: &[impl AsRef<Path>]) -> Result<Vec<Entry>> {
         let (mut waiting, mut files) = (Vec::new(), Vec::new());
         for path in paths {
@@ -108,7 +108,7 @@ impl Objects {
         Ok(files)
     }
 
-    /// The paths, folders aside, at which two trees differ, in order.
+    /// The paths at which two trees differ, sorted and without folders.
     pub fn differences(&self, old: ObjectId, new: ObjectId) -> Result<Vec<String>> {
         let (mut old_bytes, mut new_bytes, mut changes) = (Vec::new(), Vec::new(), gix_diff::tree::Recorder::default());
         let old = self.all.find_tree_iter(&old, &mut old_bytes).map_err(failed)?;
@@ -148,7 +148,7 @@ impl Objects {
         editor.write(|tree| self.write(tree))
     }
 
-    /// It gets its name only once it is on the disk: git gives up at an object that a power cut has left empty.
+    /// Syncs the object before renaming it into place, since git fails on one that a power cut left empty.
     pub fn write(&self, object: &dyn WriteTo) -> Result<ObjectId> {
         let unfinished = loose::Store::at(self.own.path().join("unfinished"), Hash::Sha1);
         make_dirs(unfinished.path())?;
@@ -158,7 +158,7 @@ impl Objects {
         File::open(&draft)
             .and_then(|file| file.sync_data())
             .and_then(|()| fs::rename(&draft, &place))
-            // Another thread may have written the same object, and taken the draft.
+            // Another thread may have written the same object, and moved the temporary file.
             .or_else(|error| if place.exists() { Ok(()) } else { Err(error) })
             .map_err(at(&draft))?;
         Ok(id)
@@ -174,7 +174,7 @@ pub fn id_of(hex: impl ToString) -> Result<ObjectId> {
     ObjectId::from_hex(hex.to_string().as_bytes()).map_err(failed)
 }
 
-/// Keeps the kind of a failed read or write, so that a full disk is waited out.
+/// Keeps the kind of a failed read or write, so that a full disk counts as a passing failure.
 fn failed(error: impl std::error::Error + 'static) -> Error {
     let causes: Vec<_> = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source()).collect();
     let message = causes.iter().map(ToString::to_string).collect::<Vec<_>>().join(": ");

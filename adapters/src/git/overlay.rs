@@ -17,14 +17,14 @@ use super::repository::Repository;
 use super::work_tree::WorkTree;
 
 const SETTINGS: [&str; 2] = [".claude", ".mcp.json"];
-/// Also ends a link to a folder above it.
+/// How many symlinks to folders are followed in a row. The limit also stops a loop.
 const MAX_LINKED_FOLDERS: usize = 2;
 
 pub fn covers(path: &Path) -> bool {
     SETTINGS.iter().any(|setting| path.starts_with(setting))
 }
 
-/// Makes the settings those of `trusted`, and nothing else. The next reset brings back the change's own.
+/// Replaces all the settings with those of `trusted`. The next reset brings back the change's own.
 pub async fn lay(tree: &WorkTree, trusted: &CommitId) -> Result<()> {
     let entries = settings_of(&tree.repository, trusted).await?;
     let (submodules, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(|it| it.kind == EntryKind::Commit);
@@ -69,7 +69,7 @@ fn mode(entry: &Entry) -> u32 {
     if entry.kind == EntryKind::BlobExecutable { 0o755 } else { 0o644 }
 }
 
-/// A link gives way to what it leads to in `trusted`. In the working tree it would lead to a file of the change.
+/// Symlinks are resolved inside `trusted`. Copied as links, they would point at files that the change controls.
 async fn settings_of(repository: &Repository, trusted: &CommitId) -> Result<Vec<Entry>> {
     let commit = trusted.clone();
     let listed = repository.look(move |objects| objects.files(objects.root_of(&commit)?, &SETTINGS)).await?;

@@ -1,6 +1,6 @@
 //! Git waits for ever on a named pipe in the place of a file that it reads, such as `.gitignore`.
 //!
-//! Looking through a whole working tree is slow, so it is done only once a call of git has been slow too.
+//! Searching a whole working tree for pipes is slow, so it starts only when a git command is taking long.
 
 use std::convert::Infallible;
 use std::fs::{self, File};

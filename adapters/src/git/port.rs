@@ -1,4 +1,6 @@
 //! The [`Checkout`] and [`CheckTrees`] ports.
+//!
+//! Most methods call the [`RunCheckout`] method of the same name, and hide any credential in its error.
 
 use async_trait::async_trait;
 use caf_domain::{
@@ -8,7 +10,6 @@ use caf_domain::{
 use caf_ports::{CheckTrees, Checkout, PathFilter, Site};
 
 use super::checkout::{RunCheckout, SET_UP};
-use super::commits::Draft;
 use super::error::Result;
 use super::{attachments, remembered, sources, turn};
 
@@ -25,15 +26,15 @@ impl Checkout for RunCheckout {
     }
 
     async fn has(&self, work: &Work) -> caf_ports::Result<bool> {
-        self.redacted(self.has_commits(work)).await
+        self.redacted(self.has(work)).await
     }
 
     async fn restore(&self, work: &Work, bundle: Option<Vec<u8>>) -> caf_ports::Result<()> {
-        self.redacted(self.get_commits(work, bundle)).await
+        self.redacted(self.restore(work, bundle)).await
     }
 
     async fn bundle(&self, work: &Work) -> caf_ports::Result<Option<Vec<u8>>> {
-        self.redacted(self.pack(work)).await
+        self.redacted(self.bundle(work)).await
     }
 
     async fn read(&self, commit: &CommitId, path: &str) -> caf_ports::Result<Option<String>> {
@@ -41,7 +42,7 @@ impl Checkout for RunCheckout {
     }
 
     async fn reset(&self, work: &Work, revision: Revision) -> caf_ports::Result<()> {
-        self.redacted(self.reset_to(work, revision)).await
+        self.redacted(self.reset(work, revision)).await
     }
 
     async fn is_set_up(&self) -> bool {
@@ -49,11 +50,11 @@ impl Checkout for RunCheckout {
     }
 
     async fn mark_set_up(&self) -> caf_ports::Result<()> {
-        self.redacted(self.note_set_up()).await
+        self.redacted(self.mark_set_up()).await
     }
 
     async fn holds_turn(&self, work: &Work, conversation: UniqueId) -> bool {
-        turn::is_held(&self.held.slot, work, conversation)
+        turn::holds_turn(&self.held.slot, work, conversation)
     }
 
     async fn begin_turn(
@@ -63,41 +64,39 @@ impl Checkout for RunCheckout {
         conversation: UniqueId,
         continuing: bool,
     ) -> caf_ports::Result<()> {
-        let mut known = self.known.lock().await;
-        self.redacted(self.begin(&mut known, work, rules, conversation, continuing)).await
+        self.redacted(self.begin_turn(work, rules, conversation, continuing)).await
     }
 
     async fn end_turn(&self, work: &Work, rules: &WriteRules) -> caf_ports::Result<AgentChanges> {
-        let mut known = self.known.lock().await;
-        self.redacted(self.end_turn(&mut known, work, rules)).await
+        self.redacted(self.end_turn(work, rules)).await
     }
 
     async fn attach(&self, attachments: Vec<(String, Vec<u8>)>) -> caf_ports::Result<()> {
-        self.redacted(async { Ok(attachments::keep(&self.held.slot, &attachments)?) }).await
+        self.redacted(async { Ok(attachments::attach(&self.held.slot, &attachments)?) }).await
     }
 
     async fn has_attachments(&self) -> bool {
-        attachments::are_kept(&self.held.slot)
+        attachments::has_attachments(&self.held.slot)
     }
 
     async fn merge_in_base(&self, work: &Work) -> caf_ports::Result<Snapshot> {
-        self.redacted(self.take_in_base(work)).await
+        self.redacted(self.merge_in_base(work)).await
     }
 
     async fn commit(&self, work: &Work, edits: &[Edit], message: &str, at: Timestamp) -> caf_ports::Result<Snapshot> {
-        self.redacted(self.commit_work(work, edits, Draft::new(&work.parent, message, at))).await
+        self.redacted(self.commit(work, edits, message, at)).await
     }
 
     async fn push(&self, work: &Work, branch: &str) -> caf_ports::Result<Pushed> {
-        self.redacted(self.publish(work, branch)).await
+        self.redacted(self.push(work, branch)).await
     }
 
     async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> caf_ports::Result<Merged> {
-        self.redacted(self.merge(work, message, at)).await
+        self.redacted(self.merge_remote(work, message, at)).await
     }
 
     async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> caf_ports::Result<String> {
-        self.redacted(self.changes_by_people(work, since, own_subject)).await
+        self.redacted(self.manual_changes(work, since, own_subject)).await
     }
 }
 
@@ -109,20 +108,20 @@ impl CheckTrees for RunCheckout {
     }
 
     async fn lay(&self, work: &Work, tree: Side, layout: &Layout, fresh: bool) -> caf_ports::Result<Site> {
-        self.redacted(self.lay_tree(work, tree, layout, fresh)).await
+        self.redacted(self.lay(work, tree, layout, fresh)).await
     }
 
     async fn rewritten(&self, tree: Side) -> caf_ports::Result<Vec<String>> {
-        self.redacted(self.rewritten_in(tree)).await
+        self.redacted(self.rewritten(tree)).await
     }
 
     async fn recall(&self, key: UniqueId) -> Option<Vec<u8>> {
-        remembered::read(&self.folder.remembered(), key).await
+        remembered::recall(&self.folder.remembered(), key).await
     }
 
     async fn remember(&self, key: UniqueId, bytes: Vec<u8>) {
         let folder = self.folder.remembered();
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || remembered::write(&folder, key, &bytes)).await {
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || remembered::remember(&folder, key, &bytes)).await {
             tracing::warn!(%error, "could not keep a result for later runs");
         }
     }

@@ -27,7 +27,7 @@ const CONFIG: [(&str, &str); 7] = [
     ("maintenance.auto", "false"),
     // A pack arrives whole or not at all, so a commit that is here has all its files.
     ("fetch.unpackLimit", "1"),
-    // Nor may a power cut leave a snapshot without its files.
+    // A power cut must not leave a snapshot without its files.
     ("core.fsync", "loose-object"),
     ("core.fsyncMethod", "batch"),
     ("index.skipHash", "true"),
@@ -57,7 +57,7 @@ pub struct Program {
 
 impl Program {
     pub async fn find(author_name: &str, author_email: &str) -> Result<Self> {
-        // A relative entry would find programs in the working tree.
+        // A relative entry of `PATH` would find programs in the working tree.
         let folders = env::var_os("PATH").unwrap_or_default();
         let search_path = env::join_paths(env::split_paths(&folders).filter(|dir| dir.is_absolute()));
         let search_path = search_path.unwrap_or_default();
@@ -139,7 +139,7 @@ impl Call {
     }
 
     pub fn work_tree(self, root: &Path, index: &Path) -> Self {
-        // We alone use this index, so a lock on it is that of a git that was killed.
+        // Nobody else uses this index, so a lock file can only be left from a killed git.
         let _ = fs::remove_file(index.with_added_extension("lock"));
         let launch = self.launch.dir(root).env("GIT_WORK_TREE", root).env("GIT_INDEX_FILE", index);
         Self { launch, root: Some(root.to_owned()), ..self }
@@ -163,7 +163,7 @@ impl Call {
         Ok(String::from_utf8_lossy(&self.bytes().await?).trim_end().to_owned())
     }
 
-    /// For a question to which exit code 1 says no.
+    /// What it printed, or `None` on exit code 1.
     pub async fn optional(self) -> Result<Option<String>> {
         let output = self.answer(|output| output.end == End::Exited(1)).await?;
         Ok(output.end.is_success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
@@ -221,12 +221,13 @@ fn judge(name: &str, remote: Option<Remote>, output: Output, expected: impl FnOn
     if output.end.is_success() || expected(&output) {
         return Ok(output);
     }
-    // Only git-lfs takes a checkout to the network. Its other failures quote file names, which could say anything.
+    // `read-tree` uses the network only through git-lfs. Its other errors quote file names, which could look like a
+    // server's message.
     let remote = remote.filter(|_| name != "read-tree" || output.stderr.contains("smudge filter lfs failed"));
     let doing = remote.as_ref().map_or(format!("`git {name}`"), |remote| format!("`git {name}` for {remote}"));
     Err(match output.end {
         End::TimedOut => {
-            // Waiting does not cure a hang on this machine.
+            // Only a network time-out is worth waiting out.
             let kind = if remote.is_some() { FailureKind::Transient } else { FailureKind::Crashed };
             Failure { kind, message: format!("{doing} timed out after {TIME_LIMIT:?}.") }.into()
         }

@@ -1,4 +1,4 @@
-//! A project's small cache, with a file for each key. No sandbox has its folder.
+//! A project's small cache, with a file for each key. Sandboxed programs cannot reach it.
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
@@ -12,15 +12,15 @@ use super::files;
 
 const KEPT: usize = 20;
 
-pub async fn read(folder: &Path, key: UniqueId) -> Option<Vec<u8>> {
+pub async fn recall(folder: &Path, key: UniqueId) -> Option<Vec<u8>> {
     tokio::fs::read(folder.join(key.to_string())).await.ok()
 }
 
 /// Also deletes all but the newest entries.
-pub fn write(folder: &Path, key: UniqueId, bytes: &[u8]) -> io::Result<()> {
+pub fn remember(folder: &Path, key: UniqueId, bytes: &[u8]) -> io::Result<()> {
     let path = folder.join(key.to_string());
     files::publish(&path, bytes)?;
-    // An entry that already held these bytes was not written, yet is the newest.
+    // `publish` skips a file that already holds these bytes, so mark it as the newest here.
     File::open(&path)?.set_modified(SystemTime::now())?;
     let mut entries = files::children(folder);
     entries.sort_by_cached_key(|entry| Reverse(fs::metadata(entry).and_then(|it| it.modified()).ok()));

@@ -12,7 +12,7 @@ use super::GitToken;
 use super::program::Call;
 use crate::token::forms;
 
-/// How this machine reaches the network.
+/// The variables that git inherits, so that it can reach the network.
 const INHERITED: [&str; 13] = [
     "HTTPS_PROXY",
     "https_proxy",
@@ -35,7 +35,7 @@ pub struct Login(RepoName, SecretString);
 #[derive(Clone)]
 pub struct Remote {
     address: String,
-    /// CAF's token, wherever it may go.
+    /// CAF's token. It is sent only if this remote is on the token's host.
     token: Option<GitToken>,
     redactor: Redactor,
 }
@@ -54,7 +54,7 @@ impl Remote {
         Self { address, token: token.cloned(), redactor: redactor.clone() }
     }
 
-    /// The submodule at `path`, if this is a person's own repository and they have it checked out.
+    /// The submodule at `path`, if this remote is a local repository that has it checked out.
     pub fn checked_out(&self, path: &Path) -> Option<Self> {
         let folder = self.folder()?;
         let working_tree = if folder.ends_with(".git") { folder.parent()? } else { folder };
@@ -87,7 +87,7 @@ impl Remote {
         Some(Path::new(self.address.trim_start_matches("file://"))).filter(|path| path.is_absolute())
     }
 
-    /// Names its mirror.
+    /// The name of its mirror's folder.
     pub fn fingerprint(&self) -> String {
         hex::encode(&Sha256::digest(self.to_string())[..8])
     }
@@ -106,7 +106,7 @@ impl Remote {
         self.token.as_ref().filter(|token| token.host.origin() == url.origin() && (url.scheme() == "https" || loopback))
     }
 
-    /// Lets `call` reach it as `origin`, without ever asking a question.
+    /// Lets `call` reach it as `origin`, with no interactive prompt.
     pub fn equip(&self, call: Call) -> Call {
         let inherited = INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
         inherited
@@ -117,7 +117,7 @@ impl Remote {
             .config("remote.origin.url", &self.address)
     }
 
-    /// Asks for the token that is good now, if one may go there.
+    /// A currently valid token, or `None` if no token may be sent to this remote.
     pub async fn login(&self) -> Result<Option<Login>, Failure> {
         let Some(token) = self.own_token() else { return Ok(None) };
         let Some(repo) = RepoName::of_address(&self.address) else { return Ok(None) };

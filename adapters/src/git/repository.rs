@@ -26,7 +26,7 @@ impl Repository {
         self.program.call(&self.dir, words)
     }
 
-    /// Makes it an empty bare repository, unless it is one. `HEAD` comes last, so half of one is made whole.
+    /// Makes it an empty bare repository, unless it is one. `HEAD` is written last, so an interrupted call is redone.
     pub fn create(&self) -> Result<()> {
         if !self.dir.join("HEAD").exists() {
             ["objects/info", "refs", "lfs"].iter().try_for_each(|name| files::make_dirs(&self.dir.join(name)))?;
@@ -42,7 +42,7 @@ impl Repository {
 
     /// Lets the git directory `borrower` use these objects.
     pub fn lend_to(&self, borrower: &Path) -> Result<()> {
-        // Git would find by itself what we borrow in turn, but git-lfs would not.
+        // List our own alternates too: git follows them recursively, but git-lfs does not.
         let borrowed = fs::read(self.dir.join(ALTERNATES)).unwrap_or_default();
         files::publish(&borrower.join(ALTERNATES), [bytes_of(&self.objects()), b"\n", &borrowed].concat())?;
         // A person's own clone may be shallow, and git must know where its history ends.

@@ -1,4 +1,4 @@
-//! A project's folder: which checkouts it has, whose they are, and getting rid of them.
+//! A project's folder: its checkouts, which run has each, and their deletion.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -22,7 +22,7 @@ pub struct Folder(PathBuf);
 #[derive(Clone)]
 pub struct Slot(PathBuf);
 
-/// A checkout that nobody else can have while this lives.
+/// A checkout, locked until this is dropped.
 pub struct Held {
     pub slot: Slot,
     _lock: Lock,
@@ -33,7 +33,7 @@ impl Slot {
         self.0.join(name)
     }
 
-    /// A path among those that do not pass to the next run.
+    /// A path in the part of the checkout that is deleted when its run ends.
     pub fn of_run(&self, name: &str) -> PathBuf {
         self.path("run").join(name)
     }
@@ -42,7 +42,7 @@ impl Slot {
         self.path("busy")
     }
 
-    /// It holds the commit that a spare checkout was made from, until a run takes it.
+    /// The file that names the commit of a spare checkout, until a run takes that.
     pub fn spare_mark(&self) -> PathBuf {
         self.path("spare")
     }
@@ -55,7 +55,7 @@ impl Slot {
         Path::new(self.0.file_name().unwrap_or_default())
     }
 
-    /// `None` if somebody has it, something runs in it, or it is gone.
+    /// Locks it. `None` if it is already locked, a process still runs in it, or it was deleted.
     fn hold(&self) -> io::Result<Option<Held>> {
         let attempt = || {
             let Some(lock) = Lock::exclusive(&self.path("held"))? else { return Ok(None) };
@@ -129,7 +129,7 @@ impl Folder {
         self.available(false).next().is_some()
     }
 
-    /// The run's own checkout if it is quiet, else a free one, else a new one.
+    /// The run's own checkout if nothing runs in it, else a free one, else a new one.
     pub async fn claim(&self, key: &TicketKey, run: UniqueId, persistent: bool) -> io::Result<Held> {
         let claims = self.claims(run);
         if let Some(own) = self.listed(&claims).into_iter().next()
@@ -151,7 +151,7 @@ impl Folder {
 
     fn take_free(&self, persistent: bool) -> io::Result<Option<Held>> {
         for slot in self.available(persistent) {
-            // Whoever removes the mark has it.
+            // If two runs race for it, the one that deletes its `free` marker wins.
             if let Some(held) = slot.hold()?
                 && fs::remove_file(self.free().join(slot.id())).is_ok()
             {
@@ -175,12 +175,12 @@ impl Folder {
         self.throw_away(&slot.0)
     }
 
-    /// Ends a run's claims. In `persistent` mode the checkout that it used last passes on; any other holds the
+    /// Ends a run's claims. In `persistent` mode the one that it used last is kept for reuse. Any other has the
     /// unfinished work of a worker that lost the run.
     pub fn release(&self, run: UniqueId, persistent: bool) -> io::Result<()> {
         let claims = self.claims(run);
         let slots = self.listed(&claims);
-        // First, so that a repeat cannot offer a checkout that another run has taken since.
+        // Do this first, so that a repeated call cannot free a checkout that another run has taken since.
         files::delete(&claims)?;
         for (age, slot) in slots.iter().enumerate() {
             if let Some(key) = slot.key() {
@@ -218,7 +218,7 @@ impl Folder {
             let dead: Vec<_> = children(&list).into_iter().filter(is_dead).collect();
             dead.iter().try_for_each(|mark| files::delete(mark))?;
             if !dead.is_empty() {
-                // It fails, rightly, unless the list is empty.
+                // This removes the folder only if it is empty.
                 let _ = fs::remove_dir(&list);
             }
         }
@@ -228,7 +228,7 @@ impl Folder {
     }
 
     /// Gets `path` out of the way at once, and deletes it in the background, with the temporary folders that it owned.
-    /// What that misses, a prune gets.
+    /// The next prune deletes anything that is left.
     fn throw_away(&self, path: &Path) -> io::Result<()> {
         if let Some(trash) = self.move_to_trash(path)? {
             tokio::task::spawn_blocking(move || {

@@ -11,7 +11,7 @@ use super::repository::Repository;
 
 const CAF_FOLDER: &str = ".caf";
 
-/// A [`Work`] whose code is not known yet.
+/// The commits of a [`Work`], before its `code` id has been computed.
 #[derive(Clone, Copy)]
 pub struct Position<'a> {
     pub trusted: &'a CommitId,
@@ -29,7 +29,7 @@ impl<'a> Position<'a> {
         Self { trusted: tip, base: tip, parent: tip, head: tip }
     }
 
-    /// The same work, with all of it in the real commit `tip`.
+    /// The same work, with both `parent` and `head` at the real commit `tip`.
     pub fn committed(self, tip: &'a CommitId) -> Self {
         Self { parent: tip, head: tip, ..self }
     }

@@ -1,4 +1,4 @@
-//! A checkout made ahead, so that a run need not wait for its files, nor its checks for theirs.
+//! A spare checkout with its check trees, made in advance so that the next run starts sooner.
 
 use std::fs;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use super::mirror::Mirror;
 use super::slots::{Folder, Slot};
 use super::work_tree::WorkTree;
 
-/// Git rereads every file whose time is in the same second as the index's, each time it looks at it.
+/// The wait before refreshing the index. Git keeps rereading any file modified in the same second as the index.
 const NEXT_SECOND: Duration = Duration::from_millis(1050);
 
 /// Makes one from the base branch as last fetched, unless one is there or under way.
@@ -44,7 +44,7 @@ pub async fn make(folder: &Folder, mirror: &Mirror, sandbox_mounts_trees: bool) 
     Ok(folder.offer(&held.slot)?)
 }
 
-/// The commit that the working tree holds, if this was a spare. From now on it is not.
+/// If this is a spare, unmarks it and returns the commit that its working tree holds.
 pub fn take(slot: &Slot) -> Result<Option<CommitId>> {
     let commit = fs::read_to_string(slot.spare_mark()).ok().and_then(|text| text.parse().ok());
     files::delete(&slot.spare_mark())?;

@@ -1,6 +1,6 @@
 //! Submodules. Each has a mirror and an index of ours, and `git submodule` is never run.
 //!
-//! Their addresses come from the base branch alone, so an agent's `.gitmodules` sends CAF nowhere.
+//! Their addresses come from the base branch alone, so an agent cannot redirect a fetch by editing `.gitmodules`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use super::program::records;
 use super::repository::Repository;
 use super::work_tree::WorkTree;
 
-/// Also ends a repository that holds itself.
+/// The limit also stops at a repository that is its own submodule.
 const MAX_DEPTH: usize = 5;
 
 /// A submodule, at any depth.
@@ -81,7 +81,7 @@ impl Submodule {
                 let context = format!("The submodule `{}` could not be fetched.", path.display());
                 let local = || Failure::refused(format!("{context} Its address is a local path. Give it a URL."));
                 let open = |remote| Mirror::open(repository.program.clone(), folder, remote);
-                // A person's own copy needs no login, but may lack the commit.
+                // Try the local copy first: it needs no login, though it may lack the commit.
                 if let Some(copy) = parent.remote.checked_out(&place) {
                     mirror = provide(open(copy)?, key, &commit).await.ok();
                 }
@@ -152,7 +152,7 @@ async fn listed_in(repository: &Repository, commit: &CommitId) -> Result<Vec<(Pa
     Ok(records(&listing).filter_map(submodule).collect())
 }
 
-/// Gives `mirror` back once it holds `commit`.
+/// Fetches `commit` into `mirror` if it is missing.
 async fn provide(mirror: Mirror, key: &TicketKey, commit: &CommitId) -> Result<Mirror> {
     if !mirror.repository.has(&[commit]).await? {
         mirror.fetch_commit(key, commit).await?;

@@ -10,7 +10,7 @@ use gix_object::tree::EntryKind;
 use super::files::{self, at};
 use super::objects::Entry;
 
-/// Beside tracked files, these would change what git makes of them.
+/// Untracked files with these names would change how git treats the tracked files beside them.
 const GITS_OWN: [&str; 2] = [".git", ".gitattributes"];
 
 /// Deletes what stands in the way of the files `tracked`, and those of `earlier` that are not among them. With `fresh`,

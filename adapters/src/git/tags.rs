@@ -1,7 +1,7 @@
 //! The remote's tags, as last fetched. They are all that a mirror's `packed-refs` holds.
 //!
 //! That one file is replaced whole, so fetches need no lock for it, and a tag that moved or went leaves no trace. CAF's
-//! own git directory for a run has no tags, so none is pushed, or taken for proof that a commit is public.
+//! own git directory for a run has no tags, so no tag is pushed, or makes a commit count as already pushed.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};

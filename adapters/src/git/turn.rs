@@ -1,6 +1,7 @@
-//! An agent's turn: readying the working tree, and taking what may be taken from it.
+//! An agent's turn: preparing the working tree, and then taking a snapshot of the changes that are allowed.
 //!
-//! Our index is the measure. It holds the start of the turn, and only changes inside the scope ever enter it.
+//! Changes are found by comparing with CAF's own index. It holds the files as the turn began, and only changes inside
+//! the scope are staged in it.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use caf_domain::{AgentChanges, Artifact, CommitId, Edit, Failure, LeftOut, Uncommittable, UniqueId, Work, WriteRules};
 use serde::{Deserialize, Serialize};
 
-use super::checkout::{Known, RunCheckout};
+use super::checkout::RunCheckout;
 use super::commits::Draft;
 use super::error::Result;
 use super::slots::Slot;
@@ -21,14 +22,14 @@ use super::{files, overlay};
 const RECORD: &str = "turn.json";
 const MAX_DIFF: usize = 4000;
 
-/// The turn that the working tree holds.
+/// The record of the turn whose changes are in the working tree.
 #[derive(Serialize, Deserialize)]
 struct Turn {
     conversation: UniqueId,
     from: CommitId,
     /// Its snapshot, once it has ended.
     up_to: Option<CommitId>,
-    /// What ending it took out of the working tree. A repeat cannot see it there, yet must report it.
+    /// The changes that `end_turn` undid. They are saved because a repeated call must report them too.
     undone: Vec<(Artifact, String)>,
     out_of_scope: BTreeSet<String>,
     left_out: Vec<LeftOut>,
@@ -59,7 +60,7 @@ impl Turn {
     }
 }
 
-pub fn is_held(slot: &Slot, work: &Work, conversation: UniqueId) -> bool {
+pub fn holds_turn(slot: &Slot, work: &Work, conversation: UniqueId) -> bool {
     Turn::of(slot, work).is_some_and(|turn| turn.conversation == conversation)
 }
 
@@ -71,7 +72,7 @@ pub fn forget(slot: &Slot) -> Result<()> {
     Ok(files::delete(&slot.of_run(RECORD))?)
 }
 
-/// The changes of a turn, by what becomes of them.
+/// A turn's changes: those to commit, those that git cannot hold, and those outside the scope.
 struct Sorted {
     taken: Vec<PathBuf>,
     left_out: Vec<LeftOut>,
@@ -79,14 +80,14 @@ struct Sorted {
 }
 
 impl RunCheckout {
-    pub async fn begin(
+    pub async fn begin_turn(
         &self,
-        known: &mut Known,
         work: &Work,
         rules: &WriteRules,
         conversation: UniqueId,
         continuing: bool,
     ) -> Result<()> {
+        let known = &mut *self.known.lock().await;
         let (slot, tree) = (&self.held.slot, self.tree());
         let mut turn = Turn::new(conversation, work);
         match Turn::of(slot, work).filter(|earlier| continuing && earlier.conversation == conversation) {
@@ -124,13 +125,14 @@ impl RunCheckout {
             edited.push(path);
         }
         if cleared_folder {
-            // The files in it went too.
+            // The files in the deleted folder must be staged as deleted too.
             edited.extend(tree.changes(None).await?.files);
         }
         tree.stage(&edited).await
     }
 
-    pub async fn end_turn(&self, known: &mut Known, work: &Work, rules: &WriteRules) -> Result<AgentChanges> {
+    pub async fn end_turn(&self, work: &Work, rules: &WriteRules) -> Result<AgentChanges> {
+        let known = &mut *self.known.lock().await;
         let (slot, tree) = (&self.held.slot, self.tree());
         let not_begun = || Failure::crashed("The checkout does not hold the agent's turn any more.");
         let mut turn = Turn::of(slot, work).ok_or_else(not_begun)?;
@@ -215,7 +217,7 @@ impl RunCheckout {
             let compare = aside.git("diff-index --cached --patch --text").args([head.as_str(), "--"]).arg(path);
             let diff = compare.within(4 * Artifact::MAX_BYTES as usize).await?;
             let diff = diff.as_deref().map_or("The change is too large to show.".into(), String::from_utf8_lossy);
-            // Before the cut, which could leave half a credential.
+            // Redact first: truncating could leave half a credential, which would not be recognised.
             let diff = self.redactor.text(&diff);
             diffs.push((artifact, diff[..diff.floor_char_boundary(MAX_DIFF)].to_owned()));
         }

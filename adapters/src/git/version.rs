@@ -7,9 +7,9 @@ use caf_domain::Failure;
 pub struct GitVersion(u32, u32);
 
 impl GitVersion {
-    /// The first that takes settings from the environment, which keeps the token out of files and arguments.
+    /// The first release that takes settings from the environment, which keeps the token out of files and arguments.
     pub const OLDEST: Self = Self(2, 31);
-    /// The first that merges without a working tree.
+    /// The first release that merges without a working tree.
     const MERGES: Self = Self(2, 38);
 
     /// Reads what `git --version` prints.

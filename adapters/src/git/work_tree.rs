@@ -16,7 +16,7 @@ use super::repository::Repository;
 use super::slots::Slot;
 use crate::launcher::Output;
 
-/// Each round of a reset uncovers what one layer of untracked `.gitignore` files hid.
+/// A reset cleans repeatedly, since deleting an untracked `.gitignore` reveals the files that it hid.
 const RESET_ROUNDS: usize = 8;
 const CHANGED_FILES: &str = "diff -z --name-only --no-renames --no-ext-diff --ignore-submodules=all";
 
@@ -87,7 +87,7 @@ impl WorkTree {
         Failure::crashed(format!("{} holds files that cannot be removed. Delete it.", self.root.display())).into()
     }
 
-    /// What `call` printed. `None` if it met a folder that an agent or a tool had made read-only, which is now open.
+    /// What `call` printed. `None` if a read-only folder stopped it: that is now writable, so try again.
     async fn unless_read_only(&self, call: Call) -> Result<Option<Vec<u8>>> {
         // Git only warns of a file that it could not delete.
         let was_denied = |output: &Output| output.stderr.contains(": Permission denied\n");
@@ -142,7 +142,7 @@ impl WorkTree {
         Ok(records(&listing).map(|path| path_of(&pattern(path)).into()).collect())
     }
 
-    /// Makes the index hold `paths` as they are. What is neither a file nor a link, or lies behind a link, is gone.
+    /// Makes the index hold `paths` as they are. What is neither a file nor a link, or lies behind a link, is staged as deleted.
     pub async fn stage(&self, paths: &[PathBuf]) -> Result<()> {
         let (present, gone): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| self.holds_file(path));
         if !gone.is_empty() {

@@ -19,7 +19,7 @@ use super::slots::Folder;
 use super::snapshot::Position;
 use super::{GitSettings, GitVersion, access, spare};
 
-/// Lets the run that took the last spare checkout get going before the next is made.
+/// The delay before a new spare checkout is made, so that this does not slow the run that took the last one.
 const HEAD_START: Duration = Duration::from_secs(5);
 
 /// Mirrors and checkouts, made with the installed `git`.
@@ -29,7 +29,7 @@ pub struct Git {
 }
 
 impl Git {
-    /// Nothing is looked at or made until it is needed.
+    /// Touches no file and runs no program.
     pub fn new(settings: GitSettings) -> Self {
         Self { settings, program: OnceCell::new() }
     }
@@ -39,12 +39,14 @@ impl Git {
         self.redacted(async { Ok(self.program().await?.version) }).await
     }
 
-    /// The project's tickets that have a branch. Fails unless its base branch exists and a push would be let in.
+    /// The project's tickets that have a branch. Fails unless its base branch exists and CAF may push.
     /// Nothing is fetched or sent, and only the empty folder `scratch` is written in.
-    pub async fn rehearse(&self, project: &Project, scratch: &Path) -> caf_ports::Result<Vec<TicketKey>> {
+    pub async fn check_push_access(&self, project: &Project, scratch: &Path) -> caf_ports::Result<Vec<TicketKey>> {
         let remote = Remote::new(&project.clone_url, self.settings.token.as_ref(), &self.settings.redactor);
-        self.redacted(async { access::rehearse(self.program().await?, scratch, &remote, &project.base_branch).await })
-            .await
+        self.redacted(async {
+            access::check_push_access(self.program().await?, scratch, &remote, &project.base_branch).await
+        })
+        .await
     }
 
     async fn program(&self) -> Result<Arc<Program>> {
@@ -65,7 +67,7 @@ impl Git {
     }
 
     fn make_spare(&self, folder: Folder, mirror: Mirror, delay: Duration) {
-        // A persistent checkout is its own spare, and a better one.
+        // A persistent checkout is reused, so it needs no spare.
         if !self.settings.spare || self.settings.persistent {
             return;
         }
@@ -154,7 +156,7 @@ impl Workspace for Git {
                 }
                 Ok(())
             };
-            // One project's trouble must not let the others fill the disk.
+            // Prune the other projects even if this one fails.
             outcome = outcome.and(self.redacted(prune).await);
         }
         outcome

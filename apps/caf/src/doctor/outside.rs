@@ -14,7 +14,7 @@ use crate::{Caf, Config};
 pub async fn branches(config: &Config, project: &Project) -> Result<Vec<TicketKey>> {
     let scratch = tempfile::tempdir();
     let scratch = scratch.map_err(|error| Failure::crashed(format!("There is no temporary folder: {error}")))?;
-    wiring::git(config, config.redactor(), None)?.rehearse(project, scratch.path()).await
+    wiring::git(config, config.redactor(), None)?.check_push_access(project, scratch.path()).await
 }
 
 /// Fails unless the tracker accepts its credential, and has the label or state that marks a ticket ready.

@@ -1,4 +1,4 @@
-//! The ticket's branch on the remote: pushing to it, and taking in what people put there.
+//! The ticket's branch on the remote: pushing to it, and merging what people pushed.
 
 use caf_domain::{CommitId, Merged, Pushed, Timestamp, Work};
 
@@ -10,7 +10,7 @@ use super::mirror::Tips;
 use super::snapshot::Position;
 use crate::launcher::Output;
 
-/// For a person's own repository: its files stay as they are, and no clean-up starts that we would cut off.
+/// For a push to a local repository: never update its working tree, and start no `gc`, which our exit would kill.
 const LOCAL_RECEIVER: &str =
     "--receive-pack=git -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack";
 const MAX_STAT: usize = 16 * 1024;
@@ -22,11 +22,11 @@ impl RunCheckout {
         Ok(tips)
     }
 
-    pub async fn publish(&self, work: &Work, branch: &str) -> Result<Pushed> {
-        // Git leaves out of a push only what the remote's tips hold, and only if it has those tips.
+    pub async fn push(&self, work: &Work, branch: &str) -> Result<Pushed> {
+        // Fetch first: git can leave out what the remote already has only if it knows the remote's tips.
         let tips = match self.fetch_tips(branch).await {
             Ok(tips) => Some(tips),
-            // The work is worth saving even if the base branch is gone. Any other refusal, the push meets too.
+            // Push even if the base branch is gone. If the refusal had another cause, the push will report it.
             Err(error) if error.is_refusal() => None,
             Err(error) => return Err(error),
         };
@@ -53,7 +53,7 @@ impl RunCheckout {
         let push =
             self.repository.git("push --quiet --no-recurse-submodules").args(remote.folder().map(|_| LOCAL_RECEIVER));
         let push = push.args(["origin", &format!("{}:refs/heads/{branch}", work.parent)]).online(remote);
-        // Somebody pushed since we looked.
+        // Somebody pushed after our fetch.
         let lost_race = |output: &Output| output.stderr.contains("! [rejected]");
         let output = push.answer(|output| lost_race(output) || says_too_large(&output.stderr).is_some()).await?;
         if output.end.is_success() {
@@ -62,7 +62,7 @@ impl RunCheckout {
         Ok(says_too_large(&self.redactor.text(&output.stderr)).map_or(Pushed::Behind, Pushed::TooLarge))
     }
 
-    pub async fn merge(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {
+    pub async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {
         let tips = self.fetch_tips(&self.key.branch()).await?;
         let (ours, theirs) = (&work.parent, tips.branch.as_ref().unwrap_or(&work.parent));
         let merged = match self.repository.merge_base(ours, &[theirs]).await? {
@@ -76,13 +76,13 @@ impl RunCheckout {
                 Draft::new(ours, message, at).merging(theirs).commit_tree(&self.repository, &merged.id).await?
             }
         };
-        // If a person merged the base branch in, its commits are no part of the change.
+        // If a person merged the base branch in, its commits must not count as the ticket's change.
         let base = self.repository.merge_base(&merged, &[&tips.base, &work.base]).await?;
         let position = Position { base: base.as_ref().unwrap_or(&work.base), ..Position::of(work).committed(&merged) };
         Ok(Merged::Clean { snapshot: position.describe(&self.repository, &self.key).await? })
     }
 
-    pub async fn changes_by_people(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String> {
+    pub async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String> {
         // `since` may come from a state file, and name a commit that a force-push removed.
         let log = self.repository.git("log --ignore-missing --no-merges --reverse").arg("--format=%H %s");
         let log = log.args([work.parent.as_str(), "--not", since.as_str(), work.base.as_str(), work.trusted.as_str()]);
@@ -93,7 +93,7 @@ impl RunCheckout {
         if theirs.is_empty() {
             return Ok(String::new());
         }
-        // Commit by commit: one diff over all would count CAF's changes to the same files.
+        // Diff each commit by itself: one diff over the range would include CAF's own changes.
         let stat =
             self.repository.git("diff-tree --stdin -r --root --no-commit-id --stat=160").lines(theirs).text().await?;
         Ok(stat[..stat.floor_char_boundary(MAX_STAT)].to_owned())
