@@ -37,7 +37,8 @@ pub trait Checkout: CheckTrees {
     /// Whether the commits of `work` are here.
     async fn has(&self, work: &Work) -> Result<bool>;
 
-    /// Gets the commits of `work` from the remote and from `bundle`. A refusal if they are in neither.
+    /// Gets the commits of `work` from `bundle`, and fetches those that it lacks, such as a `work.parent` that is newer
+    /// than `work.head`. A refusal if one is in neither place.
     async fn restore(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()>;
 
     /// A git bundle of the commits from `work.base` to `work.head`. `None` if there are none, or it would be too large.
@@ -81,7 +82,7 @@ pub trait Checkout: CheckTrees {
     async fn merge_in_base(&self, work: &Work) -> Result<Snapshot>;
 
     /// A real commit on `work.parent`, with the files of `work.head` after `edits`. The same input gives the same
-    /// commit. If those files are the parent's, nothing is committed.
+    /// commit. If those files are the parent's, nothing is committed. `work.head` need not descend from `work.parent`.
     async fn commit(&self, work: &Work, edits: &[Edit], message: &str, at: Timestamp) -> Result<Snapshot>;
 
     /// Pushes `work.parent`, never by force, unless an outgoing blob or message holds a credential.

@@ -2,7 +2,7 @@
 //!
 //! A checkpoint is a git bundle over the run's base. New LFS files travel in it as blobs, each under a ref of its own.
 
-use caf_domain::{Failure, Work};
+use caf_domain::{CommitId, Failure, Work};
 
 use super::checkout::RunCheckout;
 use super::error::Result;
@@ -48,21 +48,29 @@ impl RunCheckout {
         if self.has(work).await? {
             return Ok(());
         }
-        if !self.repository.has(&[&work.trusted, &work.base]).await? || bundle.is_none() {
-            self.fetch_tips(&self.key.branch()).await?;
+        if let Some(bundle) = bundle {
+            // The bundle is stored as differences from the base.
+            self.fetch_missing(&[&work.trusted, &work.base]).await?;
+            self.unbundle(bundle).await?;
         }
+        // A bundle holds the parent only if that is an ancestor of its head.
+        self.fetch_missing(&[&work.trusted, &work.base, &work.parent]).await?;
+        if self.has(work).await? { Ok(()) } else { Err(lost("no checkpoint holds it").into()) }
+    }
+
+    async fn fetch_missing(&self, commits: &[&CommitId]) -> Result<()> {
+        if self.repository.has(commits).await? {
+            return Ok(());
+        }
+        self.fetch_tips(&self.key.branch()).await?;
         // After a force-push they are on no branch, but a server may still hand them out.
-        let pushed = [&work.trusted, &work.base].into_iter().chain(bundle.is_none().then_some(&work.parent));
-        for commit in pushed.collect::<Vec<_>>() {
+        for commit in commits {
             if !self.repository.has(&[commit]).await? {
                 let context = format!("The run's commit {} could not be fetched.", commit.short());
                 self.mirror.fetch_commit(&self.key, commit).await.map_err(|error| error.after(&context))?;
             }
         }
-        if let Some(bundle) = bundle {
-            self.unbundle(bundle).await?;
-        }
-        if self.has(work).await? { Ok(()) } else { Err(lost("no checkpoint holds it").into()) }
+        Ok(())
     }
 
     async fn unbundle(&self, mut bundle: Vec<u8>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Fetches, commits, pushes, merges and checkpoints.
 
-use caf_domain::{Agent, Artifact, Edit, FailureKind, Merged, Pushed, Work};
+use caf_domain::{Artifact, Edit, FailureKind, Merged, Pushed};
 use caf_fixtures::repo::{Repo, git, write};
 use caf_ports::Workspace;
 
@@ -18,60 +18,22 @@ fn rewrite_main(repo: &Repo) {
 }
 
 #[tokio::test]
-async fn the_remote_state_names_the_agents_and_where_the_branch_left_the_base() {
-    let repo = Repo::new();
-    let fork = repo.push("main", &[(".claude/agents/caf-qa.md", "qa"), (".claude/agents/caf-planner.md/a", "")]);
-    repo.push("ai-agent/SHOP-70", &[("other", "")]);
-    repo.push("ai-agent/WORKSHOP-7", &[("other", "")]);
-    let machine = Machine::new(&repo);
-    let remote_state = machine.git.remote_state(&machine.project, &key()).await.unwrap();
-    assert_eq!((remote_state.agents, remote_state.branch), (vec![Agent::Qa], None));
-
-    let tip = repo.push(BRANCH, &[("export.txt", "row"), (".caf/tasks/SHOP-7/tasks.md", "plan")]);
-    let trusted = repo.push("main", &[("later", "")]);
-    let branch = machine.git.remote_state(&machine.project, &key()).await.unwrap().branch.unwrap();
-    let code = branch.work.code.clone();
-    assert_eq!(branch.work, Work { trusted, base: fork, parent: tip.clone(), head: tip, code });
-    assert_eq!((branch.files.text(Artifact::Tasks), &branch.changed[..]), (Ok("plan"), &["export.txt".to_owned()][..]));
-
-    git(&repo.remote(), &["branch", "-D", BRANCH]);
-    assert_eq!(machine.git.remote_state(&machine.project, &key()).await.unwrap().branch, None);
-}
-
-#[tokio::test]
-async fn a_commit_is_repeatable_and_holds_the_edits() {
+async fn a_commit_has_the_given_author_time_and_message_and_is_well_formed() {
     let repo = Repo::new();
     let machine = Machine::new(&repo);
     let mut run = machine.start().await;
-    let start = run.work.clone();
-    assert_eq!(run.commit().await.work, start, "no change, no commit");
     run.turn("echo row > export.txt; mkdir -p $DIR; touch $DIR/design.md").await;
-
     let edits = [Edit::Write(Artifact::State, "é\ndone\n".into()), Edit::Remove(Artifact::Design)];
     let committed = run.checkout.commit(&run.work, &edits, "Subject\n\ndone", NOW).await.unwrap();
-    assert_eq!(run.checkout.commit(&run.work, &edits, "Subject\n\ndone", NOW).await.unwrap(), committed);
-    assert_eq!((&committed.work.code, committed.files.0.len()), (&run.work.code, 1));
     assert_eq!(run.checkout.push(&committed.work, BRANCH).await, Ok(Pushed::Done));
 
-    let log = git(&repo.remote(), &["log", "-1", "--format=%P %an %ae %ct %B", BRANCH]);
-    assert_eq!(log, format!("{} CAF caf@example.com 1900000000 Subject\n\ndone", start.head));
-    assert_eq!(repo.file(BRANCH, &Artifact::State.path(&key())).as_deref(), Some("é\ndone\n"));
+    let log = git(&repo.remote(), &["log", "-1", "--format=%an %ae %ct %B", BRANCH]);
+    assert_eq!(log, "CAF caf@example.com 1900000000 Subject\n\ndone");
     git(&repo.remote(), &["fsck", "--strict"]);
 }
 
 #[tokio::test]
-async fn a_push_that_the_branch_already_holds_is_done() {
-    let repo = Repo::new();
-    let machine = Machine::new(&repo);
-    let mut run = machine.start().await;
-    run.turn("touch ours").await;
-    assert_eq!([run.ship().await, run.ship().await], [Pushed::Done, Pushed::Done]);
-    let theirs = repo.push(BRANCH, &[("theirs", "")]);
-    assert_eq!((run.ship().await, repo.head(BRANCH)), (Pushed::Done, Some(theirs)));
-}
-
-#[tokio::test]
-async fn a_persons_commits_are_merged_in_and_never_overwritten() {
+async fn the_base_moves_up_when_a_person_has_merged_the_base_branch_in() {
     let repo = Repo::new();
     let machine = Machine::new(&repo);
     let mut run = machine.start().await;
@@ -83,25 +45,7 @@ async fn a_persons_commits_are_merged_in_and_never_overwritten() {
     assert_eq!((run.ship().await, repo.head(BRANCH)), (Pushed::Behind, Some(theirs)));
     assert_eq!(merge(&mut run).await, ["ours", "theirs"]);
     assert_eq!(run.work.base, newer_base);
-    let merged = run.work.clone();
-    merge(&mut run).await;
-    assert_eq!(run.work, merged, "a repeat adds no second merge");
-    assert_eq!((run.ship().await, repo.head(BRANCH)), (Pushed::Done, Some(merged.parent)));
-}
-
-#[tokio::test]
-async fn a_conflict_names_its_files_and_ours_can_go_to_a_side_branch() {
-    let repo = Repo::new();
-    let machine = Machine::new(&repo);
-    let mut run = machine.start().await;
-    run.turn("echo ours > README.md; touch fine").await;
-    run.commit().await;
-    repo.push(BRANCH, &[("README.md", "theirs")]);
-
-    let conflict = Merged::Conflict { paths: vec!["README.md".into()] };
-    assert_eq!(run.checkout.merge_remote(&run.work, "Merge", NOW).await, Ok(conflict));
-    assert_eq!(run.checkout.push(&run.work, "ai-agent/SHOP-7-saved").await, Ok(Pushed::Done));
-    assert_eq!(repo.head("ai-agent/SHOP-7-saved"), Some(run.work.parent));
+    assert_eq!(run.ship().await, Pushed::Done);
 }
 
 #[tokio::test]
@@ -112,7 +56,6 @@ async fn manual_changes_are_those_of_people_on_the_branch() {
     let since = run.work.parent.clone();
     run.turn("seq 50 > shared; touch ours").await;
     run.ship().await;
-    assert_eq!(run.checkout.manual_changes(&run.work, &since, "AI agent").await.unwrap(), "");
 
     repo.push("main", &[("on-main", "")]);
     repo.push_with(BRANCH, |clone| drop(sh(clone, "git merge -q main; echo 51 >> shared")));
@@ -155,20 +98,16 @@ async fn a_checkpoint_is_a_bundle_that_git_itself_reads() {
 }
 
 #[tokio::test]
-async fn work_that_is_nowhere_is_refused() {
+async fn a_bundle_whose_base_a_force_push_removed_is_refused() {
     let repo = Repo::new();
-    let (first, second, third) = (Machine::new(&repo), Machine::new(&repo), Machine::new(&repo));
+    let (first, second) = (Machine::new(&repo), Machine::new(&repo));
     let mut run = first.start().await;
     run.turn("touch ours").await;
     let bundle = run.checkout.bundle(&run.work).await.unwrap();
 
-    let checkout = second.checkout("run").await;
-    for bundle in [None, Some(b"nonsense".to_vec())] {
-        assert_eq!(checkout.restore(&run.work, bundle).await.unwrap_err().kind, FailureKind::Refused);
-    }
     rewrite_main(&repo);
     git(&repo.remote(), &["gc", "--prune=now"]);
-    assert_fails(third.checkout("run").await.restore(&run.work, bundle).await, FailureKind::Refused, "force-push");
+    assert_fails(second.checkout("run").await.restore(&run.work, bundle).await, FailureKind::Refused, "force-push");
 }
 
 #[tokio::test]

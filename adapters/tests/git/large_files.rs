@@ -1,6 +1,6 @@
 //! Git LFS.
 
-use caf_domain::{Project, Pushed, Side};
+use caf_domain::{Pushed, Side};
 use caf_fixtures::repo::Repo;
 
 use crate::support::*;

@@ -1,9 +1,10 @@
 //! The git adapter, against real git.
 
+mod attachments;
 mod check_trees;
 mod checkouts;
+mod contract;
 mod credentials;
-mod errands;
 mod guards;
 mod history;
 mod hosts;

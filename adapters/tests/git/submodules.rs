@@ -1,6 +1,6 @@
 //! Submodules.
 
-use caf_domain::{CommitId, FailureKind, LeftOut, Project, Pushed, Side, Uncommittable};
+use caf_domain::{CommitId, FailureKind, LeftOut, Pushed, Side, Uncommittable};
 use caf_fixtures::repo::{Repo, git};
 
 use crate::support::*;

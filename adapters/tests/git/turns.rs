@@ -1,6 +1,6 @@
 //! What an agent sees, and what is taken from it.
 
-use caf_domain::{Artifact, Edit, Scope, TaskFile, WriteRules};
+use caf_domain::{Artifact, Edit, TaskFile, WriteRules};
 use caf_fixtures::repo::Repo;
 
 use crate::support::*;
@@ -55,19 +55,14 @@ async fn every_kind_of_change_is_taken() {
 }
 
 #[tokio::test]
-async fn the_code_is_the_same_until_a_file_outside_the_task_folder_changes() {
+async fn the_code_id_is_gits_own_tree_id_without_the_task_folder() {
     let repo = Repo::new();
     let machine = Machine::new(&repo);
     let mut run = machine.start().await;
     let start = run.work.clone();
-    assert_eq!(run.turn("touch README.md").await.snapshot.work, start);
+    assert_eq!(run.turn("touch README.md").await.snapshot.work, start, "a new time is no change");
 
-    let snapshot = run.turn("mkdir -p $DIR; echo plan > $DIR/tasks.md").await.snapshot;
-    assert_eq!(snapshot.files.text(Artifact::Tasks), Ok("plan\n"));
-    assert_eq!((&snapshot.work.code, snapshot.changed.len()), (&start.code, 0));
-    assert_ne!(snapshot.work.head, start.head);
-
-    run.turn("mkdir src; touch src/a src.rs src0").await;
+    run.turn("mkdir -p $DIR src; touch $DIR/tasks.md src/a src.rs src0").await;
     run.reset().await;
     assert_eq!(run.work.code.as_str(), run.sh("git rm -rq --cached .caf; git write-tree"));
 }
@@ -135,47 +130,18 @@ async fn changes_outside_the_scope_are_undone_and_spec_edits_reported() {
 }
 
 #[tokio::test]
-async fn prepared_edits_stay_though_they_are_outside_the_scope() {
+async fn a_continued_turn_has_the_head_in_its_index() {
     let repo = Repo::new();
-    repo.push("main", &[(".caf/tasks/SHOP-7/validate-report.md", "old"), (".caf/tasks/SHOP-7/qa-report.md", "old")]);
     let machine = Machine::new(&repo);
     let mut run = machine.start().await;
-    let evidence = Edit::Write(Artifact::Evidence, "{}".into());
-    let prepare = vec![evidence, Edit::Remove(Artifact::ValidateReport), Edit::Remove(Artifact::QaReport)];
-    let script = "test $(cat $DIR/*) = {}; echo forged > $DIR/evidence.json";
-    let changes = run.turn_in(&WriteRules { prepare, ..only_reports() }, script).await;
-
-    assert_eq!(changes.snapshot.files.0, [(Artifact::Evidence, TaskFile::Text("{}".into()))].into());
-    assert_eq!(run.file(".caf/tasks/SHOP-7/evidence.json").as_deref(), Some("{}"));
-}
-
-#[tokio::test]
-async fn a_turn_that_was_cut_off_continues_with_its_changes() {
-    let repo = Repo::new();
-    let machine = Machine::new(&repo);
-    let run = machine.start().await;
-    let rules = WriteRules {
-        scope: Scope::AllBut(vec![".caf/tasks/SHOP-7/tasks.md".into()]),
-        prepare: vec![Edit::Write(Artifact::FixLog, "empty\n".into())],
-        trusted_settings: false,
-    };
+    let rules = WriteRules { prepare: vec![Edit::Write(Artifact::FixLog, "empty\n".into())], ..anywhere() };
     run.begin(&rules).await;
-    run.sh("echo half > export.txt; echo filled > $DIR/fix-review-log.md; echo x > $DIR/tasks.md");
-    let start = run.work.clone();
-    drop(run);
-
-    let mut run = Run { checkout: machine.checkout("run").await, work: start.clone() };
-    assert!(!run.checkout.holds_turn(&start, id("another talk")).await);
+    run.sh("echo half > export.txt");
     for _ in ["from its start", "from its snapshot"] {
-        assert!(run.checkout.holds_turn(&run.work, id("talk")).await);
         run.checkout.begin_turn(&run.work, &rules, id("talk"), true).await.unwrap();
         assert_eq!(run.sh(&format!("git diff --cached --name-only {}", run.work.head)), "");
-        let snapshot = run.end(&rules).await.snapshot;
-        assert_eq!(snapshot.changed, ["export.txt"]);
-        assert_eq!(snapshot.files.0, [(Artifact::FixLog, TaskFile::Text("filled\n".into()))].into());
+        run.end(&rules).await;
     }
-    run.reset().await;
-    assert!(!run.checkout.holds_turn(&run.work, id("talk")).await);
 }
 
 #[tokio::test]
@@ -220,17 +186,4 @@ async fn a_mode_that_only_old_versions_of_git_wrote_is_no_change() {
     let code = run.work.code.clone();
     let snapshot = run.turn("mkdir -p .caf/tasks/SHOP-7; touch .caf/tasks/SHOP-7/tasks.md").await.snapshot;
     assert_eq!((snapshot.changed, snapshot.work.code), (Vec::new(), code));
-}
-
-#[tokio::test]
-async fn a_turn_names_what_it_changed_outside_its_scope_even_when_it_is_ended_twice() {
-    let repo = Repo::new();
-    let machine = Machine::new(&repo);
-    let run = machine.start().await;
-    let rules = WriteRules { scope: Scope::Only(vec!["guide.md".into()]), ..anywhere() };
-    run.begin(&rules).await;
-    run.sh("touch guide.md mkdocs.yml");
-    for _ in 0..2 {
-        assert_eq!(run.checkout.end_turn(&run.work, &rules).await.unwrap().out_of_scope, ["mkdocs.yml"]);
-    }
 }

@@ -2,12 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::time::Duration;
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings};
 use caf_domain::{Access, Agent, AgentEnd, AgentExit, Redactor, Timestamp, Usd};
 use caf_fixtures::agents::{ScriptedAgents, Turn, install};
-use caf_ports::{AgentRunner, AgentStart};
+use caf_ports::AgentRunner;
 use serde_json::json;
 
 use crate::world::{HEADLESS, Kind, MODEL_KEY, PATIENCE, SERVICE_SECRET, World, api_key, call, call_with};
@@ -161,24 +160,12 @@ async fn one_that_stays_after_its_result_is_ended_and_has_succeeded() {
 }
 
 #[tokio::test]
-async fn the_time_limit_ends_an_agent() {
-    let world = World::new(Kind::Bubblewrap);
-    let (agents, runner) = stage(&world).await;
-    agents.script(Agent::Backend, [Turn::sh("").held()]);
-    let call = call_with(Agent::Backend, |call| call.time_limit = Duration::from_millis(300));
-    assert_eq!(world.agent(&runner, &call, "Build.").await.0.end, AgentEnd::TimedOut);
-}
-
-#[tokio::test]
-async fn a_fresh_start_ignores_what_is_left_and_a_broken_conversation_is_given_up() {
+async fn a_broken_conversation_is_given_up() {
     let world = World::new(Kind::Landlock);
     let (agents, runner) = stage(&world).await;
-    agents.script(Agent::Backend, [Turn::sh(""), Turn::sh("truncate -s 0 ~/.claude/projects/*/*")]);
+    agents.script(Agent::Backend, [Turn::sh("truncate -s 0 ~/.claude/projects/*/*")]);
     let (site, call) = (&world.site, &call(Agent::Backend));
-    for _ in 0..2 {
-        let start = AgentStart::new(site, call, "", &world.stop);
-        assert_eq!(runner.run(start).await.unwrap().end, AgentEnd::Succeeded);
-    }
+    assert_eq!(world.agent(&runner, call, "").await.0.end, AgentEnd::Succeeded);
     assert!(runner.can_continue(site, call).await);
     assert!(matches!(world.agent(&runner, call, "").await.0.end, AgentEnd::Crashed { .. }));
     assert!(!runner.can_continue(site, call).await);

@@ -18,6 +18,7 @@ macro_rules! for_each_enforcer {
 mod agents;
 mod commands;
 mod confinement;
+mod contract;
 mod launcher;
 mod lifetime;
 mod login;

@@ -206,11 +206,9 @@ async fn a_usage_limit_gives_its_reset_time() {
 }
 
 #[tokio::test]
-async fn api_failures_are_classed_and_no_other_model_is_tried() {
+async fn a_billing_error_is_classed_and_no_failure_tries_another_model() {
     let cases = [
         (404, "no such model", "ModelNotFound"),
-        (429, "slow down", "UsageLimit { resets_at: None }"),
-        (401, "bad key", "AccountRefused"),
         (400, "Your credit balance is too low", "AccountRefused"),
         (500, "oops", "ApiOutage"),
     ];

@@ -23,14 +23,6 @@ async fn a_renamed_repository_keeps_the_contract_under_its_former_name() {
 }
 
 #[tokio::test]
-async fn a_pull_requests_conversation_keeps_the_contract() {
-    let world = World::new();
-    let number = world.fakes.github.open_pull(BRANCH, None, WRITER);
-    let thread = PullThread { repo: shop(), number, root: None };
-    contract::comments(&world.github, &thread, |body| drop(world.fakes.github.comment(number, body, WRITER))).await;
-}
-
-#[tokio::test]
 async fn an_inline_thread_keeps_the_contract_whatever_other_threads_say() {
     let world = World::new();
     let github = &world.fakes.github;
@@ -52,12 +44,10 @@ async fn a_linear_ticket_keeps_the_contract() {
 }
 
 #[tokio::test]
-async fn both_local_places_keep_the_contract() {
+async fn a_local_issue_keeps_the_contract() {
     let local = Local::new(|_| None);
     let issue = Local::issue(&"LOCAL-1".parse().unwrap());
-    let thread = PullThread { repo: shop(), number: 1, root: None };
     contract::comments(&local, &issue, |body| drop(local.say(Thread::Issue(issue.clone()), body))).await;
-    contract::comments(&local, &thread, |body| drop(local.say(Thread::Pull(thread.clone()), body))).await;
 }
 
 #[tokio::test]

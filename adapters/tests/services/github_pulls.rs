@@ -1,4 +1,4 @@
-use caf_domain::{CommitStatus, FailureKind, NewReview, PullRequest, ReviewKind, Submitted, UniqueId};
+use caf_domain::{FailureKind, NewReview, PullRequest, ReviewKind, Submitted, UniqueId};
 use caf_fixtures::services::Fault;
 use caf_fixtures::services::github::{FORMER_REPO, WRITER};
 use caf_ports::GitHost;
@@ -14,26 +14,6 @@ async fn with_draft() -> (World, PullRequest) {
 }
 
 #[tokio::test]
-async fn a_pull_request_is_opened_found_and_changed() {
-    let (world, opened) = with_draft().await;
-    assert_eq!(Some(&opened.head_commit), world.repo.head(BRANCH).as_ref());
-    assert_eq!((opened.draft, opened.open, &opened.url), (true, true, &world.fakes.github.pulls()[0].url));
-    assert_eq!(world.github.find_pull(&shop(), BRANCH).await.unwrap().as_ref(), Some(&opened));
-    assert_eq!(world.github.open_pull(&shop(), &new_pull(true)).await.unwrap_err().kind, FailureKind::Transient);
-
-    world.github.set_body(&shop(), opened.number, "Second").await.unwrap();
-    for draft in [false, true] {
-        world.github.set_draft(&shop(), &opened, draft).await.unwrap();
-        let expected = PullRequest { body: "Second".into(), draft, ..opened.clone() };
-        assert_eq!(world.github.pull(&shop(), opened.number).await, Ok(expected));
-    }
-
-    world.fakes.github.close(opened.number, WRITER);
-    assert!(!world.github.pull(&shop(), opened.number).await.unwrap().open);
-    assert_eq!(world.github.find_pull(&shop(), BRANCH).await, Ok(None));
-}
-
-#[tokio::test]
 async fn a_forks_branch_of_the_same_name_is_not_ours() {
     let world = World::new();
     let number = world.fakes.github.open_pull(BRANCH, Some("stranger/shop"), "stranger");
@@ -45,6 +25,7 @@ async fn a_forks_branch_of_the_same_name_is_not_ours() {
 #[tokio::test]
 async fn a_pull_request_is_found_by_a_former_name_or_in_other_letters() {
     let (world, opened) = with_draft().await;
+    assert_eq!(opened.url, world.fakes.github.pulls()[0].url);
     for name in [FORMER_REPO, "ACME/Shop"] {
         let found = world.github.find_pull(&name.parse().unwrap(), BRANCH).await.unwrap().unwrap();
         assert_eq!((found.number, found.head_repo), (opened.number, name.parse().ok()));
@@ -97,10 +78,7 @@ async fn ones_own_pull_request_takes_only_a_commenting_review() {
         assert_eq!(submit(own.number, kind).await, Submitted::OwnPullRequest);
         assert_eq!(submit(by_hand, kind).await, Submitted::Posted);
     }
-    assert_eq!(world.github.has_review(&shop(), own.number, id).await, Ok(false));
     assert_eq!(submit(own.number, ReviewKind::Comment).await, Submitted::Posted);
-    assert_eq!(world.github.has_review(&shop(), own.number, id).await, Ok(true));
-    assert_eq!(world.github.has_review(&shop(), own.number, UniqueId::derive("other")).await, Ok(false));
 
     let reviews = world.fakes.github.reviews();
     assert_eq!(
@@ -132,24 +110,6 @@ async fn every_thread_is_read_to_its_last_comment() {
         (long.comments.len(), &long.comments[0].id, long.comments[110].body.as_str()),
         (111, &long.root, "Reply 109")
     );
-}
-
-#[tokio::test]
-async fn a_status_lands_on_its_commit() {
-    let (world, pull) = with_draft().await;
-    for (passed, state) in [(true, "success"), (false, "failure")] {
-        let (commit, context) = (pull.head_commit.clone(), "caf/acceptance".into());
-        world
-            .github
-            .set_status(&shop(), &CommitStatus { commit, context, passed, description: "2 of 3".into() })
-            .await
-            .unwrap();
-        let set = world.fakes.github.statuses().pop().unwrap();
-        assert_eq!(
-            [set.commit, set.context, set.state, set.description],
-            [pull.head_commit.as_str(), "caf/acceptance", state, "2 of 3"]
-        );
-    }
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod comments;
 mod decoders;
 mod failures;
+mod git_hosts;
 mod github_app;
 mod github_follow_up;
 mod github_polling;

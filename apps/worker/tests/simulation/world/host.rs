@@ -193,7 +193,11 @@ comments!(Process, PullThread, Thread::Pull);
 #[async_trait]
 impl GitHost for Process {
     async fn pull(&self, _: &RepoName, number: u64) -> Result<PullRequest> {
-        self.read("pull", |state| state.pull(number).clone()).await
+        let pull = |state: &mut State| {
+            let exists = state.host.pulls.iter().any(|pull| pull.number == number);
+            exists.then(|| state.pull(number).clone()).ok_or(Failure::refused("No such pull request."))
+        };
+        self.read("pull", pull).await?
     }
 
     async fn former_tip(&self, _: &RepoName, branch: &str, at: Timestamp) -> Result<Option<CommitId>> {
@@ -207,10 +211,17 @@ impl GitHost for Process {
         self.read("find_pull", |state| state.open_pull_of(branch)).await
     }
 
+    async fn has_had_pull(&self, _: &RepoName, branch: &str) -> Result<bool> {
+        self.read("has_had_pull", |state| state.host.pulls.iter().any(|pull| pull.head_branch == branch)).await
+    }
+
     async fn open_pull(&self, repo: &RepoName, new: &NewPull) -> Result<PullRequest> {
         let open = |state: &mut State| {
             if state.open_pull_of(&new.head_branch).is_some() {
                 return Err(Failure::transient("The branch has a pull request already."));
+            }
+            if !state.graph.branches.contains_key(&new.head_branch) {
+                return Err(Failure::refused("No such branch."));
             }
             let pull = state.add_pull(repo, new.clone());
             state.show(format!("CAF opens {} \"{}\"", if new.draft { "Draft" } else { "ready" }, new.title), &new.body);
@@ -296,5 +307,57 @@ impl Poller for Process {
             Polled { triggers, cursor: String::new() }
         };
         self.read("poll", poll).await
+    }
+}
+
+/// Holds this git host to the same promises as the real ones.
+mod contract {
+    use std::time::Duration;
+
+    use caf_fixtures::contracts::git_host::{Driver, People};
+
+    use super::*;
+    use crate::world::{World, project};
+
+    caf_fixtures::git_host_contract!(Process::new(&World::unstaffed(|_| {}), 0), with people);
+
+    impl Driver for Process {
+        fn host(&self) -> &dyn GitHost {
+            self
+        }
+
+        fn push(&self, branch: &str) -> CommitId {
+            let mut state = self.world.state();
+            state.commit_by_hand(branch, "src/export", "csv");
+            state.graph.branches[branch].clone()
+        }
+
+        /// The clock moves before and after it, so that no two comments have the same time.
+        fn say(&self, pull: u64, body: &str) {
+            let thread = Thread::Pull(PullThread::conversation(&project().repo, pull));
+            self.world.skip(Duration::from_secs(1));
+            self.world.state().add_comment(thread, None, WRITER, body);
+            self.world.skip(Duration::from_secs(1));
+        }
+
+        fn status(&self) -> Option<CommitStatus> {
+            self.world.state().host.statuses.last().cloned()
+        }
+    }
+
+    impl People for Process {
+        fn close(&self, pull: u64) {
+            self.world.state().pull(pull).open = false;
+        }
+
+        fn start_thread(&self, number: u64, body: &str) -> CommentId {
+            let mut state = self.world.state();
+            let root = Some(CommentId((state.host.last_id + 1).to_string()));
+            state.add_comment(Thread::Pull(PullThread { repo: project().repo, number, root }), None, WRITER, body).id
+        }
+
+        fn resolve(&self, root: &CommentId) {
+            self.world.state().host.resolved.push(root.clone());
+        }
     }
 }

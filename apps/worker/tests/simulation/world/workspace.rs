@@ -1,6 +1,6 @@
 //! Checkouts. Each is on one machine, and holds only the commits that it made, fetched or was given in a bundle.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use caf_domain::*;
@@ -25,6 +25,8 @@ pub struct Tree {
     commits: HashSet<CommitId>,
     /// The conversation, the heads that it started from and ended at, and the files that it was given.
     turn: Option<(UniqueId, Vec<CommitId>, Files)>,
+    /// What the turn wrote outside its scope. It is kept so that a repeated `end_turn` reports it too.
+    out_of_scope: BTreeMap<String, Option<String>>,
 }
 
 impl State {
@@ -41,6 +43,7 @@ impl State {
             laid: Files::new(),
             commits: HashSet::new(),
             turn: None,
+            out_of_scope: BTreeMap::new(),
         })
     }
 }
@@ -105,6 +108,12 @@ impl Opened {
         }
     }
 
+    /// Whether the commit is one of the checkout's, or an ancestor of one.
+    fn holds(&self, state: &mut State, commit: &CommitId) -> bool {
+        let own = self.tree(state).commits.clone();
+        own.contains(commit) || own.iter().any(|own| state.graph.history(own).contains(commit))
+    }
+
     fn made(&self, state: &mut State, work: &Work, parent: &CommitId, head: &CommitId) -> Snapshot {
         self.tree(state).commits.insert(head.clone());
         state.graph.describe(&self.key, [&work.trusted, &work.base, parent, head])
@@ -166,15 +175,24 @@ impl Checkout for Opened {
     }
 
     async fn has(&self, work: &Work) -> Result<bool> {
-        self.process.read("has", |state| self.tree(state).commits.contains(&work.head)).await
+        self.process
+            .read("has", |state| self.tree(state).commits.contains(&work.head) && self.holds(state, &work.parent))
+            .await
     }
 
     async fn restore(&self, work: &Work, bundle: Option<Vec<u8>>) -> Result<()> {
         let restore = |state: &mut State| {
-            if bundle.as_deref() != Some(work.head.as_str().as_bytes()) && !state.graph.is_pushed(&work.head) {
-                return Err(Failure::refused("It is not on this machine or the remote, and no checkpoint holds it."));
+            if bundle.as_deref() == Some(work.head.as_str().as_bytes()) {
+                self.tree(state).commits.insert(work.head.clone());
             }
-            self.tree(state).commits.insert(work.head.clone());
+            for commit in [&work.head, &work.parent] {
+                if !self.holds(state, commit) && !state.graph.is_pushed(commit) {
+                    return Err(Failure::refused(
+                        "It is not on this machine or the remote, and no checkpoint holds it.",
+                    ));
+                }
+                self.tree(state).commits.insert(commit.clone());
+            }
             Ok(())
         };
         self.process.write("restore", restore).await?
@@ -222,10 +240,11 @@ impl Checkout for Opened {
             let tree = self.tree(state);
             match tree.turn.take().filter(|_| continuing) {
                 Some((_, heads, earlier)) if heads[0] == work.head => given = earlier,
-                Some(_) => {}
+                Some(_) => tree.out_of_scope.clear(),
                 None => {
                     self.edit(&mut given, &rules.prepare);
                     (tree.files, tree.left_out) = (given.clone(), Vec::new());
+                    tree.out_of_scope.clear();
                 }
             }
             tree.trusted_settings = rules.trusted_settings;
@@ -238,14 +257,16 @@ impl Checkout for Opened {
         let end = |state: &mut State| {
             let tree = self.tree(state);
             let (_, _, given) = tree.turn.as_ref().ok_or(Failure::crashed("The checkout holds no turn."))?;
-            let mut undone = Vec::new();
-            let out_of_scope: Vec<_> =
-                differing(given, &tree.files).into_iter().filter(|path| !rules.scope.allows(path)).collect();
-            for path in &out_of_scope {
-                let artifact = Artifact::ALL.into_iter().find(|artifact| artifact.path(&self.key) == *path);
-                undone.extend(artifact.zip(tree.files.get(path).map(|text| format!("+{text}"))));
-                put(&mut tree.files, path, given.get(path));
+            for path in differing(given, &tree.files).into_iter().filter(|path| !rules.scope.allows(path)) {
+                tree.out_of_scope.insert(path.clone(), tree.files.get(&path).cloned());
+                put(&mut tree.files, &path, given.get(&path));
             }
+            let diff = |(path, text): (&String, &Option<String>)| {
+                let artifact = Artifact::ALL.into_iter().find(|artifact| artifact.path(&self.key) == *path)?;
+                Some((artifact, format!("+{}", text.as_ref()?)))
+            };
+            let undone = tree.out_of_scope.iter().filter_map(diff).collect();
+            let out_of_scope = tree.out_of_scope.keys().cloned().collect();
             let (files, left_out) = (tree.files.clone(), tree.left_out.clone());
             let is_unchanged = files == *state.graph.files(&work.parent);
             let head = if is_unchanged { work.parent.clone() } else { state.graph.add(&[&work.parent], "", files) };
@@ -316,7 +337,11 @@ impl Checkout for Opened {
             let theirs = state.graph.branches.get(&self.key.branch()).unwrap_or(&work.parent).clone();
             match state.graph.merge(&work.parent, &theirs) {
                 (files, paths) if paths.is_empty() => {
-                    let id = state.graph.add(&[&work.parent, &theirs], message, files);
+                    let id = match state.graph.merge_base(&work.parent, &theirs) {
+                        shared if shared == theirs => work.parent.clone(),
+                        shared if shared == work.parent => theirs,
+                        _ => state.graph.add(&[&work.parent, &theirs], message, files),
+                    };
                     Merged::Clean { snapshot: self.made(state, work, &id, &id) }
                 }
                 (_, paths) => Merged::Conflict { paths },
@@ -333,5 +358,69 @@ impl Checkout for Opened {
             paths.map(|path| format!("{path} | 1 +\n")).collect()
         };
         self.process.read("manual_changes", stat).await
+    }
+}
+
+/// Holds this implementation to the same promises as the git adapter.
+mod contract {
+    use caf_fixtures::contracts::checkout::{Driver, KEY, MACHINES};
+
+    use super::*;
+    use crate::world::{CREDENTIAL, World, project};
+
+    caf_fixtures::checkout_contract!(Machines::new());
+
+    struct Machines {
+        world: World,
+        processes: [Process; MACHINES],
+    }
+
+    impl Machines {
+        fn new() -> Self {
+            // The audit of each push reads the ticket's events.
+            let world =
+                World::unstaffed(|state| drop(state.storage.rows.insert(KEY.parse().unwrap(), Default::default())));
+            Self { processes: std::array::from_fn(|machine| Process::new(&world, machine)), world }
+        }
+    }
+
+    impl Driver for Machines {
+        fn project(&self) -> Project {
+            project()
+        }
+
+        fn machine(&self, number: usize) -> &dyn Workspace {
+            &self.processes[number]
+        }
+
+        fn credential(&self) -> &str {
+            CREDENTIAL
+        }
+
+        fn push(&self, branch: &str, files: &[(&str, &str)]) -> CommitId {
+            let mut state = self.world.state();
+            files.iter().for_each(|(path, text)| state.commit_by_hand(branch, path, text));
+            state.graph.branches[branch].clone()
+        }
+
+        fn delete_branch(&self, branch: &str) {
+            self.world.state().graph.branches.remove(branch);
+        }
+
+        fn tip(&self, branch: &str) -> Option<CommitId> {
+            self.world.state().graph.branches.get(branch).cloned()
+        }
+
+        fn parents(&self, commit: &CommitId) -> Vec<CommitId> {
+            self.world.state().graph.get(commit).parents.clone()
+        }
+
+        fn write(&self, site: &Site, path: &str, text: &str) {
+            self.world.state().trees.get_mut(&site.root).unwrap().files.insert(path.into(), text.into());
+        }
+
+        fn file(&self, site: &Site, path: &str) -> Option<String> {
+            self.world.state().trees[&site.root].files.get(path).cloned()
+        }
     }
 }
