@@ -22,8 +22,8 @@ pub trait Comments<P: Sync>: Send + Sync {
     /// Deleting a comment that is already gone succeeds.
     async fn delete(&self, place: &P, comment: &CommentId) -> Result<()>;
 
-    /// Whether `person`, in the form of [`Comment::author`], may give CAF commands here. A failed lookup is an error, never
-    /// `false`.
+    /// Whether `person`, in the form of [`Comment::author`], may give CAF commands here. A failed lookup is an error,
+    /// never `false`.
     async fn is_writer(&self, place: &P, person: &str) -> Result<bool>;
 
     /// Shows that CAF has seen this comment, such as with a reaction. Safe to repeat.

@@ -1,6 +1,6 @@
 use caf_domain::{CommandRun, Event, TicketKey};
 
-/// Receives events once they are saved, as a chat notifier or a progress display does. It must return at once, and cannot fail.
+/// Receives events once they are saved, as a chat notifier does. It must return at once, and cannot fail.
 pub trait Observer: Send + Sync {
     fn observe(&self, key: &TicketKey, event: &Event);
 

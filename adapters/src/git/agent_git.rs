@@ -48,7 +48,7 @@ impl WorkTree {
         Ok(contents.iter().try_for_each(|(name, content)| files::put(&dir, Path::new(name), content))?)
     }
 
-    /// The same working tree, through the `.git` that [`WorkTree::give_git`] wrote. Safe only before anything runs there.
+    /// This tree, through the `.git` that [`WorkTree::give_git`] wrote. Safe only before anything runs there.
     pub fn as_given(&self) -> Self {
         self.with_index(self.root.join(".git/index"))
     }

@@ -16,7 +16,8 @@ use super::repository::inside;
 use crate::disk::TASK_FOLDERS;
 
 impl RunCheckout {
-    /// A commit with the layout's files: the base if they are the same, or else a new one on that side's last real commit.
+    /// A commit with the layout's files: the base if they are the same, or else a new one on top of that side's
+    /// last real commit.
     pub async fn commit_layout(&self, work: &Work, layout: &Layout) -> Result<CommitId> {
         let (own, other, parent) = match layout.side {
             Side::Base => (work.base.clone(), work.head.clone(), &work.base),

@@ -142,7 +142,7 @@ impl WorkTree {
         Ok(records(&listing).map(|path| path_of(&pattern(path)).into()).collect())
     }
 
-    /// Makes the index hold `paths` as they are. What is neither a file nor a link, or lies behind a link, is staged as deleted.
+    /// Stages `paths`. One that is neither a file nor a link, or lies behind a link, is staged as deleted.
     pub async fn stage(&self, paths: &[PathBuf]) -> Result<()> {
         let (present, gone): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| self.holds_file(path));
         if !gone.is_empty() {

@@ -70,8 +70,9 @@ impl Caf {
         }
     }
 
-    /// Fails unless git, `claude` and the sandbox work, which [`Caf::worker`] needs. It creates nothing.
+    /// Fails unless the config is valid, and git, `claude` and the sandbox work. It creates nothing.
     pub async fn check(config: &Config) -> Result<()> {
+        config.validate().map_err(Failure::refused)?;
         Machine::check(config, None).await.map(drop)
     }
 

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::config::{ProjectConfig, SandboxConfig};
 
-/// A site at `root` with the project's package caches. It lasts as long as the folder that comes with it.
+/// A site at `root` with the project's package caches. Keep the returned scratch folder for as long as it is used.
 pub fn passing_site(entry: &ProjectConfig, root: &Path) -> Result<(Site, TempDir)> {
     let caches = entry.workspace.join("caches");
     let scratch = std::fs::create_dir_all(&caches).and_then(|()| tempfile::tempdir());

@@ -64,7 +64,7 @@ pub struct Config {
     pub retention: Duration,
     /// Further values that must never be logged, posted or pushed, such as the key of a tracker of your own.
     pub other_credentials: Vec<SecretString>,
-    /// [`Config::redactor`] returns clones of this, which share one list. So they all hide tokens that are issued later.
+    /// [`Config::redactor`] returns clones of this. They share one list, so all hide a token that is issued later.
     pub(crate) redactor: Redactor,
 }
 

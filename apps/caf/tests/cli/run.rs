@@ -173,6 +173,8 @@ fn checks_get_a_variable_or_path_only_when_it_is_opened() {
     run(&["--pass-env", "COLOUR", "--read-path", sdk.to_str().unwrap()]).with_code(0);
     assert_eq!(std::fs::read_to_string(out.join("seen")).unwrap(), "red 7\n");
 
+    let own = run(&["--pass-env", "ANTHROPIC_API_KEY"]).with_code(1).stderr;
+    assert!(own.contains("CAF's own credentials: ANTHROPIC_API_KEY") && !own.contains("starts from"), "{own}");
     assert!(run(&["--pass-env", "KEY=its-value"]).with_code(1).stderr.starts_with("Error: KEY is not set\n"));
     assert!(run(&["--read-path", "nowhere"]).with_code(1).stderr.contains("cannot open nowhere"));
 }
