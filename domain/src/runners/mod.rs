@@ -1,6 +1,6 @@
 //! The test runners that CAF knows: how to make each write a report, how to run some of its tests, and how to read it.
 //!
-//! To add one, implement [`Runner`] in a file of its own, list it in [`all`], and record its real output for the tests.
+//! To add one, implement `Runner` in a file of its own, list it in `all`, and record its real output for the tests.
 
 mod arguments;
 mod bun;
