@@ -113,8 +113,7 @@ pub struct Work {
     pub base: CommitId,
     /// The last commit of the branch's real history, pushed or not. The next real commit goes on top of it.
     pub parent: CommitId,
-    /// The work so far: `parent` itself, or a snapshot, which is never pushed. A snapshot is usually a child of
-    /// `parent`, but is older than it if the run went back to earlier work.
+    /// The work so far: `parent` itself, or a snapshot, which is never pushed. Only its files matter, not its history.
     pub head: CommitId,
     /// The code of `head`.
     pub code: CodeId,
