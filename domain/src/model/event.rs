@@ -14,6 +14,7 @@ pub struct Event {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum EventKind {
     RunStarted {
         job: Job,
@@ -108,6 +109,7 @@ pub enum Job {
 /// Scripts read the serialized names in `caf runs --json`, so those must not change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum StageName {
     Answers,
     Plan,

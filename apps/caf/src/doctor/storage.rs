@@ -25,7 +25,7 @@ pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Ca
     }
     #[cfg(feature = "redis")]
     if config.redis.is_some() {
-        let risks = chart.need("redis", caf.storage().redis_risks().await)?;
+        let risks = chart.need("redis", caf.storage.redis_risks().await)?;
         if risks.is_empty() {
             chart.note("redis", Good, "appendonly yes, noeviction");
         }
