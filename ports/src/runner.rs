@@ -61,6 +61,7 @@ pub trait AgentRunner: Send + Sync {
 }
 
 /// What a runner needs for one attempt of an agent.
+#[non_exhaustive]
 pub struct AgentStart<'a> {
     pub site: &'a Site,
     pub call: &'a AgentCall,

@@ -81,7 +81,7 @@ pub struct Save {
     /// Taken off that day's spend, down to zero: an estimate was too high.
     pub refunded: Usd,
     /// Replaces the pause that all agents share, unless the current one lasts longer.
-    pub hold: Option<AgentPause>,
+    pub pause: Option<AgentPause>,
     pub checkpoint: Option<Checkpoint>,
     /// The ticket's checkpoints for any other head are deleted.
     pub keep: Vec<CommitId>,

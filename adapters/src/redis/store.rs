@@ -80,10 +80,10 @@ impl Store for RedisStore {
     }
 
     async fn save(&self, lease: &Lease, save: &Save) -> Result<(), LeaseError> {
-        let hold = save.hold.map(|hold| saved::encode(&hold).map(|json| (hold.until, json))).transpose()?;
+        let pause = save.pause.map(|pause| saved::encode(&pause).map(|json| (pause.until, json))).transpose()?;
         let details = serde_json::json!({
             "number": save.number, "version": Ticket::VERSION, "at": save.at, "day": save.at.day(),
-            "consumed": save.consumed, "hold": hold, "keep": save.keep,
+            "consumed": save.consumed, "pause": pause, "keep": save.keep,
             "spent": save.spent, "refunded": save.refunded, "most_spend": MOST_SPEND,
         });
         let events = match &save.events[..] {
@@ -121,8 +121,8 @@ impl Store for RedisStore {
         let (until, json): (Option<i64>, Option<Vec<u8>>) =
             self.0.query(cmd("HMGET").arg(named("hold")).arg("until").arg("json")).await?;
         let spent: Option<u64> = self.0.query(cmd("HGET").arg(named("spend")).arg(now.day())).await?;
-        let hold = until.map(|until| codec::agent_pause(Timestamp(until), &json.unwrap_or_default()));
-        Ok(Shared { hold, spent_today: Usd(spent.unwrap_or(0)) })
+        let pause = until.map(|until| codec::agent_pause(Timestamp(until), &json.unwrap_or_default()));
+        Ok(Shared { pause, spent_today: Usd(spent.unwrap_or(0)) })
     }
 
     async fn note(&self, name: &str) -> Result<Option<String>> {

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::policy::{Permit, Policy};
-use super::{Host, system};
+use super::policy::{PathPolicy, Permit};
+use super::{HostEnv, system};
 use crate::launcher::{Launch, locate};
 
 /// `bwrap` starts the namespace's first process, which starts the program.
@@ -16,7 +16,7 @@ const ISOLATION: &str = "--unshare-pid --unshare-ipc --die-with-parent --new-ses
 const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 
 /// The path of a `bwrap` that works here, or why there is none.
-pub(super) async fn probe(host: &Host) -> Result<PathBuf, String> {
+pub(super) async fn probe(host: &HostEnv) -> Result<PathBuf, String> {
     let root = Path::new("/");
     let program = locate("bwrap", host.search_path(), root).map_err(|_| "bubblewrap is not installed")?;
     let trial = Launch::new(&program, Duration::from_secs(30)).args(arguments(&system::policy(), root));
@@ -28,11 +28,11 @@ pub(super) async fn probe(host: &Host) -> Result<PathBuf, String> {
 }
 
 /// Makes `bwrap` run what follows in `dir`, a real path, under `policy`.
-pub(super) fn wrap(bwrap: Launch, policy: &Policy, dir: &Path) -> Launch {
+pub(super) fn wrap(bwrap: Launch, policy: &PathPolicy, dir: &Path) -> Launch {
     bwrap.wrapped(GENERATIONS).args(arguments(policy, dir))
 }
 
-fn arguments(policy: &Policy, dir: &Path) -> Vec<OsString> {
+fn arguments(policy: &PathPolicy, dir: &Path) -> Vec<OsString> {
     let mut arguments: Vec<OsString> = ISOLATION.split_whitespace().map(Into::into).collect();
     let opening = |(path, permit): (&Path, Permit)| -> [OsString; 3] {
         let option = match permit {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
-use super::policy::Policy;
-use super::{Host, LaunchSpec, SandboxError, bubblewrap};
+use super::policy::PathPolicy;
+use super::{HostEnv, LaunchSpec, SandboxError, bubblewrap};
 use crate::launcher::Launch;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Enforcer {
 
 impl Enforcer {
     /// Bubblewrap where it is installed and works, else Landlock.
-    pub async fn detect(host: &Host) -> Result<Self, SandboxError> {
+    pub async fn detect(host: &HostEnv) -> Result<Self, SandboxError> {
         match bubblewrap::probe(host).await {
             Ok(program) => Ok(Self::Bubblewrap(program)),
             Err(bubblewrap) => Self::landlock().map_err(|landlock| SandboxError::NoEnforcer { bubblewrap, landlock }),
@@ -41,7 +41,7 @@ impl Enforcer {
         matches!(self, Self::Bubblewrap(_))
     }
 
-    pub(super) fn launch(&self, spec: &LaunchSpec, policy: &Policy) -> io::Result<Launch> {
+    pub(super) fn launch(&self, spec: &LaunchSpec, policy: &PathPolicy) -> io::Result<Launch> {
         let start = |program| Launch::new(program, spec.time_limit).hostile(&spec.site.busy_lock);
         Ok(match self {
             Self::Bubblewrap(bwrap) => {

@@ -35,7 +35,7 @@ const IN_HOME: [(&str, &str); 9] = [
 
 /// The allow-listed part of an environment.
 #[derive(Clone, Default)]
-pub struct Host {
+pub struct HostEnv {
     home: Option<PathBuf>,
     search_path: Option<OsString>,
     mirrors: Mirrors,
@@ -43,7 +43,7 @@ pub struct Host {
     locations: BTreeMap<&'static str, PathBuf>,
 }
 
-impl Host {
+impl HostEnv {
     /// Keeps the allow-listed `variables`, which usually come from [`std::env::vars_os`]. An empty value counts as
     /// unset.
     pub fn from_env(variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
@@ -96,7 +96,7 @@ impl Host {
 }
 
 /// Names only: a proxy's address may hold a password.
-impl fmt::Debug for Host {
+impl fmt::Debug for HostEnv {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.passed_on().map(|(name, _)| name)).finish()
     }

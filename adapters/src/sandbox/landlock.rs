@@ -11,7 +11,7 @@ use landlock::{
 };
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 
-use super::policy::{Permit, Policy};
+use super::policy::{PathPolicy, Permit};
 use super::seccomp;
 use crate::launcher::Launch;
 
@@ -42,7 +42,7 @@ pub(super) fn gaps(abi: i32) -> String {
     format!("the network, /dev/shm, the process list{signals}, and the modes and times of this user's files")
 }
 
-pub(super) fn confine(launch: Launch, policy: &Policy, abi: i32) -> io::Result<Launch> {
+pub(super) fn confine(launch: Launch, policy: &PathPolicy, abi: i32) -> io::Result<Launch> {
     let ruleset = ruleset(policy, abi).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
     let filter = seccomp::filter(abi).map_err(io::Error::other)?;
     let restrict = move || {
@@ -58,7 +58,7 @@ pub(super) fn confine(launch: Launch, policy: &Policy, abi: i32) -> io::Result<L
     Ok(unsafe { launch.confined(Box::new(restrict)) })
 }
 
-fn ruleset(policy: &Policy, version: i32) -> Result<Option<OwnedFd>, RulesetError> {
+fn ruleset(policy: &PathPolicy, version: i32) -> Result<Option<OwnedFd>, RulesetError> {
     let abi = ABI::from(version.min(STOPS_UNIX_SOCKETS));
     let (read, all) = (AccessFs::from_read(abi), AccessFs::from_all(abi));
     let mut ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;

@@ -34,9 +34,9 @@ use tokio::sync::OnceCell;
 
 pub use agent::{AgentSandbox, Program, ProgramExit};
 pub use enforcer::Enforcer;
-pub use host::Host;
+pub use host::HostEnv;
 pub use in_place::InPlace;
-use policy::{Permit, Policy};
+use policy::{PathPolicy, Permit};
 pub use private_home::PrivateHome;
 
 use crate::disk::temporary;
@@ -65,7 +65,7 @@ pub struct SandboxSettings {
     pub write_paths: Vec<PathBuf>,
     /// `.env`, the config and the database. Nothing runs if one of them would be readable.
     pub private_paths: Vec<PathBuf>,
-    pub host: Host,
+    pub host: HostEnv,
     /// By [`Site::project`].
     pub projects: BTreeMap<String, ProjectEnv>,
     /// Applied to output before that is cut short, since half a credential could not be found later.
@@ -119,7 +119,7 @@ pub struct Sandbox {
     settings: SandboxSettings,
     enforcer: Enforcer,
     /// What is open at every site. Links were followed once, at start-up, so no agent can redirect them.
-    policy: Policy,
+    policy: PathPolicy,
     tools: Arc<OnceCell<Tools>>,
 }
 
@@ -205,7 +205,7 @@ impl Sandbox {
             .envs(passed.map(|(name, value)| (name, value.expose_secret()))))
     }
 
-    fn keeps_secrets(&self, policy: &Policy) -> Result<(), SandboxError> {
+    fn keeps_secrets(&self, policy: &PathPolicy) -> Result<(), SandboxError> {
         let exposed = |private: &PathBuf| {
             let open = policy.opening(private)?.to_owned();
             Some(SandboxError::Exposed { private: private.clone(), open })

@@ -12,7 +12,7 @@ pub(super) enum Permit {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Policy {
+pub(super) struct PathPolicy {
     /// By canonical path. Each permit also covers everything below its path.
     permits: BTreeMap<PathBuf, Permit>,
     /// The symbolic links on the way to those paths, with their targets.
@@ -23,7 +23,7 @@ pub(super) struct Policy {
     moved: BTreeMap<PathBuf, PathBuf>,
 }
 
-impl Policy {
+impl PathPolicy {
     pub fn allow(&mut self, path: &Path, permit: Permit) -> io::Result<()> {
         let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
         let real = path.canonicalize().map_err(named)?;

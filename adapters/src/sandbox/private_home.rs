@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use caf_ports::Site;
 
-use super::policy::{Permit, Policy};
+use super::policy::{PathPolicy, Permit};
 use super::{Enforcer, SandboxSettings};
 use crate::disk::{self, temporary};
 
@@ -108,7 +108,7 @@ impl PrivateHome {
         CACHES.iter().map(|(variable, name)| (*variable, self.packages().join(name))).chain(own)
     }
 
-    pub(super) fn open_in(&self, policy: &mut Policy) -> io::Result<()> {
+    pub(super) fn open_in(&self, policy: &mut PathPolicy) -> io::Result<()> {
         policy.allow(&self.dir, Permit::Read)?;
         policy.allow(&self.cargo_home(), Permit::Read)?;
         let locks = CARGO_LOCKS.map(|name| self.cargo_home().join(name));

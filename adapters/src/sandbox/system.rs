@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::policy::{Permit, Policy};
+use super::policy::{PathPolicy, Permit};
 
 const FOLDERS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /sys /nix/store";
 
@@ -18,13 +18,13 @@ const ETC: &str = "
 /// Folders in `/etc` whose names end in a version.
 const VERSIONED_ETC: [&str; 2] = ["python", "java"];
 
-pub(super) fn policy() -> Policy {
+pub(super) fn policy() -> PathPolicy {
     let etc = Path::new("/etc");
     let entries = fs::read_dir(etc).into_iter().flatten().flatten();
     let versioned = entries
         .map(|entry| entry.file_name())
         .filter(|name| VERSIONED_ETC.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())));
-    let mut policy = Policy::default();
+    let mut policy = PathPolicy::default();
     // Joining keeps an absolute path as it is.
     for name in FOLDERS.split_whitespace().chain(ETC.split_whitespace()).map(Into::into).chain(versioned) {
         policy.allow_if_present(&etc.join(name), Permit::Read);

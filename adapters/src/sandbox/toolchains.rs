@@ -7,7 +7,7 @@ use std::env;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::policy::{Permit, Policy, real};
+use super::policy::{PathPolicy, Permit, real};
 use super::{Enforcer, SandboxSettings};
 use crate::disk::children;
 
@@ -23,12 +23,12 @@ const WHOLE_TOOLCHAINS: [&str; 2] = ["pkg/tool", "lib/jvm.cfg"];
 const MAX_LINKED_INSTALLATIONS: usize = 24;
 
 struct Opener<'a> {
-    policy: &'a mut Policy,
+    policy: &'a mut PathPolicy,
     /// Real paths that must stay closed.
     closed: Vec<PathBuf>,
 }
 
-pub(super) fn open_in(policy: &mut Policy, settings: &SandboxSettings, enforcer: &Enforcer) {
+pub(super) fn open_in(policy: &mut PathPolicy, settings: &SandboxSettings, enforcer: &Enforcer) {
     let host = &settings.host;
     let closed = settings.private_paths.iter().map(PathBuf::as_path).chain(host.home()).map(real).collect();
     let mut opener = Opener { policy, closed };

@@ -10,7 +10,7 @@ use serde::Serialize;
 /// The cap on a day's spend, in millionths of a dollar, so that no engine's arithmetic overflows.
 pub(crate) const MOST_SPEND: u64 = 1 << 52;
 
-/// How long a ticket that cannot be read waits before it is due again. An upgrade or a repair may have mended it.
+/// How long a ticket that cannot be read waits before it is due again. An upgrade or a repair may have fixed it.
 pub(crate) const UNREADABLE_TICKET_WAIT: Duration = Duration::from_mins(1);
 
 /// Plain JSON, without the version that [`saved::encode`] adds.

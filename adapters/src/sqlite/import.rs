@@ -113,7 +113,7 @@ struct OldRun {
     ended_at: Option<Timestamp>,
     result: RunResult,
     reason: &'static str,
-    upshot: RunDetails,
+    details: RunDetails,
 }
 
 impl OldRun {
@@ -153,7 +153,7 @@ impl OldRun {
             ended_at: text(row, "ended_at").parse().ok(),
             result,
             reason,
-            upshot: RunDetails {
+            details: RunDetails {
                 next_step: (!is_settled).then(|| "Read the last comment on the ticket or its pull request.".into()),
                 questions: Vec::new(),
                 pull_number: column::<u32>(row, "pr_number").map(u64::from),
@@ -201,9 +201,9 @@ impl OldRun {
             gate = None;
             events.push(Event { at, kind: self.start(self.attempt) });
         }
-        let (result, reason, upshot) = (self.result, self.reason.into(), self.upshot.clone());
+        let (result, reason, details) = (self.result, self.reason.into(), self.details.clone());
         let gate = gate.filter(|_| result == RunResult::NeedsPerson);
-        let kind = EventKind::RunEnded { result, reason, gate, pull_url: None, upshot };
+        let kind = EventKind::RunEnded { result, reason, gate, pull_url: None, details };
         events.push(Event { at: self.ended_at.unwrap_or(at), kind });
         events
     }
@@ -211,7 +211,7 @@ impl OldRun {
     fn start(&self, attempt: u32) -> EventKind {
         let origin = Origin {
             id: Some(self.id.clone()),
-            pull_number: self.upshot.pull_number,
+            pull_number: self.details.pull_number,
             scoped: self.scoped,
             imported: Some(attempt),
             ..Origin::default()

@@ -92,9 +92,9 @@ impl Store for Sqlite {
     async fn shared(&self, now: Timestamp) -> Result<Shared> {
         let read = move |db: &Connection| {
             let pause = |row: &rusqlite::Row| Ok(codec::agent_pause(Timestamp(row.get(0)?), &bytes(row, 1)?));
-            let hold = db.first("SELECT until, json FROM hold", [], pause)?;
+            let pause = db.first("SELECT until, json FROM hold", [], pause)?;
             let spent = db.first("SELECT micro_usd FROM spend WHERE day = ?", [now.day()], |row| row.get(0))?;
-            Ok(Shared { hold, spent_today: Usd(spent.map_or(0, i64::unsigned_abs)) })
+            Ok(Shared { pause, spent_today: Usd(spent.map_or(0, i64::unsigned_abs)) })
         };
         self.readers.read(read).await
     }
@@ -165,10 +165,10 @@ fn write_save(db: &Connection, key: &TicketKey, save: &Save) -> SqlResult<()> {
         let take_off = "UPDATE spend SET micro_usd = max(micro_usd - ?, 0) WHERE day = ?";
         db.run(take_off, (integer(save.refunded.0), save.at.day()))?;
     }
-    if let Some(hold) = &save.hold {
+    if let Some(pause) = &save.pause {
         let extend =
             "INSERT INTO hold VALUES (1, ?1, ?2) ON CONFLICT DO UPDATE SET until = ?1, json = ?2 WHERE until <= ?1";
-        db.run(extend, (hold.until.0, versioned(hold)?))?;
+        db.run(extend, (pause.until.0, versioned(pause)?))?;
     }
     let drop_others = "DELETE FROM checkpoints WHERE key = ? AND head NOT IN (SELECT value FROM json_each(?))";
     db.run(drop_others, (name, json(&save.keep)?))?;

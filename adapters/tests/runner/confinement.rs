@@ -8,7 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use caf_adapters::sandbox::{Enforcer, Host, Sandbox, SandboxError, SandboxSettings};
+use caf_adapters::sandbox::{Enforcer, HostEnv, Sandbox, SandboxError, SandboxSettings};
 use caf_domain::{CommandEnd, FailureKind, Purpose, ShellCommand};
 use caf_fixtures::agents::install;
 use caf_ports::CommandRunner;
@@ -188,7 +188,7 @@ async fn a_readable_secret_is_refused(kind: Kind) {
 #[tokio::test]
 async fn landlock_stands_in_for_a_bubblewrap_that_is_missing_or_broken() {
     let world = World::new(Kind::Off);
-    let host = Host::from_env([("PATH", world.path("bin"))]);
+    let host = HostEnv::from_env([("PATH", world.path("bin"))]);
     assert_eq!(Enforcer::detect(&host).await.ok(), Enforcer::landlock().ok());
     install(&world.path("bin/bwrap"), "#!/bin/sh\nexit 1");
     assert_eq!(Enforcer::detect(&host).await.ok(), Enforcer::landlock().ok());
@@ -202,7 +202,7 @@ fn with_neither_enforcer_the_refusal_names_the_cures() {
     let filter: BpfProgram = SeccompFilter::new(calls, SeccompAction::Allow, absent, arch).unwrap().try_into().unwrap();
     let refusal = std::thread::spawn(move || {
         seccompiler::apply_filter(&filter).unwrap();
-        let settings = SandboxSettings { host: Host::from_env([("PATH", "/nowhere")]), ..Default::default() };
+        let settings = SandboxSettings { host: HostEnv::from_env([("PATH", "/nowhere")]), ..Default::default() };
         Sandbox::new(settings).now_or_never().unwrap().unwrap_err().to_string()
     });
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use caf_adapters::sandbox::Host;
+use caf_adapters::sandbox::HostEnv;
 use caf_fixtures::agents::install;
 use caf_ports::CommandRunner;
 
@@ -20,7 +20,7 @@ for_each_enforcer!(
 /// With the toolchains of whoever runs the tests, which are mostly in their home.
 fn developer(kind: Kind) -> World {
     let mut world = World::new(kind);
-    world.settings.host = Host::from_env(std::env::vars_os());
+    world.settings.host = HostEnv::from_env(std::env::vars_os());
     world
 }
 

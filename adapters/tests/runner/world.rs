@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
-use caf_adapters::sandbox::{Enforcer, Host, ProjectEnv, Sandbox, SandboxError, SandboxSettings};
+use caf_adapters::sandbox::{Enforcer, HostEnv, ProjectEnv, Sandbox, SandboxError, SandboxSettings};
 use caf_domain::{
     Agent, AgentCall, AgentExit, CommandEnd, CommandOutput, CommandRun, Purpose, ShellCommand, UniqueId, Usd,
 };
@@ -57,7 +57,7 @@ impl World {
     pub fn host(&mut self, variables: &[(&str, &str)]) {
         let home = self.shown("home");
         let usual = [("PATH", SYSTEM_PATH), ("HOME", &home)];
-        self.settings.host = Host::from_env(usual.iter().chain(variables).copied());
+        self.settings.host = HostEnv::from_env(usual.iter().chain(variables).copied());
     }
 
     pub fn project(&mut self) -> &mut ProjectEnv {
@@ -90,7 +90,7 @@ impl World {
     pub async fn try_sandbox(&self) -> Result<Sandbox, SandboxError> {
         let enforcer = match self.kind {
             Kind::Bubblewrap => {
-                let best = Enforcer::detect(&Host::default()).await?;
+                let best = Enforcer::detect(&HostEnv::default()).await?;
                 assert!(matches!(best, Enforcer::Bubblewrap(_)), "these tests need a working bubblewrap");
                 best
             }

@@ -108,7 +108,7 @@ async fn damaged_or_newer_rows_hold_up_no_others() {
         assert_eq!(db.changes(0).await.unwrap().1.len(), 1);
         assert_eq!(db.events(&key(2), 0).await, Ok(vec![started(2), started(3)]));
         assert_eq!(db.events(&key(2), 1).await, Ok(vec![started(3)]));
-        assert_eq!(db.shared(Timestamp(0)).await.unwrap().hold.map(|hold| hold.until), Some(Timestamp(500)));
+        assert_eq!(db.shared(Timestamp(0)).await.unwrap().pause.map(|pause| pause.until), Some(Timestamp(500)));
     }
 }
 

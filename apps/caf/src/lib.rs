@@ -101,7 +101,7 @@ pub mod domain {
     /// What [`History`](crate::ports::History) takes and returns.
     pub mod view {
         pub use caf_domain::view::{
-            Action, Closed, Count, Group, RunChange, RunFilter, RunKind, RunList, Status, Tally, Totals,
+            Action, Closed, Count, Group, RunCategory, RunChange, RunFilter, RunList, Status, Tally, Totals,
         };
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use caf_adapters::sandbox::{Host, ProjectEnv, SandboxMode, SandboxSettings};
+use caf_adapters::sandbox::{HostEnv, ProjectEnv, SandboxMode, SandboxSettings};
 use caf_domain::{Failure, Redactor};
 use caf_ports::{Result, Site};
 use tempfile::TempDir;
@@ -35,7 +35,7 @@ pub fn settings_for(projects: &[ProjectConfig], paths: &SandboxConfig, redactor:
         read_paths: paths.read_paths.clone(),
         write_paths: paths.write_paths.clone(),
         private_paths: paths.private_paths.clone(),
-        host: Host::from_env(std::env::vars_os()),
+        host: HostEnv::from_env(std::env::vars_os()),
         projects: variables.collect(),
         redactor,
     }

@@ -70,7 +70,7 @@ fn render(tally: &Tally, queue: QueueCounts) -> String {
         ),
         family(
             "caf_runs_waiting_on_a_person",
-            "Runs that somebody must answer, approve or mend.",
+            "Runs that somebody must answer, approve or fix.",
             by_repo(&|all| vec![of(all, String::new(), Count::In(Group::Attention))]),
         ),
         family(

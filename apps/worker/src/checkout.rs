@@ -148,15 +148,11 @@ impl InCheckout<'_> {
         self.held.confirm().await?;
 
         let transcript = Transcript::new(self.worker, call.conversation);
-        let start = AgentStart {
-            site,
-            call,
-            definition,
-            continuing,
-            transcript: &|text| transcript.write(text),
-            meter: &|estimate| self.meter.set(estimate),
-            stop,
-        };
+        let (write, meter) = (|text: &str| transcript.write(text), |estimate| self.meter.set(estimate));
+        let mut start = AgentStart::new(site, call, definition, stop);
+        start.continuing = continuing;
+        start.transcript = &write;
+        start.meter = &meter;
         let exit = transcript.record(agents.run(start)).await?;
         Ok(Outcome::AgentRan { exit, changes: end_turn(checkout, work, rules, stop).await.map(Box::new) })
     }

@@ -113,11 +113,11 @@ impl Driver<'_> {
         let consumed = input.inbox().iter().map(|entry| entry.source_id.clone()).collect();
         let at = self.worker.now();
         let cx = Context::new(at, self.project, shared).shutting_down(self.shutdown.is_cancelled());
-        let Changes { events, spent, refunded, hold } = self.ticket.handle(input, cx);
+        let Changes { events, spent, refunded, pause } = self.ticket.handle(input, cx);
 
         self.saves += 1;
         let (ticket, keep) = (self.ticket.clone(), self.ticket.checkpoints());
-        let save = Save { number: self.saves, at, ticket, consumed, events, spent, refunded, hold, checkpoint, keep };
+        let save = Save { number: self.saves, at, ticket, consumed, events, spent, refunded, pause, checkpoint, keep };
         self.persist(|| ports.store.save(lease, &save)).await?;
         for event in &save.events {
             text::activity(event).inspect(|line| info!("{line}"));

@@ -1,4 +1,4 @@
-//! The loop that drives runs through the ports. It performs what the domain asks for, and decides nothing.
+//! The loop that drives runs through the ports. It performs the steps that the domain asks for.
 
 mod blockers;
 mod checkout;
@@ -74,11 +74,12 @@ pub struct Settings {
 pub struct Worker {
     ports: Arc<Ports>,
     settings: Arc<Settings>,
-    /// The tickets in hand, so that a worker which was frozen does not take its own over.
+    /// The tickets that this worker is driving, so that after a freeze it does not take over its own expired lease.
     active_tickets: Arc<Mutex<HashSet<TicketKey>>>,
 }
 
 impl Worker {
+    #[doc(hidden)]
     pub fn new(ports: Ports, settings: Settings) -> Self {
         Self { ports: ports.into(), settings: settings.into(), active_tickets: Arc::default() }
     }

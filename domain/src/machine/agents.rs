@@ -87,7 +87,7 @@ impl Agents {
         } else if left_today == Usd::ZERO {
             let until = backoff.back_off(Some(now.start_of_next_day()), cx.world);
             self.announce(Wait::DayBudget, until, "", outbox, cx);
-        } else if let Some(pause) = shared.hold.filter(|pause| pause.until > now) {
+        } else if let Some(pause) = shared.pause.filter(|pause| pause.until > now) {
             let until = backoff.back_off(Some(pause.until), cx.world);
             let reason = text::wait_reason(Wait::Pause(pause.cause)).into();
             cx.emit(EventKind::Parked { reason, until, alert: false });
@@ -153,7 +153,7 @@ impl Agents {
         let mut pause_all = |cause, reset, said: &str| {
             let until = backoff.back_off(reset, cx.world);
             self.announce(Wait::Pause(cause), until, said, outbox, cx);
-            cx.world.changes.hold = Some(AgentPause { until, cause });
+            cx.world.changes.pause = Some(AgentPause { until, cause });
             AfterAttempt::StartAgain
         };
         match exit.end {
@@ -200,7 +200,7 @@ impl Agents {
     fn announce(&mut self, wait: Wait, until: Timestamp, said: &str, outbox: &mut Outbox, cx: &mut RunContext) {
         let is_new = self.announced.replace(wait) != Some(wait);
         let is_same = |pause: AgentPause| Wait::Pause(pause.cause) == wait && pause.until + SAME_PAUSE > cx.world.now;
-        let alert = is_new && !cx.world.shared.hold.is_some_and(is_same);
+        let alert = is_new && !cx.world.shared.pause.is_some_and(is_same);
         if is_new {
             outbox.comment(cx.run.thread.clone(), text::parked(&cx.run.key, wait, until, said));
         }

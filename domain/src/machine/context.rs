@@ -19,7 +19,7 @@ pub struct Changes {
     pub events: Vec<Event>,
     pub spent: Usd,
     pub refunded: Usd,
-    pub hold: Option<AgentPause>,
+    pub pause: Option<AgentPause>,
 }
 
 impl<'a> Context<'a> {

@@ -27,7 +27,7 @@ pub(super) fn record_changes(cx: &mut RunContext) {
     for file in Artifact::ALL.into_iter().filter(|file| !matches!(file, Artifact::Evidence | Artifact::State)) {
         let text = cx.run.files().text(file).ok().map(shortened);
         if has_changed(cx.ticket, file, text.as_deref()) {
-            cx.emit(EventKind::Filed { file, text });
+            cx.emit(EventKind::FileChanged { file, text });
         }
     }
     if let Some(table) = text::evidence_table(cx.run)
@@ -57,7 +57,7 @@ pub(super) fn run_ended(view: RunView, ending: &Ending) -> EventKind {
         reason: text::headline(view, ending),
         gate: ending.stop.as_ref().and_then(Stop::gate),
         pull_url: view.ticket.pull.as_ref().map(|pull| pull.url.clone()),
-        upshot: details,
+        details,
     }
 }
 

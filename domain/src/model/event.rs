@@ -75,10 +75,10 @@ pub enum EventKind {
         reason: String,
         gate: Option<Gate>,
         pull_url: Option<String>,
-        upshot: RunDetails,
+        details: RunDetails,
     },
     /// The spec or a report is new, has changed or, with no text, is gone. A long one is cut.
-    Filed {
+    FileChanged {
         file: Artifact,
         text: Option<String>,
     },

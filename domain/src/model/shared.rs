@@ -5,8 +5,8 @@ use super::{Timestamp, Usd};
 /// State across tickets.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Shared {
-    /// The latest hold that any ticket set. It may be over.
-    pub hold: Option<AgentPause>,
+    /// The latest pause that any ticket set. It may be over.
+    pub pause: Option<AgentPause>,
     pub spent_today: Usd,
 }
 

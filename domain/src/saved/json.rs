@@ -25,3 +25,12 @@ pub fn optional(value: &Value, migrate: impl FnOnce(&Value) -> Value) -> Value {
 pub fn each(list: &Value, migrate: impl FnMut(&Value) -> Value) -> Value {
     list.as_array().map_or(Value::Null, |items| json!(items.iter().map(migrate).collect::<Vec<_>>()))
 }
+
+/// Renames a field or a variant of the object at `pointer`, if it is there.
+pub fn rename(value: &mut Value, pointer: &str, old: &str, new: &str) {
+    if let Some(object) = value.pointer_mut(pointer).and_then(Value::as_object_mut)
+        && let Some(moved) = object.remove(old)
+    {
+        object.insert(new.into(), moved);
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::json::with;
+use super::json::{rename, with};
 use super::{Migration, Saved, ticket_v1};
 use crate::{AgentPause, Event, InboxEntry, RunSummary, Trigger};
 
@@ -10,12 +10,15 @@ pub const TICKET_MIGRATIONS: &[Migration] = &[|ticket| *ticket = ticket_v1::tick
 
 impl Saved for Event {
     const NAME: &str = "event";
-    const MIGRATIONS: &[Migration] = &[];
+    const MIGRATIONS: &[Migration] = &[|event| {
+        rename(event, "/kind/RunEnded", "upshot", "details");
+        rename(event, "/kind", "Filed", "FileChanged");
+    }];
 }
 
 impl Saved for RunSummary {
     const NAME: &str = "run";
-    const MIGRATIONS: &[Migration] = &[];
+    const MIGRATIONS: &[Migration] = &[|run| rename(run, "", "upshot", "details")];
 }
 
 impl Saved for InboxEntry {

@@ -68,7 +68,7 @@ pub fn activity(event: &Event) -> Option<String> {
         EventKind::TurnedAway { reason: line } | EventKind::BaseTried { summary: line } => line.clone(),
         EventKind::RunEnded { result: ended, reason, .. } => format!("Run ended, {}. {reason}", result(*ended)),
         EventKind::TicketClosed => "The ticket was closed.".into(),
-        EventKind::Filed { .. } | EventKind::Examined(_) | EventKind::Imported(_) => return None,
+        EventKind::FileChanged { .. } | EventKind::Examined(_) | EventKind::Imported(_) => return None,
     }))
 }
 

@@ -207,7 +207,7 @@ fn auto_fix(kind: &RunKind) -> Option<String> {
     let job = |job: &FailedJob| format!("The job {} failed:\n{}", code_span(cut(&job.name, 200)), quoted(&job.log));
     let task = match kind {
         RunKind::FixBuild { jobs, .. } => format!(
-            "its build is red. Find the cause in the logs below and mend it, without weakening any test or check. If the code \
+            "its build is red. Find the cause in the logs below and fix it, without weakening any test or check. If the code \
              is not at fault, change nothing, and say why in your report.\n\n{}",
             jobs.iter().map(job).collect::<Vec<_>>().join("\n\n")
         ),

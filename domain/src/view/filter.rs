@@ -13,13 +13,13 @@ const MOST_WORDS: usize = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum RunKind {
+pub enum RunCategory {
     Pipeline,
     /// Any job on a pull request.
     PrReview,
 }
 
-impl From<Job> for RunKind {
+impl From<Job> for RunCategory {
     fn from(job: Job) -> Self {
         if job == Job::Pipeline { Self::Pipeline } else { Self::PrReview }
     }
@@ -30,7 +30,7 @@ impl From<Job> for RunKind {
 pub struct RunFilter {
     /// `owner/name`, in any letter case.
     pub repo: Option<String>,
-    pub kind: Option<RunKind>,
+    pub kind: Option<RunCategory>,
     pub status: Option<Status>,
     pub group: Option<Group>,
     /// Ticket keys, and the starts of words in the key, the title or the pull request's number.
@@ -89,7 +89,12 @@ impl RunSummary {
 }
 
 /// No word holds a colon, so none of these is mistaken for one.
-fn facets(repo: Option<&str>, kind: Option<RunKind>, status: Option<Status>, group: Option<Group>) -> BTreeSet<String> {
+fn facets(
+    repo: Option<&str>,
+    kind: Option<RunCategory>,
+    status: Option<Status>,
+    group: Option<Group>,
+) -> BTreeSet<String> {
     let facets = [
         repo.map(|repo| format!("r:{}", repo.to_lowercase())),
         kind.map(|kind| format!("k:{kind:?}")),

@@ -172,7 +172,7 @@ impl Narrator {
 
     fn finish(&mut self, result: RunResult, run: &RunSummary) {
         let stopped_at = run.gate.map_or(Detail::None, Detail::StoppedAt);
-        if run.upshot.unpublished && run.gate.is_none() {
+        if run.details.unpublished && run.gate.is_none() {
             self.end_step(StepStatus::Pass, "", run);
             self.step = Some(Step::Pr);
         }

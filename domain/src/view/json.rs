@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Detail, FloorCursor, FloorEvent, RunKind, RunPage, RunState, RunSummary, Scene, Step};
+use super::{Detail, FloorCursor, FloorEvent, RunCategory, RunPage, RunState, RunSummary, Scene, Step};
 use crate::{CriteriaCount, Gate, Job, ReviewResult, RunResult, Usd};
 
 impl RunSummary {
@@ -15,16 +15,16 @@ impl RunSummary {
         let columns = json!({
             "runId": self.id, "repoId": self.repo, "ticketId": self.key, "ticketTitle": self.title,
             "startedAt": self.started_at.to_string(), "endedAt": self.result().map(|_| self.updated_at.to_string()),
-            "finalStatus": self.final_status(), "kind": RunKind::from(self.job), "reviewMode": self.review_mode(),
-            "reviewResult": self.upshot.review.map(review), "waitingFor": self.waiting_for(),
-            "acSummary": self.upshot.criteria.map(criteria), "attempt": self.attempt, "prNumber": self.pull_number,
+            "finalStatus": self.final_status(), "kind": RunCategory::from(self.job), "reviewMode": self.review_mode(),
+            "reviewResult": self.details.review.map(review), "waitingFor": self.waiting_for(),
+            "acSummary": self.details.criteria.map(criteria), "attempt": self.attempt, "prNumber": self.pull_number,
             "status": self.final_status().unwrap_or("RUNNING"), "currentPivPhase": self.piv_phase,
             "retryCounts": self.retry_counts, "lastArtifactLink": self.artifact_link,
             "totalCostUsd": (self.cost.usd > Usd::ZERO).then(|| self.cost.usd.dollars()),
         });
         let standing = json!({
             "job": self.job, "state": self.status(), "group": self.group(), "stage": self.stage, "agent": agent,
-            "reason": self.reason(), "until": until, "nextStep": self.next_step(), "questions": self.upshot.questions,
+            "reason": self.reason(), "until": until, "nextStep": self.next_step(), "questions": self.details.questions,
             "gate": self.gate, "closed": self.closed, "action": self.action(), "costIsEstimate": self.cost.estimated,
             "attemptStartedAt": self.attempt_started_at.to_string(), "updatedAt": self.updated_at.to_string(),
             "durationMs": self.took.as_millis(), "ticketUrl": self.ticket_url, "prUrl": self.pull_url,
@@ -100,7 +100,8 @@ fn scene(scene: &Scene) -> (&'static str, Value) {
                 "ticket": run.key, "ticketTitle": run.title, "repo": run.repo, "branch": run.key.branch(),
                 "startedAt": run.attempt_started_at.to_string(),
             });
-            let of_review = |mode| json!({"kind": RunKind::PrReview, "reviewMode": mode, "prNumber": run.pull_number});
+            let of_review =
+                |mode| json!({"kind": RunCategory::PrReview, "reviewMode": mode, "prNumber": run.pull_number});
             ("run_started", joined(start, run.review_mode().map(of_review).into()))
         }
         Scene::AgentState { desk, state, detail } => {
@@ -130,8 +131,8 @@ fn scene(scene: &Scene) -> (&'static str, Value) {
         Scene::RunFinished(Some(run)) => {
             let end = json!({
                 "finalStatus": run.final_status(), "gate": run.gate.map(gate), "superseded": false,
-                "state": run.status(), "waitingFor": run.waiting_for(), "acSummary": run.upshot.criteria.map(criteria),
-                "review": run.upshot.review.map(review),
+                "state": run.status(), "waitingFor": run.waiting_for(), "acSummary": run.details.criteria.map(criteria),
+                "review": run.details.review.map(review),
             });
             ("run_finished", end)
         }

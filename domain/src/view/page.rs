@@ -46,8 +46,8 @@ impl RunPage {
         };
         for (is_own, event) in events {
             match event.kind {
-                EventKind::Filed { file, text: Some(text) } => drop(page.documents.insert(file, text)),
-                EventKind::Filed { file, text: None } => drop(page.documents.remove(&file)),
+                EventKind::FileChanged { file, text: Some(text) } => drop(page.documents.insert(file, text)),
+                EventKind::FileChanged { file, text: None } => drop(page.documents.remove(&file)),
                 EventKind::Examined(table) => page.evidence = Some(table),
                 _ if is_own => page.events.push(event),
                 _ => {}

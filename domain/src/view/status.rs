@@ -100,7 +100,7 @@ impl RunSummary {
                 Some("If no other run is under way, check that `caf up` or `caf worker` is running.")
             }
             _ if self.is_overtaken() => None,
-            _ => self.upshot.next_step.as_deref(),
+            _ => self.details.next_step.as_deref(),
         }
     }
 

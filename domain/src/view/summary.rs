@@ -37,7 +37,7 @@ pub struct RunSummary {
     /// The gate that stopped the last attempt.
     pub gate: Option<Gate>,
     /// Empty until the attempt ends.
-    pub upshot: RunDetails,
+    pub details: RunDetails,
     pub closed: Option<Closed>,
     /// Another of the ticket's rows has started since.
     pub superseded: bool,
@@ -159,7 +159,7 @@ impl RunSummary {
             pull_number: None,
             pull_url: None,
             gate: None,
-            upshot: RunDetails::default(),
+            details: RunDetails::default(),
             closed: None,
             superseded: false,
             scoped: false,
@@ -195,7 +195,7 @@ impl RunSummary {
         }
         self.title = crate::text::markdown::cut(title, 500).into();
         (self.updated_at, self.stage, self.state) = (at, None, RunState::Running { agent: None });
-        (self.gate, self.upshot) = (None, RunDetails::default());
+        (self.gate, self.details) = (None, RunDetails::default());
         (self.scoped, self.imported) = (origin.scoped, origin.imported.is_some());
         self.closed = self.closed.filter(|closed| *closed == Closed::PullMerged);
         self.ticket_url = origin.ticket_url.clone().or(self.ticket_url.take());
@@ -215,9 +215,9 @@ impl RunSummary {
                 RunState::Running { agent: None }
             }
             EventKind::Parked { reason, until, .. } => RunState::Parked { reason: reason.clone(), until: *until },
-            EventKind::RunEnded { result, reason, gate, pull_url, upshot } => {
-                self.link_pull(upshot.pull_number, pull_url.as_ref());
-                (self.took, self.gate, self.upshot) = (self.elapsed(event.at), *gate, upshot.clone());
+            EventKind::RunEnded { result, reason, gate, pull_url, details } => {
+                self.link_pull(details.pull_number, pull_url.as_ref());
+                (self.took, self.gate, self.details) = (self.elapsed(event.at), *gate, details.clone());
                 RunState::Ended { result: *result, reason: reason.clone() }
             }
             _ => return,

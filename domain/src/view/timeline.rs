@@ -74,16 +74,16 @@ impl Timeline {
                     notes: Vec::new(),
                 });
             }
-            EventKind::RunEnded { result, gate, upshot, .. } => {
+            EventKind::RunEnded { result, gate, details, .. } => {
                 self.close(event.at);
                 // Every stop goes through `Publish`, which is to blame only if it could not do its own job.
                 let stopped = matches!(result, RunResult::NeedsPerson | RunResult::Failed);
                 for visit in self.visits.iter_mut().rev().take_while(|visit| visit.attempt == attempt) {
                     if visit.stage != StageName::Publish {
-                        visit.failed |= gate.is_some() || (stopped && !upshot.unpublished);
+                        visit.failed |= gate.is_some() || (stopped && !details.unpublished);
                         break;
                     }
-                    visit.failed |= upshot.unpublished;
+                    visit.failed |= details.unpublished;
                 }
             }
             _ => self.visits.last_mut().filter(|visit| visit.ended_at.is_none()).map_or((), |visit| visit.apply(event)),

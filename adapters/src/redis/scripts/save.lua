@@ -21,10 +21,10 @@ if save.spent > 0 or save.refunded > 0 then
   call('HSET', named('spend'), save.day, math.max(math.min(before + save.spent, save.most_spend) - save.refunded, 0))
 end
 
-if save.hold ~= cjson.null then
+if save.pause ~= cjson.null then
   local held_until = call('HGET', named('hold'), 'until')
-  if not held_until or tonumber(held_until) <= save.hold[1] then
-    call('HSET', named('hold'), 'until', save.hold[1], 'json', save.hold[2])
+  if not held_until or tonumber(held_until) <= save.pause[1] then
+    call('HSET', named('hold'), 'until', save.pause[1], 'json', save.pause[2])
   end
 end
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
-use caf_adapters::sandbox::{Enforcer, Host, Sandbox, SandboxMode, SandboxSettings};
+use caf_adapters::sandbox::{Enforcer, HostEnv, Sandbox, SandboxMode, SandboxSettings};
 use caf_domain::{Agent, AgentCall, AgentEnd, Redactor, UniqueId, Usd, builtin};
 use caf_fixtures::model_api::{ModelApi, Reply, real_claude};
 use caf_ports::{AgentRunner, AgentStart, CancellationToken, Site};
@@ -37,7 +37,7 @@ fn runner(enforcer: Enforcer, api: &ModelApi, home: &TempDir) -> ClaudeRunner {
         read_paths: Vec::new(),
         write_paths: Vec::new(),
         private_paths: Vec::new(),
-        host: Host::from_env(variables),
+        host: HostEnv::from_env(variables),
         projects: BTreeMap::new(),
         redactor: Redactor::default(),
     };

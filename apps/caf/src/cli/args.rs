@@ -37,11 +37,11 @@ pub enum Command {
         #[arg(long)]
         serve: bool,
     },
-    /// Run one ticket on the git repository you stand in
+    /// Run one ticket on the current git repository
     Run(Run),
-    /// Write a config and .env for the git repository you stand in
+    /// Write a config and .env for the current git repository
     Init(Init),
-    /// Try all that a run needs, and list ready tickets that were never started
+    /// Check everything that a run needs, and list ready tickets that were never started
     #[command(
         after_help = "Runs each project's set-up and checks on its base branch, which can take minutes. Starts no agent, \
             costs nothing, and changes no repository or ticket. Exits 1 if something would stop a run."

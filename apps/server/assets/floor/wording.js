@@ -68,7 +68,7 @@ export function runLabel({ ticketId, ticketTitle, kind, status, state, waitingFo
 }
 
 /** @param {RunFinished} end */
-function upshot({ acSummary, review }) {
+function results({ acSummary, review }) {
   if (review?.type === "verdict") return `the verdict is “${review.verdict.replace("_", " ").toLowerCase()}”`;
   if (review?.type === "fix") return `${counted(review.fixed, "comment")} fixed`;
   return acSummary ? `${acSummary.pass} of ${acSummary.total} criteria passed` : "";
@@ -107,7 +107,7 @@ export function feedLine(event) {
     }
     case "run_finished": {
       const { words, tone } = endStatus(event);
-      return { text: [words, upshot(event)].filter(Boolean).join(": "), tone };
+      return { text: [words, results(event)].filter(Boolean).join(": "), tone };
     }
     default:
       return null;

@@ -153,7 +153,7 @@ async fn a_runs_page_has_its_stages_and_the_files_as_they_then_stood() {
     let mut story = story(3, 60);
     story.plan().begin(StageName::Implement, Agent::Backend).finish(Agent::Backend, AgentEnd::TimedOut);
     story.implement(false).send_back(Gate::Validate).implement(false).end(RunResult::NeedsPerson, Some(Gate::Validate));
-    story.emit(EventKind::Filed { file: Artifact::Tasks, text: None });
+    story.emit(EventKind::FileChanged { file: Artifact::Tasks, text: None });
     site.save(story.start(Job::Review).file(Artifact::ReviewNotes, "Verdict: *DEFER*")).await;
 
     let page = site.json("/api/pipelines/run?id=acme/shop:SHOP-3").await;
@@ -171,10 +171,10 @@ async fn a_runs_page_has_its_stages_and_the_files_as_they_then_stood() {
 async fn a_refused_push_is_blamed_on_publishing_and_a_refused_retry_is_shown() {
     let (site, mut story) = (Site::new().await, story(3, 60));
     story.plan().implement(false).send_back(Gate::Validate).implement(true).judge().end(RunResult::Failed, None);
-    let Some(EventKind::RunEnded { upshot, .. }) = story.events.last_mut().map(|event| &mut event.kind) else {
+    let Some(EventKind::RunEnded { details, .. }) = story.events.last_mut().map(|event| &mut event.kind) else {
         unreachable!()
     };
-    upshot.unpublished = true;
+    details.unpublished = true;
     site.save(story.review().emit(EventKind::TurnedAway { reason: "No resume is left.".into() })).await;
 
     let page = site.monitor.page(&story.id()).await.unwrap().unwrap();

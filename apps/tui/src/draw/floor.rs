@@ -58,7 +58,7 @@ fn facts(run: &RunSummary, now: Timestamp) -> Line<'static> {
 fn advice(run: &RunSummary, width: usize) -> Vec<Line<'static>> {
     let (.., style) = theme::status(run.status());
     let reason = run.reason().filter(|reason| !reason.is_empty()).map(|reason| wrapped("", reason, style, width));
-    let questions = run.upshot.questions.iter().map(|question| wrapped(styled("? ", WAITING), question, PLAIN, width));
+    let questions = run.details.questions.iter().map(|question| wrapped(styled("? ", WAITING), question, PLAIN, width));
     let next = run.next_step().map(|step| wrapped(styled("→ ", ACCENT), step, PLAIN, width));
     reason.into_iter().chain(questions).chain(next).flatten().collect()
 }

@@ -1,6 +1,6 @@
 //! The runs, under their groups' headings.
 
-use caf_domain::view::{Group, RunKind};
+use caf_domain::view::{Group, RunCategory};
 use caf_domain::{Job, RunSummary};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -92,7 +92,7 @@ fn filters(panel: &Panel, width: usize) -> Option<Button> {
     let filter = &panel.browser.filter;
     let parts = [
         Some(format!("/{}", filter.search)).filter(|_| !filter.search.is_empty()),
-        filter.kind.map(|kind| if kind == RunKind::Pipeline { "pipelines" } else { "reviews" }.into()),
+        filter.kind.map(|kind| if kind == RunCategory::Pipeline { "pipelines" } else { "reviews" }.into()),
         filter.status.map(|status| theme::status(status).1.into()),
         filter.repo.clone(),
     ];

@@ -140,12 +140,8 @@ fn problems(panel: &Panel, width: usize) -> Vec<Button> {
     let problem = |(fault, cure): &(String, String)| {
         [wrapped(styled("✗ ", BAD), fault, BOLD, width), wrapped("  ", &format!("{cure}\n"), PLAIN, width)].concat()
     };
-    let note = wrapped(
-        "",
-        "No process is started until these are mended. The files are read again as you save.",
-        FAINT,
-        width,
-    );
+    let note =
+        wrapped("", "No process is started until these are fixed. The files are read again as you save.", FAINT, width);
     panel.setup.problems.iter().flat_map(problem).chain(note).map(inert).collect()
 }
 

@@ -1,7 +1,7 @@
 //! What each command does.
 
 use caf_domain::text::markdown::plain;
-use caf_domain::view::{Action, Count, RunFilter, RunKind, Status};
+use caf_domain::view::{Action, Count, RunCategory, RunFilter, Status};
 use caf_domain::{Failure, RunSummary};
 
 use super::{Overlay, Panel, Question, Request, Tab};
@@ -62,7 +62,7 @@ impl Panel {
                 self.open_overlay(Overlay::Search);
             }
             Command::NextKind => {
-                browser.refilter(|it| it.kind = next_choice([RunKind::Pipeline, RunKind::PrReview], &it.kind));
+                browser.refilter(|it| it.kind = next_choice([RunCategory::Pipeline, RunCategory::PrReview], &it.kind));
             }
             Command::NextStatus => browser.refilter(|it| it.status = next_choice(Status::ALL, &it.status)),
             Command::NextRepo => {

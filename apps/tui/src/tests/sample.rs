@@ -51,9 +51,9 @@ impl Story {
         self.worked(StageName::Plan, Agent::Planner, 0.42)
     }
 
-    pub fn ends(self, result: RunResult, reason: &str, upshot: RunDetails) -> Self {
-        let pull_url = upshot.pull_number.map(|number| format!("https://git.example.com/pull/{number}"));
-        self.then(EventKind::RunEnded { result, reason: reason.into(), gate: None, pull_url, upshot })
+    pub fn ends(self, result: RunResult, reason: &str, details: RunDetails) -> Self {
+        let pull_url = details.pull_number.map(|number| format!("https://git.example.com/pull/{number}"));
+        self.then(EventKind::RunEnded { result, reason: reason.into(), gate: None, pull_url, details })
     }
 }
 
@@ -68,7 +68,7 @@ pub fn stories() -> Vec<Story> {
     vec![
         Story::new("SHOP-7", "Export orders as CSV", 5)
             .planned()
-            .then(EventKind::Filed { file: Artifact::Requirements, text: Some(spec.into()) })
+            .then(EventKind::FileChanged { file: Artifact::Requirements, text: Some(spec.into()) })
             .worked(StageName::Implement, Agent::Backend, 1.3)
             .then(EventKind::StageEntered { stage: StageName::Check })
             .then(EventKind::Examined(evidence()))

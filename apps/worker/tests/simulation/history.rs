@@ -24,7 +24,7 @@ async fn a_file_is_told_bounded_and_only_when_it_changes() {
 
     let told = |wanted| -> Vec<_> {
         let texts = story.events().into_iter().filter_map(|event| match event {
-            EventKind::Filed { file, text } if file == wanted => text,
+            EventKind::FileChanged { file, text } if file == wanted => text,
             _ => None,
         });
         texts.collect()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use caf_adapters::launcher::locate;
-use caf_adapters::sandbox::{Enforcer, Host, SandboxError};
+use caf_adapters::sandbox::{Enforcer, HostEnv, SandboxError};
 use caf_orchestrator::config::{ClaudeConfig, ModelCredential, SandboxConfig, Variables};
 use caf_ports::CancellationToken;
 
@@ -61,7 +61,7 @@ pub fn open_paths(openings: &Openings, sandbox: &mut SandboxConfig) -> Result<()
 /// Where there is no sandbox, the person may do without.
 pub async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
     let Err(SandboxError::NoEnforcer { bubblewrap, landlock }) =
-        Enforcer::detect(&Host::from_env(std::env::vars_os())).await
+        Enforcer::detect(&HostEnv::from_env(std::env::vars_os())).await
     else {
         return Ok(true);
     };

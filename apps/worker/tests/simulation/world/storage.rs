@@ -18,7 +18,7 @@ pub struct Storage {
     /// Each ticket with a due time or a lease, by when it may next be taken.
     agenda: BTreeSet<(Timestamp, TicketKey)>,
     pub spend: BTreeMap<i64, Usd>,
-    hold: Option<AgentPause>,
+    pause: Option<AgentPause>,
     notes: HashMap<String, String>,
     /// Unfinished, each with the time from which it may be taken.
     pub deliveries: Vec<(Delivery, Timestamp)>,
@@ -107,7 +107,7 @@ impl Storage {
         if is_new {
             let spent = self.spend.entry(save.at.day()).or_default();
             *spent = (*spent + save.spent).saturating_sub(save.refunded);
-            self.hold = self.hold.into_iter().chain(save.hold).max_by_key(|hold| hold.until);
+            self.pause = self.pause.into_iter().chain(save.pause).max_by_key(|pause| pause.until);
         }
         Ok(is_new)
     }
@@ -173,7 +173,7 @@ impl Store for Process {
 
     async fn shared(&self, now: Timestamp) -> Result<Shared> {
         let spent = |storage: &Storage| storage.spend.get(&now.day()).copied().unwrap_or_default();
-        self.read("shared", |state| Shared { hold: state.storage.hold, spent_today: spent(&state.storage) }).await
+        self.read("shared", |state| Shared { pause: state.storage.pause, spent_today: spent(&state.storage) }).await
     }
 
     async fn note(&self, name: &str) -> Result<Option<String>> {
