@@ -2,13 +2,14 @@
 
 use crate::{Agent, Failure};
 
-/// The definition that an agent runs under, given the base branch's `own`.
+/// The agent's definition: the base branch's `own` if it has one, or else the built-in one.
 pub fn own_or_built_in(agent: Agent, own: Option<&str>) -> Result<&str, Failure> {
     let missing = || Failure::refused(format!("The base branch has no plain file {}.", agent.definition_path()));
     own.or(definition(agent)).ok_or_else(missing)
 }
 
-/// The text of the agent's `.claude/agents/` file. There is no built-in QA agent: the validator holds that gate.
+/// The built-in text of the agent's `.claude/agents/` file. There is no built-in QA agent, since the validator covers
+/// that gate.
 pub fn definition(agent: Agent) -> Option<&'static str> {
     match agent {
         Agent::Planner => Some(include_str!("../agents/caf-planner.md")),

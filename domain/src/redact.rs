@@ -10,19 +10,19 @@ use serde_json::Value;
 
 use crate::{SecretStrength, Timestamp};
 
-/// A shorter value is no credential, and hiding it would mangle ordinary text.
+/// Shorter values are not treated as credentials, since redacting them would mangle ordinary text.
 pub(crate) const SHORTEST: usize = 8;
 const MASK: &str = "[redacted]";
 
-/// An expired token is harmless. It is hidden a while longer, in case clocks differ.
+/// How long an expired token is still redacted, to allow for clock skew.
 const KEPT_AFTER_EXPIRY: Duration = Duration::from_hours(1);
 
-/// The one place that knows credentials by value: it hides them in text, and finds them in outgoing work.
+/// The one list of credentials' values. It masks them in text, and detects them in outgoing work.
 ///
-/// What one clone learns, all know.
+/// Clones share the list.
 #[derive(Clone, Default)]
 pub struct Redactor {
-    /// Longest first, so that one which holds another is hidden whole.
+    /// Longest first, so that a credential which contains another is masked whole.
     known: Arc<RwLock<Vec<Known>>>,
 }
 
@@ -33,24 +33,24 @@ struct Known {
 }
 
 impl Redactor {
-    /// Give each credential in every form in which it travels, such as git's Base64 header.
+    /// Pass each credential in every encoding in which it is sent, such as git's Base64 header.
     pub fn new(credentials: impl IntoIterator<Item = String>) -> Self {
         let redactor = Self::default();
         redactor.learn(credentials);
         redactor
     }
 
-    /// Knows these credentials too, for good.
+    /// Adds credentials that never expire.
     pub fn learn(&self, credentials: impl IntoIterator<Item = String>) {
         self.add(credentials, |_| SecretStrength::Unique, Timestamp(i64::MAX), Timestamp(i64::MIN));
     }
 
-    /// Knows these passwords, which people chose, as far as their [`SecretStrength`] allows.
+    /// Adds passwords that people chose. Each is protected as far as its [`SecretStrength`] allows.
     pub fn learn_chosen(&self, passwords: impl IntoIterator<Item = String>) {
         self.add(passwords, SecretStrength::of, Timestamp(i64::MAX), Timestamp(i64::MIN));
     }
 
-    /// Knows these until after they expire, and forgets those that have, so that renewals do not pile up.
+    /// Adds credentials that expire, and drops those that have expired, so that renewed tokens do not pile up.
     pub fn learn_expiring(&self, credentials: impl IntoIterator<Item = String>, expires: Timestamp, now: Timestamp) {
         self.add(credentials, |_| SecretStrength::Unique, expires.max(now) + KEPT_AFTER_EXPIRY, now);
     }
@@ -89,7 +89,7 @@ impl Redactor {
         self.known().iter().fold(text.into(), hide)
     }
 
-    /// Hides credentials in every string of `data`. `None` if that spoils one of its ids.
+    /// Masks credentials in every string of `data`. `None` if that makes one of its ids invalid.
     pub fn data<T: Serialize + DeserializeOwned>(&self, data: T) -> Option<T> {
         let mut tree = serde_json::to_value(&data).ok()?;
         if self.hide_in(&mut tree) { serde_json::from_value(tree).ok() } else { Some(data) }
@@ -100,7 +100,7 @@ impl Redactor {
         self.known().iter().any(|known| known.strength == SecretStrength::Unique && text.contains(&known.value))
     }
 
-    /// Whoever reads a stream in pieces lets them overlap by this many bytes.
+    /// The length of the longest credential. When scanning a stream in chunks, overlap them by this many bytes.
     pub fn longest(&self) -> usize {
         self.known().first().map_or(0, |known| known.value.len())
     }

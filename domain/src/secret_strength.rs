@@ -2,17 +2,17 @@
 
 use crate::redact::SHORTEST;
 
-/// Nothing this long turns up by chance.
+/// A value this long does not occur in text by chance.
 const UNMISTAKABLE: usize = 16;
 
 /// How likely a value is to turn up in a ticket or a repository by chance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SecretStrength {
-    /// Short, or one word, such as `postgres`. Hiding it would mangle text, and so give it away.
+    /// Short, or one word, such as `postgres`. Not redacted: that would mangle ordinary text, and so reveal it.
     Ordinary,
-    /// Words and a number, such as `admin123`. It is hidden, but any test could hold it, so it stops no push.
+    /// Words and a number, such as `admin123`. Redacted, but it blocks no push, since any test could contain it.
     Familiar,
-    /// It is hidden, and work that holds it is not pushed.
+    /// Redacted, and work that contains it is not pushed.
     Unique,
 }
 
@@ -29,7 +29,7 @@ impl SecretStrength {
     }
 }
 
-/// As `word`, `Word` or `WORD`.
+/// Whether `text` is one word, written as `word`, `Word` or `WORD`.
 fn is_word(text: &str) -> bool {
     let has_one_case = text.chars().skip(1).all(char::is_lowercase) || text.chars().all(char::is_uppercase);
     has_one_case && text.chars().all(char::is_alphabetic)

@@ -18,19 +18,19 @@ impl Word {
     }
 }
 
-/// One shell word that stands for exactly `text`.
+/// Quotes `text` as one shell word.
 pub(crate) fn quote(text: &str) -> String {
     let is_plain =
         !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./:".contains(&byte));
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
-/// Whether a command has a place for a test's file or name.
+/// Whether a command has a placeholder for a test's file or name.
 pub fn is_template(command: &str) -> bool {
     command.contains("{file}") || command.contains("{name}")
 }
 
-/// Fills `{file}` and `{name}` in, as text, whether or not the template put quotes around them.
+/// Substitutes `{file}` and `{name}`, safely quoted, whether or not the template put quotes around them.
 pub(crate) fn fill(template: &str, test: &NamedTest) -> String {
     let values = [("{file}", test.file.as_str()), ("{name}", test.name.as_deref().unwrap_or_default())];
     let (mut script, mut rest, mut open_quote, mut escaped) = (String::new(), template, "", false);
@@ -56,7 +56,7 @@ pub(crate) fn fill(template: &str, test: &NamedTest) -> String {
     script
 }
 
-/// Whether one of the validator's patterns admits `command`. A `*` never stands for a second command or a redirection.
+/// Whether one of the validator's patterns allows `command`. A `*` never matches a second command or a redirection.
 pub(crate) fn is_admitted(command: &str, patterns: &[String]) -> bool {
     let is_simple = !command.contains([';', '&', '|', '<', '>', '$', '`', '(', '\n', '\r']);
     patterns.iter().any(|pattern| pattern == command || (is_simple && matches(pattern, command)))

@@ -1,7 +1,7 @@
-//! Works out from a project's files how it is set up and checked.
+//! Detects from a project's files how it is set up and checked.
 //!
-//! Each language finds its projects and names their commands as people would type them. `flatten` then turns every
-//! check, worked out or configured, into steps that can be judged apart.
+//! Each language finds its projects and gives their commands as people would type them. `flatten` then splits every
+//! check, detected or configured, into steps that can be judged separately.
 
 mod flatten;
 mod formatters;
@@ -36,7 +36,7 @@ pub struct Toolchain {
     /// One `sh` script, run from the root.
     pub setup: Option<String>,
     pub checks: Vec<Check>,
-    /// For named tests that no check runs. Each has [`StepKind::Tests`].
+    /// Runners for named tests that no check runs. Each has [`StepKind::Tests`].
     pub runners: Vec<CheckStep>,
     /// Globs of the JUnit XML files that checks write.
     pub reports: Vec<String>,
@@ -44,13 +44,13 @@ pub struct Toolchain {
     pub allowed_commands: Vec<String>,
     /// The folders of the programs that the set-up installs.
     program_dirs: Vec<String>,
-    /// What a configured command starts in.
+    /// The environment that configured commands run in.
     environment: Environment,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Check {
-    /// As people know it. It can be run as it is, from the root.
+    /// The command as people would type it at the root.
     pub command: String,
     pub is_configured: bool,
     /// To be run in order, in one tree.
@@ -58,10 +58,10 @@ pub struct Check {
 }
 
 impl Toolchain {
-    /// What `project` configures wins, and the rest is worked out from `files`.
+    /// Uses what `project` configures, and detects the rest from `files`.
     pub fn of(project: &Project, files: &Files, tools: &Tools) -> Self {
         let stacks = stack::find(files, tools, project.setup.is_some());
-        // `npm run` finds a project's programs by itself. A plain `pytest` has nothing that would.
+        // Put Python's venvs on `PATH`. Node needs no such help, since `npm run` finds a project's programs itself.
         let venvs = stacks.iter().filter(|stack| stack.language == Language::Python).filter_map(Stack::program_dir);
         let environment = Environment::default().with_path(&venvs.collect::<Vec<_>>());
 
@@ -107,7 +107,7 @@ impl Toolchain {
     }
 }
 
-/// Whether `entry` may stand in `verify.testRunners`.
+/// Whether `entry` is valid in `verify.testRunners`.
 pub fn is_runner(entry: &str) -> bool {
     !configured_runners(entry, &[], &Files::default()).is_empty()
 }
@@ -137,7 +137,8 @@ fn configured_runners(entry: &str, stacks: &[Stack], files: &Files) -> Vec<Check
     if dirs.is_empty() { &[""][..] } else { &dirs }.iter().flat_map(steps).filter(CheckStep::is_tests).collect()
 }
 
-/// With those of the worked-out checks, since these may be replaced by configured ones, or left out as too slow.
+/// The detected runners, including those of the detected checks, since those checks may be replaced by configured ones
+/// or skipped as too slow.
 fn found_runners(checks: &[Check], stacks: &[Stack]) -> Vec<CheckStep> {
     let steps = checks.iter().flat_map(|check| &check.steps).chain(stacks.iter().flat_map(|stack| &stack.runners));
     let mut seen = BTreeSet::new();
@@ -155,12 +156,12 @@ fn usual_reports(checks: &[Check], project: &Project) -> Vec<String> {
     unique(globs.map(ToString::to_string))
 }
 
-/// Long lists of names are written as one string, with spaces between them.
+/// Whether `name` is in the space-separated `list`.
 fn is_listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|entry| entry == name)
 }
 
-/// Keeps the first of each, in order.
+/// Removes duplicates, keeping the order.
 fn unique<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = BTreeSet::new();
     items.into_iter().filter(|item| seen.insert(item.clone())).collect()

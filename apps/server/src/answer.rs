@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-/// What became of a genuine delivery.
+/// The response to a webhook delivery whose signature was valid.
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub(crate) enum Answer<'a> {

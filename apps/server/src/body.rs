@@ -1,4 +1,4 @@
-//! A body must be read before its signature can be checked, so strangers decide its size and pace. Both are bounded.
+//! Reads request bodies with size and time limits, since a body must be read before its signature can be checked.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::answer::Refusal;
 const LARGEST: usize = 5 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 
-/// Bodies past this size take turns, so that many at once cannot fill the memory, nor hold up the usual small ones.
+/// Bodies above this size need a permit, so that many at once can neither exhaust memory nor delay small ones.
 const SMALL: usize = 128 << 10;
 const LARGE_AT_ONCE: usize = 8;
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::Intake;
 
-/// A service that takes longer to answer is down.
+/// A service that takes longer to answer is reported as down.
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 
 pub(crate) async fn name() -> Json<Value> {

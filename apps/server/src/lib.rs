@@ -32,7 +32,7 @@ pub struct Intake {
     /// The services that `/health` lists.
     pub health: Vec<Arc<dyn HealthCheck>>,
     pub clock: Arc<dyn Clock>,
-    /// `ENABLE_PIPELINE_TRIGGER`: without it, all triggers but cancels and closings are answered and dropped.
+    /// `ENABLE_PIPELINE_TRIGGER`. If false, triggers are acknowledged and dropped, except for cancels and closings.
     pub triggers_enabled: bool,
 }
 
@@ -44,7 +44,7 @@ pub fn router(intake: Intake) -> Router {
         .route("/health", get(health::report).with_state(intake.clone()))
         .route("/webhooks/{name}", post(webhook::receive).with_state(Arc::new(webhook::Receiver::new(intake))))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "No such route"));
-    // The layer slows each delivery even when it logs nothing.
+    // Add the layer only when needed: it slows each request even when it logs nothing.
     if tracing::enabled!(target: "tower_http", tracing::Level::DEBUG) {
         router.layer(TraceLayer::new_for_http().on_failure(()))
     } else {

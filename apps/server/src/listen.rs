@@ -1,4 +1,4 @@
-//! The accept loop. `axum::serve` bounds neither a connection's silence, nor their number, nor the wait at shutdown.
+//! The accept loop. Unlike `axum::serve`, it limits idle time, the number of connections and the wait at shutdown.
 
 use std::collections::VecDeque;
 use std::io;
@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 /// Half of the usual limit on a process's open files.
 const MOST_CONNECTIONS: usize = 512;
 
-/// For a request's head, counted from the end of the request before it.
+/// The time allowed for a request's headers, counted from the end of the previous request.
 const HEAD_TIME_LIMIT: Duration = Duration::from_secs(30);
 const LARGEST_HEAD: usize = 64 << 10;
 
@@ -33,7 +33,7 @@ const LINGER: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub(crate) struct Connection {
     pub peer: IpAddr,
-    /// A response that never ends by itself must end at this.
+    /// Streaming responses must end when this is cancelled.
     pub shutdown: CancellationToken,
 }
 
@@ -42,11 +42,11 @@ pub(crate) struct Connection {
 /// A connection that stays silent for 30 seconds is closed. Past 512 connections, each new one ends the oldest.
 pub async fn serve(mut listener: TcpListener, router: Router, shutdown: CancellationToken) -> io::Result<()> {
     tracing::info!(address = %listener.local_addr()?, "listening");
-    // Turns the handlers into services now, and not for each request.
+    // Converts the handlers to services once, instead of on each request.
     let router: Router = router.with_state(());
     let mut connections = JoinSet::new();
     let mut oldest_first = VecDeque::new();
-    // axum's `accept` outlasts errors, such as a lack of file descriptors.
+    // axum's `accept` retries after errors, such as running out of file descriptors.
     while let Some((stream, _)) = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await {
         while connections.try_join_next().is_some() {}
         make_room(&mut oldest_first);
@@ -72,7 +72,8 @@ async fn converse(mut stream: TcpStream, router: Router, shutdown: CancellationT
     if let Err(error) = answer_requests(&mut stream, router, &shutdown).await {
         return tracing::debug!(%error, "connection ended");
     }
-    // Closing with unread input resets the connection, and a client that is still sending would never see its 413.
+    // Drain the input first. Closing with unread input resets the connection, so a client that is still sending would
+    // never see its 413.
     let mut nowhere = tokio::io::sink();
     shutdown.run_until_cancelled(timeout(LINGER, tokio::io::copy(&mut stream, &mut nowhere))).await;
 }

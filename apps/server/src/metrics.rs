@@ -100,7 +100,7 @@ fn family(name: &str, help: &str, samples: Vec<Sample>) -> String {
     format!("# HELP {name} {help}\n# TYPE {name} {kind}\n") + &lines.collect::<String>()
 }
 
-/// Each value is a plain word or a repository's name, whose JSON is also its quoted label.
+/// Formats a label. JSON quoting is enough, since each value is a plain word or a repository's name.
 fn label(name: &str, value: impl Serialize) -> String {
     format!(",{name}={}", serde_json::json!(value))
 }

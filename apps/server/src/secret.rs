@@ -1,7 +1,7 @@
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-/// A digest of what a caller must know. Comparing with it takes the same time however close the guess is.
+/// The hash of a secret, compared in constant time.
 pub(crate) struct Secret([u8; 32]);
 
 impl Secret {

@@ -1,4 +1,5 @@
-//! Verify, store, answer. Nothing outside is called: whether the sender may ask is decided later, by a worker.
+//! Verifies a webhook, queues it and responds. No outside service is called: a worker checks the sender's permission
+//! later.
 
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use crate::Intake;
 use crate::answer::{Answer, Refusal};
 use crate::body::BodyReader;
 
-/// No signature covers a delivery's id, and the queue keeps it for a long time.
+/// Caps a delivery's id, which is not signed and which the queue keeps for a long time.
 const LONGEST_ID: usize = 128;
 
 pub(crate) struct Receiver {

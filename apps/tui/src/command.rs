@@ -1,4 +1,4 @@
-//! All that a person can ask for. One table gives the keys, the help and the palette.
+//! The panel's commands. One table defines the key bindings, the help and the palette.
 
 use std::fmt;
 
@@ -39,9 +39,9 @@ pub enum Command {
     Kill,
     NextTarget,
     SetTarget(Target),
-    /// In the list or, while a run is inspected, in its pane.
+    /// Moves in the list or, while a run is inspected, in its pane.
     Move(isize),
-    /// In the log or, while a run is inspected, in its pane.
+    /// Pages through the log or, while a run is inspected, its pane.
     Page(isize),
     Select(usize),
     Inspect,
@@ -65,7 +65,7 @@ pub enum Command {
     ShowLog(Option<Service>),
     NextLevel,
     PauseLog,
-    /// At the tunnel's public address.
+    /// Copies the endpoint's URL at the tunnel's public address.
     CopyUrl(Endpoint),
     Problems,
     Palette,
@@ -181,13 +181,14 @@ impl Command {
         bindings().find(|binding| binding.keys.contains(&name)).map(|binding| binding.command)
     }
 
-    /// Its first key, or nothing.
+    /// The first key bound to the command, or an empty string.
     pub fn key(self) -> &'static str {
         bindings().find(|binding| binding.command == self).and_then(|binding| binding.keys.first()).unwrap_or(&"")
     }
 }
 
-/// The palette's entries in which each typed word starts a word. Those that start with the first word come first.
+/// The palette's entries in which each typed word is a prefix of some word. Entries that start with the first typed
+/// word come first.
 pub fn matching(typed: &str, target: Target) -> Vec<&'static Binding> {
     let typed = typed.to_lowercase();
     let label = |binding: &Binding| binding.label(target).to_lowercase();
@@ -216,7 +217,7 @@ pub fn key_name(key: KeyEvent) -> String {
     held.into_iter().filter(|(it, _)| key.modifiers.contains(*it)).map(|(_, prefix)| prefix).chain([name]).collect()
 }
 
-/// The one after `now`, round and round.
+/// The item after `now`, wrapping around.
 pub fn next_of<T: PartialEq + Clone>(all: &[T], now: &T) -> T {
     all.iter().skip_while(|it| *it != now).nth(1).or(all.first()).unwrap_or(now).clone()
 }

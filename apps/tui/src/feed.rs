@@ -1,4 +1,4 @@
-//! Reads storage and probes services in the background, so that no key ever waits for them.
+//! Reads storage and probes services in the background, so that input never blocks on them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,7 @@ const TUNNEL_PROBE: Duration = Duration::from_secs(10);
 const TRANSCRIPT_REFRESH: Duration = Duration::from_millis(500);
 /// The days that the sparkline covers.
 pub const SPEND_DAYS: u16 = 14;
-/// One for each digit's key.
+/// One for each of the keys 1 to 9.
 const FAILED_SHOWN: usize = 9;
 
 /// What the panel is looking at.
@@ -29,7 +29,7 @@ pub struct Query {
     pub conversation: Option<UniqueId>,
 }
 
-/// A reading, which may be the same as the last of its kind.
+/// An update for the panel, which may repeat the previous one of its kind.
 pub enum News {
     Setup(Setup),
     Opened(Monitor),
@@ -47,7 +47,7 @@ pub enum News {
     TunnelIsUp(Option<bool>),
     /// The outcome of something that the person asked for.
     Outcome(Result<String, String>),
-    /// No desktop took it, so it is for the terminal's clipboard.
+    /// No desktop clipboard accepted the text, so send it to the terminal's.
     ToCopy {
         text: String,
         because: &'static str,
@@ -71,7 +71,7 @@ impl Feed {
     }
 
     fn tell(&self, news: News) {
-        // The panel ends this task when it closes.
+        // Sending fails only if the panel has closed, which also ends this task.
         let _ = self.news.send(news);
     }
 
@@ -132,7 +132,7 @@ impl Feed {
             last.take_if(|last| Some(last.conversation) != wanted);
             if let Some(conversation) = wanted {
                 let transcript = last.get_or_insert_with(|| Transcript::unread(conversation));
-                // The reader of the runs reports an outage.
+                // Ignore errors, since the task that reads the runs reports outages.
                 if transcript.catch_up(&*monitor.transcripts).await.is_ok() {
                     self.tell(News::Transcript(transcript.clone()));
                 }

@@ -12,20 +12,20 @@ pub trait Host: Clock + 'static {
     /// Reads the config as it now stands.
     fn setup(&self) -> Setup;
 
-    /// Is asked again until it succeeds.
+    /// Opens the storage. The panel retries this until it succeeds.
     async fn open_storage(&self) -> Result<Storage, Outage>;
 
-    /// Runs the service to its end, hands `log` each line that it prints, and gives its exit code. `stop` asks it to
-    /// end, and forces it in time. Dropping the future kills it and all that it started.
+    /// Runs the service until it exits, passes each line of its output to `log`, and returns its exit code. `stop` asks
+    /// it to exit, and kills it after a grace period. Dropping the future kills it and its children.
     async fn run(&self, service: Service, stop: CancellationToken, log: LineSink<'_>) -> Result<i32>;
 
     /// Whether a GET is answered with success.
     async fn answers(&self, url: &str) -> bool;
 
-    /// Whether there is a desktop clipboard, and it took the text.
+    /// Copies `text` to the desktop clipboard. Returns whether that worked.
     async fn copy(&self, text: &str) -> bool;
 
-    /// Whether there is a browser, and it was given the address.
+    /// Opens `url` in a browser. Returns whether that worked.
     async fn browse(&self, url: &str) -> bool;
 }
 
@@ -57,7 +57,7 @@ impl fmt::Display for Service {
 /// What the config says. Whatever cannot be read from it is left empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Setup {
-    /// Each fault, and its cure. While there is one, nothing is started.
+    /// Each config problem, with a hint. No service is started while there are any.
     pub problems: Vec<(String, String)>,
     /// Where this machine reaches the server.
     pub server_url: Option<String>,

@@ -52,7 +52,7 @@ pub async fn run(host: Arc<dyn Host>, mut signals: Receiver<()>) -> io::Result<(
     }
     .await;
     drop(screen);
-    // A worker is let hand its runs back, though nobody is left to watch.
+    // Let a worker release its runs before we exit, even though the screen is gone.
     panel.quit(false);
     while !panel.is_done() {
         tokio::select! {

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use crate::Service;
 
-/// Of each service, so that one which floods pushes out no other's lines.
+/// The limit is per service, so that a noisy one cannot evict another's lines.
 const MOST_LINES: usize = 2000;
 const LONGEST_LINE: usize = 2000;
 
@@ -74,7 +74,7 @@ impl Log {
         self.push(service, None, text.into(), at);
     }
 
-    /// Waits until there is a line that there was not when this last returned.
+    /// Waits until a line has been added since this last returned.
     pub async fn grown(&self) {
         self.growth.notified().await;
     }
@@ -101,7 +101,7 @@ impl Log {
     }
 }
 
-/// The level, and the text without its time and level. What has no level is most often a program's last words.
+/// The level, and the text without its time and level. A line with no level is usually a crash message.
 fn parse(line: &str) -> (Level, String) {
     let as_text = || {
         let (level, text) = line.split_once(' ')?.1.trim_start().split_once(' ')?;
@@ -117,15 +117,15 @@ fn parse(line: &str) -> (Level, String) {
     as_json().or_else(as_text).unwrap_or_else(|| (Level::Error, cut(line, LONGEST_LINE).to_owned()))
 }
 
-/// How the log is looked at.
+/// The log drawer's view state.
 #[derive(Default)]
 pub struct Drawer {
     pub log: Arc<Log>,
-    /// `None` is the tab of all.
+    /// The service whose lines are shown. `None` shows all.
     pub tab: Option<Service>,
     pub least: Level,
     pub is_expanded: bool,
-    /// How many rows the view is from the end. Drawing keeps it within the log.
+    /// How many rows the view is scrolled back from the end. Drawing clamps it.
     pub back: Cell<usize>,
     /// The lines as they were at the pause.
     paused: Option<Vec<Arc<LogLine>>>,
@@ -152,7 +152,7 @@ impl Drawer {
         self.back.set(0);
     }
 
-    /// Looking back pauses the log, and coming back to its end resumes it.
+    /// Scrolling back pauses the log, and returning to the end resumes it.
     pub fn scroll(&mut self, rows: isize) {
         let back = self.back.get().saturating_add_signed(-rows);
         if back == 0 || !self.is_paused() {

@@ -20,7 +20,7 @@ pub enum State {
     },
     Stopping,
     Restarting,
-    /// With no code, it could not be started.
+    /// Holds the exit code, or `None` if the service could not be started.
     Crashed(Option<i32>),
 }
 
@@ -37,12 +37,12 @@ struct Slot {
     kill: CancellationToken,
 }
 
-/// Dropping it kills what runs.
+/// Runs the services. Dropping it kills them.
 pub struct Supervisor {
     host: Arc<dyn Host>,
     log: Arc<Log>,
     slots: [Slot; Service::ALL.len()],
-    /// Each gives how its service ended, unless that was killed.
+    /// Each task returns its service's result, or `None` if the service was killed.
     tasks: JoinSet<(Service, Option<Result<i32>>)>,
 }
 
@@ -59,7 +59,7 @@ impl Supervisor {
         Service::ALL.into_iter().filter(|service| self.state(*service).is_alive()).collect()
     }
 
-    /// One that is alive is stopped first.
+    /// Starts the service, or restarts it if it is running.
     pub fn start(&mut self, service: Service) {
         if self.state(service).is_alive() {
             return self.ask_to_end(service, State::Restarting, |slot| &slot.stop);
@@ -82,7 +82,7 @@ impl Supervisor {
         self.ask_to_end(service, State::Stopping, |slot| &slot.kill);
     }
 
-    /// Waits until a service ends, and says what went wrong if nobody asked it to. Dropping the future loses nothing.
+    /// Waits until a service ends, and returns an error message if it failed unexpectedly. Cancel safe.
     pub async fn next_end(&mut self) -> Option<String> {
         let Some(ended) = self.tasks.join_next().await else { return pending().await };
         let (service, end) = ended.unwrap_or_else(|panic| resume_unwind(panic.into_panic()));

@@ -1,4 +1,4 @@
-//! The real terminal: taking it, reading it, and giving it back.
+//! The real terminal: entering raw mode, reading input, and restoring it.
 
 use std::io::{self, BufWriter, Stdout, stdout};
 use std::mem::ManuallyDrop;
@@ -27,9 +27,9 @@ const FRAME_BYTES: usize = 128 * 1024;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
-/// Dropping it gives the terminal back.
+/// The terminal in raw mode. Dropping it restores the terminal.
 pub struct Screen {
-    /// Its own drop panics once the terminal has hung up.
+    /// Never dropped, because `Terminal`'s drop panics after a hangup.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     events: UnboundedReceiver<io::Result<Event>>,
 }
@@ -66,7 +66,7 @@ impl Screen {
         self.terminal.draw(|frame| panel.targets = draw::screen(panel, frame)).map(drop)
     }
 
-    /// All input that has arrived, so that a held key costs one frame and not one for each repeat.
+    /// All pending input, so that a held key causes one redraw rather than one for each repeat.
     pub async fn events(&mut self) -> io::Result<Vec<Event>> {
         let mut events = Vec::new();
         self.events.recv_many(&mut events, 1024).await;
@@ -80,7 +80,7 @@ impl Drop for Screen {
     }
 }
 
-/// A failure means that there is no terminal left to restore.
+/// Restores the terminal. Errors are ignored, since they mean that the terminal is gone.
 fn give_back() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         let _ = execute!(stdout(), Print(MOUSE_OFF), DisableBracketedPaste, ResetColor, LeaveAlternateScreen, Show);

@@ -1,4 +1,4 @@
-//! The end of what an agent said, in bounded memory however much that was.
+//! The tail of an agent's transcript, kept in bounded memory.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ const MOST_CHUNKS: usize = 200;
 /// A chunk can hold 1 MiB.
 const CHUNKS_PER_READ: usize = 8;
 const MOST_LINES: usize = 5000;
-/// A line in sight is wrapped anew for each frame.
+/// Lines are capped because each visible one is wrapped again on every frame.
 const LONGEST_LINE: usize = 4000;
 
 /// The end of one conversation.

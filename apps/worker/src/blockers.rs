@@ -1,4 +1,4 @@
-//! The index from a blocking ticket to those that wait for it. It only hastens: they look again by themselves.
+//! An index from a blocking ticket to the tickets that wait for it. It only wakes them sooner: they also poll.
 
 use caf_domain::{Blocker, Issue, Request, TicketKey};
 use caf_ports::Result;

@@ -25,14 +25,14 @@ use crate::transcript::Transcript;
 pub(crate) struct Opened {
     run: UniqueId,
     pub checkout: Arc<dyn Checkout>,
-    /// The agents' working tree needs nothing more.
+    /// The agents' working tree has been set up, or needs no set-up.
     pub is_set_up: bool,
-    /// How long its set-up took, until the ticket is told.
+    /// Time spent on set-up that has not been reported to the ticket yet.
     pub setup_took: Duration,
     pub base: Option<BaseChecks>,
 }
 
-/// One step in a checkout that has its work.
+/// The context of one step, in a checkout that holds the step's commits.
 pub(crate) struct InCheckout<'a> {
     worker: &'a Worker,
     held: &'a HeldLease<'a>,
@@ -126,7 +126,7 @@ impl InCheckout<'_> {
         }
     }
 
-    /// A tracker that cannot list them costs the run its attachments, and nothing more.
+    /// Stores the issue's attachments in the checkout. If the tracker cannot list them, the run goes on without them.
     async fn attach(&self, source: &AttachmentSource) -> Result<Vec<StoredAttachment>> {
         let fetched =
             async { self.worker.ports.tracker(&source.issue)?.attachments(&source.issue, &source.description).await };
@@ -162,8 +162,8 @@ impl InCheckout<'_> {
     }
 }
 
-/// The agent's work is paid for and is only in this checkout, so trouble that passes, such as a full disk, is waited
-/// out here. A later attempt would have to start the agent again.
+/// Collects the agent's changes, retrying transient errors such as a full disk. The changes are paid for and exist only
+/// in this checkout, so failing the step would mean running the agent again.
 async fn end_turn(
     checkout: &dyn Checkout,
     work: &Work,

@@ -1,4 +1,4 @@
-//! Runs what the domain's examinations ask for, in the two check trees.
+//! Runs the commands that an examination asks for, in the base's and the change's check trees.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use caf_domain::{
 use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Observer, Result, Site};
 use tracing::info;
 
-/// Runs one ticket's commands, and tells those who watch.
+/// Runs one ticket's commands and notifies the observers.
 #[derive(Clone)]
 pub(crate) struct Commands {
     pub runner: Arc<dyn CommandRunner>,
@@ -35,17 +35,17 @@ impl Commands {
     }
 }
 
-/// A checkout's check trees, and what has been run in them. It lasts for one lease.
+/// A checkout's check trees, and the log of what has run in them. Lives for one lease.
 pub(crate) struct Checks {
     trees: Arc<dyn CheckTrees>,
     commands: Commands,
     log: CheckLog,
     sites: BTreeMap<Side, Site>,
-    /// How long all its commands have taken.
+    /// The total time of the commands run so far.
     pub took: Duration,
 }
 
-/// The base's files, and the trial of its checks.
+/// Reads the base's files and plans the run of its checks.
 pub(crate) async fn base_trial(
     trees: &dyn CheckTrees,
     runner: &dyn CommandRunner,
@@ -62,7 +62,7 @@ impl Checks {
         Self { trees, commands, log: CheckLog::default(), sites: BTreeMap::new(), took: Duration::ZERO }
     }
 
-    /// Takes in what an earlier ticket found on this base. Gives what is known now.
+    /// Loads any cached results for this base, and returns the baseline so far.
     pub async fn recall(&mut self, trial: &BaseTrial) -> Baseline {
         if let Some(cached) = self.trees.recall(trial.cache_key()).await {
             trial.recall(&mut self.log, &cached);
@@ -93,7 +93,7 @@ impl Checks {
         Ok(())
     }
 
-    /// `None` if it was stopped. Without a `base`, the working tree is judged by itself.
+    /// Returns `None` if stopped. Without a `base`, the working tree is judged with no comparison.
     pub async fn examine(
         &mut self,
         project: &Project,
@@ -125,7 +125,7 @@ impl Checks {
                 let output =
                     self.commands.run(self.sites.get(&tree).ok_or_else(unlaid)?, &command, &activity, stop).await?;
                 self.took += output.run.took;
-                // A command that was told to stop has no result.
+                // Don't record the result of a cancelled command.
                 if !stop.is_cancelled() {
                     self.log.record(output, self.trees.rewritten(tree).await?);
                 }

@@ -63,18 +63,18 @@ impl<'a> Place<'a> {
         Ok(writers)
     }
 
-    /// Posts unless it has arrived already. `may_write` is awaited between the look and the write.
+    /// Posts the comment unless it is already in the thread. `may_write` is awaited between the lookup and the write.
     pub async fn post_once(self, post: &Post, may_write: impl Future<Output = Result<()>>) -> Result<CommentId> {
         if let Some(first) = self.keep_first(post).await? {
             return Ok(first);
         }
         may_write.await?;
         let posted = self.post(post).await?;
-        // An earlier request may have been under way all this time.
+        // An earlier request may have been in flight all along, so check for a duplicate.
         Ok(self.keep_first(post).await?.unwrap_or(posted))
     }
 
-    /// Deletes all copies of the post but the first, and gives that.
+    /// Deletes duplicates of the post, and returns the id of the first copy.
     pub async fn keep_first(self, post: &Post) -> Result<Option<CommentId>> {
         let mut copies = call!(self, find(post.id))?.into_iter();
         let first = copies.next();

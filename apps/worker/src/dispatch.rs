@@ -9,7 +9,7 @@ use tracing::{Instrument, error, warn};
 
 use crate::{TICK, Worker};
 
-/// After the store or queue has failed, so that an outage does not flood the log.
+/// The delay after a store or queue error, so that an outage does not flood the log.
 pub(crate) const BREATHER: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_hours(1);
 
@@ -41,7 +41,8 @@ impl Worker {
         make_room(&mut slots, 1).await;
     }
 
-    /// Wake-ups may be lost, and a sleeping ticket or a dead worker's sends none: due times are the truth.
+    /// Periodically wakes the tickets that the store says are due. Wake-ups alone are not enough: they can be lost, and
+    /// none is sent when a sleep ends or a worker dies.
     pub(crate) async fn sweep(&self) {
         loop {
             if let Err(error) = self.wake_due().await {

@@ -23,13 +23,13 @@ pub(crate) struct BaseChecks {
 }
 
 enum State {
-    /// They run beside the agents.
+    /// The checks run in the background while the agents work.
     Running(AbortOnDropHandle<Result<Checks>>),
     Ended(Box<Checks>),
 }
 
 impl InCheckout<'_> {
-    /// Sets the agents' working tree up, once. Gives the outcome of the step, if that ends it.
+    /// Sets up the agents' working tree, once. Returns an outcome if a failure or an interruption ends the step.
     pub async fn set_up(&mut self) -> Result<Option<Outcome>> {
         let (checkout, commands) = (self.opened.checkout.clone(), self.commands());
         if self.opened.is_set_up || checkout.is_set_up().await {
@@ -81,7 +81,7 @@ impl InCheckout<'_> {
             self.opened.base = Some(base);
             return Ok(Outcome::Interrupted);
         };
-        // After a problem, a resume tries the base afresh.
+        // Drop the results after a set-up problem, so that a resume runs the base's checks again.
         self.opened.base = baseline.problem.is_none().then_some(base);
         let took = mem::take(&mut self.opened.setup_took) + began.elapsed();
         Ok(Outcome::BaseTried { baseline: baseline.into(), took })
@@ -103,7 +103,8 @@ impl InCheckout<'_> {
             .map_or(Outcome::Interrupted, |(examined, took)| Outcome::Examined { examined: examined.into(), took }))
     }
 
-    /// Takes them out of the checkout, or starts them. After a failure they are not put back, and so start afresh.
+    /// Takes the base's checks out of `self.opened`, or starts them. Callers don't put them back after a failure, so
+    /// the next call starts them again.
     async fn base_checks(&mut self) -> Result<BaseChecks> {
         if let Some(base) = self.opened.base.take().filter(|base| base.commit == self.work.base) {
             return Ok(base);
@@ -113,7 +114,7 @@ impl InCheckout<'_> {
         let (mut checks, reports, its_trial) = (Checks::new(checkout, commands), self.baseline.clone(), trial.clone());
         reports.send_replace(Some(checks.recall(&trial).await));
         let run = async move {
-            // Dropping the task is what stops it.
+            // The token is never cancelled: dropping the task's handle aborts it.
             let report = |baseline| drop(reports.send_replace(Some(baseline)));
             checks.try_base(&its_trial, &work, report, &CancellationToken::new()).await.map(|()| checks)
         };

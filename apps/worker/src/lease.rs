@@ -1,4 +1,4 @@
-//! A worker's hold on one ticket.
+//! A worker's lease on one ticket.
 
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -14,7 +14,7 @@ use crate::Worker;
 pub(crate) struct HeldLease<'a> {
     worker: &'a Worker,
     pub lease: Lease,
-    /// When the lease runs out, as last confirmed.
+    /// When the lease expires, as of the last renewal.
     until: AtomicI64,
     pub lost: CancellationToken,
 }
@@ -24,8 +24,8 @@ impl<'a> HeldLease<'a> {
         Self { worker, lease, until: until.0.into(), lost: CancellationToken::new() }
     }
 
-    /// Renews the lease for as long as it is polled. A store that is away loses nothing: the lease holds until another
-    /// worker takes it.
+    /// Renews the lease for as long as this future is polled. A store outage is harmless: the lease stays valid until
+    /// another worker takes it.
     pub async fn heartbeat(&self) -> Infallible {
         loop {
             sleep(self.beat()).await;
@@ -37,7 +37,8 @@ impl<'a> HeldLease<'a> {
         }
     }
 
-    /// Comes right before each outward write, so that a worker that was frozen starts none.
+    /// Checks that the lease is still held. Call it right before each external write, so that a worker that was
+    /// suspended past its lease writes nothing.
     pub async fn confirm(&self) -> Result<()> {
         let is_fresh = self.worker.now() + self.beat() < Timestamp(self.until.load(Ordering::Relaxed));
         if is_fresh && !self.lost.is_cancelled() { Ok(()) } else { self.renew().await.map_err(Failure::transient) }
@@ -59,7 +60,7 @@ impl<'a> HeldLease<'a> {
     }
 }
 
-/// Marks a ticket as this worker's until it is dropped.
+/// A guard that marks a ticket as active in this worker until the guard is dropped.
 pub(crate) struct ActiveTicket<'a>(&'a Worker, &'a TicketKey);
 
 impl<'a> ActiveTicket<'a> {

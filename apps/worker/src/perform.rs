@@ -12,7 +12,7 @@ use crate::lease::HeldLease;
 use crate::supervise::Meter;
 use crate::{TICK, Worker};
 
-/// For calls whose failure the ticket never hears of.
+/// How often to try a call whose failure is not reported to the ticket, which therefore cannot retry it.
 const TRIES: usize = 4;
 
 pub(crate) struct Performer<'a> {
@@ -21,7 +21,7 @@ pub(crate) struct Performer<'a> {
     pub held: &'a HeldLease<'a>,
     pub meter: &'a Meter,
     pub opened: Option<Opened>,
-    /// The latest word from the base's checks, which run beside the steps.
+    /// The latest results of the base's checks, which run in the background.
     pub baseline: watch::Sender<Option<Baseline>>,
 }
 
@@ -100,8 +100,8 @@ impl<'a> Performer<'a> {
         }
     }
 
-    /// The save that follows drops the last checkpoint, so one failure is not taken for an answer. Without one the run
-    /// goes on, for as long as it stays on this machine.
+    /// Bundles the work, with retries, because the next save deletes the previous checkpoint. Without a checkpoint the
+    /// run can still go on, but only on this machine.
     pub async fn checkpoint(&self, work: Option<&Work>) -> Option<Checkpoint> {
         let (work, Opened { checkout, .. }) = work.zip(self.opened.as_ref())?;
         for _ in 0..TRIES {
@@ -114,7 +114,7 @@ impl<'a> Performer<'a> {
         None
     }
 
-    /// Nobody else will look for this copy, so one failure is not taken for an answer.
+    /// Deletes duplicates of a comment, with retries, because nothing will look for them later.
     pub async fn remove_copies(&self, post: &Post) {
         for _ in 0..TRIES {
             match async { Place::of(&post.thread, &self.worker.ports)?.keep_first(post).await }.await {

@@ -9,17 +9,18 @@ use tracing::warn;
 
 use crate::Worker;
 
-/// Longer than any poller's overlap. A ticket's inbox drops repeats in any case.
+/// Longer than the overlap between any poller's rounds. A ticket's inbox also drops duplicates.
 const DEDUPE_FOR: Duration = Duration::from_hours(24);
 const LAST_ROUND: &str = "poll:last-round";
-/// Marks a start made under the kill switch. Each flip makes a new start, so what was turned away stays so.
+/// Prefixes a start time that was recorded while the kill switch was on. Toggling the switch resets the start time, so
+/// triggers that were rejected are not picked up later.
 const PAUSED: &str = "paused ";
 
 impl Worker {
     pub(crate) async fn poll(&self) {
         let Some(interval) = self.settings.poll_interval.filter(|_| !self.ports.pollers.is_empty()) else { return };
         loop {
-            // Workers that share a store share the quota too.
+            // Workers that share a store also share the API quota, so only one polls in each round.
             if self.claim_round(interval).await.unwrap_or(false) {
                 for poller in &self.ports.pollers {
                     if let Err(error) = self.poll_one(&**poller).await {

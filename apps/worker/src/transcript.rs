@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use crate::{TICK, Worker};
 
-/// What comes faster than this per chunk is a flood, and is left out.
+/// Output beyond this many bytes between two flushes is dropped.
 const MAX_CHUNK: usize = 1 << 20;
 const MAX_PER_ATTEMPT: usize = 64 << 20;
 

@@ -1,4 +1,5 @@
-//! From the queue to a ticket's inbox: "may this person?", and "which ticket?". It never waits behind an agent.
+//! Moves triggers from the queue to a ticket's inbox, after checking the sender's permission and finding the ticket.
+//! Triage has its own tasks, so it never waits for an agent.
 
 use std::time::Duration;
 
@@ -13,9 +14,9 @@ use crate::Worker;
 use crate::comments::Place;
 use crate::dispatch::{BREATHER, make_room};
 
-/// Enough that one slow service does not hold up another's triggers.
+/// How many triggers are handled at once, so that one slow service does not hold up another's triggers.
 const LANES: usize = 4;
-/// What was queued before the kill switch went on waits for it to go off.
+/// How long a queued trigger is postponed at a time while the kill switch is on.
 const WHILE_SWITCHED_OFF: Duration = Duration::from_mins(1);
 
 impl Worker {
@@ -52,7 +53,7 @@ impl Worker {
         self.settings.triggers_enabled || only_stops(trigger)
     }
 
-    /// Gives the time after which to try again, if that is called for.
+    /// Routes the trigger. Returns the retry delay if that failed and should be retried.
     async fn try_route(&self, delivery: &Delivery) -> Option<Duration> {
         let failure = self.route(&delivery.trigger).await.err()?;
         let delay = self.settings.projects.retry_after(&failure, delivery.postponed + 1, self.now());

@@ -28,7 +28,7 @@ pub async fn verify(
     }
 }
 
-/// Runs the set-up and the checks on the base branch as a ticket would. Also gives that branch's files.
+/// Runs the set-up and the checks on the base branch as a ticket would. Also returns that branch's files.
 pub async fn try_base(
     workspace: &dyn Workspace,
     runner: Arc<dyn CommandRunner>,
@@ -40,7 +40,7 @@ pub async fn try_base(
     let tried = async {
         let checkout: Arc<dyn Checkout> = workspace.checkout(project, &commands.key, run).await?.into();
         let (trial, sources) = base_trial(&*checkout, &*commands.runner, project, &work).await?;
-        // Nothing is recalled: the machine may have changed since.
+        // Skip the cache: the machine may have changed since the results were stored.
         let mut checks = Checks::new(checkout, commands);
         checks.try_base(&trial, &work, drop, &CancellationToken::new()).await?;
         Ok((checks.baseline(&trial), sources.base))

@@ -1,4 +1,4 @@
-//! Finds the tests and suites that a file spells out, and where each ends.
+//! Finds the tests and suites that are written in a file, and where each ends.
 
 use std::ops::Range;
 
@@ -6,9 +6,9 @@ use super::paths::is_among;
 use super::source::Source;
 use super::tokens::{Kind, Language, Token, after, text_at, text_before};
 
-/// Blocks nested deeper are ignored, so that no token is read more often than this.
+/// Blocks nested deeper are ignored, which bounds how often a token is read.
 const MAX_DEPTH: usize = 12;
-/// How far a block's head is looked for around its title, in tokens or bracketed groups.
+/// How far to search around a block's title for its header, in tokens or bracketed groups.
 const MAX_HEAD: usize = 200;
 const CALLS: &str = "it xit fit specify scenario example describe xdescribe context suite Run It Describe test* xtest";
 const SKIPS: &str = "skip skipIf skipif runIf todo xit xdescribe xtest ignore Ignore Disabled xfail";
@@ -51,7 +51,7 @@ pub fn all(file: &Source) -> Vec<Block> {
     blocks
 }
 
-/// A string's text, whichever quotes were around it.
+/// Unescapes quotes, so that a string's text does not depend on its quote style.
 pub fn unescaped(string: &str) -> String {
     string.replace("\\'", "'").replace("\\\"", "\"").replace("\\`", "`")
 }
@@ -103,7 +103,7 @@ impl Finder<'_, '_> {
         }
         let line = self.line_start(name - 1);
         let start = self.decorated_start(line);
-        // A function that is renamed out of its runner's sight is no test any more.
+        // A function counts as a test only if its runner would collect it, by its name or an attribute.
         let is_marked = self.tokens[start..name].iter().any(|token| matches!(token.text, "#" | "@"));
         let is_collected = is_among(self.tokens[name].text, "test* Test* Example* Fuzz*")
             || (is_marked && self.language != Language::Python);

@@ -11,7 +11,7 @@ use super::tokens::{self, Language, text_at, text_before};
 use crate::runners::TestId;
 use crate::{Files, Sources};
 
-/// Calls whose strings name a module or a member, and so follow a rename.
+/// Calls whose string arguments name a module or a member, so renames apply to those strings too.
 const NAMING_CALLS: &str =
     "require import mock doMock requireActual importActual spyOn method stub patch object setattr getattr";
 
@@ -38,7 +38,7 @@ impl<'a> Bodies<'a> {
             blocks.map(|(file, block)| (body(file, &block, &renames), file.path, block)).collect::<Vec<_>>()
         });
 
-        // Tests in different suites may share a body. If one of those is deleted, its twin does not stand in for it.
+        // Count each body: tests in different suites may share one, and a remaining copy must not hide a deletion.
         let mut surplus: HashMap<&str, isize> = HashMap::new();
         for (blocks, step) in [(&old, -1), (&new, 1)] {
             blocks.iter().for_each(|(body, ..)| *surplus.entry(body).or_default() += step);
@@ -64,7 +64,7 @@ impl<'a> Bodies<'a> {
             let blocks = blocks.filter(|block| !is_go_only || Language::of(block.path) == Language::Go);
             let ranked: Vec<_> = blocks.filter_map(|block| Some((self.rank(block, test)?, block.is_kept))).collect();
             let best = ranked.iter().map(|(rank, _)| *rank).max()?;
-            // Where it is unclear which block is the test, all of them must be kept.
+            // If several blocks match the test equally well, all of them must be kept.
             Some(ranked.iter().all(|(rank, is_kept)| *rank < best || *is_kept))
         })
     }
@@ -104,7 +104,7 @@ impl<'a> Bodies<'a> {
         };
         let (named, strange): (Vec<_>, Vec<_>) = block.suites.iter().map(String::as_str).partition(is_named);
         let shared = named.len() + block.path.split('/').filter(is_named).count();
-        // A suite that the test is not in may have a generated title, so it lowers the rank and does not rule it out.
+        // A suite whose title does not match may have a generated title, so it only lowers the rank.
         is_in_unit.then_some(2 * shared + usize::from(strange.is_empty()))
     }
 }
@@ -118,9 +118,9 @@ fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// The block without its title and its style, and with the names that the change gives to things.
+/// The block's normalized text: without its title or formatting, and with the change's renames applied.
 fn body(file: &Source, block: &Block, renames: &Renames) -> String {
-    // A body that is skipped, or moved to where no runner looks, does not stand for one that ran.
+    // A body that is skipped, or moved to where no runner looks, must not equal one that ran.
     let can_run = !block.is_skipped && (file.is_test || file.language == Language::Rust);
     let mut body = can_run.to_string();
     let mut naming_until = 0;
@@ -150,7 +150,7 @@ fn body(file: &Source, block: &Block, renames: &Renames) -> String {
     body
 }
 
-/// A string in one style of quotes. Its later lines lose their indent, which follows that of the code around it.
+/// Normalizes a string's quotes, and strips the indent of its later lines, which follows the code around it.
 fn quoted(string: &str) -> String {
     let lines = string.split('\n').enumerate().map(|(at, line)| if at > 0 { line.trim_start() } else { line });
     let lines: Vec<_> = lines.map(|line| line.trim_end_matches('\r')).collect();

@@ -6,7 +6,8 @@ use super::{Change, paths, tokens};
 use crate::Files;
 
 impl<'a> Change<'a> {
-    /// The base's test files that lose a value. This is all that can be seen where a rename keeps them from running.
+    /// The base's test files that lose an expected value. A fallback for when a rename keeps the old tests from
+    /// running.
     pub fn edited_expectations(&self) -> Vec<&'a str> {
         // Counted over all files, since a value may only have moved.
         let mut left: HashMap<&str, usize> = HashMap::new();
@@ -25,7 +26,8 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Every word of a data file. In code, where words follow a rename, only the numbers.
+/// The expected values in a file: every word of a data file, but only the numbers in code, where a rename changes
+/// words.
 fn values<'a>(files: &'a Files, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     let is_code = paths::is_code(path);
     let words = tokens::words(files.text(path).unwrap_or_default());

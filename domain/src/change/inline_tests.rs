@@ -1,4 +1,4 @@
-//! Rust keeps tests in the file that they test. This moves them between two versions of it, and nothing else with them.
+//! Copies Rust's inline tests from one version of a file to another, without the code that they test.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -21,9 +21,9 @@ struct Splice<'a> {
     code: &'a str,
     donor: &'a str,
     text: String,
-    /// How much of `code` has been dealt with.
+    /// How many bytes of `code` have been copied or skipped.
     copied: usize,
-    /// Whether an item was just put in or left out.
+    /// Whether an item was just inserted or removed.
     is_at_seam: bool,
     differs: bool,
 }
@@ -75,7 +75,7 @@ impl Splice<'_> {
         }
     }
 
-    /// At a seam it starts a new line, or a closing comment of what came before would swallow `piece`.
+    /// Appends `piece`. At a seam it starts a new line, or a trailing `//` comment would swallow it.
     fn push(&mut self, piece: &str) {
         let starts_line = piece.trim_start_matches([' ', '\t', '\r']).starts_with('\n');
         match (self.is_at_seam, self.text.is_empty()) {
@@ -106,7 +106,7 @@ pub fn add_test_modules(path: &str, items: &Items, modules: &mut BTreeSet<String
     add_declared(items, if is_root { folder } else { paths::module(path) }, folder, modules);
 }
 
-/// Files of modules are in `home`, and a `#[path]` starts from `folder`.
+/// Module files are in `home`, and a `#[path]` is relative to `folder`.
 fn add_declared(items: &Items, home: &str, folder: &str, modules: &mut BTreeSet<String>) {
     for item in &items.list {
         let Some(name) = item.module else { continue };

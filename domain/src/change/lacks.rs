@@ -11,24 +11,25 @@ use super::tokens::{self, Kind, Token, text_at, text_before};
 use super::wordings::{self, Lack};
 use crate::Files;
 
-/// Methods of strings and collections. One more call of these adds no name, and their lack is a value of a wrong type.
+/// Methods of strings and collections. A new call to one does not add a name, and an error that one is missing means
+/// that a value has the wrong type.
 const BUILT_IN_METHODS: &str = "trim split join map filter forEach reduce slice push includes replace toString \
     toLowerCase toUpperCase toFixed startsWith endsWith then get strip lower upper items keys values append";
 
 /// The names and files that one side has and the other lacks.
 #[derive(Default)]
 pub struct Additions<'a> {
-    /// What some file's code holds more often than before. Counting by file also finds a name that moved.
+    /// Names that occur more often than before in some file's code. Counting per file also finds a name that moved.
     names: HashSet<&'a str>,
     /// All the names in the tests.
     used: HashSet<&'a str>,
-    /// The new name behind each that tests import it as.
+    /// Maps each alias that tests import a new name under to that name.
     aliases: HashMap<&'a str, &'a str>,
-    /// The new name from which tests read each member: `RATES` for the `home` of `price.RATES.home`.
+    /// Maps a member that tests read to the new name that owns it: `home` to `RATES` for `price.RATES.home`.
     owners: HashMap<&'a str, &'a str>,
     /// New files and folders.
     paths: Vec<&'a str>,
-    /// The names in each new file that is not a test by its path. It may still be run as one.
+    /// The names in each new file whose path is not a test's. A command may still run such a file as a test.
     scripts: Vec<(&'a str, HashSet<&'a str>)>,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Additions<'a> {
             if !self.names.contains(token.text) {
                 continue;
             }
-            // A test's own variable is neither a member nor written with a capital.
+            // Skip a test's local variables, which are neither members nor capitalized.
             let is_imported = text_before(&file.tokens, index) == "." || token.text.starts_with(char::is_uppercase);
             let following = text_at(&file.tokens, index + 2);
             match text_at(&file.tokens, index + 1) {
@@ -91,7 +92,7 @@ impl<'a> Additions<'a> {
         let found = wordings::lacks(&failure).find_map(|(lack, what)| match lack {
             Lack::Name => what.split(", ").find_map(|path| {
                 let name = tokens::words(path).last()?;
-                // `from shop import free` and `use shop::free` ask for a module in the same words as for a name.
+                // The name may be a module: `from shop import free` and `use shop::free` give the same error for both.
                 added_name(name).or_else(|| self.path(name, paths::module).filter(|_| is_used(name)))
             }),
             Lack::OwnerOf => self.owners.get(what).copied(),
@@ -102,24 +103,27 @@ impl<'a> Additions<'a> {
         found.map(str::to_owned)
     }
 
-    /// The new path that `wanted` stands for, when both are put in the same `form`.
+    /// The new path that matches `wanted`, after `form` has normalized both.
     fn path(&self, wanted: &str, form: fn(&str) -> &str) -> Option<&'a str> {
         let wanted = form(wanted.rsplit("./").next()?.trim_end_matches('/'));
         let fits = |path: &&str| paths::ends_with(form(path), wanted) || paths::ends_with(wanted, form(path));
-        // An alias or a build's output folder leaves only the last part alike. Tests' files go through neither.
+        // Fall back to the file name, which is all that matches through an import alias or a build's output folder.
+        // Test files use neither, so they are excluded.
         let is_namesake =
             |path: &&str| paths::file_name(form(path)) == paths::file_name(wanted) && !paths::is_test_path(path);
         self.paths.iter().copied().find(fits).or_else(|| self.paths.iter().copied().find(is_namesake))
     }
 }
 
-/// A string counts if it can name something, as in `patch("shop.price.free")`. Titles and messages do not.
+/// The names in a token. A string counts only if it has no spaces, as in `patch("shop.price.free")`, which rules out
+/// titles and messages.
 fn names_in<'a>(token: &Token<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     let is_prose = token.kind == Kind::Literal && token.text.contains(char::is_whitespace);
     tokens::words(if is_prose { "" } else { token.text })
 }
 
-/// How often the file's code holds each name. An export counts once more: it is new to a test that imports it.
+/// How often each name occurs in the file's code. An export counts twice, so that a newly exported name counts as
+/// added.
 fn counts<'a>(file: &Source<'a>) -> HashMap<&'a str, usize> {
     let mut counts = HashMap::new();
     for (index, token) in file.code_tokens() {

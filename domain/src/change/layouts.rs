@@ -7,9 +7,9 @@ use crate::{FileEdit, Files, Layout, Side};
 const PACKAGE_MANIFESTS: [&str; 4] = ["package.json", "pyproject.toml", "Cargo.toml", "go.mod"];
 
 impl Change<'_> {
-    /// The base with the change's tests and their runners' settings, and never the fix. This is where proof is sought.
+    /// The base's code with the change's tests and test runner settings, but never the fix. Proofs run on this layout.
     ///
-    /// `named` are the files that criteria name. One that is not a test by its path comes along only if it is new.
+    /// `named` are the files that criteria name. One whose path is not a test's is included only if it is new.
     pub fn tests_on_base(&self, named: &[String]) -> Layout {
         let sides = self.sides(Side::Base);
         self.layout(Side::Base, |path| {
@@ -30,14 +30,14 @@ impl Change<'_> {
             if scripts.iter().any(|script| script == path) {
                 return Some(FileEdit::FromOtherSide);
             }
-            // A new package cannot be built without its settings, and they govern none of the base's code.
+            // Keep a new package's settings: it cannot build without them, and they don't affect the base's code.
             let settings =
                 || sides.settings_edit(path, Scope::RunnersAndLinters).filter(|_| !self.is_in_new_package(path));
             self.tests_edit(path, sides).or_else(settings)
         })
     }
 
-    /// The paths whose test or lint settings the change adds, edits or deletes, and those of `scripts` that it does.
+    /// The changed paths that are among `scripts`, or whose test or lint settings differ.
     pub fn changed_settings(&self, scripts: &[String]) -> Vec<String> {
         let sides = self.sides(Side::Change);
         let is_changed =
@@ -80,7 +80,7 @@ pub fn has_folder(files: &Files, folder: &str) -> bool {
     files.paths.range(start.clone()..).next().is_some_and(|path| path.starts_with(&start))
 }
 
-/// The side whose code is kept, and the one that gives the tests.
+/// `own` supplies the code, and `other` the tests.
 #[derive(Clone, Copy)]
 struct Sides<'a> {
     own: &'a Files,
@@ -106,14 +106,16 @@ impl<'a> Sides<'a> {
             })
     }
 
-    /// Where settings cannot be taken out of a file, all of it is taken. That can cost a proof, but makes no false one.
+    /// Takes the other side's settings. If they cannot be spliced, the whole file is taken, which can lose a proof but
+    /// never makes a false one.
     fn settings_edit(self, path: &str, scope: Scope) -> Option<FileEdit> {
         if !self.settings_differ(path, scope) {
             return None;
         }
         let Some(settings) = Settings::in_file(path, scope) else { return Some(FileEdit::FromOtherSide) };
         let (own, other) = self.texts(path)?;
-        // Without its manifest there is no package to set up, but Python's tools read their settings from any.
+        // Don't create a manifest for a package that this side lacks. Python's are exempt, since its tools read
+        // settings from them even with no package.
         let is_wanted = self.own.has(path) || paths::is_among(paths::file_name(path), "pyproject.toml setup.cfg");
         is_wanted.then(|| settings.splice(own, other).map_or(FileEdit::FromOtherSide, FileEdit::Write))
     }

@@ -5,7 +5,7 @@
 use super::paths::{self, is_among};
 use super::tokens::{self, Language, after, text_at};
 
-/// Whose settings are meant.
+/// Which tools' settings to consider.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     Runners,
@@ -57,7 +57,7 @@ impl Settings {
         self.values(one) != self.values(other)
     }
 
-    /// `text` with the settings of `donor` in place of its own. `None` if they are written in a way that prevents it.
+    /// `text` with its settings replaced by those of `donor`. `None` if their syntax cannot be spliced.
     pub fn splice(&self, text: &str, donor: &str) -> Option<String> {
         let (head, mut parts, tail) = self.divide(text)?;
         let mut given = self.divide(donor).map(|(_, parts, _)| parts).unwrap_or_default();
@@ -127,7 +127,7 @@ fn members(json: &str) -> Option<(&str, Vec<Part<'_>>, &str)> {
     Some((&json[..opener.end()], parts, &json[end..]))
 }
 
-/// `headers` are the name and the start of each section.
+/// Splits `text` into sections, given each header's name and offset.
 fn sections(text: &str, headers: Vec<(String, usize)>) -> (&str, Vec<Part<'_>>, &str) {
     let starts: Vec<_> = headers.iter().map(|(_, start)| *start).chain([text.len()]).collect();
     let parts =
@@ -160,7 +160,7 @@ pub fn cargo_test_files(manifest: &str) -> Vec<String> {
     targets.filter_map(|target| Some(target["path"].as_str()?.to_owned())).collect()
 }
 
-/// Whether two versions of a file are Vite's settings, and differ under `test:`, where Vitest's are.
+/// Whether `path` is a Vite config whose two versions differ under `test:`, which holds Vitest's settings.
 pub fn vitest_differs(path: &str, one: &str, other: &str) -> bool {
     let settings = |text| {
         let tokens = tokens::read(text, Language::JavaScript);

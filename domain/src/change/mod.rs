@@ -33,7 +33,7 @@ use crate::runners::TestId;
 /// A change, indexed for questions about its tests.
 pub struct Change<'a> {
     sources: &'a Sources,
-    /// The changed files that belong to the tests as a whole.
+    /// The changed files that hold only test code or test data.
     test_files: BTreeSet<&'a str>,
     added: Additions<'a>,
     removed: Additions<'a>,
@@ -58,7 +58,7 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// The name or file that the change adds, if `failure` on the base is for lack of it.
+    /// The name or file that the change adds, if its absence caused `failure` on the base.
     ///
     /// `failure` is a test's message, a load or compile error, or the output of `command`, which is empty for a test.
     pub fn lacked_name(&self, failure: &str, command: &str) -> Option<String> {
@@ -70,9 +70,9 @@ impl<'a> Change<'a> {
         self.removed.lacked(failure, "").is_some()
     }
 
-    /// Whether the base's `test` still stands in a changed file with the same body, under any title.
+    /// Whether the base's `test` is still in a changed file with the same body, under any title.
     ///
-    /// `None` if no changed file of the base spells out its title.
+    /// `None` if its title is not written literally in the base's version of any changed file.
     pub fn keeps_body(&self, test: &TestId) -> Option<bool> {
         self.bodies.keeps(test)
     }

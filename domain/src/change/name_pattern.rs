@@ -1,15 +1,15 @@
-//! Holds a written name against a test's path, in which it must cover whole suites and titles.
+//! Matches a written name against a test's path. The name must cover whole suite names and titles.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Stands before each suite and title in a path.
+/// Precedes each suite and title in a path.
 pub const JOIN: char = '\u{1f}';
-/// Stands for a space that may have been the start of a suite.
+/// Replaces a space that may be the boundary between two suites.
 pub const MAYBE_JOIN: char = '\u{1e}';
 
-/// What a name is to a test.
+/// Whether a name matches one of a test's suites, or its title.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     Suite,
@@ -18,7 +18,7 @@ pub enum Fit {
 
 pub struct Pattern<'a> {
     pieces: Vec<Piece<'a>>,
-    /// Whether a space also fits an underscore, which is what Go turns it into.
+    /// Whether a space also matches an underscore, since Go reports spaces that way.
     takes_underscores: bool,
 }
 
@@ -27,14 +27,14 @@ enum Piece<'a> {
     Text(&'a str),
     /// Either what joins a suite to its content, or a part of a title.
     Separator(&'a str),
-    /// Stands for a value of a table's row.
+    /// Matches a value from a row of a table-driven test.
     Placeholder {
         is_number: bool,
     },
 }
 
 impl<'a> Pattern<'a> {
-    /// `None` if the name would fit anything, or lacks the placeholders that it is said to have.
+    /// `None` if the name would match anything, or if `has_placeholders` is set and the name has none.
     pub fn of(name: &'a str, has_placeholders: bool, takes_underscores: bool) -> Option<Self> {
         static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
             let placeholder = r"%[sdifjoOp#$]|\$\{[^{}]*\}|\$[A-Za-z_#]\w*(?:\.\w+)*";
@@ -44,7 +44,7 @@ impl<'a> Pattern<'a> {
         for found in SPECIAL.find_iter(name) {
             pieces.extend((from < found.start()).then(|| Piece::Text(&name[from..found.start()])));
             pieces.push(match found.as_str() {
-                // Or `adds %s` would fit every test in a suite called `adds`.
+                // Match the space literally, or `adds %s` would match every test in a suite called `adds`.
                 " " if has_placeholders => Piece::Text(" "),
                 text if !text.starts_with(['%', '$']) => Piece::Separator(text),
                 text if !has_placeholders => Piece::Text(text),
@@ -61,7 +61,7 @@ impl<'a> Pattern<'a> {
     }
 
     pub fn fit(&self, path: &str) -> Option<Fit> {
-        // A start in the middle of joined suites is believed only of a name that shows where its suites end.
+        // A match may start at a `MAYBE_JOIN` only if the name marks its suite boundaries, as with `>`.
         let shows_suites = self.pieces.iter().any(|piece| matches!(piece, Piece::Separator(text) if is_arrow(text)));
         let starts = path.match_indices(|c| c == JOIN || (c == MAYBE_JOIN && shows_suites));
         let mut places: Vec<usize> = starts.map(|(at, _)| at + 1).collect();
@@ -81,7 +81,7 @@ impl<'a> Pattern<'a> {
         places.iter().filter_map(fit).max()
     }
 
-    /// How much `piece` can take off the start of `rest`.
+    /// The lengths of the prefixes of `rest` that `piece` matches.
     fn lengths(&self, piece: Piece, rest: &str) -> Vec<usize> {
         match piece {
             Piece::Text(text) => Vec::from_iter(rest.starts_with(text).then_some(text.len())),

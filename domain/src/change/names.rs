@@ -1,4 +1,4 @@
-//! Finds the tests that a name stands for, as people and agents write it.
+//! Finds the tests that a name refers to, allowing for the ways that people and agents write names.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -13,10 +13,10 @@ const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 /// How many places in a name are tried as the start of a remark.
 const MAX_REMARKS: usize = 6;
 
-/// The tests that `name` stands for, among those of one file. `None` if there are none.
+/// The tests that `name` refers to, among those of one file. `None` if there are none.
 ///
-/// A name is a title with as many of its suites as the writer cared to give. A title that several suites share gives
-/// all of those tests, and so does the name of a table or a suite. The most literal reading that finds any wins.
+/// A name is a title, preceded by any number of its suites. A title that several suites share matches all of those
+/// tests, and so does the name of a table or a suite. The strictest interpretation that matches any test wins.
 pub fn matching<'t>(name: &str, tests: &[&'t TestId]) -> Option<Vec<&'t TestId>> {
     let readings = readings(name);
     [Leniency::Exact, Leniency::Spacing, Leniency::Case].into_iter().find_map(|leniency| {
@@ -32,7 +32,7 @@ pub fn matching<'t>(name: &str, tests: &[&'t TestId]) -> Option<Vec<&'t TestId>>
     })
 }
 
-/// The function whose row `test` is: `test_x` for pytest's `test_x[a]`, and `adds` for JUnit's `adds(int)[1]`.
+/// The function of a parameterized test: `test_x` for pytest's `test_x[a]`, and `adds` for JUnit's `adds(int)[1]`.
 pub fn table_of(test: &TestId) -> Option<&str> {
     let (function, _) = test.title().split_once(['[', '('])?;
     let is_function = !function.is_empty() && function.chars().all(tokens::is_word_character);
@@ -42,9 +42,9 @@ pub fn table_of(test: &TestId) -> Option<&str> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Leniency {
     Exact,
-    /// Forgives white space, underscores for spaces, quotes, and suites that mocha joins with spaces.
+    /// Ignores differences in white space and quotes, underscores for spaces, and suites that mocha joins with spaces.
     Spacing,
-    /// Forgives letter case too.
+    /// Also ignores letter case.
     Case,
 }
 
@@ -69,7 +69,7 @@ fn chosen<'t>(tests: &[&'t TestId], fits: &[Option<Fit>], may_be_suite: bool) ->
     Some(with(Fit::Suite).filter(is_meant).collect::<Vec<_>>()).filter(|found| !found.is_empty())
 }
 
-/// `name`, and then `name` with ever more left off its end. With each, whether it may be a suite's.
+/// `name`, and then shorter forms with trailing remarks removed. Each comes with whether it may name a suite.
 fn readings(name: &str) -> Vec<(&str, bool)> {
     static REMARK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\s[(\[]|\s(?:--?|–|\|)\s|—|;").expect("the pattern is valid"));
@@ -86,7 +86,7 @@ fn readings(name: &str) -> Vec<(&str, bool)> {
         let head = head.trim_end();
         let unstopped = head.strip_suffix('.').unwrap_or(head);
         let unquoted = unstopped.strip_prefix(QUOTES).and_then(|rest| rest.strip_suffix(QUOTES)).unwrap_or(unstopped);
-        // In `abroad - ships free`, what follows the dash may be a title, and one that the suite lacks.
+        // In `abroad - ships free`, the remark may be a missing test's title, so don't match the whole suite.
         let may_be_suite = remark.is_empty() || is_bracketed;
         readings.extend([head, unstopped, unquoted, unquoted.trim_end_matches("()")].map(|text| (text, may_be_suite)));
     }

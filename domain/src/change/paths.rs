@@ -8,7 +8,7 @@ const SNAPSHOT_ENDINGS: &str = "snap snapshot golden ambr";
 const JAVASCRIPT_ENDINGS: &str = "js jsx mjs cjs ts tsx mts cts";
 const OTHER_CODE_ENDINGS: &str = "py pyi rs go java kt rb php c h cc cpp hpp vue svelte";
 
-/// A closing `*` stands for any ending.
+/// A trailing `*` matches any suffix.
 const RUNNER_SETTINGS: &str = "jest.config.* jest-e2e.json jest.preset.* vitest.config.* vitest.workspace.* \
     vitest.projects.* .mocharc* mocha.opts ava.config.* .taprc karma.conf.* jasmine.json playwright.config.* \
     cypress.config.* tsconfig.test.json tsconfig.spec.json pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini \
@@ -69,7 +69,7 @@ pub fn is_runner_settings(path: &str) -> bool {
     is_variant || is_among(name, RUNNER_SETTINGS)
 }
 
-/// Whether `word` is in a `list` that spaces divide. There, `a*` is any word that starts with `a`.
+/// Whether `word` is in the space-separated `list`, where `a*` matches any word that starts with `a`.
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|entry| entry.strip_suffix('*').map_or(entry == word, |start| word.starts_with(start)))
 }
@@ -123,7 +123,7 @@ pub fn joined(folder: &str, relative: &str) -> String {
     parts.join("/")
 }
 
-/// Whether `tail` is `path`, or some of its last parts.
+/// Whether `path` ends with the whole components of `tail`.
 pub fn ends_with(path: &str, tail: &str) -> bool {
     path.strip_suffix(tail).is_some_and(|head| head.is_empty() || head.ends_with('/'))
 }

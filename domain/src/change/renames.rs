@@ -1,4 +1,4 @@
-//! The names and files that a change renames in its code. A test that follows those has not changed its meaning.
+//! Detects the names and files that a change renames. A test that is only updated for those keeps its meaning.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -9,16 +9,16 @@ use crate::Sources;
 
 const DEFINING_WORDS: &str =
     "function def fn func class struct enum union trait interface type const let var static mod module package";
-/// Putting one of these for another changes the meaning.
+/// Keywords and literals, which are never renames: swapping one for another changes the meaning.
 const VALUES: &str =
     "true false True False null nil None undefined NaN Some Ok Err if for go defer return break continue";
-/// How many tokens after a name must be alike for two definitions to be the same one.
+/// How many tokens after a name must match for two definitions to count as the same.
 const CONTEXT: usize = 3;
 
 #[derive(Default)]
 pub struct Renames<'a> {
     names: HashMap<&'a str, &'a str>,
-    /// Each as a [`paths::module`].
+    /// Old path to new path, each as a [`paths::module`].
     modules: HashMap<&'a str, &'a str>,
 }
 
@@ -31,7 +31,7 @@ impl<'a> Renames<'a> {
 
         let deleted: Vec<_> = base.iter().copied().filter(|file| !sources.change.has(file.path)).collect();
         let added: Vec<_> = change.iter().copied().filter(|file| !sources.base.has(file.path)).collect();
-        // A file that moved defines the same names, or else keeps its own.
+        // A deleted and an added file are a move if they have the same file name, or define the same names.
         let by_name =
             |files: &[&Source<'a>]| files.iter().map(|file| (paths::file_name(file.path), file.path)).collect();
         let mut moves = pairs(by_name(&deleted), by_name(&added));
@@ -51,7 +51,7 @@ impl<'a> Renames<'a> {
         self.names.get(name).copied().unwrap_or(name)
     }
 
-    /// Where the module is after the change that the file `importer` imports as `relative`.
+    /// The path, after the change, of the module that the file `importer` imports as `relative`.
     pub fn import(&self, importer: &str, relative: &str) -> String {
         let path = paths::joined(paths::folder(importer), relative);
         let module = paths::module(&path);
@@ -69,7 +69,7 @@ fn words<'a>(files: &[&Source<'a>]) -> HashSet<&'a str> {
     files.iter().flat_map(|file| file.code_tokens()).map(|(_, token)| token.text).collect()
 }
 
-/// The names that `files` define and the `other` side does not hold at all, each with the tokens around it.
+/// The names that `files` define and that never occur on the `other` side, each with the tokens around it.
 fn lone_definitions<'a>(files: &[&Source<'a>], other: &HashSet<&str>) -> Vec<(Vec<&'a str>, &'a str)> {
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for file in files {
@@ -78,7 +78,7 @@ fn lone_definitions<'a>(files: &[&Source<'a>], other: &HashSet<&str>) -> Vec<(Ve
             if !other.contains(name) && seen.insert(name) {
                 let following = (1..=CONTEXT).map(|step| text_at(&file.tokens, index + step));
                 let context = following.chain([text_before(&file.tokens, index)]);
-                // Its neighbours may be renamed too.
+                // Blank out neighbours that the other side lacks, since they may be renamed too.
                 found.push((context.map(|text| if other.contains(text) { text } else { "" }).collect(), name));
             }
         }
@@ -103,7 +103,7 @@ fn definitions(file: &Source) -> impl Iterator<Item = usize> {
             // A method. Go's comes after its receiver, and Rust's after `fn`.
             "(" if is_go => before == ")" && !starts_line,
             "(" => file.language != Language::Rust && is_among(text(after(&file.tokens, index + 1)), "{ throws"),
-            // A field of Go, before its type.
+            // A Go struct field, followed by its type.
             next => is_go && starts_line && next.starts_with(char::is_alphabetic),
         }
     };

@@ -23,9 +23,9 @@ pub struct Items<'a> {
 }
 
 pub struct Item<'a> {
-    /// In the source. It starts where the previous item ends, so it holds its comments and leading white space.
+    /// Its byte range. It starts where the previous item ends, so it includes leading comments and white space.
     pub span: Range<usize>,
-    /// Finds the same item in another version of the file: its header, and how many before it have that header.
+    /// Identifies the item across versions of the file: its header, and the number of earlier items with that header.
     pub key: (Vec<&'a str>, usize),
     pub is_test: bool,
     /// Its name, if it is a module.
@@ -112,13 +112,13 @@ impl<'a> Reader<'_, 'a> {
             .then(|| self.items(opener + 1..end - 1, self.tokens[opener].end(), depth + 1));
 
         is_test |= inner.as_ref().is_some_and(|inner| inner.is_test)
-            // People leave `#[cfg(test)]` off these.
+            // These modules are often written without `#[cfg(test)]`.
             || (!is_public && (module == Some("tests") || (module == Some("test") && inner.is_some())))
             || matches!(header[..], [.., name, "!"] if is_among(name, TEST_MACROS));
         (Item { span: from..self.end_with_comment(end - 1), key: (header, 0), is_test, module, path, inner }, end)
     }
 
-    /// An item ends with a semicolon, or with a closing brace after which it does not plainly go on.
+    /// An item ends with a semicolon, or with a closing brace unless the next token clearly continues it.
     fn item_end(&self, range: Range<usize>) -> usize {
         let mut index = range.start;
         while index < range.end {

@@ -13,7 +13,7 @@ pub struct Source<'a> {
     pub language: Language,
     pub tokens: Vec<Token<'a>>,
     pub is_changed: bool,
-    /// Whether all of it belongs to the tests.
+    /// Whether the whole file is test code.
     pub is_test: bool,
     /// Where its tests are in the text, if it is Rust.
     inline_tests: Vec<Range<usize>>,
@@ -22,7 +22,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Every file of which there is a text, but for prose and lock files, which define no name.
+    /// Reads every file whose text is known, except prose and lock files, which define no names.
     pub fn all(files: &'a Files, changed: &BTreeSet<String>) -> Vec<Self> {
         let defines_names = |path: &&String| {
             !paths::is_among(paths::ending(path), "md rst txt lock sum") && !paths::file_name(path).contains("-lock.")
@@ -63,11 +63,11 @@ impl<'a> Source<'a> {
     }
 }
 
-/// The changed files that belong to the tests as a whole: by their path, or as a Rust module that only tests use.
+/// The changed files that are wholly tests: by their path, or as a Rust module that only tests use.
 pub fn test_files<'a>(sources: &'a Sources, base: &[Source], change: &[Source]) -> BTreeSet<&'a str> {
     let modules = |side: &[Source]| side.iter().flat_map(|file| file.test_modules.clone()).collect::<BTreeSet<_>>();
     let sides = [(&sources.base, modules(base)), (&sources.change, modules(change))];
-    // Both sides must agree, or a change could pass off the product's code as a test by declaring it one.
+    // Both sides must agree, or a change could disguise production code by declaring it a test module.
     let is_test_module = |path: &str| {
         sides.iter().filter(|(files, _)| files.has(path)).all(|(_, modules)| {
             modules.contains(paths::module(path)) || paths::folders(path).any(|folder| modules.contains(folder))

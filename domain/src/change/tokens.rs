@@ -57,7 +57,7 @@ impl<'a> Token<'a> {
         self.at + self.text.len()
     }
 
-    /// What stands between a string's quotes.
+    /// The text between a string's quotes.
     pub fn string(&self) -> Option<&'a str> {
         let quote = self.text.chars().next().filter(|c| "\"'`".contains(*c) && self.kind == Kind::Literal)?;
         let is_triple = self.text.len() >= 6 && self.text.chars().take(3).all(|c| c == quote);
@@ -90,7 +90,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_word_character(c)).filter(|word| !word.is_empty())
 }
 
-/// The tokens of `source`. Comments are left out, but for Rust's `//!`, which nothing may be put before.
+/// The tokens of `source`. Comments are dropped, except Rust's `//!`, because nothing may be inserted before one.
 pub fn read(source: &str, language: Language) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
@@ -172,7 +172,7 @@ fn literal_length(text: &str, language: Language, previous: Option<&Token>, at: 
             let is_character = text[1..].starts_with('\\') || text.chars().nth(2) == Some('\'');
             is_character.then(|| quoted_length(text, "'", true, false))
         }
-        // An apostrophe in the prose of JSX.
+        // An apostrophe in JSX text.
         (b'\'', JavaScript) if follows_word => None,
         (b'"' | b'\'', Python | Toml | Other) if is_triple => {
             Some(quoted_length(text, &text[..3], language != Toml || text.starts_with('"'), true))
@@ -181,7 +181,7 @@ fn literal_length(text: &str, language: Language, previous: Option<&Token>, at: 
         (b'"' | b'\'', _) => Some(quoted_length(text, &text[..1], true, matches!(language, Rust | Php))),
         (b'`', JavaScript | Go) => Some(quoted_length(text, "`", language == JavaScript, true)),
         (b'/', JavaScript | Ruby) => {
-            // After a value, a slash divides.
+            // After a value, a slash is division rather than a regex.
             let awaits_value = previous.is_none_or(|token| paths::is_among(token.text, "( [ , = : ! & | ? ~ return"));
             awaits_value.then(|| regex_length(text))
         }

@@ -18,7 +18,7 @@ pub enum Lack {
     File,
 }
 
-/// In each wording, the one group holds what is missing. `Q` is any quote, and `QUOTED` a group between quotes.
+/// Each pattern's one capture group is what is missing. `Q` expands to any quote, and `QUOTED` to a quoted group.
 const LACKS: &[(Lack, &str)] = &[
     // JavaScript and TypeScript
     (
@@ -81,9 +81,9 @@ const LACKS: &[(Lack, &str)] = &[
 ];
 
 const MISSING_PACKAGES: &[&str] = &[
-    // A relative path, an absolute one or an alias such as `@/price` starts otherwise.
+    // The first character rules out relative paths, absolute paths and aliases such as `@/price`.
     r"(?:Cannot find (?:module|package)|Failed to resolve import|Failed to load url) Q?((?:@[\w.-]+/)?\w[\w.-]*)(?:[/\s]|Q)",
-    // With a dot, the package is there and only lacks that module.
+    // A dotted name is excluded: the package is installed, and only lacks that module.
     r"No module named Q?(\w+)(?:Q|\s|$)",
     r"(?:can't find crate for|undeclared crate or module|unlinked crate|cannot find module or crate) `(\w+)`",
     r"no matching package (?:named|found\s+searched package name:) QUOTED",
@@ -96,7 +96,7 @@ fn compile(wording: &str) -> Regex {
     Regex::new(&pattern).expect("the wordings are valid patterns")
 }
 
-/// Runners colour their messages, even between a word and its quotes.
+/// Strips ANSI colours, which runners put even between a word and its quotes.
 pub fn without_colours(text: &str) -> String {
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| compile(r"\x1b\[[0-9;]*m"));
     COLOUR.replace_all(text, "").into_owned()

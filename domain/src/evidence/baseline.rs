@@ -1,4 +1,4 @@
-//! The project's checks on the base, which are tried before an implementer is paid.
+//! Runs the project's checks on the base, before any money is spent on an implementer.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::{CommandEnd, CommandRun, CommitId, Files, Layout, Project, Purpose, R
 pub(super) const NOT_RUN: [CommandEnd; 2] = [CommandEnd::Exited(126), CommandEnd::Exited(127)];
 const MOST_PATTERNS: usize = 200;
 
-/// How the checks stand on one base commit, as far as that is known.
+/// The results so far of the checks on one base commit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     pub commit: CommitId,
@@ -26,9 +26,9 @@ pub struct Baseline {
     /// No check is still running.
     pub is_complete: bool,
     pub problem: Option<SetupProblem>,
-    /// The runners that named tests can be run with.
+    /// The test runners available for running named tests.
     pub runners: Vec<String>,
-    /// What the validator needs in order to run the project's own tools.
+    /// The command patterns that the validator needs in order to run the project's own tools.
     pub allowed_commands: Vec<String>,
 }
 
@@ -42,11 +42,11 @@ pub struct BaseCheck {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum BaseResult {
     Running,
-    /// With the number of tests that passed.
+    /// Holds the number of tests that passed.
     Passes(usize),
-    /// With its red tests, if it has single tests.
+    /// Holds the names of the failing tests, if the check reports individual tests.
     Fails(Listed<String>),
-    /// It is left out of every examination.
+    /// The check timed out, so examinations skip it.
     TooSlow,
 }
 
@@ -64,9 +64,9 @@ pub struct BaseTrial {
     commit: CommitId,
     pub(super) checks: Checks,
     pub(super) environment: Environment,
-    /// For each step, whether the base has any test file for it.
+    /// For each step, whether the base has a test file that the step would run.
     has_tests: Vec<bool>,
-    /// Identifies what the machine gives the checks.
+    /// A hash of the project's variables and the machine's tools, for the cache key.
     machine: UniqueId,
 }
 
@@ -87,7 +87,7 @@ impl BaseTrial {
         }
     }
 
-    /// `None` once every check has ended, or there is a problem.
+    /// The next effect to perform. `None` once every check has ended, or there is a [`SetupProblem`].
     pub fn next(&self, log: &mut CheckLog) -> Option<Need> {
         match self.run_all(log) {
             Err(Halt::Need(need)) => Some(*need),
@@ -101,7 +101,8 @@ impl BaseTrial {
                 return Ok(());
             }
         }
-        // Where the results were recalled, this readies the tree for the criteria while the agents work.
+        // With cached results nothing has been installed yet. Install now, while the agents work, so that the tree is
+        // ready for the criteria.
         self.environment.install.command.as_ref().map_or(Ok(()), |_| log.install(&self.environment.install))
     }
 
@@ -140,14 +141,14 @@ impl BaseTrial {
         }
     }
 
-    /// Names the results in the project's cache, so that the checks run once for each base commit.
+    /// The key of the results in the project's cache, so that the checks run once for each base commit.
     pub fn cache_key(&self) -> UniqueId {
         let commands: Vec<_> = self.checks.steps.iter().map(|step| &step.job.command).collect();
         let (version, setup) = (env!("CARGO_PKG_VERSION"), &self.checks.toolchain.setup);
         UniqueId::derive(&format!("{version} {} {} {setup:?} {commands:?}", self.commit, self.machine))
     }
 
-    /// The results for the cache. A problem is left out, since a person is about to mend it.
+    /// Serializes complete results for the cache. A [`SetupProblem`] is not cached, since someone is about to fix it.
     pub fn to_cache(&self, log: &CheckLog) -> Option<Vec<u8>> {
         let results: Vec<_> =
             self.checks.steps.iter().map(|step| log.find(&self.environment, &step.job, 0)).collect::<Option<_>>()?;
@@ -157,13 +158,13 @@ impl BaseTrial {
         serde_json::to_vec(&results.iter().map(|ran| &**ran).collect::<Vec<_>>()).ok()
     }
 
-    /// Takes in what [`BaseTrial::to_cache`] gave. What cannot be read is run again.
+    /// Loads the output of [`BaseTrial::to_cache`] into `log`. If it cannot be parsed, the checks run again.
     pub fn recall(&self, log: &mut CheckLog, cached: &[u8]) {
         let results: Vec<Ran> = serde_json::from_slice(cached).unwrap_or_default();
         self.checks.steps.iter().zip(results).for_each(|(step, ran)| log.adopt(&self.environment, &step.job, ran));
     }
 
-    /// Whether it ran out of time on the base, and so is not run on the change either.
+    /// Whether `step` timed out on the base. Such a step is skipped on the change.
     pub(super) fn is_too_slow(&self, log: &CheckLog, step: &Step) -> bool {
         log.find(&self.environment, &step.job, 0).is_some_and(|ran| ran.timed_out())
     }
@@ -177,7 +178,7 @@ fn stops_the_run(step: &Step, has_tests: bool, ran: &Ran) -> bool {
         return false;
     }
     let lacks_package = || is_missing_package(&failures::why_nothing_ran(ran)).is_some();
-    // A file that cannot be read shows that the runner ran. Its output alone does not.
+    // A report file, even a malformed one, shows that the runner started. Unparsable output does not.
     let has_file = step.suite().is_some_and(|suite| suite.channel() == Channel::File);
     let never_ran = matches!(&ran.output.tests, Some(Err(why)) if why.is_absent() || !has_file);
     NOT_RUN.contains(&ran.run().end)
@@ -185,7 +186,7 @@ fn stops_the_run(step: &Step, has_tests: bool, ran: &Ran) -> bool {
         || (has_tests && (never_ran || lacks_package()))
 }
 
-/// One check, from the runs of its steps.
+/// Combines the runs of a check's steps into one result.
 fn summarise(command: &str, steps: &[Option<&Ran>]) -> BaseCheck {
     let ended = || steps.iter().flatten();
     let red: Listed<_> = ended().flat_map(|ran| failures::red_tests(ran)).map(|(id, _)| failures::name(&id)).collect();

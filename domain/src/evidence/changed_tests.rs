@@ -1,4 +1,4 @@
-//! Holds the base's own tests and checks against the change's code, and finds those that the change breaks or drops.
+//! Finds the base's tests and checks that the change breaks, skips or removes.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::text::page::tail;
 
 const OUTPUT_BYTES: usize = 1200;
 
-/// What all of the base's steps are compared with.
+/// The inputs shared by the comparisons of all the base's steps.
 pub(super) struct ChangedTests<'a> {
     pub base: &'a BaseTrial,
     pub sources: &'a Sources,
@@ -24,21 +24,21 @@ pub(super) struct ChangedTests<'a> {
     pub declared: &'a [ChangedTest],
     /// The runs of the change's own checks.
     pub on_change: Vec<Arc<Ran>>,
-    /// The single tests that criteria name. They are new, so none is an old test under a new name.
+    /// The individual tests that criteria name. They are new, so they don't count as renames of old tests.
     pub named: BTreeSet<&'a TestId>,
-    /// The files that were put back as the base has them.
+    /// The files that were restored to the base's version.
     pub restored: Vec<&'a String>,
 }
 
 impl ChangedTests<'_> {
-    /// `held` is the base's `step`, with the base's tests and settings, on the change's code.
+    /// `held` is the result of running the base's `step`, with the base's tests and settings, on the change's code.
     pub fn of_step(&self, log: &mut CheckLog, step: &Step, held: &Compared) -> Asked<Vec<TestChange>> {
         let before = self.base.run(log, step, 0)?;
         let mut changes = match before.tests() {
             Some(_) => self.of_tests(log, step, &before, held)?,
             None => Vec::new(),
         };
-        // A renamed module keeps the old tests from loading, and is no finding in itself.
+        // Old tests cannot load a module that was renamed. That alone is not a finding.
         let follows_rename =
             before.tests().is_some() && self.change.lacked_old_name(&failures::why_nothing_ran(&held.ran));
         let names_tests = held.broken.keys().any(|id| !failures::is_load_error(id));
@@ -74,7 +74,8 @@ impl ChangedTests<'_> {
         let mut changed: Vec<_> = passed.filter_map(|id| Some((id, self.kind(id, held, &mut successors)?))).collect();
         let red = before.tests().into_iter().flat_map(|tests| tests.with_status(TestStatus::Failed));
         changed.extend(red.filter_map(|id| Some((id, self.kind_of_red(id)?))));
-        // A title with a time or a random value in it is gone from any second run, on the base too.
+        // A title that contains a time or a random value differs on every run. Rerun the base, and ignore the tests
+        // that vanish there too.
         if changed
             .iter()
             .any(|(id, _)| !held.broken.contains_key(id) && status(&held.ran, id) != Some(TestStatus::Passed))
@@ -101,7 +102,7 @@ impl ChangedTests<'_> {
         let holds = status(&held.ran, id) == Some(TestStatus::Passed);
         let is_broken = held.broken.get(id).is_some_and(|message| !self.change.lacked_old_name(message));
         match statuses().min() {
-            // The change's own check has failed for it.
+            // The change's own check already reports this failure.
             _ if statuses().any(|status| status == TestStatus::Failed) => None,
             Some(TestStatus::Passed) if holds => None,
             Some(TestStatus::Passed) => {
@@ -115,7 +116,7 @@ impl ChangedTests<'_> {
         }
     }
 
-    /// A test that is red on the base may stay red, or be mended or moved, but not be silenced.
+    /// A test that fails on the base may keep failing, or be fixed or moved, but may not be skipped or removed.
     fn kind_of_red(&self, id: &TestId) -> Option<TestChangeKind> {
         let statuses: Vec<_> = self.on_change.iter().filter_map(|ran| status(ran, id)).collect();
         match statuses[..] {
@@ -130,14 +131,14 @@ impl ChangedTests<'_> {
         if keeps_body != Some(false) && successors.take_titled(id) {
             return true;
         }
-        // A table's rows and generated tests get their titles from data, so only their number can be compared.
+        // Table-driven and generated tests get their titles from data, so only their number can be compared.
         if holds && (keeps_body.is_none() || id.title().ends_with(']')) {
             return successors.take_beside(id);
         }
         keeps_body == Some(true) && !self.still_declares(id.title()) && successors.take_any(id)
     }
 
-    /// A test that is still there under its old title was not renamed: it has stopped running.
+    /// Whether a changed file still contains this title. If so, the test was not renamed: it has stopped running.
     fn still_declares(&self, title: &str) -> bool {
         let forms = [format!("\"{title}\""), format!("'{title}'"), format!("`{title}`"), format!(" {title}(")];
         let mut texts = self.sources.changed.iter().filter_map(|path| self.sources.change.text(path));
@@ -149,7 +150,7 @@ fn status(ran: &Ran, id: &TestId) -> Option<TestStatus> {
     ran.tests()?.status(id)
 }
 
-/// The tests that pass on the change and that the base lacks. Each can stand in for one old test.
+/// New passing tests, which may be old tests that were moved or renamed. Each can replace only one old test.
 struct Successors {
     free: BTreeSet<TestId>,
     by_title: HashMap<String, Vec<TestId>>,
@@ -178,13 +179,13 @@ impl Successors {
         true
     }
 
-    /// One in the same suite.
+    /// Takes a successor from the same suite as `old`.
     fn take_beside(&mut self, old: &TestId) -> bool {
         let suite = &old.path[..old.path.len().saturating_sub(1)];
         self.take_first(&TestId { unit: old.unit.clone(), path: suite.into() })
     }
 
-    /// One in the same file if there is one, or else any.
+    /// Takes a successor from the same file as `old`, or else from anywhere.
     fn take_any(&mut self, old: &TestId) -> bool {
         self.take_first(&TestId { unit: old.unit.clone(), path: Vec::new() }) || self.free.pop_first().is_some()
     }

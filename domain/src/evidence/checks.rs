@@ -1,4 +1,4 @@
-//! One side's set-up and checks, as commands to run.
+//! The set-up and checks of the base or the change, as commands to run.
 
 use std::time::Duration;
 
@@ -10,15 +10,15 @@ use crate::{Files, Project, Purpose, ReportSource, ShellCommand, Tools};
 #[derive(Clone)]
 pub(super) struct Checks {
     pub toolchain: Toolchain,
-    /// Of all checks, in order.
+    /// The steps of all checks, in order.
     pub steps: Vec<Step>,
     pub time_limit: Duration,
 }
 
-/// A part of a check that is run and judged by itself, so that a red linter hides no test.
+/// A part of a check that is run and judged separately, so that a failing linter does not hide the tests' results.
 #[derive(Clone)]
 pub(super) struct Step {
-    /// The check that it is part of.
+    /// The command of the check that this step belongs to.
     pub check: String,
     pub is_configured: bool,
     pub source: CheckStep,
@@ -37,7 +37,7 @@ impl Checks {
                     let place = if source.dir.is_empty() { String::new() } else { format!("cd {} && ", source.dir) };
                     step.job.label = place + &source.command;
                 }
-                // A build is often both a check and the start of the test script.
+                // Skip duplicates: a build is often both a check and the start of the test script.
                 if checks.steps.iter().all(|earlier| earlier.script() != step.script()) {
                     checks.steps.push(step);
                 }
@@ -57,7 +57,7 @@ impl Checks {
         Step { check: check.into(), is_configured: false, source: source.clone(), job }
     }
 
-    /// A command from elsewhere as one step, with the report of its last part.
+    /// Turns any command, such as a criterion's, into one step. The test report comes from the command's last part.
     pub fn step_of(&self, command: &str, label: &str, files: &Files) -> Option<Step> {
         let parts = self.toolchain.steps_of(command, files);
         let mut step = self.step(label, parts.last()?);
@@ -72,12 +72,12 @@ impl Checks {
         ShellCommand::new(script, Purpose::Check, self.time_limit)
     }
 
-    /// Only the base's own files are set up with [`Purpose::Setup`], which has credentials.
+    /// The set-up command. Pass [`Purpose::Setup`] only for the base's own files, because it grants credentials.
     pub fn setup(&self, purpose: Purpose) -> Option<ShellCommand> {
         Some(ShellCommand::new(self.toolchain.setup.clone()?, purpose, self.time_limit))
     }
 
-    /// The steps that may build what `step` needs: those before it, or all of them if it is no part of a check.
+    /// The steps that may build what `step` needs: those before it, or all of them if `step` is not part of a check.
     pub fn builds_for<'a>(&'a self, step: Option<&'a Step>) -> impl Iterator<Item = &'a Job> {
         let before = self.steps.iter().take_while(move |other| step.is_none_or(|step| step.script() != other.script()));
         before.filter(|other| other.source.kind == StepKind::Other).map(|other| &other.job)
@@ -87,7 +87,8 @@ impl Checks {
         self.steps.iter().any(|own| own.script() == step.script())
     }
 
-    /// The step here that does what `step` does on the other side, perhaps with other arguments.
+    /// This side's counterpart of the other side's `step`: the same script, or else the same tool in the same
+    /// directory.
     pub fn twin_of(&self, step: &Step) -> Option<&Step> {
         let same = self.steps.iter().find(|own| own.script() == step.script());
         same.or_else(|| self.steps.iter().find(|own| own.role() == step.role()))
@@ -110,13 +111,13 @@ impl Step {
         TestFile { path, dir: &self.source.dir, files }
     }
 
-    /// Whether `test`, from this step's report, is in that file.
+    /// Whether `test`, from this step's report, is in the file at `path`.
     pub fn is_in(&self, test: &TestId, path: &str, files: &Files) -> bool {
         let file = self.file(path, files);
         self.suite().map_or_else(|| is_in_junit(test, &file), |suite| suite.is_in(test, &file))
     }
 
-    /// Runs only some tests, if its runner is known.
+    /// A job that runs only the selected tests. `None` if the step's runner is unknown.
     pub fn narrowed(&self, selection: &Selection, label: &str) -> Option<Job> {
         self.suite()?;
         let command = ShellCommand { script: self.source.script(Some(selection)), ..self.job.command.clone() };

@@ -20,7 +20,8 @@ pub(super) fn on_change(
     command: &str,
     expect: &Expect,
 ) -> Asked<OnChange> {
-    // A command that is meant to run tests is read like a named test, since its exit code does not say why it failed.
+    // If the command runs tests and should pass, also prepare a run with a test report: an exit code alone does not say
+    // why it failed.
     let is_meant_to_pass = matches!(expect, Expect::Understood { exit: None | Some(0), .. });
     let with_report = checks.step_of(command, command, files).filter(|step| is_meant_to_pass && step.suite().is_some());
     let witness = with_report.map(|step| step.job);
@@ -80,7 +81,8 @@ pub(super) fn on_base(command: &str, expect: &Expect, ran: &Ran, change: &Change
     })
 }
 
-/// Why the base's run of a command's tests, with a report, shows no test that fails for a cause of its own.
+/// Checks a command's failure on the base against its test report. Returns `None` if a test really failed, and
+/// otherwise the result to use instead.
 pub(super) fn objection(ran: &Ran, change: &Change) -> Option<OnBase> {
     let failed: Vec<_> = ran.tests().into_iter().flat_map(|it| it.with_status(TestStatus::Failed)).cloned().collect();
     match named_tests::on_base(&failed, ran, change).0 {
@@ -93,7 +95,7 @@ pub(super) fn objection(ran: &Ran, change: &Change) -> Option<OnBase> {
     }
 }
 
-/// How many tests are red, if all of them lack something on this machine, as they do on the base.
+/// The number of failing tests, if each fails because this machine lacks something, as it does on the base.
 fn red_on_base_too(ran: &Ran, on_base: &[Arc<Ran>]) -> Option<usize> {
     let was_red: BTreeMap<_, _> = on_base.iter().flat_map(|ran| failures::red_tests(ran)).collect();
     let is_old = |(id, message): (&TestId, &&str)| {
@@ -108,7 +110,7 @@ fn meets(expect: &Expect, ran: &Ran) -> bool {
         (CommandEnd::Exited(code), Expect::Understood { exit: Some(wanted), .. }) => {
             code == *wanted && ran.run().found_all
         }
-        // A shell's "not found" may quote the very text that is looked for.
+        // A shell's "not found" error may quote the expected text, so it must not count as a match.
         (end @ CommandEnd::Exited(_), Expect::Understood { exit: None, .. }) => {
             ran.run().found_all && !NOT_RUN.contains(&end)
         }

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::{Layout, Purpose, ShellCommand, Side};
 
-/// A check tree that is emptied, given some files, and set up.
+/// How to prepare a check tree: empty it, write the files of `layout`, and run the set-up command.
 #[derive(Debug, Clone)]
 pub(super) struct Install {
     pub id: u64,
@@ -13,13 +13,13 @@ pub(super) struct Install {
     pub command: Option<ShellCommand>,
 }
 
-/// An install, with the files that commands then see.
+/// An install, plus the files that are in the tree when commands run.
 #[derive(Debug, Clone)]
 pub(super) struct Environment {
     pub id: u64,
     pub install: Install,
     pub layout: Layout,
-    /// Such as "on the base".
+    /// Describes the environment in progress messages, such as "on the base".
     pub place: &'static str,
 }
 
@@ -36,7 +36,7 @@ impl Environment {
         Self { id: digest((install.id, &layout, code)), install, layout, place }
     }
 
-    /// The same packages with other files. Without edits it is this very environment, and shares its results.
+    /// The same install with other files. If `layout` has no edits, returns this environment, so results are shared.
     pub fn with(&self, layout: Layout, code: impl Hash, place: &'static str) -> Self {
         if layout.edits.is_empty() { self.clone() } else { Self::new(self.install.clone(), layout, code, place) }
     }

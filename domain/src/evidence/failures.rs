@@ -1,4 +1,4 @@
-//! Reads failures: which tests are red, what their cause is, and what a command says that is new.
+//! Reads failures: which tests failed, why, and which lines of a command's output are new.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -9,13 +9,13 @@ use super::log::Ran;
 use crate::runners::{TestId, TestStatus};
 use crate::text::markdown::{cut, plain};
 
-/// Stands in for the title of a test, where a whole file failed to load.
+/// The placeholder test title for a file that failed to load.
 const NOT_LOADED: &str = "(does not load)";
 const LONGEST_NAME: usize = 300;
 
-/// Where a message was raised, which differs from test to test.
+/// Matches the source location at the start of a message, which differs from test to test.
 static LOCATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^thread .* panicked at .*|^[\w./-]+\.\w+:\d+(:\d+)?:?"));
-/// What a machine can lack, rather than what code can get wrong.
+/// Matches failures that come from the machine (no network, database or tool) rather than from the code.
 static OUTSIDE_CAUSE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         "connect|econn|enotfound|eai_again|getaddrinfo|resolve host|name resolution|no such host|dial tcp|unreachable \
@@ -31,7 +31,7 @@ static NETWORK_BLIP: LazyLock<Regex> = LazyLock::new(|| {
         r"econnreset|etimedout|eai_again|socket hang up|connection (reset|timed out)|temporary failure|\be?50[234]\b",
     )
 });
-/// How Go and cargo say that a test took the whole test program down.
+/// Matches how Go and cargo report that a test crashed the whole test binary.
 static CRASH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(panic|fatal error): |\(signal: \d+"));
 
 fn pattern(text: &str) -> Regex {
@@ -54,7 +54,7 @@ pub(super) fn is_load_error(id: &TestId) -> bool {
     id.path == [NOT_LOADED]
 }
 
-/// Bounded, since a title can be made of a test's whole input.
+/// The test's name, truncated because a title can contain the test's whole input.
 pub(super) fn name(id: &TestId) -> String {
     cut(&id.to_string(), LONGEST_NAME).into()
 }
@@ -66,13 +66,13 @@ pub(super) fn why_nothing_ran(ran: &Ran) -> String {
     if errors.is_empty() { ran.output.text.clone() } else { errors }
 }
 
-/// The first line of a message that says more than where it was raised.
+/// The first line of a message that is not blank once its source location is removed.
 pub(super) fn cause(message: &str) -> String {
     let mut lines = message.lines().map(|line| LOCATION.replace(line.trim(), "").trim().to_owned());
     lines.find(|line| !line.is_empty()).unwrap_or_default()
 }
 
-/// The cause of `message`, if that is something which this machine lacks, and tests fail for it on the base too.
+/// The cause of `message`, if the machine lacks something and a test on the base fails for the same cause.
 pub(super) fn shared_lack<'a>(message: &str, mut on_base: impl Iterator<Item = &'a str>) -> Option<String> {
     let own = cause(message);
     let is_shared = OUTSIDE_CAUSE.is_match(&own.to_lowercase())
@@ -88,12 +88,13 @@ pub(super) fn is_network_blip(output: &str) -> bool {
     NETWORK_BLIP.is_match(&output.to_lowercase())
 }
 
-/// Whether the tests after the one with this message never ran.
+/// Whether the message reports a crash of the test binary, which means that later tests never ran.
 pub(super) fn is_crash(message: &str) -> bool {
     CRASH.is_match(message)
 }
 
-/// The lines of `now` that `before` lacks, or has less often. Line numbers, counts and times do not make a line new.
+/// The lines of `now` that are missing from `before`, or occur there less often. Numbers, such as line numbers, counts
+/// and times, are ignored.
 pub(super) fn new_lines(now: &str, before: &str) -> Vec<String> {
     let mut known: HashMap<String, usize> = HashMap::new();
     plain(before).lines().for_each(|line| *known.entry(without_numbers(line)).or_default() += 1);
@@ -107,7 +108,7 @@ pub(super) fn new_lines(now: &str, before: &str) -> Vec<String> {
     plain(now).lines().filter(|line| is_new(line)).map(|line| cut(line.trim(), LONGEST_NAME).into()).collect()
 }
 
-/// A linter shows the source around a fault, and a build tool what it builds. Both differ with any edit.
+/// Whether the line is a linter's source excerpt or a build tool's progress. Both change with any edit.
 fn is_context(line: &str) -> bool {
     static CONTEXT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^[\s>]*\d+ ?[|│]|^\s*(Compiling|Checking|Downloading|Downloaded|Finished|Blocking) |^ok\s")
@@ -115,7 +116,7 @@ fn is_context(line: &str) -> bool {
     CONTEXT.is_match(line)
 }
 
-/// Also without plurals, so that "1 problem" is "2 problems".
+/// Normalizes a line by dropping numbers, punctuation and plurals, so that "1 problem" equals "2 problems".
 pub(super) fn without_numbers(line: &str) -> String {
     let words = line.split(|c: char| !c.is_alphanumeric());
     let words = words.filter(|word| !word.is_empty() && !word.starts_with(|c: char| c.is_ascii_digit()));

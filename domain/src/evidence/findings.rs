@@ -1,4 +1,4 @@
-//! What an examination found. It is saved with the ticket, so no list in it grows with the project's suite.
+//! What an examination found. This is saved with the ticket, so lists that would grow with the test suite are capped.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::reports::Expect;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     pub findings: Vec<Finding>,
-    /// The base's tests that the change breaks or drops. Those that nobody gave a reason for come first.
+    /// The base's tests that the change breaks or drops. Those without a declared reason come first.
     pub changed_tests: Listed<TestChange>,
     pub warnings: Vec<Warning>,
 }
@@ -21,30 +21,30 @@ pub struct Finding {
     pub criterion: Option<String>,
     /// The command, or the test as it was named.
     pub subject: String,
-    /// Only a criterion's command has one.
+    /// Set only for a criterion's command.
     pub expect: Option<Expect>,
     pub result: CheckResult,
     pub reason: Option<Reason>,
-    /// For a named test, the tail is that test's own message.
+    /// The run on the change. For a named test, the tail holds only that test's failure message.
     pub change: Option<CommandRun>,
     pub base: Option<CommandRun>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CheckResult {
-    /// It ran and failed on the base, and ran and passed on the change, each time.
+    /// Failed on the base and passed on the change, in every run.
     Proven,
-    /// It passes, and on the base it fails only for lack of a name or file that the change adds.
+    /// Passes on the change, and fails on the base only because it uses a name or file that the change adds.
     NewCode,
     PassesOnBaseToo,
-    /// It passes, and the base shows nothing either way.
+    /// Passes on the change. The base was not run, or its result is inconclusive.
     Passed,
     Failed,
-    /// It cannot be run here, so nobody can have shown it.
+    /// Cannot run on this machine, so no agent can have verified it either.
     Unverified,
-    /// A check of the project's that the change did not make worse.
+    /// A project check that already fails on the base, and that the change did not make worse.
     FailsOnBaseToo,
-    /// It is left to the validator.
+    /// CAF cannot decide, so the validator does.
     NoVerdict,
 }
 
@@ -54,15 +54,15 @@ pub enum Reason {
     /// The sandbox is off, and `allowedCommands` does not admit the command.
     NotAdmitted,
     TooManyCriteria,
-    /// The `expect:` takes judgement.
+    /// The `expect:` is free text, which CAF cannot check mechanically.
     OtherWording,
     NoRunner,
     /// `verify.testCommand` gave no report, so nothing says which test ran.
     ExitCodeOnly,
     NoSuchFile,
-    /// With the file's real names.
+    /// Holds the names of the tests that the file does have.
     NoSuchTest(Listed<String>),
-    /// The file holds the name, but the project's runner finds no test there.
+    /// The name appears in the file, but the project's runner does not collect it as a test.
     NotCollected,
     Skipped,
     Flaky,
@@ -71,21 +71,21 @@ pub enum Reason {
     OutOfTimeOnBase,
     NoResult(String),
     DidNotRunOnBase,
-    /// The name or file for whose lack it fails on the base.
+    /// Holds the name or file that is missing on the base and causes the failure there.
     BaseLacks(String),
-    /// With the cure.
+    /// Holds advice on how to get the tool.
     MissingTool(String),
-    /// It fails for this cause, as tests do on the base.
+    /// The machine lacks something, and tests on the base fail for the same cause. Holds the cause.
     LacksWhatBaseLacks(String),
     RedTests(Listed<RedTest>),
-    /// How many of its tests are red on both sides.
+    /// Holds the number of tests that fail on both the base and the change.
     RedOnBase(usize),
-    /// A file that shows nothing of this criterion by itself: its tests are those of others.
+    /// The criterion names a whole file, but criteria already name each of its tests individually.
     NoTestOfItsOwn,
-    /// Lines that it prints on the change, and not on the base.
+    /// Holds the lines that the command prints on the change but not on the base.
     NewOutput(Listed<String>),
     RewritesFiles(Listed<String>),
-    /// An earlier version of CAF judged it, by exit codes alone.
+    /// An earlier version of CAF made this finding, from exit codes alone.
     EarlierVersion,
 }
 
@@ -95,14 +95,14 @@ pub struct RedTest {
     pub message: String,
 }
 
-/// A test or check that passes on the base, and that the change does not pass as it stood there.
+/// A test or check of the base that the change edits, skips or removes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TestChange {
     pub name: String,
     pub kind: TestChangeKind,
     /// How the base's version fails on the change's code, if it does.
     pub failure: Option<String>,
-    /// From `## Changed Tests`. Without one, the change goes back to its implementer.
+    /// The reason given under `## Changed Tests`. Without one, the change goes back to its implementer.
     pub reason: Option<String>,
 }
 
@@ -114,22 +114,22 @@ pub enum TestChangeKind {
     Removed,
 }
 
-/// What a reader must know, though it fails nothing.
+/// Something that the reader should know, but that does not fail the change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Warning {
     NoChecks,
-    /// Worked-out checks that do not end on the base within the time limit.
+    /// Auto-detected checks that time out on the base.
     TooSlow(Listed<String>),
     Flaky(Listed<String>),
     /// Test commands whose report could not be read on either side.
     NoReport(Listed<String>),
-    /// Tests that crash their test program on both sides, so that those after them never run.
+    /// Tests that crash the test binary on both sides, so that later tests never run.
     Crashes(Listed<String>),
-    /// The scripts and settings of checks that the change edits.
+    /// The check scripts and settings that the change edits.
     ChangedChecks(Listed<String>),
 }
 
-/// The start of a list of any length.
+/// The first items of a list, and the list's full length.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Listed<T> {
     pub first: Vec<T>,
@@ -204,7 +204,7 @@ impl Evidence {
         self.changed_tests.first.iter().filter(|change| change.reason.is_none())
     }
 
-    /// Something that passed in `earlier`, an examination by the same plan, no longer does.
+    /// Whether this examination failed, or lost a pass that `earlier` had. Both must come from the same plan.
     pub(crate) fn is_worse_than(&self, earlier: &Self) -> bool {
         let still_passes = |then: &Finding| {
             let is_same = |now: &&Finding| (&now.criterion, &now.subject) == (&then.criterion, &then.subject);

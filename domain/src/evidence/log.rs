@@ -13,13 +13,13 @@ use crate::{CommandEnd, CommandOutput, CommandRun, Layout, ShellCommand, Side};
 /// The effect that an examination needs next.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Need {
-    /// Answer with [`CheckLog::laid`].
+    /// Write `layout` into the tree, emptying the tree first if `fresh`. Then call [`CheckLog::laid`].
     Lay { tree: Side, layout: Layout, fresh: bool },
-    /// Answer with [`CheckLog::record`]. `activity` says to people what is going on.
+    /// Run the command, then call [`CheckLog::record`]. `activity` describes it in progress messages.
     Run { tree: Side, command: ShellCommand, activity: String },
 }
 
-/// Why a rule cannot give its answer.
+/// Why a rule cannot return its result yet, or at all.
 pub(super) enum Halt {
     Need(Box<Need>),
     /// The set-up of this side's files failed.
@@ -28,7 +28,7 @@ pub(super) enum Halt {
 
 pub(super) type Asked<T> = Result<T, Halt>;
 
-/// A command, and the name that people know it by.
+/// A command, and its label in reports.
 #[derive(Debug, Clone)]
 pub(super) struct Job {
     pub label: String,
@@ -39,7 +39,7 @@ pub(super) struct Job {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Ran {
     pub output: CommandOutput,
-    /// The tracked files that it changed.
+    /// The tracked files that this run modified.
     pub rewrote: Vec<String>,
 }
 
@@ -61,12 +61,12 @@ impl Ran {
     }
 }
 
-/// Remembers results, so that nothing runs twice unless a rule asks for a repeat. It is never saved with a ticket.
+/// A cache of results, so that nothing runs twice unless a rule asks for a rerun. It is never saved with a ticket.
 #[derive(Default)]
 pub struct CheckLog {
     results: HashMap<Key, Arc<Ran>>,
     failed_installs: HashMap<u64, CommandRun>,
-    /// The installs that the network has failed once, and that get a second try.
+    /// The installs that have used their one retry after a network error.
     retried_installs: HashSet<u64>,
     base: Tree,
     change: Tree,
@@ -91,9 +91,9 @@ impl Key {
 #[derive(Default)]
 struct Tree {
     state: State,
-    /// It has held files of the change.
+    /// The tree has held a layout with edits, such as the change's tests on the base.
     is_mixed: bool,
-    /// The scripts that have run since it was laid.
+    /// The scripts that have run since the tree's files were written.
     ran: HashSet<String>,
     rewritten: BTreeSet<String>,
 }
@@ -102,7 +102,7 @@ struct Tree {
 enum State {
     #[default]
     Unknown,
-    /// It holds this install's files, and nothing else.
+    /// The tree holds only this install's files. The set-up has not run yet.
     Fresh(u64),
     Installed(u64),
     Laid {
@@ -124,7 +124,7 @@ impl CheckLog {
         }
     }
 
-    /// `rewritten` are the tree's tracked files that now differ from its layout.
+    /// Records the result of a [`Need::Run`]. `rewritten` lists the tracked files that now differ from the layout.
     pub fn record(&mut self, output: CommandOutput, rewritten: Vec<String>) {
         match self.asked.take() {
             Some((side, Question::Install(id))) if output.run.end == CommandEnd::Exited(0) => {
@@ -145,7 +145,8 @@ impl CheckLog {
         }
     }
 
-    /// The `nth` run of `job` in `environment`, counted from 0. The jobs `before` it build what it needs.
+    /// The `nth` run of `job` in `environment`, counted from 0. Any `before` job that has not run in the tree runs
+    /// first, since it may build what `job` needs.
     pub(super) fn run<'j>(
         &mut self,
         environment: &Environment,
@@ -169,19 +170,20 @@ impl CheckLog {
         self.results.get(&Key::new(environment, job, nth)).cloned()
     }
 
-    /// Takes a first run's result from elsewhere.
+    /// Stores a cached result as the job's first run.
     pub(super) fn adopt(&mut self, environment: &Environment, job: &Job, ran: Ran) {
         self.results.entry(Key::new(environment, job, 0)).or_insert(ran.into());
     }
 
-    /// Forgets all but the `base`, so that an examination neither reuses the results of the last nor its leftovers.
+    /// Forgets everything except the `base`, so that an examination reuses neither the results nor the leftover files
+    /// of the previous one.
     pub(super) fn keep_only(&mut self, base: Option<&Environment>) {
         self.results.retain(|key, _| base.is_some_and(|base| base.id == key.environment));
         self.failed_installs.retain(|id, _| base.is_some_and(|base| base.install.id == *id));
         self.change = Tree::default();
     }
 
-    /// Has the tracked files put back before the next run, if `ran` changed any.
+    /// If `ran` modified tracked files, marks the tree so that they are restored before the next run.
     pub(super) fn undo(&mut self, environment: &Environment, ran: &Ran) {
         let tree = self.tree(environment.install.tree);
         if let State::Laid { install, .. } = tree.state
@@ -195,7 +197,7 @@ impl CheckLog {
         self.failed_installs.get(&install.id)
     }
 
-    /// Sets its tree up from nothing, unless that is done.
+    /// Prepares the install's tree from scratch, unless it already holds this install.
     pub(super) fn install(&mut self, install: &Install) -> Asked<()> {
         if let Some(run) = self.failed_install(install) {
             return Err(Halt::SetupFailed(install.layout.side, run.clone()));
@@ -205,7 +207,7 @@ impl CheckLog {
             (State::Installed(id) | State::Laid { install: id, .. }, _) if id == install.id => Ok(()),
             (State::Fresh(id), None) if id == install.id => Ok(()),
             (State::Fresh(id), Some(command)) if id == install.id => {
-                // A set-up that is cut off leaves the tree in no known state.
+                // An interrupted set-up leaves the tree in an unknown state.
                 self.tree(side).state = State::Unknown;
                 let activity = format!("the set-up on the {}: {}", install.layout.side, command.script);
                 Err(self.ask(side, Question::Install(id), Need::Run { tree: side, command: command.clone(), activity }))
@@ -221,7 +223,8 @@ impl CheckLog {
     fn enter(&mut self, environment: &Environment) -> Asked<()> {
         let Environment { install, layout, .. } = environment;
         let (side, is_mixed) = (install.tree, !layout.edits.is_empty());
-        // The change's tests could have tampered with the packages, and so would excuse a regression.
+        // Reinstall before running the plain base again: the change's tests could have tampered with its packages, so
+        // that a regression would seem to fail on the base too.
         if side == Side::Base && !is_mixed && self.base.is_mixed {
             self.base = Tree::default();
         }
@@ -248,7 +251,7 @@ impl CheckLog {
     }
 }
 
-/// Adds the result of each item that has none yet, so that a rule which is asked again does not judge it twice.
+/// Judges the items that have no result in `done` yet, so that a rule that is called again resumes where it stopped.
 pub(super) fn complete<I, T>(
     done: &mut Vec<T>,
     items: impl IntoIterator<Item = I>,

@@ -1,7 +1,7 @@
 //! CAF's own examination of a change: what it runs on the base and on the change, and what the results show.
 //!
-//! Nothing here runs a command. A function that lacks a result returns a [`Need`]; the caller meets it, records the
-//! result in the [`CheckLog`], and asks again. So the rules read as plain code, with `?` wherever a command runs.
+//! Nothing here runs a command. A function that lacks a result returns a [`Need`]; the caller performs it, records the
+//! result in the [`CheckLog`], and calls again. So the rules read as plain code, with `?` wherever a command runs.
 
 mod baseline;
 mod changed_tests;

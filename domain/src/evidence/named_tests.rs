@@ -1,4 +1,4 @@
-//! A test that a criterion names: finding it in a runner's report, and running it again by itself.
+//! Finds a test that a criterion names in a runner's report, and reruns it in isolation.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -26,12 +26,12 @@ pub(super) struct NamedTests<'a> {
     pub test_command: Option<&'a str>,
     /// The steps of the change's checks that ran.
     pub suites: Vec<(&'a Step, Arc<Ran>)>,
-    /// The steps that were too slow to run whole.
+    /// The steps that were skipped because they time out on the base.
     pub left_out: &'a [Step],
     pub on_base: Vec<Arc<Ran>>,
-    /// For a run of a test that may hang.
+    /// The time limit for running a named test, which may hang.
     pub time_limit: Duration,
-    /// The single tests that the spec's criteria name.
+    /// The individual tests that the spec's criteria name.
     pub claimed: Vec<&'a NamedTest>,
 }
 
@@ -40,7 +40,7 @@ struct Listing {
     step: Step,
     job: Job,
     ran: Arc<Ran>,
-    /// Those in the named file.
+    /// The report's tests that are in the named file.
     tests: Vec<TestId>,
 }
 
@@ -74,7 +74,7 @@ impl NamedTests<'_> {
         let (job, first) = self.way_to_repeat(log, &listing, alone.as_ref(), &tests)?;
         let took = first.run().took;
         let runs_alone = job.command.script != listing.job.command.script;
-        // A test that has failed by itself may be flaky, however long it takes to find out.
+        // A test that failed in isolation may be flaky, so it gets all the tries even if it is slow.
         let tries = if alone.is_some_and(|it| it.command.script != job.command.script) { TRIES } else { tries(took) };
         // A pass in the whole suite counts as one of the tries.
         for nth in 0..tries.saturating_sub(runs_alone.into()).max(1) {
@@ -99,7 +99,7 @@ impl NamedTests<'_> {
         Ok(OnChange { finding, candidate: Some(candidate) })
     }
 
-    /// A whole file is not proven by a test that is named for a criterion of its own.
+    /// If a whole file is named, drops the tests that a criterion names individually: they don't prove the file.
     fn unclaimed(&self, named: &NamedTest, tests: Vec<TestId>) -> Vec<TestId> {
         let all: Vec<_> = tests.iter().collect();
         let others = self
@@ -110,7 +110,7 @@ impl NamedTests<'_> {
         tests.iter().filter(|id| !taken.contains(id)).cloned().collect()
     }
 
-    /// `None` if CAF has nothing to run this file with.
+    /// Finds or makes a run that reports the named file's tests. `None` if no runner can run the file.
     fn list(&self, log: &mut CheckLog, named: &NamedTest, label: &str) -> Asked<Option<Listing>> {
         if let Some(template) = self.test_command {
             return self.list_by_own_command(log, template, named, label);
@@ -162,7 +162,7 @@ impl NamedTests<'_> {
         let is_own = step.suite().is_none_or(|suite| suite.takes(file));
         let mut tests: Vec<_> = all().filter(|id| is_own && step.is_in(id, file, self.files)).cloned().collect();
         if tests.is_empty() && is_own {
-            // Tests that are compiled first are reported under the built file, which is in no commit.
+            // Compiled tests are reported under the built file, which is not committed.
             let is_built =
                 |id: &&TestId| id.unit.ends_with("js") && stem(&id.unit) == stem(file) && !self.files.has(&id.unit);
             tests.extend(all().filter(is_built).cloned());
@@ -170,7 +170,8 @@ impl NamedTests<'_> {
         Listing { step: step.clone(), job: job.clone(), ran, tests }
     }
 
-    /// The tests that are meant. Of several, those that the base skips or fails already are left out.
+    /// The tests that `named` refers to. Leaves out those that the base also skips or, for a whole file, also fails,
+    /// unless that would leave none.
     fn pick(&self, named: &NamedTest, listing: &Listing) -> Vec<TestId> {
         let in_file: Vec<_> = listing.tests.iter().collect();
         let meant = match (&named.name, self.files.text(&named.file)) {
@@ -233,7 +234,8 @@ impl NamedTests<'_> {
         }
     }
 
-    /// The tests by themselves, or else as they were listed: some pass only among the others, or only once built.
+    /// Picks the job to repeat: the tests in isolation if they pass that way, or else the job that listed them. Some
+    /// tests pass only with the rest of the suite, or only after a build.
     fn way_to_repeat(
         &self,
         log: &mut CheckLog,
@@ -242,7 +244,7 @@ impl NamedTests<'_> {
         tests: &[TestId],
     ) -> Asked<(Job, Arc<Ran>)> {
         if let Some(job) = alone {
-            // One pass in two tries is a flaky test, which the repeats then show.
+            // Try twice. A test that passes only the second time is flaky, which the caller's repeats detect.
             for nth in 0..2 {
                 let ran = self.run(log, &listing.step, job, nth)?;
                 if self.why_not_passed(tests, &ran).is_none() {
@@ -270,7 +272,7 @@ impl NamedTests<'_> {
         failures::shared_lack(message, self.on_base.iter().flat_map(|ran| failures::red_tests(ran).into_values()))
     }
 
-    /// Without a report, all that can be seen is whether the file holds each word of the test's title.
+    /// A fallback for when there is no report: whether the file's text or path has each word of the test's title.
     fn is_written_in_file(&self, named: &NamedTest) -> bool {
         let (Some(name), Some(text)) = (&named.name, self.files.text(&named.file)) else { return true };
         let title = name.split(['(', '[', ';']).next().unwrap_or(name);
@@ -284,7 +286,7 @@ fn stem(path: &str) -> Option<&str> {
     Some(file_name(path).rsplit_once('.')?.0)
 }
 
-/// The file of that path or, since agents also give paths from a package's folder, the only one that ends like it.
+/// Finds `path` exactly, or else as the suffix of a single file, since agents also give paths relative to a package.
 pub(super) fn find_file<'a>(path: &'a str, files: &'a Files) -> Option<&'a str> {
     if files.has(path) {
         return Some(path);
@@ -300,7 +302,7 @@ pub(super) fn on_base(tests: &[TestId], ran: &Ran, change: &Change) -> (OnBase, 
         tests.iter().filter(|id| result(id).is_some_and(|it| it.status == TestStatus::Failed)).collect();
     let (mut failing, mut lack) = (Vec::new(), None);
     for (index, id) in failed.iter().enumerate() {
-        // A test fails with its subtests, which sort right behind it and have the real cause.
+        // Skip a parent test: it fails with its subtests, which sort right after it and have the real cause.
         if failed.get(index + 1).is_some_and(|next| next.unit == id.unit && next.path.starts_with(&id.path)) {
             continue;
         }
@@ -322,7 +324,7 @@ pub(super) fn on_base(tests: &[TestId], ran: &Ran, change: &Change) -> (OnBase, 
     (on_base, with_tail(ran.run(), &said))
 }
 
-/// What the first few of `tests` that failed said.
+/// The failure messages of the first three of `tests` that failed.
 fn messages(tests: &[TestId], ran: &Ran) -> String {
     let results = tests.iter().filter_map(|id| Some((id, ran.tests()?.get(id)?)));
     let red = results.filter(|(_, result)| result.status == TestStatus::Failed && !result.message.is_empty());
@@ -330,7 +332,7 @@ fn messages(tests: &[TestId], ran: &Ran) -> String {
     said.map(|test| format!("{}\n{}", test.name, test.message)).collect::<Vec<_>>().join("\n\n")
 }
 
-/// A runner's whole output says less than the test's own message.
+/// Replaces the run's tail with `text`, since a test's own message is more useful than the runner's whole output.
 fn with_tail(run: &CommandRun, text: &str) -> CommandRun {
     CommandRun { tail: tail(text, CommandRun::TAIL_BYTES).into(), ..run.clone() }
 }

@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use crate::reports::{ChangedTest, Criterion, Expect, NamedTest, Spec, Verify, VerifyReport};
 use crate::{Artifact, CodeId, TaskFiles, toolchain};
 
-/// Further entries of `## Changed Tests` do not count. A file or a glob names many tests in one.
+/// Entries of `## Changed Tests` beyond this many are ignored. One entry can cover many tests with a file or a glob.
 const MOST_DECLARED: usize = 500;
 
 /// All that an examination needs besides the project and its files.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CheckPlan {
-    /// Each with its criterion's id.
+    /// Each claim, with its criterion's id.
     pub(super) criteria: Vec<(String, Claim)>,
     pub(crate) declared: Vec<ChangedTest>,
     /// Files that must hold no conflict markers.
     pub(crate) conflicted: Vec<String>,
-    /// Code from which the change differs only in documentation. Its packages and its proof still hold.
+    /// The code as it was before a documentation-only edit. Its install and its proof results are reused.
     pub(crate) before_docs: Option<CodeId>,
 }
 
@@ -24,12 +24,12 @@ pub struct CheckPlan {
 pub(super) enum Claim {
     Command(String, Expect),
     Test(NamedTest),
-    /// The file that the planner had in mind, where the implementers named tests in others. It need not exist.
+    /// The spec's test, when the implementers named tests in other files instead. Its file need not exist.
     PlannedTest(NamedTest),
 }
 
 impl CheckPlan {
-    /// For a task folder as it stands.
+    /// The plan for a task folder's current spec and verify report.
     pub fn of_folder(files: &TaskFiles) -> Self {
         let spec = Spec::read(files.text(Artifact::Requirements).unwrap_or_default());
         Self::new(&spec, &[VerifyReport::read(files.text(Artifact::VerifyReport).unwrap_or_default())])
@@ -48,7 +48,7 @@ impl CheckPlan {
         plan
     }
 
-    /// Of two entries for the same tests, the first counts.
+    /// Adds `## Changed Tests` entries. Of two entries for the same tests, the first is kept.
     pub(crate) fn declare(&mut self, more: impl IntoIterator<Item = ChangedTest>) {
         self.declared.extend(more);
         let mut seen = BTreeSet::new();
@@ -67,10 +67,10 @@ impl CheckPlan {
         self.named_tests().map(|test| &test.file)
     }
 
-    /// Says of a path whether the examination needs that file's text.
+    /// A predicate for the paths whose text the examination needs.
     pub fn wants_text(&self) -> impl Fn(&str) -> bool + Send + Sync + use<> {
         let named = self.test_files().chain(self.declared.iter().map(|declared| &declared.pattern));
-        // By name alone, since agents also give paths from a package's folder.
+        // Match by file name alone, since agents also give paths relative to a package.
         let names: BTreeSet<String> = named.map(|path| file_name(path).into()).collect();
         move |path| toolchain::is_input(path) || names.contains(file_name(path))
     }
@@ -80,12 +80,13 @@ pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// Its command, the implementers' tests for it, and the spec's own test unless they name the same file.
+/// What to run for a criterion: its command, the implementers' tests for it, and the spec's own test unless the
+/// implementers name the same file.
 fn claims(criterion: &Criterion, reports: &[VerifyReport]) -> Vec<Claim> {
     let claimed = reports.iter().flat_map(|report| &report.tests).filter(|(id, _)| *id == criterion.id);
     let tests: Vec<_> = claimed.map(|(_, test)| test).collect();
     let own = match &criterion.verify {
-        // No test settles a manual criterion.
+        // A manual criterion cannot be verified by a test.
         Verify::Manual => return Vec::new(),
         Verify::Command { command, expect } => Some(Claim::Command(command.clone(), expect.clone())),
         Verify::Test(Some(own)) if tests.is_empty() => Some(Claim::Test(own.clone())),

@@ -1,4 +1,4 @@
-//! Takes what passes on the change to the base, and says what that proves.
+//! Runs on the base what passed on the change. A failure there proves that the change made the difference.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::change::{Change, is_missing_package};
 use crate::reports::Expect;
 use crate::runners::TestId;
 
-/// What takes less than this is run several times, since chance must prove nothing.
+/// A command faster than this is run several times, so that a flaky result does not count as proof.
 pub(super) const QUICK: Duration = Duration::from_secs(30);
 pub(super) const TRIES: usize = 3;
 
@@ -22,7 +22,7 @@ pub(super) fn tries(took: Duration) -> usize {
 /// A criterion's command or test, after its runs on the change.
 pub(super) struct OnChange {
     pub finding: Finding,
-    /// `None` unless it passed.
+    /// What to run on the base. `None` if the criterion did not pass, or cannot be proven.
     pub candidate: Option<Candidate>,
 }
 
@@ -35,12 +35,12 @@ impl From<Finding> for OnChange {
 /// What is to be run on the base, exactly as it was on the change.
 pub(super) struct Candidate {
     pub job: Job,
-    /// The step whose runner runs it.
+    /// The check step whose runner runs the job. `None` for a criterion's command.
     pub step: Option<Step>,
     pub took: Duration,
     pub tries: usize,
-    /// A run with a report, which must bear out a failure on the base: the test among its neighbours, or the
-    /// command's tests one by one.
+    /// A second job, with a test report, that must confirm a failure on the base. It runs a named test with the rest of
+    /// its file or suite, or reports a command's tests individually.
     pub witness: Option<Job>,
     pub subject: Subject,
 }
@@ -50,18 +50,18 @@ pub(super) enum Subject {
     Tests(Vec<TestId>),
 }
 
-/// One run on the base.
+/// The result of one run on the base.
 pub(super) enum OnBase {
     Passes,
-    /// The tests that failed for a cause of their own. A command has none.
+    /// A real failure. Holds the failing tests, and is empty for a command.
     Fails(Vec<TestId>),
-    /// It fails for lack of this name or file, which the change adds.
+    /// Failed only because this name or file, which the change adds, is missing.
     Lacks(String),
     Unknown(Reason),
 }
 
 impl OnBase {
-    /// Whether a failure with this message says nothing about the behaviour that is tested.
+    /// `Some` if the message blames a missing name, file or package. Such a failure says nothing about behaviour.
     pub fn of_lack(message: &str, command: &str, change: &Change) -> Option<Self> {
         let of_package = || is_missing_package(message).map(|_| Self::Unknown(Reason::DidNotRunOnBase));
         change.lacked_name(message, command).map(Self::Lacks).or_else(of_package)
@@ -71,10 +71,10 @@ impl OnBase {
 pub(super) struct Proof<'a> {
     /// The base with the change's tests and, if the change adds packages, the same with the change's packages.
     pub environments: &'a [Environment],
-    /// The change's.
+    /// The change's checks.
     pub checks: &'a Checks,
     pub change: &'a Change<'a>,
-    /// How long the checks took on both sides, which is as long as a first build can take.
+    /// The total time of the checks on both sides, used as an upper bound for a cold build.
     pub build_time: Duration,
 }
 
@@ -98,9 +98,9 @@ impl Proof<'_> {
         Ok(finding)
     }
 
-    /// A failure counts only if the same test fails each time.
+    /// Runs the candidate in one environment. A failure counts only if the same test fails each time.
     fn try_in(&self, log: &mut CheckLog, place: &Environment, candidate: &Candidate) -> Asked<(OnBase, CommandRun)> {
-        // The bug may be an endless loop, which is not worth the whole time limit.
+        // The bug on the base may be an endless loop, so use a shorter time limit.
         let patience = Duration::from_mins(1) + 2 * self.build_time + 10 * candidate.took;
         let mut run = |job: &Job, nth| -> Asked<_> {
             let mut job = job.clone();
@@ -129,10 +129,10 @@ impl Proof<'_> {
         Ok((first, shown))
     }
 
-    /// What the witness's run shows instead, if it does not bear the failure out.
+    /// `None` if the witness's run confirms the failure, and otherwise the result to use instead.
     fn objection(&self, candidate: &Candidate, failing: &[TestId], ran: &Ran) -> Option<OnBase> {
         match candidate.subject {
-            // It needs what another test leaves behind, and had that on the change.
+            // A test that passes with its neighbours failed only because it depends on state that they leave behind.
             Subject::Tests(_) => {
                 Some(named_tests::on_base(failing, ran, self.change).0).filter(|it| matches!(it, OnBase::Passes))
             }

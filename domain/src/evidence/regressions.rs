@@ -1,4 +1,4 @@
-//! Judges one step of a check against its twin on the base.
+//! Finds regressions by comparing one step of a check with its counterpart on the base.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::toolchain::StepKind;
 
 const LONGEST_MESSAGE: usize = 1200;
 
-/// A step in one environment, and what it is held against.
+/// A step in one environment, and the base's step to compare it with.
 pub(super) struct Comparison<'a> {
     pub environment: &'a Environment,
     pub checks: &'a Checks,
@@ -30,7 +30,7 @@ pub(super) struct Compared {
     pub reason: Option<Reason>,
     /// The tests that the change broke, with their messages.
     pub broken: BTreeMap<TestId, String>,
-    /// What failed, and then passed on the same code.
+    /// The tests or steps that both failed and passed on the same code.
     pub flaky: Vec<String>,
 }
 
@@ -73,7 +73,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// A test that is red on the base excuses only itself.
+    /// Compares test by test, so that a test that already fails on the base does not hide a regression in another.
     fn judge_tests(&self, log: &mut CheckLog, now: &Arc<Ran>, before: Option<&Ran>) -> Asked<Compared> {
         let (red, was_red) = (red_tests(now), before.map(red_tests).unwrap_or_default());
         let status_before = |id: &TestId| before?.tests()?.status(id);
@@ -84,14 +84,15 @@ impl Comparison<'_> {
         let mut suspects: BTreeMap<_, _> = red.iter().filter(|(id, message)| !is_excused(id, message)).collect();
         let mut flaky = Vec::new();
         for nth in 1..=self.retries(now) {
-            // The base's failure may have been chance, or from a day on which a service was down.
+            // Rerun the base too: its first result may have been flaky, or cached while a service was down.
             let passed_before = |id: &TestId| status_before(id) == Some(TestStatus::Passed);
             let is_doubtful = |id: &TestId| passed_before(id) || (nth == 1 && was_red.contains_key(id));
             if suspects.keys().any(|id| is_doubtful(id))
                 && let Some(again) = self.run_on_base(log, nth)?
             {
                 let red_again = red_tests(&again);
-                // A second run can trip over what the first left behind, which is no flakiness.
+                // A test that passed on the base must now fail the same way to count as flaky, since a rerun can also
+                // fail on leftovers of the first run.
                 let is_still_red = |id: &TestId, message: &str| {
                     let may_differ = !passed_before(id) && !failures::is_load_error(id);
                     red_again.get(id).is_some_and(|again| may_differ || fails_alike(id, message, again))
@@ -121,7 +122,7 @@ impl Comparison<'_> {
         })
     }
 
-    /// With no red test to go by, a failure is excused only if it says nothing new.
+    /// Judges a failed step that reports no failing test. The failure is excused only if its output has nothing new.
     fn judge_output(&self, log: &mut CheckLog, now: &Arc<Ran>) -> Asked<Compared> {
         let verdict = |result, reason| Ok(Compared::new(now, result, reason));
         let Some(before) = self.run_on_base(log, 0)? else { return verdict(CheckResult::Failed, None) };
@@ -137,7 +138,8 @@ impl Comparison<'_> {
             let flaky = vec![self.step.job.label.clone()];
             return Ok(Compared { flaky, ..Compared::new(now, CheckResult::Passed, None) });
         }
-        // A second run can trip over what the first left behind, so it counts only if it resembles a first run.
+        // The base's rerun must fail with the same output to count as flaky, since a rerun can also fail on leftovers
+        // of the first run.
         if before.succeeded() {
             let fails_alike =
                 |it: Arc<Ran>| !it.succeeded() && new_lines(now, &it).is_empty() && new_lines(&it, now).is_empty();
@@ -157,7 +159,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// Without a base nothing is excused, so nothing is tried again.
+    /// How often to retry failing tests. With no base nothing is excused, so there are no retries.
     fn retries(&self, first: &Ran) -> usize {
         match self.base {
             None => 0,
@@ -175,7 +177,7 @@ impl Comparison<'_> {
     }
 }
 
-/// A file that does not load can hold any number of errors, so each of them counts.
+/// Whether two failures have the same cause. A load error can list many errors, so all its lines are compared.
 fn fails_alike(id: &TestId, now: &str, before: &str) -> bool {
     let cause = |message| failures::without_numbers(&failures::cause(message));
     if failures::is_load_error(id) { failures::new_lines(now, before).is_empty() } else { cause(now) == cause(before) }

@@ -13,13 +13,13 @@ pub struct Score {
     pub text: String,
     pub manual: bool,
     pub basis: Basis,
-    /// What CAF's own run had to say, where that explains the result.
+    /// The reason from CAF's own run, if it gave one.
     pub reason: Option<Reason>,
     /// The validator's row, if it wrote one.
     pub row: Option<Row>,
 }
 
-/// Whose word a result is.
+/// What a result rests on: CAF's own run, the validator's report, or both.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Basis {
     Proven,

@@ -1,4 +1,4 @@
-//! `## Changed Tests`: the tests and checks that a spec or a report owns up to changing, each with its reason.
+//! `## Changed Tests`: the tests and checks that a spec or a report declares as changed, each with its reason.
 
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::runners::TestId;
 
 const TITLES: [&str; 2] = ["changed tests", "changed test"];
 const VERBS: [&str; 8] = ["changed", "updated", "removed", "deleted", "renamed", "moved", "skipped", "replaced"];
-/// What may stand between a subject and its reason, the least likely to be part of a title first.
+/// Separators between a subject and its reason. Those least likely to occur in a title come first.
 const SEPARATORS: [&str; 6] = ["—", " – ", " -- ", " - ", ": ", " ("];
 
 /// One entry of the section.
@@ -18,13 +18,13 @@ const SEPARATORS: [&str; 6] = ["—", " – ", " -- ", " - ", ": ", " ("];
 pub struct ChangedTest {
     /// A file, a folder, a glob, or a check's command.
     pub pattern: String,
-    /// Without one, the entry covers all that the pattern does.
+    /// A test's name. If `None`, the entry covers everything that `pattern` matches.
     pub name: Option<String>,
     pub reason: String,
 }
 
 impl ChangedTest {
-    /// Whether the entry names `test`, which is in those of `paths` for which `is_in` holds.
+    /// Whether the entry covers `test`. `is_in` says whether the test is in a given one of `paths`.
     pub fn covers_test<'p>(
         &self,
         test: &TestId,
@@ -49,7 +49,7 @@ impl ChangedTest {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         move |path| {
             let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-            // As in `.gitignore`, a pattern with no folder fits a file in any.
+            // As in `.gitignore`, a pattern with no folder matches a file in any folder.
             let mut candidates = folders.chain([*path]).chain(path.rsplit('/').next());
             candidates.any(|part| part == pattern || glob.as_ref().is_some_and(|glob| glob.matches_with(part, options)))
         }
@@ -106,7 +106,7 @@ fn row(cells: &[String], has_name_column: bool) -> Vec<ChangedTest> {
     entries(subjects, reason)
 }
 
-/// What `text` starts by naming, and what follows that.
+/// The files, tests or commands named at the start of `text`, and the rest of the text.
 fn subjects(text: &str) -> (Vec<String>, &str) {
     let mut rest = text.strip_prefix("**").filter(|bold| !bold.starts_with('/') && bold.contains("**")).unwrap_or(text);
     let mut subjects = Vec::new();
@@ -159,7 +159,7 @@ fn entries(subjects: Vec<String>, reason: &str) -> Vec<ChangedTest> {
     subjects.iter().filter(|_| is_reason(&reason)).filter_map(entry).collect()
 }
 
-/// Whether `text` says anything, and is not what a template left there.
+/// Whether `text` is a real reason, rather than blank or a template's placeholder.
 fn is_reason(text: &str) -> bool {
     let bare = text.trim_matches(|c: char| !c.is_alphanumeric());
     let is_slot =

@@ -11,7 +11,7 @@ use super::{Expect, NamedTest, named_test};
 /// One observable behaviour that the change must have.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Criterion {
-    /// Such as `AC-1` or `AC-2b`, however it was written.
+    /// Normalized, such as `AC-1` or `AC-2b`.
     pub id: String,
     /// On one line, without the `Verify:` part.
     pub text: String,
@@ -109,7 +109,7 @@ fn verify(how: &str) -> Option<Verify> {
     }
 }
 
-/// `None` where it is not certain which text is the command: a guess would be executed.
+/// Returns `None` if it is unclear which text is the command, because a wrong guess would be executed.
 fn command(text: &str) -> Option<Verify> {
     let is_set_off = |before: &str| {
         let before = before.trim_end_matches(['*', '_', ' ', '\t']);
@@ -130,7 +130,7 @@ fn command(text: &str) -> Option<Verify> {
         _ if written.contains("\n\n") => return None,
         Some((inside, _)) => unwrapped(inside),
         None if written.starts_with('`') => return None,
-        // Unquoted, a further line may be more of the command or a remark, unless `expect:` closes it.
+        // Without quotes or a closing `expect:`, a second line could be either more of the command or a remark.
         None if labels.is_empty() && written.replace("\\\n", "").contains('\n') => return None,
         None => unwrapped(written),
     };
@@ -147,7 +147,7 @@ fn without_separator(before: &str) -> &str {
     before.strip_suffix("\\|").or(before.strip_suffix(['|', '–', '—', '→'])).unwrap_or(before).trim_end()
 }
 
-/// A wrapped command on one line again.
+/// Joins a wrapped command into one line.
 fn unwrapped(command: &str) -> String {
     command.trim().replace("\\\n", "").replace('\n', " ")
 }

@@ -1,8 +1,8 @@
 //! A Markdown file as a flat list of lines.
 //!
-//! The parser says what is code, comment, heading and emphasis. The text itself stays a slice of the source, because
-//! commands and paths must survive to the byte, and because agents write line by line: to them, a line that Markdown
-//! would fold into the quote or table above it stands alone.
+//! The parser only identifies code, comments, headings and emphasis. The text stays a slice of the source, for two
+//! reasons: commands and paths must be kept byte for byte, and agents write line by line, so a line that Markdown would
+//! fold into the quote or table above it is meant to stand alone.
 
 use std::ops::Range;
 
@@ -53,7 +53,7 @@ impl Line<'_> {
         self.is_heading() && !self.quoted && scan::phrase(unnumbered, title).is_some()
     }
 
-    /// Whether it only wraps the line above.
+    /// Whether it is a continuation of the line above.
     pub fn is_wrapped(&self) -> bool {
         self.kind == Kind::Prose && !self.after_blank && !self.quoted
     }
@@ -78,7 +78,7 @@ impl Outline {
                 Event::Start(Tag::CodeBlock(_)) => outline.code.push(range),
                 Event::Start(Tag::Emphasis | Tag::Strong) => outline.runs.push(range.start),
                 Event::Start(Tag::Heading { level, .. }) => {
-                    // Among `#` headings, a line above `---` is text followed by a rule.
+                    // In a file that uses `#` headings, a line above `---` is text followed by a rule, not a heading.
                     uses_hashes |= source.starts_with('#');
                     if source.starts_with('#') || !uses_hashes {
                         outline.headings.push((range, level as usize));
@@ -108,7 +108,7 @@ impl Outline {
 
 /// The visible lines of `source`. Blank lines, rules and comments are left out.
 pub fn lines(source: &str) -> Vec<Line<'_>> {
-    // Each stand-in is as long as what it replaces, so that offsets hold for the source.
+    // Each replacement keeps the length, so that offsets stay valid in the source.
     let body = source.trim_start_matches('\u{feff}');
     let mark = source.len() - body.len();
     let text = "\n".repeat(mark) + &body.replace("\r\n", " \n").replace('\r', "\n");
@@ -231,7 +231,7 @@ pub fn item<'l, 'a>(lines: &'l [Line<'a>], starts_another: impl Fn(&Line) -> boo
     &lines[..=rest.iter().take_while(belongs).count()]
 }
 
-/// The texts of `lines`, one to a line. A blank line stands where there was one, or where a mark was left out.
+/// Joins the texts of `lines` with newlines. Adds a blank line where there was one, or a bullet or quote mark.
 pub fn joined(lines: &[Line]) -> String {
     let gap = |line: &Line| if line.after_blank || line.quoted || line.kind == Kind::Bullet { "\n" } else { "" };
     lines.iter().flat_map(|line| [gap(line), line.text, "\n"]).collect()

@@ -9,11 +9,11 @@ use super::scan;
 pub enum Expect {
     /// An exit code, texts that the output must contain, or both.
     Understood { exit: Option<i32>, contains: Vec<String> },
-    /// Wording that takes judgement.
+    /// Free text, which CAF cannot check mechanically.
     Other(String),
 }
 
-/// Words that add no condition. Any other word may negate or narrow, so it leaves the whole to judgement.
+/// Words that add no condition. Any other word may negate or narrow one, so it makes the result [`Expect::Other`].
 const FILLER: &str = "and also both code contain containing contains in include includes including it must output \
     outputs print printed prints should show shows status stderr stdout string text the with";
 
@@ -63,7 +63,7 @@ fn word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()))
 }
 
-/// The quoted text that `text` starts with, and what follows. One with escapes could be read two ways, so is not read.
+/// The quoted text at the start of `text`, and the rest. Quoted text with escapes is ambiguous, so it gives `None`.
 fn quoted(text: &str) -> Option<(&str, &str)> {
     scan::code(text).or_else(|| {
         let pairs = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];

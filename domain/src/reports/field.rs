@@ -8,7 +8,7 @@ use super::document::{Kind, Line};
 use super::scan::{self, DASHES};
 use crate::text::markdown::{code_span, cut};
 
-/// What a report says, or why that cannot be told.
+/// A value read from a report, or why it could not be read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reading<T> {
     Clear(T),
@@ -20,14 +20,14 @@ pub enum Reading<T> {
 pub trait Value: Copy + PartialEq + 'static {
     /// Each way to write each value.
     const SPELLINGS: &[(&str, Self)];
-    /// The values, as a message lists them.
+    /// The allowed values, for error messages.
     const CHOICES: &str;
 }
 
-/// How much of an emphasised run is looked at, which keeps a line full of them cheap.
+/// How many characters of an emphasised run are scanned, so that a line with many runs stays cheap.
 const RUN_CHARS: usize = 200;
 
-/// Words that take back the value before them.
+/// Words that qualify or retract the value before them.
 const HEDGES: [&str; 14] = [
     "if",
     "unless",
@@ -79,12 +79,12 @@ fn word_after(rest: &str) -> Option<&str> {
     Some(after_closers(rest)).filter(|word| word.starts_with(char::is_alphabetic))
 }
 
-/// The value that `text` starts with, even if its tail puts it in doubt.
+/// The value that `text` starts with, even if the rest of the text qualifies it.
 pub fn leading<T: Value>(text: &str) -> Option<T> {
     spelled(text).map(|(value, ..)| value)
 }
 
-/// The one value that `text` states. A tail is fine, unless it offers another value or takes this one back.
+/// The one value that `text` states. Trailing text is allowed, unless it offers another value or qualifies this one.
 pub fn stated<T: Value>(text: &str) -> Option<T> {
     let (value, _, rest) = spelled::<T>(text)?;
     let longer_word = rest.strip_prefix(['_', '-']).is_some_and(|more| more.starts_with(char::is_alphanumeric));
@@ -96,7 +96,7 @@ pub fn stated<T: Value>(text: &str) -> Option<T> {
     (!longer_word && !hedged && !offers_another && !tail.starts_with('?')).then_some(value)
 }
 
-/// The fields called `name`. A quotation holds none, unless it opens the file and there is no other.
+/// The fields called `name`. Fields in a block quote count only if it opens the file and there are no others.
 pub fn find<'a>(lines: &[Line<'a>], name: &str) -> Vec<Field<'a>> {
     let own: Vec<_> =
         (0..lines.len()).filter(|&i| lines[i].is_statement()).flat_map(|i| on_line(lines, i, name)).collect();
@@ -125,7 +125,7 @@ fn on_line<'a>(lines: &[Line<'a>], index: usize, name: &str) -> Vec<Field<'a>> {
         if !scan::undecorated(value.unwrap_or(rest)).trim_matches('#').is_empty() {
             fields.extend(value.map(|value| field(value, line.at + line.text.len(), firm)));
         } else if let Some(below) = lines.get(index + 1).filter(|below| below.is_statement()) {
-            // A list of values under a label is a menu, not a choice.
+            // A list of values under a label shows the options, not the chosen value.
             let menu = below.kind == Kind::Bullet && lines.get(index + 2).is_some_and(|next| next.kind == Kind::Bullet);
             fields.extend((!menu).then(|| field(below.text, below.at + below.text.len(), false)));
         }
@@ -147,7 +147,7 @@ fn after_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     scan::phrase(scan::any_phrase(text, &["overall", "final"]).map_or(text, scan::undecorated), name)
 }
 
-/// The value that all `fields` agree on. `None` if none of them is more than prose.
+/// The value that all `fields` agree on. `None` if all of them are just prose.
 pub fn agreed<T: Value>(fields: &[Field], name: &str) -> Option<Reading<T>> {
     let shown = |field: &Field| code_span(cut(field.value.trim_matches(['*', '_', ' ']), 60));
     let mut first: Option<(T, &Field)> = None;

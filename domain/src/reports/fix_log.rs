@@ -48,7 +48,7 @@ pub struct FixEntry {
 /// The reviewer's account of a round of fixes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FixLog {
-    /// One for each id. A comment whose status is missing, unclear or given two ways has none.
+    /// One for each id. A comment whose status is missing, unclear or contradictory has no entry.
     pub entries: Vec<FixEntry>,
     pub proposals: Option<String>,
 }
@@ -81,7 +81,7 @@ fn entry(lines: &[Line]) -> Option<FixEntry> {
     let id = comment_id(&lines[0])?.to_owned();
     let mut fields = field::find(lines, "status");
     fields.retain(|field| !lines[field.line].quoted);
-    // The comment itself may be pasted in above the status, headings and all.
+    // Look for the end only after the status: the comment may be pasted above it, with its own headings.
     let is_end = |line: &Line| matches!(line.kind, Kind::Heading(..=2)) && !line.quoted;
     let end = (fields.first()?.line + 1..lines.len()).find(|&index| is_end(&lines[index])).unwrap_or(lines.len());
     fields.retain(|field| field.line < end);

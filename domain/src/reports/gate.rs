@@ -58,7 +58,7 @@ impl RowStatus {
         }
     }
 
-    /// Only a plain pass passes, while a failure counts however it is qualified.
+    /// A pass counts only if it is unqualified. A failure counts however it is qualified.
     fn read(cell: &str) -> Self {
         match (field::leading(cell), field::stated(cell)) {
             (Some(Self::Fail), _) => Self::Fail,
@@ -81,7 +81,7 @@ impl Value for RowStatus {
     const CHOICES: &str = "PASS, UNVERIFIED or FAIL";
 }
 
-/// The validator's word on one criterion.
+/// The validator's verdict on one criterion.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Row {
     pub id: String,
@@ -94,7 +94,7 @@ pub struct Row {
 pub struct GateReport {
     /// As declared, before the rows are counted.
     pub status: Reading<GateStatus>,
-    /// One for each id: the worst that the report gives it.
+    /// One for each id. If an id has several rows, the worst is kept.
     pub rows: Vec<Row>,
     pub proposals: Option<String>,
 }

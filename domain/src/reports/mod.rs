@@ -1,6 +1,6 @@
 //! Readers for what agents write.
 //!
-//! They forgive style and never guess meaning: what cannot be read is [`Reading::Unclear`], and passes no gate.
+//! They tolerate any style but never guess meaning: what cannot be read is [`Reading::Unclear`], and passes no gate.
 
 mod changed_tests;
 mod criteria;

@@ -14,7 +14,7 @@ pub struct NamedTest {
     pub name: Option<String>,
 }
 
-/// What follows the words that announce a test.
+/// The text after a prefix such as "automated test".
 pub fn after_kind(text: &str) -> Option<&str> {
     let kinds = ["automated tests", "automated test", "automated", "unit test", "integration test", "e2e test", "test"];
     scan::any_phrase(text, &kinds).filter(|rest| !rest.starts_with(['/', '_']))
@@ -29,7 +29,7 @@ pub fn all(text: &str) -> Vec<NamedTest> {
         while !rest.is_empty() {
             let test;
             (test, rest) = next(rest, tests.last().map_or("", |last| &last.file));
-            // Past the first, a bare file is usually the code under test.
+            // After the first entry, a file with no test name is usually the code under test.
             tests.extend(test.filter(|test| tests.is_empty() || test.name.is_some() || is_test_file(&test.file)));
             rest = rest.trim_start();
         }
@@ -93,14 +93,14 @@ fn quoted(text: &str) -> Option<(&str, &str)> {
     (!goes_on || following.split(' ').next().is_some_and(is_conjunction)).then_some((inside, rest))
 }
 
-/// An unquoted name runs to the end of the line, to a remark behind `|` or a long dash, or to the next name.
+/// An unquoted name runs to the end of the line, to a remark after `|` or an em dash, or to the next name.
 ///
-/// A remark in brackets stays with it, because only the runner's list shows whether that is a part of the title.
+/// A remark in brackets is kept, because only the runner's report shows whether it is part of the title.
 fn name_length(text: &str) -> usize {
     let (mut at, mut previous, mut in_brackets) = (0, "", false);
     for word in text.split(' ') {
         let names_another = match word.split_once("::") {
-            // The `::1` of an address is no name.
+            // The `::1` of an IPv6 address is not a name.
             Some(("", name)) => joins_names(previous) && !name.starts_with(char::is_numeric),
             Some((file, _)) => path(file).is_some(),
             None => false,
@@ -124,7 +124,7 @@ fn is_conjunction(word: &str) -> bool {
 
 fn named(file: &str, name: Option<&str>) -> Option<NamedTest> {
     let file = path(file.trim())?;
-    // A word such as "Node.js" is no file.
+    // A word such as "Node.js" is not a file.
     let is_test = name.is_some() || file.contains('/') || is_test_file(file);
     let name = name.filter(|name| !name.is_empty() && !name.contains(char::is_control)).map(str::to_owned);
     is_test.then(|| NamedTest { file: file.to_owned(), name })
@@ -142,7 +142,7 @@ fn path(text: &str) -> Option<&str> {
     let (stem, extension) = text.rsplit_once('.')?;
     let has_extension =
         !stem.is_empty() && extension.starts_with(char::is_alphabetic) && extension.chars().all(char::is_alphanumeric);
-    // A space before the first folder ends, or before a flag, makes it a command.
+    // A space before the first `/`, or before a flag, means that this is a command.
     let is_command = text.split('/').next().is_some_and(|first| first.contains(' ')) || text.contains(" -");
     let is_plain = !text.starts_with(DASHES)
         && !text.starts_with('~')

@@ -24,7 +24,7 @@ pub fn read(source: &str, lines: &[Line]) -> Option<String> {
 
         let opening = labelled.unwrap_or_default();
         let rest = body.first().zip(body.last()).map_or("", |(first, last)| &source[first.span.start..last.span.end]);
-        // After "none", prose only explains.
+        // Prose that follows "none" is an explanation, not a proposal.
         let first = body.first().filter(|_| opening.is_empty()).map_or(opening, |line| line.text);
         let is_empty = scan::says_nothing(first)
             && body.iter().all(|line| line.kind == Kind::Prose || scan::says_nothing(line.text));

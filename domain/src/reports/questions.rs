@@ -18,7 +18,7 @@ pub struct Question {
     pub answered: bool,
 }
 
-/// What stands in the place of an answer that has not come.
+/// Placeholders that do not count as an answer.
 const PLACEHOLDERS: [&str; 20] = [
     "tbd",
     "tba",
@@ -55,7 +55,7 @@ pub fn read(lines: &[Line]) -> Vec<Question> {
 
         let place = *places.entry(id.clone()).or_insert(questions.len());
         if let Some((first, known)) = questions.get_mut(place) {
-            // A restatement adds nothing, but an empty `Answer:` under either keeps the question open.
+            // Merge a repeated question into the first. An empty `Answer:` under either keeps it open.
             first.blocking |= blocking;
             *known = [*known, answered].into_iter().flatten().min();
         } else {
@@ -70,7 +70,7 @@ fn opening_id<'a>(line: &Line<'a>) -> Option<(String, &'a str)> {
     scan::id(tag(line.text).map_or(line.text, |(_, rest)| rest), "Q").filter(|_| line.is_statement())
 }
 
-/// The id, whether it blocks, and the text of a line that asks a question. Without a tag it only refers to one.
+/// Parses a question line into its id, whether it blocks, and its text. A line with no tag only refers to a question.
 fn opening(line: &Line) -> Option<(String, bool, String)> {
     let unseparated = |text| scan::after_separator(text).unwrap_or(text);
     let (id, rest) = opening_id(line)?;

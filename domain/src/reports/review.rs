@@ -52,7 +52,7 @@ impl ReviewNotes {
         let body = (1..lines.len()).find(|&index| lines[index].is_heading()).unwrap_or(lines.len());
         let is_verdict = |field: &Field| field.opening::<ReviewVerdict>().is_some();
 
-        // Under another label, a verdict counts only where it is about the whole review, not about one finding.
+        // A `Status:` or `Decision:` counts as the verdict only where it is about the whole review, not one finding.
         let others = ["status", "decision"].into_iter().flat_map(|name| field::find(&lines, name));
         let (concluding, others): (Vec<_>, Vec<_>) =
             others.partition(|field| concludes[field.line] || lines[field.line].is_titled("decision"));

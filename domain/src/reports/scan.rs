@@ -1,4 +1,4 @@
-//! Finds words in Markdown source, whatever their case and decoration. Each function hands back the untouched rest.
+//! Finds words in Markdown source, whatever their case and formatting. Each function returns the rest unmodified.
 
 use std::ops::Range;
 
@@ -36,7 +36,7 @@ pub fn any_phrase<'a>(text: &'a str, phrases: &[&str]) -> Option<&'a str> {
     phrases.iter().find_map(|words| phrase(text, words))
 }
 
-/// What follows the colon that `text` starts with, and the emphasis that closes on that colon.
+/// The text after a leading colon, skipping any emphasis that closes right after the colon.
 pub fn after_colon(text: &str) -> Option<&str> {
     let rest = undecorated(text).strip_prefix([':', '：'])?;
     let closed = rest.trim_start_matches(['*', '_']);
@@ -61,7 +61,7 @@ pub fn labels<'a>(text: &'a str, names: &[&str]) -> Vec<(&'a str, &'a str)> {
 pub fn outside_literals(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut literals: Vec<Range<usize>> = Vec::new();
     if text.contains(['`', '<']) {
-        // As one line behind a letter, it cannot open a block.
+        // Put it on one line after a letter, so that the parser cannot read it as the start of a block.
         let paragraph = format!("x {}", text.replace(['\n', '\r'], " "));
         literals.extend(Parser::new(&paragraph).into_offset_iter().filter_map(|(event, range)| match event {
             Event::InlineHtml(html) if !html.starts_with("<!--") => None,
@@ -135,7 +135,7 @@ pub fn after_separator(text: &str) -> Option<&str> {
     })
 }
 
-/// `text` without the marks that led up to the label which followed it.
+/// The text before a label, without the emphasis and separators that introduce the label.
 pub fn before_label(text: &str) -> &str {
     let text = text.trim_end_matches(['*', '_']);
     text.trim_end_matches(|c: char| c.is_whitespace() || DASHES.contains(&c) || "|(".contains(c))

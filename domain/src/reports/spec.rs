@@ -26,7 +26,7 @@ impl SpecStatus {
     }
 }
 
-/// `None` is the `PLAN` of older planners, which is no status.
+/// `None` stands for `PLAN`, which older planners wrote and which counts as no status.
 impl Value for Option<SpecStatus> {
     const SPELLINGS: &[(&str, Self)] = &[
         ("draft", Some(SpecStatus::Draft)),
@@ -88,7 +88,7 @@ fn status_fields<'a>(lines: &[Line<'a>]) -> Vec<Field<'a>> {
 
 /// `spec` with its status set, and nothing else changed. A spec without a status line gets one under its title.
 pub fn with_status(spec: &str, status: SpecStatus) -> String {
-    // A value that is replaced can take with it the emphasis that made its label one.
+    // Check afterwards: replacing a value can remove the emphasis that made its label count as a field.
     let spec = with_values(spec, status);
     let lines = document::lines(&spec);
     if status_fields(&lines).is_empty() { with_new_line(&spec, &lines, status) } else { spec.clone() }

@@ -19,7 +19,7 @@ pub struct Tasks {
 /// The planner's advice that an agent need not run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skip {
-    /// Either gate agent is [`Agent::Validator`].
+    /// [`Agent::Validator`] stands for both the validator and QA.
     pub agent: Agent,
     pub reason: String,
 }
@@ -57,7 +57,7 @@ const NAMES: [(&str, Agent); 7] = [
 ];
 
 impl Tasks {
-    /// Those with work to do, in running order.
+    /// The implementers that have tasks, in the order in which they run.
     pub fn implementers(&self) -> Vec<Agent> {
         [self.frontend.then_some(Agent::Frontend), self.backend.then_some(Agent::Backend)]
             .into_iter()
@@ -87,7 +87,7 @@ impl Tasks {
             let item = document::item(&body[index..], |line| skip(line).is_some());
             let reason = scan::one_line(&format!("{reason} {}", document::joined(&item[1..])));
             let is_given = reason.contains(char::is_alphanumeric) && !reason.starts_with('<');
-            // Planners also list every agent, to say of each that it is needed.
+            // Planners sometimes list an agent here only to say that it must run.
             let denials = ["not skipped", "do not skip", "don't skip", "must run", "required", "needed", "jangan"];
             let is_denied = scan::any_phrase(scan::undecorated(&reason), &denials).is_some()
                 || scan::any_phrase(&reason, &["no", "none", "run"])
@@ -103,7 +103,7 @@ fn section(line: &Line) -> Option<Section> {
     TITLES.iter().find(|(title, _)| line.is_titled(title)).map(|(_, section)| *section)
 }
 
-/// Once a section has said that it is empty, prose and nested bullets only explain why.
+/// Whether a section has tasks. After a line such as "None", prose and nested bullets are explanations, not tasks.
 fn has_work(body: &[Line]) -> bool {
     let mut denial: Option<&Line> = None;
     for line in body {

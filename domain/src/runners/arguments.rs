@@ -1,4 +1,4 @@
-//! What runners share: rewriting a call's words, and tidying the paths and text of a report.
+//! Helpers that runners share: rewriting a command's arguments, and normalizing the paths and text of a report.
 
 use std::io::{BufRead, Read};
 
@@ -13,7 +13,8 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 /// An option together with its value, or a positional argument.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Argument<'a> {
-    /// `--x` of `--x`, `--x v` and `--x=v`; `-x` of `-xv` if it takes a value. `None` for a positional argument.
+    /// The option's name: `--x` for `--x`, `--x v` and `--x=v`, and `-x` for `-xv` if it takes a value. `None` for a
+    /// positional argument.
     pub option: Option<&'a str>,
     /// The option's value, or the positional argument itself.
     pub value: Option<&'a str>,
@@ -46,12 +47,12 @@ pub(super) fn parse<'a>(words: &'a [Word], valued: &[&str]) -> Vec<Argument<'a>>
     arguments
 }
 
-/// Only the options and their values. `--` goes too, so that more options can follow.
+/// Keeps only the options and their values. `--` is dropped too, so that more options can follow.
 pub(super) fn without_positionals(words: &[Word], valued: &[&str]) -> Vec<Word> {
     keep(words, valued, |argument| argument.option.is_some_and(|option| option != "--"))
 }
 
-/// Without the options in `names`, and without the values of those that are also in `valued`.
+/// Drops the options in `names`, along with the values of those that are also in `valued`.
 pub(super) fn without_options(words: &[Word], names: &[&str], valued: &[&str]) -> Vec<Word> {
     keep(words, valued, |argument| !argument.option.is_some_and(|option| names.contains(&option)))
 }
@@ -69,7 +70,7 @@ pub(super) fn split_before<'a>(words: &'a [Word], separator: &str) -> (&'a [Word
     words.split_at(words.iter().position(|word| word.text == separator).unwrap_or(words.len()))
 }
 
-/// Words of CAF's own, written with spaces between them.
+/// Splits a fixed, space-separated string of CAF's own into words.
 pub(super) fn fixed(words: &str) -> Vec<Word> {
     words.split_whitespace().map(Word::new).collect()
 }
@@ -99,13 +100,13 @@ pub(super) fn inside<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
 }
 
-/// The nearest of `folder` and those above it that holds `manifest`, and the manifest's text.
+/// The nearest folder at or above `folder` that holds `manifest`, and the manifest's text.
 pub(super) fn nearest<'a>(manifest: &str, folder: &'a str, files: &'a Files) -> Option<(&'a str, &'a str)> {
     let mut folders = std::iter::successors(Some(folder), |folder| (!folder.is_empty()).then(|| folder_of(folder)));
     folders.find_map(|folder| Some((folder, files.text(&resolve(folder, manifest))?)))
 }
 
-/// The way from `dir` to `file`, both of which are given from the root.
+/// The relative path from `dir` to `file`. Both arguments are relative to the root.
 pub(super) fn relative_to(file: &str, dir: &str) -> String {
     let (file, dir) = (segments(file), segments(dir));
     let shared = file.iter().zip(&dir).take_while(|(left, right)| left == right).count();
@@ -118,7 +119,7 @@ pub(super) fn file_word(file: &str, dir: &str) -> Word {
     Word::new(&quote(&if path.starts_with("../") { path } else { format!("./{path}") }))
 }
 
-/// A path that a runner printed, as one from the root. A path outside the repository stays absolute.
+/// Makes a path that a runner printed relative to the root. A path outside the repository stays absolute.
 pub(super) fn from_root(printed: &str, place: &Place) -> String {
     if !printed.starts_with('/') {
         return resolve(place.dir, printed);
@@ -129,12 +130,12 @@ pub(super) fn from_root(printed: &str, place: &Place) -> String {
     }
 }
 
-/// Where `path` leads from `dir`.
+/// Joins `path` to `dir`, and normalizes the result.
 pub(super) fn resolve(dir: &str, path: &str) -> String {
     segments(&format!("{dir}/{path}")).join("/")
 }
 
-/// Without `.`, and with `..` only at the start.
+/// The path's components, without `.`, and with `..` only at the start.
 fn segments(path: &str) -> Vec<&str> {
     let mut segments = Vec::new();
     for segment in path.split('/') {
@@ -154,7 +155,7 @@ pub(super) fn clean(message: &str, place: &Place) -> String {
     if place.root.is_empty() { message } else { message.replace(&format!("file://{folder}"), "").replace(&folder, "") }
 }
 
-/// Hands `visit` each line without its line end. A last line that has none is handed over too.
+/// Calls `visit` with each line, without its line end. An unterminated last line is included.
 pub(super) fn each_line(
     report: &mut dyn BufRead,
     mut visit: impl FnMut(&str) -> Result<(), NoResult>,

@@ -47,7 +47,7 @@ impl Runner for Bun {
 
     fn command(&self, call: &Call, selection: Option<&Selection>) -> String {
         let mut words = without_options(&call.arguments, REPLACED, VALUED);
-        // The whole file runs: the titles of a table's rows may differ on this side.
+        // Run the whole file: a table-driven test's titles may differ between the base and the change.
         if let Some(Selection { file, .. }) = selection {
             words = without_positionals(&without_options(&words, SELECTING, VALUED), VALUED);
             words.push(file_word(file.path, file.dir));

@@ -12,8 +12,8 @@ use super::{NoResult, Place, TestFile, TestId, TestResults, TestStatus};
 
 const MAX_DEPTH: usize = 100;
 
-/// Adds the tests of one report by Maven Surefire, Gradle, RSpec, PHPUnit or ctest. After an error `into` may hold a
-/// part of them, and is not to be used.
+/// Adds the tests of one report by Maven Surefire, Gradle, RSpec, PHPUnit or ctest. After an error, discard `into`: it
+/// may hold only some of them.
 pub fn read_junit(report: &mut dyn BufRead, place: &Place, into: &mut TestResults) -> Result<(), NoResult> {
     each_case(report, |case, _| {
         // Gradle writes `adds()` where Maven writes `adds`.
@@ -22,7 +22,7 @@ pub fn read_junit(report: &mut dyn BufRead, place: &Place, into: &mut TestResult
         if !case.file.is_empty() {
             id.unit = from_root(&case.file, place);
         }
-        // PHPUnit starts with the test's own name, which pushes the cause down.
+        // Drop a first line that only names the test, as PHPUnit's does, so that the cause comes first.
         let message = case.message();
         let names_test = |line: &str| line.contains(&format!("::{title}"));
         let cause = message.split_once('\n').filter(|(first, _)| names_test(first)).map_or(&*message, |(_, rest)| rest);
@@ -30,7 +30,7 @@ pub fn read_junit(report: &mut dyn BufRead, place: &Place, into: &mut TestResult
     })
 }
 
-/// Whether `file` is the test's unit, or the source of its class or of a class around that.
+/// Whether `file` is the test's unit, or the source file of its class or outer class.
 pub fn is_in_junit(test: &TestId, file: &TestFile) -> bool {
     let class = test.unit.split('$').next().unwrap_or_default().replace('.', "/");
     let before_class = file.path.rsplit_once('.').and_then(|(stem, _)| stem.strip_suffix(&class));
@@ -62,7 +62,7 @@ impl Case {
         Ok(Self { name, class, file, status, summary: String::new(), details: String::new(), output: String::new() })
     }
 
-    /// With the cause first, and only once.
+    /// The failure message, with the cause first and not repeated.
     pub fn message(&self) -> String {
         let (summary, details) = (self.summary.trim(), self.details.trim());
         let cause = summary.lines().next().unwrap_or_default();
@@ -73,7 +73,7 @@ impl Case {
         }
     }
 
-    /// Takes in a child element, and says where its text belongs.
+    /// Reads a child element, and returns the field that its text belongs in.
     fn enter(&mut self, element: &BytesStart) -> Result<Option<Field>, NoResult> {
         let status = match element.name().as_ref() {
             // Surefire's "flaky" is a failure that passed when it was tried again.
@@ -151,7 +151,7 @@ pub(super) fn each_case(
     }
 }
 
-/// One that is absent is empty.
+/// The values of the attributes `names`. A missing one is empty.
 fn attributes<const N: usize>(element: &BytesStart, names: [&str; N]) -> Result<[String; N], NoResult> {
     let mut values = [const { String::new() }; N];
     for attribute in element.attributes() {

@@ -3,10 +3,10 @@
 use super::NoResult;
 use crate::text::markdown::{cut, plain};
 
-/// More than a message holds, since a traceback has its cause at the end.
+/// Far larger than a final message, since a traceback has its cause at the end.
 const MAX_KEPT_BYTES: usize = 256 << 10;
 
-/// Does nothing once `kept` is long.
+/// Appends `text`, unless `kept` has reached [`MAX_KEPT_BYTES`].
 pub(super) fn append(kept: &mut String, text: &str) {
     if kept.len() < MAX_KEPT_BYTES {
         kept.push_str(text);

@@ -24,7 +24,7 @@ use crate::shell::Word;
 
 /// The variable that names the file to which a runner writes its report.
 pub const REPORT_VARIABLE: &str = "CAF_REPORT";
-/// The same, as a shell word.
+/// [`REPORT_VARIABLE`] as a shell word.
 const REPORT_FILE: &str = "\"$CAF_REPORT\"";
 
 fn all() -> impl Iterator<Item = &'static dyn Runner> {
@@ -33,13 +33,14 @@ fn all() -> impl Iterator<Item = &'static dyn Runner> {
 }
 
 trait Runner: Sync {
-    /// As people know it, such as `pytest`.
+    /// The runner's usual name, such as `pytest`.
     fn name(&self) -> &'static str;
 
-    /// Whether a test file with this path can be one of its own, going by the ending.
+    /// Whether the runner can run a file with this extension.
     fn takes(&self, file: &str) -> bool;
 
-    /// If these words call it: how many of them start it, wrappers such as `npx` or `coverage run -m` included.
+    /// If the command calls this runner, the number of words that launch it, including wrappers such as `npx` or
+    /// `coverage run -m`.
     fn called_by(&self, words: &[Word]) -> Option<usize>;
 
     /// The call as a shell command that reports each test, goes on after a failure, uses no cached result, and ends by
@@ -50,7 +51,7 @@ trait Runner: Sync {
 
     fn read(&self, report: &mut dyn BufRead, place: &Place) -> Result<TestResults, NoResult>;
 
-    /// Whether `test` is one of those that `file` holds.
+    /// Whether `test` is defined in `file`.
     fn is_in(&self, test: &TestId, file: &TestFile) -> bool {
         test.unit == file.path
     }
@@ -61,7 +62,7 @@ trait Runner: Sync {
 pub enum Channel {
     /// The file that [`REPORT_VARIABLE`] names.
     File,
-    /// Standard output and error together, among all else that is printed.
+    /// Standard output and error together, mixed with everything else that is printed.
     Output,
 }
 
@@ -74,14 +75,14 @@ pub struct Place<'a> {
     pub dir: &'a str,
 }
 
-/// A file that somebody names as holding tests.
+/// A file that is said to hold tests.
 #[derive(Debug, Clone, Copy)]
 pub struct TestFile<'a> {
     /// From the repository's root.
     pub path: &'a str,
     /// The runner's working directory, as [`Place::dir`].
     pub dir: &'a str,
-    /// With the texts of this file and of the project's manifests.
+    /// Must include the texts of this file and of the project's manifests.
     pub files: &'a Files,
 }
 
@@ -89,14 +90,14 @@ pub struct TestFile<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct Selection<'a> {
     pub file: TestFile<'a>,
-    /// As an earlier report named them. Empty for all that the file holds.
+    /// Ids from an earlier report. Empty selects every test in the file.
     pub tests: &'a [TestId],
 }
 
 /// One call of a runner, as the project wrote it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Call {
-    /// What starts the runner, from any variables up to its own name.
+    /// The words that start the runner, from any variable assignments up to the runner's name.
     launcher: Vec<Word>,
     arguments: Vec<Word>,
 }
@@ -112,7 +113,7 @@ impl Suite {
     /// `words` are one simple command.
     pub fn called_by(words: &[Word]) -> Option<Self> {
         let called = all().filter_map(|runner| Some((runner.called_by(words)?, runner)));
-        // The first that is named: a later word may be a folder or an option's value.
+        // Take the runner that is named first: a later word may be a folder or an option's value.
         let (length, runner) = called.min_by_key(|(length, _)| *length)?;
         let (launcher, arguments) = words.split_at_checked(length)?;
         Some(Self { runner, call: Call { launcher: launcher.into(), arguments: arguments.into() } })

@@ -54,7 +54,7 @@ impl NoResult {
     pub const MISSING: &str = "the runner wrote no report";
     pub(super) const EMPTY: &str = "the report is empty";
 
-    /// The runner never got as far as a report, as opposed to writing one that cannot be read.
+    /// Whether the runner wrote no report at all, as opposed to one that cannot be read.
     pub(crate) fn is_absent(&self) -> bool {
         [Self::MISSING, Self::EMPTY].contains(&self.0.as_str())
     }
@@ -62,9 +62,9 @@ impl NoResult {
 
 impl TestResults {
     pub const MAX_TESTS: usize = 500_000;
-    /// Of one message. The start is kept.
+    /// A longer message is truncated to its first bytes.
     pub const MAX_MESSAGE_BYTES: usize = 3000;
-    /// Past this many tests, messages are cut to a line, so that a suite in which all fail stays small.
+    /// Past this many tests, messages are cut short, to bound memory when a whole suite fails.
     const MAX_LONG_MESSAGES: usize = 2000;
     const SHORT_MESSAGE_BYTES: usize = 200;
 

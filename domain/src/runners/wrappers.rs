@@ -1,4 +1,4 @@
-//! Finding the program that a command really runs, behind variables and programs that only start another.
+//! Finds the program that a command really runs, after variable assignments and wrappers.
 
 use super::arguments::{has_option, parse, program};
 use crate::shell::Word;
@@ -6,7 +6,7 @@ use crate::shell::Word;
 /// A wrapper's name, how many positional arguments are its own, and its options that take a value.
 type Wrapper = (&'static str, usize, &'static [&'static str]);
 
-/// Those that are followed by `run`.
+/// Wrappers that are followed by `run`.
 const WITH_RUN: &[Wrapper] = &[
     ("coverage", 1, &["--source", "--rcfile", "--include", "--omit", "--data-file", "--concurrency", "--context"]),
     ("hatch", 1, &[]),
@@ -32,10 +32,10 @@ const UV_OPTIONS: &[&str] = &[
     "-p", "--python", "-w", "--with", "--with-editable", "--with-requirements", "--extra", "--no-extra", "--group",
     "--no-group", "--only-group", "--package", "--project", "--env-file", "--resolution", "--from",
 ];
-/// With these the runner works in a folder that its report does not name.
+/// Options that move the runner to a folder that its report does not name.
 const CHANGES_FOLDER: &[&str] = &["-C", "--chdir", "--directory"];
 
-/// If `words` run a program, script or Python module with one of these `names`: how many of them start it.
+/// If `words` run a program, script or Python module with one of these `names`, the number of words that launch it.
 pub(super) fn launcher_length(words: &[Word], names: &[&str]) -> Option<usize> {
     let mut start = 0;
     loop {

@@ -1,4 +1,4 @@
-//! Puts other people's text into Markdown, or onto a terminal, without letting it act there.
+//! Sanitizes untrusted text for use in Markdown or on a terminal.
 
 mod code;
 mod defuse;
@@ -9,21 +9,21 @@ use pulldown_cmark::{Event, Parser, Tag};
 use self::defuse::{BREAK, defused, edited, escape_pipes};
 use self::triggers::triggers;
 
-/// Markdown that still renders, but mentions nobody, closes no issue, loads no image, and holds no HTML or open fence
-/// that could reach past its end. Code shows as it is. Set it off from what follows with a blank line.
+/// Sanitizes Markdown. The result still renders, but mentions nobody, closes no issue, loads no image, and has no HTML
+/// or unclosed fence that could affect later text. Code shows unchanged. Follow it with a blank line.
 pub fn quote(text: &str) -> String {
     defused(&plain(text))
 }
 
-/// Sets `markdown` in a quotation, which keeps another's headings and claims from passing for CAF's.
+/// Wraps `markdown` in a block quote, so that someone else's headings and claims are not mistaken for CAF's.
 pub fn block_quote(markdown: &str) -> String {
-    // Tabs stop at every fourth column. Behind a narrower margin, what a tab made code would be prose.
+    // Tab stops are four columns apart, so a narrower margin would turn tab-indented code into prose.
     let margin = if markdown.contains('\t') { "  > " } else { "> " };
     let quoted = |line: &str| if line.is_empty() { margin.trim_end().into() } else { format!("{margin}{line}") };
     markdown.lines().map(quoted).collect::<Vec<_>>().join("\n")
 }
 
-/// One line for a table cell, a list item or a `<summary>`, defused as by [`quote`], that shows `max_chars` at most.
+/// One line of at most `max_chars` for a table cell, a list item or a `<summary>`, sanitized as by [`quote`].
 pub fn inline(text: &str, max_chars: usize) -> String {
     let mut line = single_line(text).split_whitespace().collect::<Vec<_>>().join(" ");
     if cut(&line, max_chars).len() < line.len() {
@@ -40,7 +40,7 @@ pub fn inline(text: &str, max_chars: usize) -> String {
 
 /// `text` on one line, as code.
 pub fn code_span(text: &str) -> String {
-    // GitHub's parser takes a fence of more than 80 backticks for text.
+    // Break up long runs: GitHub's parser treats a fence of more than 80 backticks as text.
     let run = "`".repeat(40);
     let text = single_line(text).replace(&run, &format!("{run}{BREAK}"));
     let fence = "`".repeat(longest_backtick_run(&text) + 1);
@@ -55,7 +55,7 @@ pub fn code_block(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
-/// The words of `markdown` on one line, for where nothing renders it. Code keeps its backticks.
+/// `markdown` as one line of plain text, for places that don't render Markdown. Code keeps its backticks.
 pub(crate) fn unstyled(markdown: &str) -> String {
     let words = Parser::new(markdown).map(|event| match event {
         Event::Text(text) => text.into_string(),
@@ -71,7 +71,7 @@ pub fn cut(text: &str, max_chars: usize) -> &str {
     text.char_indices().nth(max_chars).map_or(text, |(end, _)| &text[..end])
 }
 
-/// `text` without escape sequences, control characters and marks that reorder it. Tabs stay; line ends become `\n`.
+/// `text` without escape sequences, control characters and bidirectional overrides. Tabs stay; line ends become `\n`.
 pub fn plain(text: &str) -> String {
     let mut result = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
@@ -83,7 +83,7 @@ pub fn plain(text: &str) -> String {
                 while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
                 chars.next_if(|c| ('@'..='~').contains(c));
             }
-            // A title or link. It ends with the line at the latest, so that it cannot swallow the rest.
+            // A terminal title or link. Stop at the end of the line, so that an unclosed one cannot swallow the rest.
             '\x1b' if chars.next_if(|c| "]PX^_".contains(*c)).is_some() => {
                 while chars.next_if(|c| !c.is_control()).is_some() {}
             }

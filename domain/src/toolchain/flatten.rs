@@ -1,6 +1,6 @@
-//! Turns a command into steps, following the package scripts and make targets that it calls.
+//! Splits a command into steps, following the package scripts and make targets that it calls.
 //!
-//! Whatever cannot be followed with certainty stays one step that means exactly what it did.
+//! Whatever cannot be followed with certainty stays one step, with its meaning unchanged.
 
 use super::lint::{self, Role};
 use super::node::{self, Part};
@@ -11,12 +11,12 @@ use crate::Files;
 use crate::runners::Suite;
 use crate::shell::Word;
 
-/// How deep scripts may call each other, which ends loops.
+/// The limit on nested script calls, which also stops cycles.
 const MAX_DEPTH: usize = 12;
-/// How many scripts one command may lead to, since a few that each call the next twice make millions.
+/// The limit on scripts expanded for one command, since scripts that each call the next twice grow exponentially.
 const MAX_SCRIPTS: usize = 1000;
 
-/// Never empty.
+/// Splits `command` into at least one step.
 pub fn steps(command: &str, environment: &Environment, files: &Files) -> Vec<CheckStep> {
     let scope = Scope { environment: environment.clone(), role: None, depth: 0 };
     let mut flattener = Flattener { files, scripts: 0, is_cut_short: false };
@@ -27,7 +27,7 @@ pub fn steps(command: &str, environment: &Environment, files: &Files) -> Vec<Che
 #[derive(Clone)]
 struct Scope {
     environment: Environment,
-    /// Of the innermost script whose name tells.
+    /// The role of the innermost script whose name implies one.
     role: Option<Role>,
     depth: usize,
 }
@@ -90,7 +90,7 @@ impl Flattener<'_> {
         parts.into_iter().flat_map(steps).collect()
     }
 
-    /// `nyc npm test`, where that script is one call of a runner, is the same as `nyc` before that call.
+    /// Expands `nyc npm test`, where the script is a single command, to `nyc` followed by that command.
     fn covered_scripts(&mut self, words: &[Word], scope: &Scope) -> Option<Vec<CheckStep>> {
         let (tool, call) = words.split_at(words.iter().position(|word| node::is_script_runner(&word.text))?);
         let mut parts = node::parts(call, &scope.environment, self.files)?;
@@ -101,7 +101,7 @@ impl Flattener<'_> {
         Some(self.parts(parts, scope))
     }
 
-    /// Make is only taken apart to reach a runner, whose single tests are worth more than make's exit code.
+    /// Expands make targets only if that reaches a test runner, whose per-test results say more than make's exit code.
     fn targets(&mut self, arguments: &[Word], scope: &Scope) -> Option<Vec<CheckStep>> {
         let recipe = make::recipe(arguments, &scope.environment.dir, self.files)?;
         let environment = scope.environment.clone().in_dir(&recipe.dir);
@@ -119,7 +119,7 @@ impl Flattener<'_> {
             return step(words, StepKind::Other);
         }
         let checking = lint::checking_form(words);
-        // A build that runs a formatter tidies what it has generated.
+        // In a build, a formatter tidies generated files, so let it write.
         let is_tidying = scope.role == Some(Role::Build) && checking != words;
         if is_tidying { step(words, StepKind::Other) } else { step(&checking, StepKind::Lint) }
     }
@@ -129,7 +129,8 @@ impl Flattener<'_> {
         self.step(script.trim_start().to_owned(), kind, scope)
     }
 
-    /// The package scripts that it still calls are noted as comments, so that an edit to one changes the step.
+    /// Makes a step. The package scripts that it still calls are added as shell comments, so that editing one changes
+    /// the step's script.
     fn step(&self, command: String, kind: StepKind, scope: &Scope) -> CheckStep {
         let hidden = match kind {
             StepKind::Tests(_) => Vec::new(),
@@ -140,7 +141,7 @@ impl Flattener<'_> {
     }
 }
 
-/// The environment after a `cd`, `export` or the like. `None` if running it again might have another effect.
+/// The environment after a `cd`, `export` or the like. `None` if the command is not safe to replay before each step.
 fn carry(words: &[Word], environment: Environment) -> Option<Environment> {
     let (program, arguments) = words.split_first()?;
     match (program.raw.as_str(), arguments) {

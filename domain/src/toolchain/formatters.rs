@@ -13,15 +13,15 @@ const VALUE_OPTIONS: &str = "--config --config-path --ignore-path --ignore -i --
 
 struct Formatter {
     program: &'static str,
-    /// Those that look at formatting. Empty if it has no subcommands.
+    /// The subcommands that check formatting. Empty if it has no subcommands.
     subcommands: &'static [&'static str],
-    /// The starts of the names of its settings files.
+    /// Prefixes of the names of its settings files.
     settings: &'static [&'static str],
-    /// Examples of the files under `.caf/` that it takes.
+    /// Examples of the files under `.caf/` that it formats.
     takes: &'static [&'static str],
-    /// The file that lists what it leaves out, if that is not its settings file.
+    /// Its ignore file, if the ignore list is not in its settings file.
     ignore_file: Option<&'static str>,
-    /// The key of that list in its settings file.
+    /// The key of the ignore list in its settings file.
     ignore_key: &'static str,
     ignore_line: &'static str,
 }
@@ -88,7 +88,7 @@ pub(super) fn is_input(path: &str) -> bool {
     FORMATTERS.iter().any(|formatter| formatter.is_settings(path) || formatter.ignore_file == Some(path))
 }
 
-/// A sentence for each such formatter, with the line that makes it leave `.caf/` alone.
+/// Advice for each formatter that would check `.caf/`, with the line that makes it ignore that folder.
 pub fn formatter_advice(files: &Files) -> Vec<String> {
     let root = Folder { dir: "", files };
     let scripts = Package::read(root).map(|package| package.scripts).unwrap_or_default();
@@ -110,7 +110,7 @@ impl Formatter {
         let settings = root.paths().find(|path| self.is_settings(path));
         let text = settings.map_or("", |path| root.text(path));
         let own: Vec<_> = calls.iter().filter(|(program, _)| *program == self.program).map(|(_, it)| it).collect();
-        // Settings that no script uses are taken to be for CI. Both markdownlints read the same ones.
+        // Assume that CI runs a formatter that has settings but no script. The two markdownlints share settings.
         let is_for_other = self.program == "markdownlint" && calls.iter().any(|it| it.0 == "markdownlint-cli2");
         let is_implied = own.is_empty() && settings.is_some() && !is_for_other;
         let reaches = is_implied || own.iter().any(|arguments| self.reaches(arguments));
@@ -143,18 +143,18 @@ impl Formatter {
         if !self.subcommands.is_empty() && (operands.is_empty() || !self.subcommands.contains(&operands.remove(0))) {
             return false;
         }
-        // markdownlint passes over hidden folders unless it is told not to.
+        // markdownlint skips hidden folders by default.
         if self.program == "markdownlint" && !arguments.iter().any(|option| ["--dot", "-d"].contains(option)) {
             return false;
         }
-        // Without a path, prettier reads its input, and the others take the current folder.
+        // Without a path, prettier reads stdin, and the others format the current folder.
         let takes_all = operands.is_empty() && self.program != "prettier";
         let is_covered = |file: &&str| operands.iter().any(|glob| covers(glob, file));
         !arguments.iter().any(|it| it.contains(".caf")) && (takes_all || self.takes.iter().any(is_covered))
     }
 }
 
-/// Whether a folder or a glob, which may have braces, holds `file`.
+/// Whether a folder or a glob, which may have braces, matches `file`.
 fn covers(glob: &str, file: &str) -> bool {
     let glob = glob.trim_start_matches("./").trim_end_matches('/');
     let choices = glob.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
@@ -169,7 +169,7 @@ fn covers(glob: &str, file: &str) -> bool {
     }
 }
 
-/// By rules in the form of `.gitignore`, where the last that matches decides.
+/// Whether `.gitignore`-style `rules` ignore `file`. The last matching rule wins.
 fn is_ignored(file: &str, rules: &str) -> bool {
     let matches = |rule: &str| match rule.strip_prefix('/') {
         Some(anchored) => covers(anchored, file),
@@ -179,7 +179,7 @@ fn is_ignored(file: &str, rules: &str) -> bool {
     rules.rfind(|rule| matches(rule.trim_start_matches('!'))).is_some_and(|rule| !rule.starts_with('!'))
 }
 
-/// Whether the settings' own list of what to format, if they have one, holds `file`.
+/// Whether the settings' include list matches `file`. True if there is no such list.
 fn is_included(file: &str, root: Folder, settings: Option<&str>) -> bool {
     let json = settings.map(|path| root.json(path)).unwrap_or_default();
     let lists = [

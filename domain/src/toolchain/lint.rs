@@ -1,4 +1,4 @@
-//! Linters, formatters and type checkers, and how to call them so that they report instead of mending.
+//! Linters, formatters and type checkers, and how to call them so that they report problems instead of fixing them.
 
 use super::{is_listed, paths, programs};
 use crate::shell::Word;
@@ -71,7 +71,7 @@ pub fn checking_form(words: &[Word]) -> Vec<Word> {
     form
 }
 
-/// Whether the call waits for changes instead of ending.
+/// Whether the call runs in watch mode, and so never exits.
 pub fn is_watching(words: &[Word]) -> bool {
     let (program, arguments) = program(words);
     let watches = |argument: &&str| match (program, *argument) {

@@ -39,7 +39,7 @@ pub fn file(arguments: &[Word], dir: &str) -> Option<String> {
     paths::resolve(&paths::resolve(dir, value("-C").unwrap_or_default())?, value("-f").unwrap_or("Makefile"))
 }
 
-/// `None` unless all that these arguments lead to is plain.
+/// What `make` would run with these arguments. `None` if that involves anything but simple rules and variables.
 pub fn recipe(arguments: &[Word], dir: &str, files: &Files) -> Option<Recipe> {
     let (mut recipe, mut targets) = (Recipe { dir: dir.to_owned(), lines: Vec::new() }, Vec::new());
     let mut arguments = arguments.iter().map(|word| word.text.as_str());
@@ -61,7 +61,7 @@ pub fn recipe(arguments: &[Word], dir: &str, files: &Files) -> Option<Recipe> {
 #[derive(Default)]
 struct Makefile {
     rules: BTreeMap<String, Rule>,
-    /// `None` for one that is set twice, added to, or set by a command.
+    /// The value is `None` for a variable that is set twice, appended to, or set by a command.
     variables: BTreeMap<String, Option<String>>,
     has_directives: bool,
 }
@@ -101,7 +101,8 @@ impl Makefile {
         makefile
     }
 
-    /// A prerequisite without a rule is a file, and only make knows whether that is up to date.
+    /// Adds the lines of `target` and its prerequisites. `None` for a prerequisite without a rule: that is a file, and
+    /// only make knows whether it is up to date.
     fn add<'a>(&'a self, target: &'a str, depth: usize, done: &mut Vec<&'a str>, lines: &mut Vec<Line>) -> Option<()> {
         if done.contains(&target) {
             return Some(());
@@ -122,7 +123,8 @@ impl Makefile {
         Some(())
     }
 
-    /// `work` counts the bytes that were read, since variables that each use the next twice grow without bound.
+    /// Expands variables. `work` counts the bytes read, to stop the exponential growth of variables that each use the
+    /// next twice.
     fn expand(&self, mut text: &str, depth: usize, work: &mut usize) -> Option<String> {
         *work += text.len();
         if depth > MAX_DEPTH || *work > MAX_LINE_BYTES {

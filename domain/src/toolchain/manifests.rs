@@ -25,7 +25,7 @@ const LOCK_FILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml y
                           packages.lock.json";
 const OTHER_INPUTS: &str = "lerna.json turbo.json .python-version runtests.py manage.py pytest.ini";
 
-/// Whether the toolchain is worked out from this file's text. Of other files, it is enough to know the path.
+/// Whether detecting the toolchain needs this file's text. For other files, the path is enough.
 pub fn is_input(path: &str) -> bool {
     let is_known =
         is_named(path, MANIFESTS) || is_named(path, OTHER_INPUTS) || make::FILES.contains(&paths::name(path));
@@ -41,7 +41,7 @@ pub fn is_manifest(path: &str) -> bool {
     (is_known || python::list_purpose(path).is_some() || is_derived(path)) && !is_installed && !paths::is_fixture(path)
 }
 
-/// The dependencies that the change adds. A manifest that cannot be read stands for its own, by its path.
+/// The dependencies that the change adds. For a changed manifest that cannot be parsed, its path is listed instead.
 pub fn added_packages(sources: &Sources) -> Vec<String> {
     let mut added = BTreeSet::new();
     for path in sources.changed.iter().filter(|it| is_manifest(it) && !is_derived(it) && sources.change.has(it)) {
@@ -59,7 +59,7 @@ fn is_named(path: &str, names: &str) -> bool {
     is_listed(names, paths::name(path))
 }
 
-/// Whether a tool writes it from a manifest.
+/// Whether the file is generated from a manifest, like a lock file or a vendored package.
 fn is_derived(path: &str) -> bool {
     is_named(path, LOCK_FILES) || path.starts_with("vendor/") || path.starts_with(".yarn/cache/")
 }
@@ -69,10 +69,10 @@ fn only_numbers_differ(path: &str, sources: &Sources) -> bool {
     without_numbers(&sources.base).is_some_and(|before| Some(before) == without_numbers(&sources.change))
 }
 
-/// `None` for a kind that is not known here, and for a broken file.
+/// The packages that a manifest lists. `None` for an unknown kind of manifest, or a malformed one.
 fn packages(path: &str, files: &Files) -> Option<BTreeSet<String>> {
     let (text, name) = (files.text(path)?, paths::name(path));
-    // The file alone, so that its neighbours do not count as part of it.
+    // Read the file in isolation, so that other manifests in its folder are not merged in.
     let alone = Files::from_iter([(name, text)]);
     let folder = Folder { dir: "", files: &alone };
     let toml = || Some(folder.toml(name)).filter(Value::is_object);

@@ -10,7 +10,7 @@ use crate::{CommandEnd, CommandRun};
 
 /// A shell's exit code for a program that it did not find.
 const NOT_FOUND: i32 = 127;
-/// With another exit code only the end counts, since a test may print such a line and go on.
+/// With any other exit code, only this many final lines are searched, since a test may print "not found" and go on.
 const LAST_LINES: usize = 15;
 const SETUP_CURE: &str = "or set `hooks.setup` to a command that installs it.";
 
@@ -21,7 +21,7 @@ pub struct MissingTool {
     pub cure: String,
 }
 
-/// The program whose lack made `run` fail.
+/// The missing program that made `run` fail, if any.
 pub fn missing_tool(run: &CommandRun) -> Option<MissingTool> {
     let count = match run.end {
         CommandEnd::Exited(NOT_FOUND) => usize::MAX,
@@ -52,7 +52,7 @@ fn in_line(line: &str) -> Option<MissingTool> {
         let name = format!("Python {}", required.split(" in ").next().unwrap_or_default());
         return tool(&name, "Install a Python of that version, so that it is on `PATH` or in pyenv.");
     }
-    // Python quotes the name when an `import` fails, which is a fault of the code. It does not for `python -m`.
+    // An unquoted name means that `python -m` failed. A quoted one is a failed `import`, which is a bug in the code.
     let module = line.split_once(": No module named ").map(|(_, name)| name).filter(|name| !name.contains('\''));
     if line.contains("ensurepip is not") || matches!(module, Some("venv" | "ensurepip")) {
         return tool("venv", "Install Python's venv module (on Debian and Ubuntu, `apt install python3-venv`), or uv.");

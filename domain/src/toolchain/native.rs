@@ -15,13 +15,14 @@ pub fn cargo(folder: Folder) -> Option<Stack> {
     })
 }
 
-/// Members that `default-members` leaves out, such as fuzzers, often need more than a plain toolchain.
+/// Tests the whole workspace unless it sets `default-members`: the other members, such as fuzzers, often need more than
+/// a plain toolchain.
 pub fn cargo_test(dir: &str, files: &Files) -> String {
     let has_defaults = !Folder { dir, files }.toml("Cargo.toml")["workspace"]["default-members"].is_null();
     if has_defaults { "cargo test" } else { "cargo test --workspace" }.into()
 }
 
-/// One for each module, since `./...` does not reach into another module.
+/// One stack for each module, since `./...` does not reach into another module.
 pub fn go(folder: Folder) -> Vec<Stack> {
     let used = go_entries(folder.text("go.work"), "use");
     let mut dirs: Vec<_> = used.iter().filter_map(|dir| paths::resolve(folder.dir, dir)).collect();

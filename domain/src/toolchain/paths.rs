@@ -10,7 +10,7 @@ use crate::shell::quote;
 const VENDORED: [&str; 6] = ["node_modules", "vendor", "vendored", "third_party", "third-party", "site-packages"];
 /// Folders of files that tests only read.
 const FIXTURES: [&str; 4] = ["fixtures", "fixture", "__fixtures__", "testdata"];
-/// Folders whose projects are not what the repository is about.
+/// Folders whose projects are not the repository's main product.
 const SIDELINES: &str = "example examples sample samples demo demos playground template templates doc docs website \
                          fuzz bench benches benchmark benchmarks test tests __tests__ e2e";
 
@@ -31,7 +31,7 @@ pub fn join(dir: &str, name: &str) -> String {
     if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
 }
 
-/// Where `path` leads from `dir`. `None` if that is outside the repository.
+/// Joins `path` to `dir`, and normalizes the result. `None` if that is outside the repository.
 pub fn resolve(dir: &str, path: &str) -> Option<String> {
     if path.starts_with(['/', '~']) {
         return None;
@@ -47,7 +47,7 @@ pub fn resolve(dir: &str, path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// The way from the folder `from` to `to`.
+/// The relative path from the folder `from` to `to`.
 pub fn relative(from: &str, to: &str) -> String {
     let [from, to] = [from, to].map(|path| path.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>());
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
@@ -72,14 +72,14 @@ pub fn is_fixture(dir: &str) -> bool {
     dir.split('/').any(|part| FIXTURES.contains(&part))
 }
 
-/// Whether a project in `dir` is none that the repository's checks are for.
+/// Whether a project in `dir` is left out of the checks, as examples and vendored code are.
 pub fn is_sideline(dir: &str) -> bool {
     is_vendored(dir)
         || is_fixture(dir)
         || dir.split('/').any(|part| part.starts_with('.') || is_listed(SIDELINES, part))
 }
 
-/// A `*` stays within one folder.
+/// Matches a glob, where `*` does not cross a `/`.
 pub fn matches(glob: &str, path: &str) -> bool {
     let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
     glob::Pattern::new(glob).is_ok_and(|pattern| pattern.matches_with(path, options))
@@ -107,7 +107,7 @@ impl<'a> Folder<'a> {
         serde_json::from_str(self.text(path)).unwrap_or_default()
     }
 
-    /// As JSON's values, which can be indexed by keys that are not there.
+    /// Parses TOML into a JSON value, because indexing that with a missing key gives null instead of a panic.
     pub fn toml(&self, path: &str) -> Value {
         toml::from_str(self.text(path)).unwrap_or_default()
     }

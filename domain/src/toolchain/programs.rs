@@ -5,7 +5,7 @@ use crate::shell::Word;
 
 /// Programs that only start the next one.
 const WRAPPERS: [&str; 9] = ["env", "cross-env", "time", "exec", "npx", "bunx", "uvx", "nyc", "c8"];
-/// The same, with or without `run` or `exec` after them.
+/// Wrappers that may have `run` or `exec` before the program.
 const MANAGERS: [&str; 8] = ["npm", "pnpm", "yarn", "uv", "poetry", "pipenv", "pdm", "bundle"];
 const INTERPRETERS: &str = ". source sh bash dash zsh python node tsx ts-node bun deno zx ruby perl php coverage";
 /// Options of interpreters whose value is the next word.
@@ -63,7 +63,7 @@ fn interpreted<'a>(program: &str, arguments: &'a [Word]) -> Option<&'a Word> {
     while let Some(word) = arguments.next() {
         match word.text.as_str() {
             "-e" | "-p" if is_shell => {}
-            // These only parse the file, which makes it the checked code and not the check.
+            // These options only check the file's syntax, so the file is not executed.
             "-n" if is_shell => return None,
             "-l" if program == "php" => return None,
             "--check" if program == "node" => return None,

@@ -28,7 +28,7 @@ pub struct Stack {
     pub installs: Vec<String>,
     /// Commands that run from the root.
     pub checks: Vec<String>,
-    /// For tests that none of `checks` runs.
+    /// Runners for tests that none of `checks` runs.
     pub runners: Vec<CheckStep>,
     /// Commands that the validator may run with any arguments.
     pub tools: Vec<String>,
@@ -46,7 +46,7 @@ impl Stack {
         (!self.installs.is_empty()).then(|| if self.dir.is_empty() { script } else { format!("({script})") })
     }
 
-    /// A Makefile calls programs by their bare names, so it gets the environment of `configured` commands.
+    /// The checks, split into steps. A Makefile calls programs by bare name, so it gets the `configured` environment.
     pub fn checks(&self, files: &Files, configured: &Environment) -> Vec<Check> {
         let environment = match self.language {
             Language::Make => configured.clone(),
@@ -88,7 +88,7 @@ pub fn find(files: &Files, tools: &Tools, has_own_setup: bool) -> Vec<Stack> {
     let mut stacks = search(&|folder| node::detect(folder, tools, is_beside_others).into_iter().collect());
     stacks.extend(others);
 
-    // A list of Python packages beside a project of another language is mostly for its docs or its scripts.
+    // Drop a Python project without tests beside one in another language: it is usually for docs or scripts.
     let has_others = stacks.iter().any(|stack| stack.language != Language::Python && !stack.checks.is_empty());
     stacks.retain(|stack| stack.language != Language::Python || stack.has_tests || !has_others);
     if let Some(make) = make_test(root).filter(|_| !stacks.iter().any(|stack| stack.has_tests)) {
@@ -114,7 +114,7 @@ fn search(root: Folder, dirs: &BTreeSet<&str>, detect: &dyn Fn(Folder) -> Vec<St
     stacks
 }
 
-/// Those that hold a manifest. A folder comes before its own subfolders.
+/// The subfolders that hold a manifest, parents before children.
 fn subfolders(files: &Files) -> BTreeSet<&str> {
     let is_near = |dir: &str| !dir.is_empty() && dir.split('/').count() <= MAX_DEPTH;
     let manifests = files.paths.iter().filter(|path| is_near(paths::parent(path)) && super::is_input(path));

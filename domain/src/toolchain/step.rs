@@ -4,12 +4,12 @@ use super::{paths, programs};
 use crate::runners::{Selection, Suite};
 use crate::shell::quote;
 
-/// A command that is judged by itself, so that a red linter hides no test.
+/// A command that is judged separately, so that a failing linter does not hide the tests' results.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CheckStep {
     /// From the root. Empty for the root itself.
     pub dir: String,
-    /// As it was written, in its checking form.
+    /// The command as written, except that options which fix files are replaced by ones that only check.
     pub command: String,
     pub kind: StepKind,
     environment: Environment,
@@ -29,7 +29,7 @@ impl CheckStep {
         Self { dir: environment.dir.clone(), command, kind, environment }
     }
 
-    /// The whole `sh` script, to be run from the root. Only a step with tests has a use for a `selection`.
+    /// The whole `sh` script, to be run from the root. `selection` applies only to a test step.
     pub fn script(&self, selection: Option<&Selection>) -> String {
         match &self.kind {
             StepKind::Tests(suite) => self.environment.script(&suite.command(selection)),
@@ -54,7 +54,7 @@ pub struct Environment {
     pub dir: String,
     /// Yarn 2 and later may install no `node_modules`, and then only Yarn can find the packages.
     pub needs_yarn: bool,
-    /// Shell commands that lead here from the root. Their order matters, since they may use `$PWD`.
+    /// The shell commands that recreate this environment from the root. Order matters, since they may use `$PWD`.
     lines: Vec<String>,
     sourced_files: Vec<String>,
 }
@@ -91,14 +91,14 @@ impl Environment {
         if dirs.is_empty() || is_there { self } else { self.with_line(line) }
     }
 
-    /// Sets a variable, in place of an earlier call for the same.
+    /// Sets a variable, replacing any earlier value.
     pub fn with_variable(mut self, name: &str, value: &str) -> Self {
         let start = format!("export {name}=");
         self.lines.retain(|line| !line.starts_with(&start));
         self.with_line(start + &quote(value))
     }
 
-    /// `arguments` are those of `source`, which plain `sh` knows only as `.`.
+    /// Adds `source <arguments>`, written as `.` because plain `sh` has no `source`.
     pub fn with_source(mut self, arguments: &str) -> Self {
         let command = format!(". {arguments}");
         self.sourced_files.extend(programs::files(&command, &self.dir));

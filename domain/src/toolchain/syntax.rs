@@ -9,12 +9,12 @@ use crate::shell::Word;
 const OPERATORS: [&str; 16] = ["&&", "||", ";;", "<<", ">>", ">&", "<&", ">|", ";", "&", "|", "<", ">", "(", ")", "\n"];
 /// Words that start or continue a compound command, and are followed by a command.
 const KEYWORDS: [&str; 9] = ["if", "then", "elif", "else", "while", "until", "do", "{", "!"];
-/// Commands that decide whether, or how, later ones run.
+/// Commands that change the control flow or the state of later commands.
 const CONTROLS: &str = "for case function exit return exec eval trap wait alias read shift readonly local declare \
                         pushd popd shopt";
-/// Commands whose effect on later ones can be had by running them again.
+/// Commands that only set up the environment, and so can be replayed before each later command.
 const SETTINGS: [&str; 8] = ["cd", "export", "unset", "set", "source", ".", "umask", "ulimit"];
-/// Commands that ask a question: in `[ -f x ] && rm x`, a no is not a failure.
+/// Commands that test a condition: in `[ -f x ] && rm x`, a false result is not a failure.
 const CONDITIONS: [&str; 6] = ["[", "[[", "test", "command", "which", "type"];
 
 /// A part of a script that can be run by itself.
@@ -31,8 +31,8 @@ struct Token<'a> {
     is_word: bool,
 }
 
-/// The commands between top-level `&&`, `;` and newlines. `None` if they depend on each other in any way but through
-/// those that [`is_setting`] takes.
+/// Splits a script at top-level `&&`, `;` and newlines. `None` if the commands depend on each other, except through
+/// those that [`is_setting`] accepts.
 pub fn split(script: &str) -> Option<Vec<Command>> {
     let tokens = tokens(script)?;
     let is_tangled = |token: &Token| match token.is_word {
@@ -81,7 +81,7 @@ pub fn is_assignment(word: &str) -> bool {
     })
 }
 
-/// Whether the word stands for its text, whatever the variables are.
+/// Whether the word has no variable or command substitution.
 pub fn is_literal(word: &Word) -> bool {
     !word.raw.contains(['$', '`'])
 }
@@ -128,7 +128,7 @@ fn split_at<'t, 'a>(tokens: &'t [Token<'a>], separators: &[&str]) -> Option<Vec<
     (depth == 0).then_some(parts)
 }
 
-/// Without comments. `None` if a quote is left open.
+/// The script's tokens, without comments. `None` if a quote is left open.
 fn tokens(script: &str) -> Option<Vec<Token<'_>>> {
     let (mut tokens, mut start) = (Vec::<Token>::new(), 0);
     while start < script.len() {
@@ -151,7 +151,7 @@ fn tokens(script: &str) -> Option<Vec<Token<'_>>> {
 }
 
 fn word_length(text: &str) -> Option<usize> {
-    // What ends each quote or substitution that is open.
+    // A stack of the closing characters of the open quotes and substitutions.
     let mut closers = Vec::new();
     let mut chars = text.char_indices().peekable();
     while let Some((index, char)) = chars.next() {

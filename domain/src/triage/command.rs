@@ -1,6 +1,6 @@
 use crate::{Comment, FixScope, PullRequest, PullThread, RepoName, Request, Thread};
 
-/// A comment's whole first word, in any letter case.
+/// A slash command. It must be the comment's whole first word, in any letter case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Command {
     Retry,

@@ -1,17 +1,17 @@
 use super::Command;
 use crate::{Comment, CommentId, Issue, PullThread, RepoName, Thread, Timestamp, Trigger};
 
-/// What must be looked up before a trigger is ruled on.
+/// What must be looked up before deciding on a trigger.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Lookups<'a> {
-    /// `None` for what needs no permission of CAF's: closing a ticket, a build, a push.
+    /// `None` for triggers that need no permission check: a closed ticket, a build, a push.
     pub asker: Option<Asker<'a>>,
     pub pulls: Option<Pulls<'a>>,
-    /// The tickets that this issue blocked are to be found and woken.
+    /// An issue that was closed. The tickets that it blocked must be woken.
     pub closed: Option<&'a Issue>,
 }
 
-/// Unless `person` is a writer in `thread`, the trigger is dropped in silence.
+/// Who sent a trigger. Unless `person` has write access in `thread`, the trigger is silently dropped.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Asker<'a> {
     pub person: &'a str,
@@ -24,9 +24,10 @@ pub struct Asker<'a> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Pulls<'a> {
     Numbered(&'a RepoName, u64),
-    /// With the head that it showed then. A poll, or a queue that was held up, may find a comment much later.
+    /// The pull request with the head that it had at this time, since a poll or a delayed queue may deliver a comment
+    /// much later.
     AsItWas(&'a RepoName, u64, Timestamp),
-    /// The open ones into this branch.
+    /// The open pull requests that target this branch.
     Into(&'a RepoName, &'a str),
 }
 

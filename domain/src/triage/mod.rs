@@ -13,7 +13,8 @@ use crate::{
     Timestamp, Trigger, Voice, text,
 };
 
-/// A lookup is most often refused for a right that the token lacks. At the longest backoff, this leaves a day to add it.
+/// How often a refused lookup is tried. The usual cause is a permission that the token lacks, and at the longest
+/// backoff this leaves a day to grant it.
 const MOST_REFUSALS: u32 = 300;
 
 /// Every configured project.
@@ -42,7 +43,7 @@ impl Projects {
         TicketKey::of_branch(branch).filter(|key| self.of_key(key).is_some_and(|project| project.repo.is(repo)))
     }
 
-    /// What can be told with no lookup: `Err` is why the trigger is not worth queueing.
+    /// The checks that need no lookup. `Err` says why the trigger is not worth queueing.
     pub fn screen(&self, trigger: &Trigger) -> Result<(), &'static str> {
         const UNKNOWN: &str = "No project is configured for this ticket or repository";
         let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
@@ -74,7 +75,7 @@ impl Projects {
         }
     }
 
-    /// Decides on a trigger whose [`Lookups`] found a writer, and `pulls`.
+    /// Decides on a trigger whose sender has write access. `pulls` are those that its [`Lookups`] found.
     pub fn rule(&self, trigger: &Trigger, pulls: &[PullRequest]) -> Ruling {
         let ask = |key: Option<TicketKey>, request| Ruling::Ask(key.map(|key| (key, request)).into_iter().collect());
         let ask_of_pulls = |repo, request: &dyn Fn(&PullRequest) -> Request| {
@@ -119,7 +120,7 @@ impl Projects {
         }
     }
 
-    /// When to look at a trigger again after its lookups failed this often. `None`: it is given up.
+    /// The delay before retrying a trigger whose lookups have failed `failures` times. `None` means give up.
     pub fn retry_after(&self, failure: &Failure, failures: u32, now: Timestamp) -> Option<Duration> {
         let backoff = self.0.first()?.policy.backoff_after(failures);
         match failure.kind {
@@ -154,13 +155,13 @@ pub fn only_stops(trigger: &Trigger) -> bool {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ruling {
-    /// With no ticket, the trigger is ignored.
+    /// The requests to send, by ticket. If empty, the trigger is ignored.
     Ask(Vec<(TicketKey, Request)>),
     /// Nothing is started, and this comment says why.
     Explain(String),
 }
 
-/// Why a command does not count where it was given.
+/// Why a command is not valid where it was posted.
 pub(crate) enum Misplaced {
     OnIssue,
     OtherBranch,

@@ -1,10 +1,10 @@
-//! Events in the form of the `agent_events` table, which the API keeps.
+//! Events as rows of the `agent_events` table, a format that the API still serves.
 
 use super::RunSummary;
 use crate::{Agent, AgentEnd, AgentEvent, Artifact, Event, EventKind, Gate, Job};
 
 impl Agent {
-    /// The file that it hands on.
+    /// The report file that the agent passes to the next one.
     pub(super) fn report(self, job: Job) -> Option<Artifact> {
         match self {
             Self::Planner => Some(Artifact::Tasks),
@@ -38,7 +38,7 @@ impl AgentEnd {
 }
 
 impl RunSummary {
-    /// The line for `event`, which this row has yet to take in. It has no id.
+    /// The `agent_events` row for `event`, without an id. Call this before applying `event` to the summary.
     pub(super) fn agent_event(&self, event: &Event) -> Option<AgentEvent> {
         let line = |agent: Agent, event_type: &str| AgentEvent {
             agent_name: agent.name().into(),

@@ -1,9 +1,10 @@
-//! What waits for a worker. Only workers emit events, so this comes from the store, and is laid over the rows.
+//! Tickets that wait for a worker. Only workers emit events, so this is read from the store and overlaid on the
+//! history's rows.
 
 use super::{Group, RunFilter, RunList, RunState, RunSummary, Status};
 use crate::{InboxEntry, Job, RepoName, Request, RunId, TicketKey, Timestamp};
 
-/// The rows of the tickets that are due and that no worker has, the longest due first.
+/// The rows of the due tickets that no worker holds, most overdue first.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Backlog(pub Vec<RunSummary>);
 
@@ -48,7 +49,8 @@ impl Backlog {
         self.0.iter().find(|run| run.id == *id)
     }
 
-    /// Brings a page from storage up to date. With a group or a status, queued rows move to where they now belong.
+    /// Overlays the backlog on a stored page. Under a group or status filter, rows that are now queued are removed from
+    /// the page or added to it.
     pub fn lay_over(&self, list: &mut RunList, filter: &RunFilter) {
         if filter.group.is_none() && filter.status.is_none() {
             return list.runs.iter_mut().for_each(|run| self.find(&run.id).into_iter().for_each(|q| run.clone_from(q)));
@@ -69,7 +71,7 @@ pub struct Board {
 }
 
 impl Board {
-    /// What waits on a person comes first.
+    /// All runs, starting with those that wait for a person.
     pub fn into_runs(self) -> impl Iterator<Item = RunSummary> {
         [self.attention, self.active, self.finished].into_iter().flat_map(|list| list.runs)
     }
@@ -86,7 +88,7 @@ pub struct QueueCounts {
     pub failed: u64,
 }
 
-/// A row was added or changed. It is only a cue to read it again.
+/// Notice that a row was added or changed. The receiver must read the row again.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RunChange {
     pub repo: RepoName,

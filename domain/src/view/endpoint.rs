@@ -2,7 +2,7 @@
 
 use crate::TrackerName;
 
-/// One of those addresses.
+/// A server URL that users configure in another service.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Endpoint {
     Linear,
@@ -23,7 +23,7 @@ impl Endpoint {
         }
     }
 
-    /// `server` has no slash at its end.
+    /// `server` must have no trailing slash.
     pub fn url(self, server: &str) -> String {
         let tracker = match self {
             Self::Linear => TrackerName::LINEAR,

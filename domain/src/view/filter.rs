@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Group, RunSummary, Status};
 use crate::{Job, TicketKey};
 
-/// A word is found by its start, of which this many characters count.
+/// Search matches word prefixes, of at most this many characters.
 const LONGEST_TERM: usize = 10;
 const MOST_WORDS: usize = 32;
 
@@ -35,7 +35,7 @@ pub struct RunFilter {
     pub group: Option<Group>,
     /// Ticket keys, and the starts of words in the key, the title or the pull request's number.
     pub search: String,
-    /// The [`RunList::next`] of the page before.
+    /// The [`RunList::next`] of the previous page.
     pub after: Option<i64>,
     pub limit: usize,
 }
@@ -46,11 +46,11 @@ impl Default for RunFilter {
     }
 }
 
-/// One page of rows, the latest first start first.
+/// One page of rows, newest first by the start of their first attempt.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RunList {
     pub runs: Vec<RunSummary>,
-    /// There are more rows, after this.
+    /// The cursor for the next page, if there is one.
     pub next: Option<i64>,
 }
 
@@ -72,11 +72,11 @@ impl RunFilter {
 }
 
 impl RunSummary {
-    /// All that this row is found by.
+    /// The search terms under which this row is indexed.
     pub fn terms(&self) -> BTreeSet<String> {
         let mut terms =
             facets(Some(self.repo.as_str()), Some(self.job.into()), Some(self.status()), Some(self.group()));
-        // A title's `UTF-8` is searched for as a key would be.
+        // A query such as `UTF-8` parses as a ticket key, so index such words of the title as keys too.
         let in_title = self.title.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
         let keys = in_title.filter_map(|part| part.to_uppercase().parse().ok()).take(MOST_WORDS);
         terms.extend(keys.chain([self.key.clone()]).map(|key| key_term(&key)));
@@ -88,7 +88,7 @@ impl RunSummary {
     }
 }
 
-/// No word holds a colon, so none of these is mistaken for one.
+/// The terms for filters. Each has a colon, so it cannot collide with a search word.
 fn facets(repo: Option<&str>, kind: Option<RunKind>, status: Option<Status>, group: Option<Group>) -> BTreeSet<String> {
     let facets = [
         repo.map(|repo| format!("r:{}", repo.to_lowercase())),

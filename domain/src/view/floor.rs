@@ -1,4 +1,4 @@
-//! The office as it stands after some floor events.
+//! The state of the Agent Floor's office, folded from floor events.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,7 +14,7 @@ pub enum Desk {
     Planner,
     Frontend,
     Backend,
-    /// Either gate agent.
+    /// Shared by the validator and QA.
     Qa,
     Reviewer,
     Docs,
@@ -93,16 +93,16 @@ pub enum StepStatus {
     Fail,
 }
 
-/// Cost and time are of all attempts.
+/// One desk's state. Cost and time are totals over all attempts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct DeskView {
     pub state: DeskState,
-    /// When it took on that state.
+    /// When the desk entered `state`.
     pub since: Timestamp,
-    /// The retry that it works on, and how many the gate allows.
+    /// The number of the current retry, and the gate's limit.
     pub retry: Option<(u32, u32)>,
     pub cost: Cost,
-    /// Of the turns that have ended.
+    /// The total time of the turns that have ended.
     pub took: Duration,
 }
 

@@ -1,4 +1,5 @@
-//! A run told as what happens in an office. Later events never change what was told of earlier ones.
+//! Translates a run's events into scenes for the Agent Floor. The result is append-only: later events never change
+//! earlier scenes.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use super::{Desk, DeskState, Place, RunSummary, Step, StepStatus};
 use crate::{Agent, AgentEnd, Artifact, Cost, Event, EventKind, Gate, Invalid, Job, RunResult, StageName, Timestamp};
 
-/// The place of an event in its run, and of a floor event among those that it gave. Displays as `3.1`.
+/// An event's position in its run, and a floor event's position among those of that event. Displays as `3.1`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FloorCursor(pub u64, pub u64);
 
@@ -36,7 +37,7 @@ pub struct FloorEvent {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Scene {
-    /// Holds the row as it then stood.
+    /// Holds the row as it was at that time.
     RunStarted(Box<RunSummary>),
     AgentState {
         desk: Desk,
@@ -59,7 +60,7 @@ pub enum Scene {
         cost: Cost,
         took: Duration,
     },
-    /// `None`: an imported attempt, of which it is only known that another followed.
+    /// `None` for an imported attempt whose result is unknown, but which another attempt followed.
     RunFinished(Option<Box<RunSummary>>),
 }
 
@@ -83,15 +84,15 @@ pub(super) struct Narrator {
     /// The attempt that is under way.
     attempt: Option<u32>,
     step: Option<Step>,
-    /// Who has the work, and the file that they would hand on.
+    /// The desk that has the work, and the report that it will pass on.
     holder: Option<(Desk, Option<Artifact>)>,
-    /// The retry that the next to write code works on.
+    /// The retry that the next agent to write code will work on.
     retry: Option<Detail>,
     scenes: Vec<Scene>,
 }
 
 impl Narrator {
-    /// `run` has taken `event` in.
+    /// The floor events for `event`, which must already have been applied to `run`.
     pub fn tell(&mut self, place: u32, run: &RunSummary, event: &Event) -> Vec<FloorEvent> {
         let earlier = self.attempt.unwrap_or(run.attempt);
         match &event.kind {
@@ -140,7 +141,7 @@ impl Narrator {
             StageName::Approve => Step::Spec,
             StageName::Check | StageName::Validate => Step::Qa,
             StageName::Review | StageName::ReviewPull | StageName::CollectComments | StageName::Fix => Step::Review,
-            // A stop goes through `Publish` too, so whether the step before it passed is known only at the end.
+            // A stopped run also enters `Publish`, so the previous step's result is known only at the end.
             StageName::Document | StageName::Publish => return,
             _ => Step::Impl,
         };

@@ -72,7 +72,7 @@ impl RunPage {
         joined(self.run.to_json(), json!({"events": events.collect::<Value>()}))
     }
 
-    /// The run, the floor events past `after`, and the cursor to ask with next.
+    /// The run, the floor events after `after`, and the cursor for the next request.
     pub fn floor_json(&self, after: Option<FloorCursor>) -> Value {
         let events = self.floor_events.iter().filter(|event| Some(event.cursor) > after);
         let next = self.floor_events.last().map(|event| event.cursor).max(after);

@@ -11,11 +11,11 @@ use crate::{AgentEvent, Artifact, Event, EventKind, EvidenceTable, Job, Timestam
 pub struct RunPage {
     pub run: RunSummary,
     pub timeline: Vec<StageVisit>,
-    /// The latest that CAF had drawn up for the ticket by the end of this run.
+    /// The ticket's latest evidence, as of the end of this run.
     pub evidence: Option<EvidenceTable>,
-    /// The spec and reports as Markdown, likewise.
+    /// The spec and reports in Markdown, as of the end of this run.
     pub documents: BTreeMap<Artifact, String>,
-    /// Its own events, and the requests that were turned away.
+    /// The run's events, and the requests that were rejected.
     pub events: Vec<Event>,
     pub floor_events: Vec<FloorEvent>,
     pub(super) agent_events: Vec<(Timestamp, AgentEvent)>,
@@ -28,7 +28,7 @@ impl RunPage {
         let mut events: Vec<_> = (ticket_events.into_iter())
             .map(|event| {
                 is_own = event.started_run(&run.key).map_or(is_own, |id| id == run.id);
-                // A retry is asked of the pipeline, whichever job ran last.
+                // Show a rejected request on the pipeline's page, since retries go to it whichever job ran last.
                 let answers_it = run.job == Job::Pipeline && matches!(event.kind, EventKind::TurnedAway { .. });
                 (is_own || answers_it, event)
             })
@@ -57,7 +57,7 @@ impl RunPage {
         page
     }
 
-    /// Every agent's start, oldest first.
+    /// Every agent turn, oldest first.
     pub fn turns(&self) -> impl Iterator<Item = &AgentTurn> {
         self.timeline.iter().flat_map(|visit| &visit.turns)
     }

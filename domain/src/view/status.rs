@@ -1,4 +1,4 @@
-//! How a row stands, why it is not moving, and what a person can do about it.
+//! A run's status, why it is not progressing, and what a person can do about it.
 
 use serde::{Deserialize, Serialize};
 
@@ -50,9 +50,9 @@ impl From<RunResult> for Status {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Group {
-    /// It waits on a person.
+    /// Waiting for a person.
     Attention,
-    /// It goes on by itself.
+    /// Queued, running or parked: no person is needed.
     Active,
     Finished,
 }
@@ -83,7 +83,7 @@ impl RunSummary {
         }
     }
 
-    /// Why it is not moving, as a line of Markdown.
+    /// Why the run is not progressing, as a line of Markdown.
     pub fn reason(&self) -> Option<&str> {
         match &self.state {
             RunState::Queued { interrupted: true } => Some("Its worker stopped. The next free worker goes on with it."),
@@ -104,7 +104,7 @@ impl RunSummary {
         }
     }
 
-    /// What can be asked of it now.
+    /// The action that is available on this run now.
     pub fn action(&self) -> Option<Action> {
         match self.result() {
             None => Some(Action::Cancel),
@@ -113,7 +113,7 @@ impl RunSummary {
         }
     }
 
-    /// What to ask of the ticket, or why that cannot be done.
+    /// The request that performs `action`, or why the action is not available.
     pub fn request(&self, action: Action) -> Result<Request, String> {
         let key = &self.key;
         match (action, self.job, self.pull_number) {
@@ -126,14 +126,15 @@ impl RunSummary {
         }
     }
 
-    /// A review of a stopped pipeline's draft does not mend the pipeline.
+    /// Whether nothing is left to do for this run. A later job does not replace a pipeline: reviewing a stopped
+    /// pipeline's draft does not fix it.
     fn is_overtaken(&self) -> bool {
         self.closed.is_some() || (self.superseded && self.job != Job::Pipeline)
     }
 }
 
 impl TicketRuns {
-    /// What a retry of the whole ticket asks for, or why there is none. A stopped pipeline comes before any later job.
+    /// The request that retries the ticket, or why there is none. A stopped pipeline takes priority over later jobs.
     pub fn retry(&self) -> Result<Request, String> {
         let plain = Request::Retry { pull: None };
         let is_stopped = |run: &RunSummary| run.result() != Some(RunResult::Succeeded);
@@ -152,7 +153,7 @@ mod tests {
     use crate::RunResult::{Failed, NeedsPerson, Succeeded};
     use crate::{RunId, Timestamp};
 
-    /// Of a ticket whose jobs ended so, in this order.
+    /// The retry request for a ticket whose jobs had these results, in this order.
     fn retry(ends: &[(Job, Option<RunResult>)]) -> Result<Request, String> {
         let row = |(place, &(job, result)): (usize, &(Job, Option<RunResult>))| {
             let (key, repo) = ("SHOP-1".parse().unwrap(), "acme/shop".parse().unwrap());

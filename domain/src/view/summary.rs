@@ -21,15 +21,15 @@ pub struct RunSummary {
     pub repo: RepoName,
     /// Counts from 1.
     pub attempt: u32,
-    /// Of the first attempt.
+    /// When the first attempt started.
     pub started_at: Timestamp,
     pub attempt_started_at: Timestamp,
     pub updated_at: Timestamp,
-    /// How long the attempts that have ended took.
+    /// The total time of the attempts that have ended.
     pub took: Duration,
     pub stage: Option<StageName>,
     pub state: RunState,
-    /// Of all attempts.
+    /// The total over all attempts.
     pub cost: Cost,
     pub ticket_url: Option<String>,
     pub pull_number: Option<u64>,
@@ -44,7 +44,7 @@ pub struct RunSummary {
     pub scoped: bool,
     /// The last attempt comes from an older history file.
     pub imported: bool,
-    /// Each gate agent's highest retry.
+    /// The highest retry count of each gate agent.
     pub retry_counts: BTreeMap<String, u32>,
     pub(super) gate_agent: Agent,
     pub(super) piv_phase: Option<String>,
@@ -53,7 +53,7 @@ pub struct RunSummary {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RunState {
-    /// No worker has it. No event says so: [`Backlog`](super::Backlog) does.
+    /// Waiting for a worker. This comes from the [`Backlog`](super::Backlog), not from an event.
     Queued {
         /// It was running when its worker stopped or died.
         interrupted: bool,
@@ -71,7 +71,7 @@ pub enum RunState {
     },
 }
 
-/// What people closed after a run. Nothing is then left for them to do about it.
+/// What was closed after a run. A closed run needs no further action.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Closed {
@@ -85,7 +85,7 @@ pub enum Closed {
 pub struct TicketRuns(pub Vec<RunSummary>);
 
 impl TicketRuns {
-    /// Takes one more event in, and adds what it changes to `tally`.
+    /// Applies one event to the rows, and updates `tally` to match.
     pub fn apply(&mut self, key: &TicketKey, event: &Event, tally: &mut Tally) {
         let started = event.started_run(key);
         for run in &mut self.0 {
@@ -186,7 +186,7 @@ impl RunSummary {
     }
 
     fn begin_attempt(&mut self, title: &str, origin: &Origin, at: Timestamp) {
-        // A ticket that was listed while its repository was out of reach starts twice in one attempt.
+        // `RunStarted` comes twice in one attempt if the ticket was listed while its repository was unreachable.
         let is_under_way = matches!(self.state, RunState::Running { .. } | RunState::Parked { .. });
         let attempt = origin.imported.unwrap_or(self.attempt.saturating_add((!is_under_way).into()));
         if attempt != self.attempt {

@@ -10,10 +10,10 @@ pub struct StageVisit {
     pub attempt: u32,
     pub stage: StageName,
     pub started_at: Timestamp,
-    /// `None` while it goes on.
+    /// `None` while the stage is running.
     pub ended_at: Option<Timestamp>,
     pub turns: Vec<AgentTurn>,
-    /// Its gate said no, or the run stopped here.
+    /// The stage's gate failed, or the run stopped here.
     pub failed: bool,
     /// Retries, waits and skips, in plain text.
     pub notes: Vec<String>,
@@ -23,7 +23,7 @@ pub struct StageVisit {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AgentTurn {
     pub agent: Agent,
-    /// Names its transcript. A turn that goes on where another was cut off shares it.
+    /// Identifies the transcript. A turn that resumes an interrupted one shares its transcript.
     pub conversation: UniqueId,
     pub started_at: Timestamp,
     /// `None` while it runs.
@@ -76,7 +76,7 @@ impl Timeline {
             }
             EventKind::RunEnded { result, gate, upshot, .. } => {
                 self.close(event.at);
-                // Every stop goes through `Publish`, which is to blame only if it could not do its own job.
+                // Every stopped run passes through `Publish`, so mark that as failed only if publishing failed.
                 let stopped = matches!(result, RunResult::NeedsPerson | RunResult::Failed);
                 for visit in self.visits.iter_mut().rev().take_while(|visit| visit.attempt == attempt) {
                     if visit.stage != StageName::Publish {
@@ -128,7 +128,7 @@ impl StageVisit {
         }
     }
 
-    /// An agent whose worker died reports no end.
+    /// Marks an unfinished turn as interrupted, since an agent whose worker died reports no end.
     fn cut_off_turn(&mut self, at: Timestamp) {
         if let Some(turn) = self.turns.last_mut().filter(|turn| turn.end.is_none()) {
             (turn.end, turn.took) = (Some(AgentEnd::Interrupted), at.since(turn.started_at));

@@ -1,4 +1,4 @@
-//! Totals, kept as events arrive so that reading them takes no longer as the history grows.
+//! Totals that are updated as events arrive, so that reading them does not slow down as the history grows.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,25 +8,25 @@ use serde::{Deserialize, Serialize};
 use super::{Closed, Group, RunSummary, Status};
 use crate::{Agent, Event, EventKind, Gate, Job, RepoName, Usd};
 
-/// No single amount is larger, so that no sum overflows in storage.
+/// The cap on a single amount, so that no sum overflows in storage.
 const MOST: u64 = 1 << 40;
 
 /// Something that is counted for each repository.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Count {
-    /// Rows of any kind, as they stand now.
+    /// Rows of any kind, by current status.
     Runs(Status),
     In(Group),
     /// Rows in [`Group::Attention`].
     Awaiting(Status),
-    /// Pipeline rows, as they stand now.
+    /// Pipeline rows, by current status.
     Tickets(Status),
-    /// Pipeline rows with an attempt that has ended, and the milliseconds of those attempts.
+    /// Pipeline rows with an attempt that has ended. `Millis` is the total time of those attempts.
     Timed,
     Millis,
     /// Millionths of a dollar.
     Spent(Agent),
-    /// Agents' starts that had no known price.
+    /// Agent turns whose cost is an estimate.
     Estimates,
     Stops(Gate),
     Retries(Gate),
@@ -51,7 +51,7 @@ impl Tally {
         self.weigh(run, -1);
     }
 
-    /// What stays counted whatever becomes of the run.
+    /// Adds the cumulative counts, which stay whatever later happens to the run.
     pub(super) fn count(&mut self, run: &RunSummary, event: &Event) {
         match &event.kind {
             _ if run.result().is_some() => {}
@@ -97,7 +97,7 @@ impl Tally {
         repos
     }
 
-    /// Of one repository, in any letter case, or of all.
+    /// The totals of one repository, in any letter case, or of all.
     pub fn totals(&self, only: Option<&str>) -> Totals {
         let is_wanted = |repo: &RepoName| only.is_none_or(|only| only.eq_ignore_ascii_case(repo.as_str()));
         let mut totals = Totals::default();
@@ -111,7 +111,7 @@ impl Tally {
     }
 }
 
-/// A [`Tally`], summed up. Each rate and average is `None` while there is nothing to take it of.
+/// A [`Tally`], summed up. Each rate and average is `None` while its denominator is zero.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Totals {
     counts: BTreeMap<Count, u64>,
@@ -139,7 +139,8 @@ impl Totals {
         Usd(self.spend.get(&day).copied().unwrap_or(0))
     }
 
-    /// Of the tickets that succeeded, stopped for a person or failed. Questions, approvals and cancels are no verdict.
+    /// The share of successes among the tickets that succeeded, stopped for a person or failed. Tickets that were
+    /// cancelled, or wait for answers or approval, don't count.
     pub fn success_rate(&self) -> Option<f64> {
         let [good, stopped, failed] =
             [Status::Succeeded, Status::NeedsPerson, Status::Failed].map(|status| self.get(Count::Tickets(status)));
@@ -155,7 +156,7 @@ impl Totals {
         self.get(Count::Millis).checked_div(self.get(Count::Timed)).map(Duration::from_millis)
     }
 
-    /// Of the pull requests that are closed.
+    /// The share of closed pull requests that were merged.
     pub fn merge_rate(&self) -> Option<f64> {
         share(self.get(Count::Merged), self.get(Count::Merged) + self.get(Count::ClosedUnmerged))
     }
@@ -165,7 +166,7 @@ impl Totals {
         self.spent().0.checked_div(self.get(Count::Merged)).map(Usd)
     }
 
-    /// The gate that has stopped most runs comes first.
+    /// The gates, starting with the one that has stopped the most runs.
     pub fn gates(&self) -> [Gate; 3] {
         let mut gates = [Gate::Implementation, Gate::Validate, Gate::Reviewer];
         gates.sort_by_key(|gate| std::cmp::Reverse(self.get(Count::Stops(*gate))));

@@ -7,7 +7,7 @@ use super::terminal::tell;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong, and perhaps its cure.
+/// An error message, with an optional hint on how to fix it.
 #[derive(Debug)]
 pub struct Error {
     message: String,
@@ -27,7 +27,7 @@ impl<E: std::error::Error> From<E> for Error {
 }
 
 pub trait Context<T> {
-    /// Says what could not be done, before why.
+    /// Prefixes the error with what could not be done.
     fn context(self, what: impl Display) -> Result<T>;
 }
 
@@ -37,7 +37,7 @@ impl<T, E: Display> Context<T> for Result<T, E> {
     }
 }
 
-/// The ends that need no error message. Each is its exit code.
+/// The outcomes that need no error message. Each value is the exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,

@@ -62,7 +62,7 @@ fn table(runs: &[RunSummary]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// Opening the database does all the work.
+/// `caf db migrate`. Opening the database runs the migrations.
 pub async fn migrate(config: Option<&Path>) -> Result<Exit> {
     let caf = open_existing(config).await?;
     let runs = caf.monitor().tally(0).await?.totals(None).runs();
@@ -75,7 +75,7 @@ pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Resul
     let mut transcript = Transcript { store: caf.transcripts(), current: None, printed: HashMap::new() };
     let mut seen = 0;
     loop {
-        // Asked first, so that the events read next reach at least to the run's end.
+        // Check this before reading events, so that a finished run's last events are not missed.
         let is_over = is_at_rest(&caf, key).await?;
         let events = caf.history().events(key, seen).await?;
         seen += events.len();
@@ -104,7 +104,8 @@ async fn is_at_rest(caf: &Caf, key: &TicketKey) -> Result<bool> {
     Ok(caf.history().run(key).await?.is_none_or(|run| run.result().is_some()) && !has_work_ahead(caf, key).await?)
 }
 
-/// The history does not show a request until its run has begun; the ticket's due time does.
+/// Whether the ticket has pending work. This reads the store's due times, since the history shows a request only once
+/// its run has begun.
 pub async fn has_work_ahead(caf: &Caf, key: &TicketKey) -> Result<bool> {
     let some_day = SystemClock.now() + Duration::from_hours(24 * 365);
     Ok(caf.store().due(some_day, ALL).await?.contains(key))
@@ -114,7 +115,7 @@ pub fn unknown_ticket(key: &TicketKey) -> Error {
     Error::new(format!("{key} has never run"), "`caf runs` lists the tickets that have")
 }
 
-/// Prints what the latest agent has said. A later attempt may go on with an earlier one's conversation.
+/// Prints the latest agent's transcript. Progress is kept per conversation, since a later attempt may resume one.
 struct Transcript<'a> {
     store: &'a dyn Transcripts,
     current: Option<UniqueId>,

@@ -27,7 +27,7 @@ struct Display {
 }
 
 impl Live {
-    /// Drives the ticket until it waits for a person or is done. `so_far` is what its earlier runs came to.
+    /// Drives the ticket until it waits for a person or is done. `so_far` is the summary of its earlier runs.
     pub async fn drive(
         &self,
         worker: &Worker,

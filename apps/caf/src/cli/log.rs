@@ -11,13 +11,13 @@ use tracing_subscriber::prelude::*;
 
 static REDACTOR: OnceLock<Redactor> = OnceLock::new();
 
-/// Call it once.
+/// Installs the global logger. Call it only once.
 pub fn start(level: Level, json: bool, redactor: Redactor) {
     REDACTOR.get_or_init(|| redactor);
-    // Below warnings, libraries log what is on the wire, in forms that the redactor does not know.
+    // Limit libraries to warnings: at lower levels they log raw traffic, in encodings that the redactor misses.
     let filter =
         Targets::new().with_default(level.min(Level::WARN)).with_targets([("caf", level), ("tower_http", level)]);
-    // It logs each failed request as an error with no context. CAF reports those itself, and tries again.
+    // octocrab logs each failed request as an error with no context. CAF reports and retries those itself.
     let filter = filter.with_target("octocrab", LevelFilter::OFF);
     let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let lines =
@@ -30,7 +30,7 @@ pub fn redacted(text: &str) -> Cow<'_, str> {
     REDACTOR.get().map_or(text.into(), |redactor| redactor.text(text))
 }
 
-/// The formatter hands over each event whole, so no credential is split between two writes.
+/// Redacts each write. The formatter writes one whole event at a time, so no credential is split between writes.
 struct RedactedStderr;
 
 impl Write for RedactedStderr {

@@ -33,12 +33,13 @@ const MOST_THREADS: usize = 4;
 pub fn main() -> ExitCode {
     error::finish(match Cli::try_parse() {
         Ok(cli) => on_runtime(threads_for(&cli.command), dispatch(cli)),
-        // clap's own code for a wrong command line is 2, which here means that a person is needed.
+        // Don't use clap's exit code for a usage error: it is 2, which here means that a person is needed.
         Err(usage) => Ok(if usage.print().is_err() || usage.use_stderr() { Exit::Failed } else { Exit::Done }),
     })
 }
 
-/// A server alone leaves a core to the queue that it waits for. A worker's threads also wait for files, so it has all.
+/// One thread per core, up to the cap. `caf serve` leaves a core free for the queue that it waits on; a worker needs no
+/// such spare, since its threads also block on files.
 fn threads_for(command: &Command) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     (cores - usize::from(matches!(command, Command::Serve))).clamp(1, MOST_THREADS)
@@ -48,7 +49,7 @@ fn on_runtime(threads: usize, command: impl Future<Output = Result<Exit>>) -> Re
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     let runtime = runtime.context("cannot start")?;
     let result = runtime.block_on(command);
-    // A question that was interrupted still waits for its line.
+    // Use a timeout, since an interrupted prompt leaves a thread blocked on stdin.
     runtime.shutdown_timeout(Duration::from_millis(500));
     result
 }

@@ -34,7 +34,7 @@ fn refused(key: &TicketKey, why: String) -> Error {
     Error::new(why, format!("`caf logs {key}` shows what happened"))
 }
 
-/// A ticket that the store does not know. If it has a branch, that holds its state.
+/// Starts or resumes a ticket that is not in the store. If the ticket has a branch, its state is read from there.
 async fn take_up(caf: &Caf, key: &TicketKey) -> Result<Exit> {
     let rules = caf.config().rules();
     let project = rules.of_key(key).ok_or_else(|| unknown_ticket(key))?;

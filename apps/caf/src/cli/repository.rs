@@ -1,4 +1,4 @@
-//! The person's own repository, whose commits and working tree nothing here changes.
+//! The user's own repository. Nothing here changes its commits or working tree.
 
 use std::fs;
 use std::io::Write;
@@ -15,9 +15,9 @@ const MOST_OUTPUT: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct Repository {
-    /// Of the working tree.
+    /// The root of the working tree.
     pub root: PathBuf,
-    /// The one that all its working trees share.
+    /// The git directory that all its working trees share.
     pub git_dir: PathBuf,
 }
 
@@ -42,7 +42,7 @@ impl Repository {
         Ok(found.ok().and_then(|id| id.parse().ok()))
     }
 
-    /// Remote-tracking ones too, by their names on the remote.
+    /// The local and remote-tracking branches, the latter without the remote's name.
     pub async fn branches(&self) -> Result<Vec<String>> {
         let local = self.read(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).await?;
         let remote = self.read(&["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes"]).await?;
@@ -54,7 +54,8 @@ impl Repository {
         Ok(git(&self.root, &["remote", "get-url", "origin"]).await?.ok())
     }
 
-    /// The default branch of `origin`. A repository that was pushed there, and not cloned, knows only its branches.
+    /// The default branch of `origin`. Falls back to `main` or `master`, since a repository that was pushed rather than
+    /// cloned has no `origin/HEAD`.
     pub async fn origin_head(&self) -> Result<Option<String>> {
         for name in ["origin/HEAD", "origin/main", "origin/master"] {
             let found = git(&self.root, &["rev-parse", "--verify", "--symbolic-full-name", name]).await?;
@@ -65,9 +66,9 @@ impl Repository {
         Ok(None)
     }
 
-    /// If `file` is in the working tree and git would take it, has this clone ignore all files of its name.
+    /// Adds `file`'s name to `info/exclude`, if the file is in the working tree and is not yet ignored.
     pub async fn ignore(&self, file: &Path) -> Result<()> {
-        // Git says nothing only of a path that is inside and not ignored.
+        // `check-ignore` fails without a message only for a path that is in the tree and not ignored.
         if git(&self.root, &["check-ignore", "--quiet", &file.to_string_lossy()]).await? != Err(String::new()) {
             return Ok(());
         }
@@ -107,7 +108,7 @@ impl Repository {
     }
 }
 
-/// Runs git with the person's own settings. The inner result is what it printed, or what it complained of.
+/// Runs git with the user's own settings. The inner result is its output, or its error message.
 async fn git(dir: &Path, arguments: &[&str]) -> Result<Result<String, String>> {
     // Inside a hook, git's variables would point it at another repository.
     let environment = std::env::vars_os()
@@ -130,7 +131,7 @@ pub async fn run_git(
     })
 }
 
-/// For callbacks that cannot await.
+/// Blocks on a future, for callbacks that cannot await.
 pub fn wait_for<T>(reading: impl Future<Output = T>) -> T {
     tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(reading))
 }

@@ -27,7 +27,7 @@ pub async fn run(config: Option<&Path>, parts: Parts) -> Result<Exit> {
     };
     let caf = opened?;
 
-    // Both are made before either starts, so that a failure leaves nothing half begun.
+    // Create both before starting either, so that a failure leaves nothing running.
     let worker = if parts == Parts::Server { None } else { Some(caf.worker().await?) };
     let listener = if parts == Parts::Worker { None } else { Some(listen(&loaded.host, loaded.port).await?) };
     let working = async {

@@ -55,7 +55,7 @@ pub fn start_quiet_log(config: &Config) {
     log::start(asked.unwrap_or(Level::WARN), false, config.redactor());
 }
 
-/// The service's tickets or, where there is no config, those of `caf run` in this repository.
+/// Opens the service's store or, if there is no config, that of `caf run` in this repository.
 pub async fn open_existing(file: Option<&Path>) -> Result<Caf> {
     let config = if has_config(file) {
         load(file, Role::Operator)?.config
@@ -72,7 +72,7 @@ pub async fn open_existing(file: Option<&Path>) -> Result<Caf> {
     Ok(Caf::open(config).await?)
 }
 
-/// Is cancelled by SIGINT or SIGTERM. A second signal ends the process at once.
+/// A token that SIGINT or SIGTERM cancels. A second signal exits at once.
 pub fn shutdown_on_signal() -> Result<CancellationToken> {
     let listen = |kind| signal(kind).context("cannot listen for signals");
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);

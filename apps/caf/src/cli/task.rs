@@ -40,15 +40,15 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
             config
         }
     };
-    // CI keeps the config in the checkout, and it holds no credential.
+    // Don't hide the config from the sandbox: in CI it is part of the checkout, and it holds no credential.
     config.sandbox.private_paths.retain(|path| path.file_name() != setup::config_file(config_file).file_name());
     let mut entry = ProjectConfig { workspace: cache, ..project_of(&repository, &config).await? };
     if no_sandbox {
-        // The person vouches for this spec's commands.
+        // With `--no-sandbox`, the user trusts this spec's commands.
         (entry.project.policy.sandboxed, entry.project.policy.allowed_commands) = (false, vec!["*".into()]);
     }
 
-    // A set-up such as `npm ci` would replace what the person has installed.
+    // Skip the set-up if the checkout seems set up already: `npm ci` would replace what the user has installed.
     if let Some(setup) = caf_orchestrator::toolchain(&config, &entry, &repository.root).await?.0.setup {
         if repository.has_ignored_files().await? {
             tell(&format!("This checkout has ignored files, so it is taken as set up. Not run: {setup}"));

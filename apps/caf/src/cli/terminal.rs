@@ -1,4 +1,4 @@
-//! Printing and asking. Tickets' and agents' text passes through here, so nothing in it can steer the terminal.
+//! Printing and prompting. Text from tickets and agents is sanitized here, so that it cannot control the terminal.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -13,7 +13,7 @@ pub fn safe(text: &str) -> String {
     plain(&redacted(text))
 }
 
-/// On one line. It is made safe first, since half of a credential would not be known as one.
+/// Shortens `text` to one line. It redacts first, since a truncated credential would not be recognized.
 pub fn shortened(text: &str, most_chars: usize) -> String {
     let line = safe(text).split_whitespace().collect::<Vec<_>>().join(" ");
     match cut(&line, most_chars) {
@@ -28,14 +28,14 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    // JSON lets the control characters past ASCII stand, and some terminals obey them.
+    // JSON does not escape DEL or the C1 control characters, and some terminals act on them.
     let escaped = |c: char| if c > '~' && c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
     write_out(&serde_json::to_string_pretty(value)?.chars().map(escaped).collect::<String>())
 }
 
 fn write_out(text: &str) -> Result<()> {
     match writeln!(io::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text)) {
-        // The reader, such as `head`, has what it wanted.
+        // The reader, such as `head`, closed the pipe. That is not an error.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
         written => written.context("cannot write the output"),
     }
@@ -46,7 +46,7 @@ pub fn tell(text: &str) {
     let _ = writeln!(io::stderr(), "{}", safe(text));
 }
 
-/// A person who is there to be asked.
+/// A user at an interactive terminal, who can be prompted.
 pub struct Person<'a> {
     shutdown: &'a CancellationToken,
 }
@@ -67,14 +67,14 @@ impl<'a> Person<'a> {
         Some(line?.trim().to_owned())
     }
 
-    /// One line that the terminal does not show. `None` if it is empty.
+    /// Reads one line without echo. `None` if it is empty.
     pub async fn ask_secret(&self, prompt: &str) -> Option<SecretString> {
         let _ = write!(io::stderr(), "{}", safe(prompt));
         let line = tokio::task::spawn_blocking(|| console::Term::stderr().read_secure_line()).await.ok()?.ok()?;
         Some(line.trim()).filter(|secret| !secret.is_empty()).map(SecretString::from)
     }
 
-    /// Only a plain yes agrees.
+    /// Asks a yes/no question. Anything but `y` or `yes` is a no.
     pub async fn agrees(&self, question: &str) -> bool {
         let answer = self.ask(&format!("{question} [y/N] ")).await.unwrap_or_default();
         ["y", "yes"].contains(&answer.to_lowercase().as_str())

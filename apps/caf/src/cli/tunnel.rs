@@ -13,7 +13,7 @@ use super::error::{Context, Error, Exit, Result};
 use super::terminal::{print, tell};
 use super::{args, setup};
 
-/// cloudflared would drain for 30 s, and a webhook takes milliseconds.
+/// Shorter than cloudflared's own 30 s drain, since a webhook takes only milliseconds.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub async fn run(config: Option<&Path>, args: args::Tunnel) -> Result<Exit> {
@@ -40,13 +40,13 @@ pub fn cloudflared(loaded: &Loaded) -> io::Result<Launch> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
     let program = locate(&tunnel.program, search_path, ".".as_ref())
         .map_err(|error| io::Error::other(format!("{error}. Install cloudflared, or set CLOUDFLARED_BIN")))?;
-    // An update would replace the process that we watch.
+    // An auto-update would replace the process that we supervise.
     let launch = Launch::service(program, GRACE).args(["tunnel", "--no-autoupdate", "run"]);
     let variables = tunnel.variables.iter().map(|(name, value)| (name, value.expose_secret()));
     Ok(launch.args(["--url", &loaded.tunnel_target(), &tunnel.name]).envs(variables))
 }
 
-/// A flag stands in for its variable, and is checked by the same rule.
+/// Loads the config with each flag overriding its variable, so that both are validated the same way.
 fn load_with_flags(config: Option<&Path>, args::Tunnel { name, url, target }: args::Tunnel) -> Result<Loaded> {
     let flags =
         [("--name", "TUNNEL_NAME", name), ("--url", "TUNNEL_URL", url), ("--target", "TUNNEL_TARGET_URL", target)];

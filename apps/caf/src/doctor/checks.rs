@@ -9,7 +9,7 @@ use super::Chart;
 use super::Health::{Broken, Doubtful, Good};
 use crate::{Config, wiring};
 
-/// So much of a failed command's output is shown.
+/// How many lines of a failed command's output are shown.
 const LAST_LINES: usize = 10;
 
 pub(super) async fn examine(config: &Config, sandbox: &Sandbox, project: &Project, chart: &mut Chart<'_>) {

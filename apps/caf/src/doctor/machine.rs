@@ -13,7 +13,7 @@ use crate::{Config, wiring};
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
 
-/// Gives the sandbox, if it works.
+/// Returns the sandbox, if it works.
 pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Sandbox> {
     if let Some(version) =
         chart.need("git", async { wiring::git(config, config.redactor(), None)?.check().await }.await)

@@ -29,7 +29,7 @@ pub struct Finding {
     pub subject: String,
     /// How it went.
     pub health: Health,
-    /// What was found and, unless all is well, the cure. It holds no credential.
+    /// What was found and, if there is a problem, how to fix it. Credentials are redacted.
     pub message: String,
 }
 
@@ -41,7 +41,7 @@ pub async fn examine(config: &Config, mut report: impl FnMut(Finding) + Send) {
     let sandbox = machine::examine(config, &mut chart).await;
     let caf = storage::examine(config, &mut chart).await;
     let reachable = outside::examine(config, caf.as_ref(), &mut chart).await;
-    // They come last, as they can take minutes.
+    // The projects' checks come last, since they can take minutes.
     for (project, sandbox) in reachable.iter().zip(sandbox.iter().cycle()) {
         checks::examine(config, sandbox, project, &mut chart).await;
     }
@@ -54,13 +54,13 @@ impl Chart<'_> {
         (self.0)(Finding { subject: subject.into(), health, message: message.into() });
     }
 
-    /// Notes a failure as broken.
+    /// Returns the value, or reports the error as [`Health::Broken`].
     fn need<T>(&mut self, subject: &str, result: Result<T, impl Into<Failure>>) -> Option<T> {
         result.map_err(|failure| self.note(subject, Health::Broken, with_cure(failure.into()))).ok()
     }
 }
 
-/// A service words an outage for a run, which waits it out and so needs no cure.
+/// Adds advice to an outage's message, which has none because it is written for a run that just retries.
 fn with_cure(Failure { message, .. }: Failure) -> String {
     match message.contains(" did not answer: ") {
         true => format!("{message}. Check the address, the network and HTTPS_PROXY."),

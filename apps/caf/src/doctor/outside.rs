@@ -29,7 +29,7 @@ fn is_of(tracker: &TrackerName, poller: &dyn Poller) -> bool {
     poller.name().split(':').next() == Some(&tracker.0)
 }
 
-/// Gives the projects whose repositories can be reached.
+/// Returns the projects whose repositories can be reached.
 pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Chart<'_>) -> Vec<Project> {
     let rules = config.rules();
     let (mut with_branch, mut reachable) = (BTreeSet::new(), Vec::new());
@@ -45,7 +45,7 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
     for poller in &outside.pollers {
         let subject = poller.name();
         if let Err(lack) = poller.check().await {
-            // GitHub is always there, also for those whose tickets are elsewhere.
+            // GitHub is always configured as a tracker, even if tickets are kept elsewhere, so it may be unused.
             let is_optional = outside.trackers.len() > 1 && is_of(&TrackerName::GITHUB, &**poller);
             let health = if is_optional && lack.kind == FailureKind::Refused { Doubtful } else { Broken };
             chart.note(&subject, health, with_cure(lack));
@@ -67,7 +67,8 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Char
     reachable
 }
 
-/// A finished ticket may still be marked ready, long after its branch was merged and deleted.
+/// Whether the ticket has never had a run or a pull request. A finished ticket may still be marked ready long after its
+/// branch was deleted.
 async fn is_untouched(caf: &Caf, git_host: &dyn GitHost, project: &Project, key: &TicketKey) -> Result<bool> {
     Ok(!caf.has_taken_up(key).await? && !git_host.has_had_pull(&project.repo, &key.branch()).await?)
 }

@@ -10,7 +10,7 @@ use super::Health::{Broken, Doubtful, Good};
 use crate::{Caf, Config, wiring};
 
 const GIB: f64 = (1_u64 << 30) as f64;
-/// Less than this is soon taken by a checkout and its packages.
+/// The minimum free space, since a checkout and its packages soon use this much.
 const ROOM_GIB: f64 = 2.0;
 
 pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Caf> {
@@ -29,7 +29,7 @@ pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Ca
         if risks.is_empty() {
             chart.note("redis", Good, "appendonly yes, noeviction");
         }
-        // The queue's loss is made good by polls and the sweep. The store's is not.
+        // A lost queue is rebuilt by polling and the sweep. A lost store cannot be.
         risks.into_iter().for_each(|risk| chart.note("redis", if is_in_redis { Broken } else { Doubtful }, risk));
     }
     Some(caf)

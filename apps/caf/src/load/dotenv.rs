@@ -7,7 +7,7 @@ use super::Problem;
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-/// A problem names its line and never shows it, since it may hold a credential.
+/// Problems give a line's number but never its text, which may hold a credential.
 pub(super) fn parse(text: &str) -> (BTreeMap<String, String>, Vec<Problem>) {
     let (mut variables, mut problems) = (BTreeMap::new(), Vec::new());
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -54,7 +54,7 @@ fn bare(rest: &str) -> Result<String, Unreadable> {
     match rest.split_once('#') {
         None => Ok(rest.trim().to_owned()),
         Some((value, _)) if value.ends_with(char::is_whitespace) => Ok(value.trim().to_owned()),
-        // Node would cut the value here, and Docker and the shell would not.
+        // Ambiguous: Node would end the value at the `#`, but Docker and the shell would not.
         Some(_) => Err((
             "a # could be part of the value or start a comment",
             "put the value in single quotes, or put a space before the comment",
@@ -62,7 +62,7 @@ fn bare(rest: &str) -> Result<String, Unreadable> {
     }
 }
 
-/// Reads on, over further lines if need be, to the first `quote` that only a comment follows.
+/// Reads a quoted value, which may span lines, up to the first `quote` that is followed by nothing but a comment.
 fn quoted<'a>(first: &'a str, quote: char, more: impl Iterator<Item = &'a str>) -> Result<String, Unreadable> {
     let mut value = String::new();
     for line in [first].into_iter().chain(more) {
@@ -73,7 +73,7 @@ fn quoted<'a>(first: &'a str, quote: char, more: impl Iterator<Item = &'a str>) 
                 value += &line[..end];
                 return Ok(if quote == '"' { value.replace("\\n", "\n").replace("\\r", "\r") } else { value });
             }
-            // This line's quotes open another value: ours was never closed.
+            // This line's quote opens another value, so ours was never closed.
             _ if has_quote => break,
             _ => value.extend([line, "\n"]),
         }

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::Problem;
 
-/// Of each file. That is room for a thousand projects.
+/// The size limit of each file, which is enough for a thousand projects.
 const MOST_KIB: u64 = 512;
-/// The parser's time grows with the square of the depth.
+/// The nesting limit, since the parser's time is quadratic in the depth.
 const DEEPEST: usize = 100;
 
 pub fn read_text(file: &Path) -> io::Result<String> {

@@ -11,7 +11,7 @@ const KEY: &str = "GITHUB_APP_PRIVATE_KEY";
 const KEY_FILE: &str = "GITHUB_APP_PRIVATE_KEY_FILE";
 
 impl Sources<'_> {
-    /// The App's key file joins `private_paths`.
+    /// Reads GitHub's settings, and adds the App's key file to `private_paths`.
     pub(super) fn github(&self, private_paths: &mut Vec<PathBuf>) -> GitHubConfig {
         let Self { file, env, role, .. } = self;
         let need = match role {

@@ -1,4 +1,4 @@
-//! Jira's keys. It is on once it has a site.
+//! Jira's settings. Setting `jira.siteUrl` enables it.
 
 use super::rules::*;
 use super::{Role, Sources, set};

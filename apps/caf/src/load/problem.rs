@@ -1,13 +1,13 @@
 use std::fmt;
 
-/// One thing that is wrong with the config, and its cure.
+/// One thing that is wrong with the config, and how to fix it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     /// A dotted key, a variable, or a file and line.
     pub key: String,
     /// What is wrong with it.
     pub message: String,
-    /// The cure.
+    /// How to fix it.
     pub hint: String,
 }
 

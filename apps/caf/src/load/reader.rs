@@ -1,5 +1,5 @@
-//! Reads values by key, and remembers what it was asked for. So the code that reads the config is also the one
-//! description of its keys: whatever nobody asked for is unknown.
+//! Reads values by key, and records which keys were read. So the loading code is the only definition of the config's
+//! keys: a key that it never reads is unknown.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -11,14 +11,14 @@ use super::Problem;
 use super::rules::Rule;
 use super::schema::Shape;
 
-/// A file that has more is probably another program's.
+/// Reporting stops here: a file with more problems is probably another program's.
 const MOST_PROBLEMS: usize = 100;
 const LONGEST_KEY: usize = 100;
 
 /// A key or variable that CAF reads.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Key {
-    /// Dotted.
+    /// The dotted key, or the variable's name.
     pub name: String,
     /// What its value must be.
     pub wanted: &'static str,
@@ -38,7 +38,7 @@ pub(super) struct Reader<'a> {
     tree: &'a Value,
     /// Ends in a dot, unless it is empty.
     prefix: String,
-    /// A variable's value may be a credential, so no problem shows it.
+    /// If set, problems don't show values, since a variable may hold a credential.
     is_environment: bool,
     asked: RefCell<BTreeSet<String>>,
     findings: &'a Findings,
@@ -90,12 +90,12 @@ impl<'a> Reader<'a> {
         self.find(key).is_some()
     }
 
-    /// It is written as `""`, which otherwise counts as unset.
+    /// Whether the value is an explicit `""`, which the other methods treat as unset.
     pub fn is_blank(&self, key: &str) -> bool {
         self.value(key).is_string() && !self.has(key)
     }
 
-    /// A variable of the user's own choosing.
+    /// Reads a variable that the user named, without recording it as one of CAF's keys.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.tree[name].as_str()
     }
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
         format!("{}{key}", self.prefix).trim_end_matches('.').to_owned()
     }
 
-    /// Call it once every key has been read.
+    /// Reports the keys that were never read. Call it after all reads.
     pub fn refuse_unknown_keys(&self) {
         self.check_section(self.tree, "");
     }
@@ -170,7 +170,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Catches a misspelt name, and a right name at the wrong depth.
+    /// The known key most similar to `unknown`. Catches a misspelt name, and a correct name at the wrong depth.
     fn nearest(&self, unknown: &str) -> String {
         let likeness = |a: &str, b: &str| strsim::normalized_damerau_levenshtein(&a.to_lowercase(), &b.to_lowercase());
         let last = |key| str::rsplit(key, '.').next().unwrap_or_default();
@@ -189,6 +189,6 @@ fn is_unset(value: &Value) -> bool {
 
 fn shown(value: &Value) -> String {
     let text = value.to_string();
-    // An address may carry a password before its @.
+    // Don't show a value with an `@`: it may be a URL with a password.
     if text.len() > 80 || text.contains('@') { "its value".to_owned() } else { text }
 }

@@ -8,12 +8,12 @@ use super::{FILE_NAME, Role, read};
 /// Stands for a name of the user's choosing.
 const ANY_NAME: &str = "*";
 
-/// The JSON that a rule can take. The rule itself may be stricter.
+/// The JSON type that a rule accepts. The rule itself may be stricter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
     Text,
     Boolean,
-    /// Holds the least value.
+    /// Holds the minimum.
     Whole(u32),
     Number,
     List,
@@ -38,11 +38,12 @@ impl Shape {
     }
 }
 
-/// The JSON Schema (draft 7) of the config file, for editors. [`load`](super::load) checks more than it can say.
+/// The JSON Schema (draft 7) of the config file, for editors. [`load`](super::load) checks more than a schema can
+/// express.
 pub fn schema() -> Value {
     let (findings, bare) = (Findings::default(), json!({"projects": {ANY_NAME: {}}}));
     let keys = read(&bare, &[], &json!({}), FILE_NAME.as_ref(), Role::Operator, &findings).keys;
-    // What a file with no values lacks is what is required.
+    // The required keys are those that an empty config is reported to lack.
     let lacking = findings.problems.take();
 
     let mut root = json!({

@@ -36,7 +36,7 @@ const PHASES: [(TicketPhase, &str); 3] = [
     (TicketPhase::InReview, "inReview"),
 ];
 
-/// Stands for "no Linear" in files whose format once required the key.
+/// A placeholder for "no Linear", from when the config required the key.
 const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 
 impl Sources<'_> {
@@ -62,7 +62,7 @@ impl Sources<'_> {
         }
         config.github = Some(github);
 
-        // Even one that is set and not used must stay out of logs and commits.
+        // Redact credentials that are set but unused too, to keep them out of logs and commits.
         let unused = |name| Some(self.env.variable(name)?.into()).filter(|value| is_credential(name, value));
         config.other_credentials = CREDENTIALS.into_iter().filter_map(unused).collect();
         self.warn_of_ordinary_passwords();

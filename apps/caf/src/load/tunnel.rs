@@ -10,8 +10,8 @@ use super::rules::{HTTP_URL, HTTPS_URL, LINE, TUNNEL_NAME};
 use super::{Loaded, Sources};
 use crate::config::{Config, Variables};
 
-/// cloudflared reads the first two as well, and differently: its `TUNNEL_URL` is the local origin, so with ours the
-/// tunnel would point at itself, and its `TUNNEL_NAME` creates a tunnel.
+/// Variables that are not passed to cloudflared, which gives the first two other meanings. Its `TUNNEL_URL` is the
+/// local origin, so ours would point the tunnel at itself, and its `TUNNEL_NAME` creates a tunnel.
 const OURS: [&str; 3] = ["TUNNEL_NAME", "TUNNEL_URL", "TUNNEL_TARGET_URL"];
 /// Holds the JSON of a tunnel's credentials file.
 const CREDENTIALS_FILE: &str = "TUNNEL_CRED_CONTENTS";
@@ -26,9 +26,9 @@ pub struct Tunnel {
     pub program: PathBuf,
     /// `TUNNEL_NAME`
     pub name: String,
-    /// `TUNNEL_URL`, with no slash at its end.
+    /// `TUNNEL_URL`, with no trailing slash.
     pub public_url: Option<String>,
-    /// All that cloudflared gets: its own `TUNNEL_*`, and none of CAF's credentials.
+    /// cloudflared's whole environment: its own `TUNNEL_*` and basics such as `PATH`, but none of CAF's credentials.
     pub variables: Variables,
     target: Option<String>,
 }
@@ -50,7 +50,7 @@ impl Loaded {
 }
 
 impl Sources<'_> {
-    /// Also makes the tunnel's credentials known to `config`.
+    /// Reads the tunnel's settings, and adds its credentials to those that `config` redacts.
     pub(super) fn tunnel(&self, config: &mut Config) -> Tunnel {
         let env = &self.env;
         let is_for_cloudflared = |name: &str| {
@@ -73,7 +73,7 @@ impl Sources<'_> {
     }
 }
 
-/// The secret in a credentials file, which could be printed without the rest.
+/// The secret inside a credentials file. It is redacted separately, since it could be printed on its own.
 fn tunnel_secret(file: &SecretString) -> Option<SecretString> {
     let file: serde_json::Value = serde_json::from_str(file.expose_secret()).ok()?;
     Some(file["TunnelSecret"].as_str()?.into())

@@ -15,7 +15,7 @@ use super::{Params, Problem, Shared};
 const MOST_ROWS: usize = 200;
 const NEXT_PAGE: HeaderName = HeaderName::from_static("x-next-after");
 
-/// A word that names no kind, state or group is ignored.
+/// The query parameters of a list. An unknown kind, state or group is ignored.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Listing {
@@ -66,7 +66,7 @@ pub(super) async fn board(State(dashboard): Shared, Params(listing): Params<List
     };
     let tally = monitor.tally(1).await?;
     let totals = tally.totals(filter.repo.as_deref());
-    // Only a repository's groups are counted ahead.
+    // The stored counts are per repository and group, so they don't apply under other filters.
     let is_counted = filter.kind.is_none() && filter.status.is_none() && filter.search.trim().is_empty();
     let groups = lists.iter().map(|(group, list)| {
         let is_whole = list.next.is_none() && filter.after.is_none();
@@ -90,8 +90,8 @@ pub(super) struct After {
     after: Option<String>,
 }
 
-/// `<repo>/<ticket>` or `by-run/<id>`, and either with `/floor-events`. Some proxies decode the `%2F` in a repository's
-/// name, so the path is taken apart from its ends.
+/// Serves `<repo>/<ticket>` or `by-run/<id>`, each optionally followed by `/floor-events`. Some proxies decode the
+/// `%2F` in a repository's name, so the path is parsed from its ends.
 pub(super) async fn by_path(
     State(dashboard): Shared,
     Path(path): Path<String>,

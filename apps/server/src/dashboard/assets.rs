@@ -31,7 +31,7 @@ pub(super) async fn of_floor(Path(path): Path<String>, headers: HeaderMap) -> Re
     serve(&format!("floor/{path}"), &headers)
 }
 
-/// Styles and scripts, which hold no data, and some of which the login page needs.
+/// Styles and scripts. They need no login, since they hold no data and the login page uses some.
 pub(super) async fn public(Path(path): Path<String>, headers: HeaderMap) -> Response {
     if path.starts_with("floor/") || path.ends_with(".html") { not_found() } else { serve(&path, &headers) }
 }
@@ -39,7 +39,7 @@ pub(super) async fn public(Path(path): Path<String>, headers: HeaderMap) -> Resp
 pub(super) fn serve(path: &str, headers: &HeaderMap) -> Response {
     let Some(asset) = ASSETS.iter().find(|asset| asset.path == path) else { return not_found() };
     let caching = [(ETAG, asset.tag), (CACHE_CONTROL, "private, no-cache")];
-    // A proxy that compresses marks the tag as weak.
+    // Match by suffix, since a compressing proxy turns the ETag into a weak one (`W/`).
     if headers.get(IF_NONE_MATCH).is_some_and(|tag| tag.as_bytes().ends_with(asset.tag.as_bytes())) {
         return (StatusCode::NOT_MODIFIED, caching).into_response();
     }

@@ -1,4 +1,4 @@
-//! Keeps other sites from acting, reading or framing in a logged-in person's name.
+//! Protects logged-in users from other sites: cross-site requests, reads and framing.
 
 use axum::extract::Request;
 use axum::http::header::{CACHE_CONTROL, HOST, ORIGIN};
@@ -19,7 +19,7 @@ const HEADERS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-/// A link from elsewhere may open a page, and do nothing else.
+/// Rejects cross-origin requests, except those that only open a page, and adds the security headers.
 pub(super) async fn same_origin_only(request: Request, next: Next) -> Response {
     let is_page = request.method().is_safe() && !request.uri().path().starts_with("/api/");
     let mut response = if is_page || is_from_here(request.headers()) {
@@ -34,7 +34,8 @@ pub(super) async fn same_origin_only(request: Request, next: Next) -> Response {
     response
 }
 
-/// Browsers send one of these two headers. A program that sends neither has nobody else's cookie.
+/// Checks `Sec-Fetch-Site`, or else `Origin`. A client that sends neither is not a browser, so it cannot be using
+/// someone else's cookie.
 fn is_from_here(headers: &HeaderMap) -> bool {
     if let Some(site) = headers.get("sec-fetch-site") {
         return site == "same-origin" || site == "none";

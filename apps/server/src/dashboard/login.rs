@@ -31,7 +31,7 @@ pub(super) async fn require(State(dashboard): Shared, mut request: Request, next
     if wanted.starts_with("/api/") {
         return Err(Problem(StatusCode::UNAUTHORIZED, "Log in first.".into()));
     }
-    // A link to a run still leads there after the login.
+    // Remember a deep link, so that the login can redirect back to it.
     let is_link = wanted.starts_with("/dashboard/runs/") || wanted.contains('?');
     let back = form_urlencoded::Serializer::new(String::new()).append_pair("next", wanted).finish();
     Ok(Redirect::to(&if is_link { format!("{LOGIN}?{back}") } else { LOGIN.into() }).into_response())

@@ -1,10 +1,10 @@
-//! Agents' Markdown as a list of building steps, from which the page makes nodes. No HTML is ever made of it.
+//! Converts agents' Markdown to a list of steps from which the page builds DOM nodes. It is never turned into HTML.
 
 use caf_domain::text::markdown::plain;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
-/// What is nested deeper keeps its text and loses its form.
+/// Content nested deeper keeps its text and loses its formatting.
 const DEEPEST: usize = 24;
 
 /// A string is text, an object opens the element `tag`, and `null` closes the last one opened.
@@ -24,7 +24,7 @@ pub(super) fn outline(markdown: &str) -> Vec<Value> {
             }
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => steps.push(json!(*text)),
             Event::Code(code) => steps.extend([json!({"tag": "code"}), json!(*code), Value::Null]),
-            // Reports put one field on each line.
+            // Keep soft line breaks, since reports put one field on each line.
             Event::SoftBreak | Event::HardBreak => steps.extend([json!({"tag": "br"}), Value::Null]),
             Event::Rule => steps.extend([json!({"tag": "hr"}), Value::Null]),
             Event::TaskListMarker(is_done) => steps.push(json!(if is_done { "☑ " } else { "☐ " })),
@@ -36,10 +36,10 @@ pub(super) fn outline(markdown: &str) -> Vec<Value> {
 
 fn opening(tag: &Tag) -> Value {
     let name = match tag {
-        // An image is not fetched: its address could tell a stranger who reads the page.
+        // Show an image as a link: fetching it would tell its host who is reading the page.
         Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => return json!({"tag": "a", "href": **dest_url}),
         Tag::List(Some(start)) => return json!({"tag": "ol", "start": start}),
-        // The page has the first two levels itself.
+        // The page itself uses `h1` and `h2`.
         Tag::Heading { level, .. } => ["h3", "h4", "h5"].get(*level as usize - 1).unwrap_or(&"h6"),
         Tag::Paragraph => "p",
         Tag::BlockQuote(_) => "blockquote",

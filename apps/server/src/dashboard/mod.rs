@@ -93,7 +93,7 @@ pub fn dashboard(monitor: Monitor, settings: DashboardSettings) -> Router {
         .with_state(dashboard)
 }
 
-/// Answers as `{"error": …}`.
+/// An error response, sent as `{"error": …}`.
 struct Problem(StatusCode, String);
 
 impl Problem {
@@ -115,7 +115,7 @@ impl IntoResponse for Problem {
     }
 }
 
-/// The query string, refused as a [`Problem`].
+/// Extracts the query string, and rejects an invalid one with a [`Problem`].
 struct Params<T>(T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {

@@ -1,4 +1,4 @@
-//! All that a run's page shows, but for its transcripts.
+//! Everything that a run's page shows, except its transcripts.
 
 use axum::Json;
 use axum::extract::State;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Params, Problem, Shared, markdown};
 
-/// A long outage adds an event for each try.
+/// Caps the activity list, since a long outage adds an event for each retry.
 const MOST_ACTIVITY: usize = 300;
 
 #[derive(Deserialize)]

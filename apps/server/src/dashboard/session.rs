@@ -1,7 +1,7 @@
 //! Session cookies: `<expiry ms>.<random id>.<signature>`.
 //!
-//! The signing key is made of a random value in the store and of the login. So a cookie gives away nothing to guess
-//! the password with, changing the login ends every session, and servers that share a store share sessions.
+//! The signing key is derived from a random value in the store and from the username and password. So a cookie cannot
+//! be used to guess the password, changing the login ends every session, and servers that share a store share sessions.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,11 +26,11 @@ pub(super) struct Sessions {
     store: Arc<dyn Store>,
     clock: Arc<dyn Clock>,
     login: Secret,
-    /// Held while the key is looked for and made, so that two first logins do not make one each.
+    /// Held while the key is read or created, so that two concurrent first logins don't each create one.
     making_key: tokio::sync::Mutex<()>,
 }
 
-/// One whose cookie was genuine.
+/// A session whose cookie has a valid signature.
 #[derive(Clone)]
 pub(super) struct Session {
     id: String,
@@ -47,14 +47,14 @@ impl Sessions {
         self.login.is(&[user, password])
     }
 
-    /// A `Set-Cookie` value.
+    /// Starts a session, and returns its `Set-Cookie` value.
     pub async fn begin(&self, request: &HeaderMap) -> Result<String> {
         let claim = format!("{}.{}", (self.clock.now() + LIFETIME).0, random()?);
         let signature = hex::encode(self.mac(&self.key().await?, &claim).finalize().into_bytes());
         Ok(cookie(&format!("{claim}.{signature}"), LIFETIME, request))
     }
 
-    /// The request's session, if it has one that still holds.
+    /// The request's session, unless it is missing, expired or revoked.
     pub async fn of(&self, request: &HeaderMap) -> Result<Option<Session>> {
         let pairs = request.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
         let mut values =

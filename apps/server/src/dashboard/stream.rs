@@ -1,4 +1,5 @@
-//! Server-sent cues to read again. All viewers share one watch of the history, which runs only while there is one.
+//! Server-sent events that tell pages to reload their data. All viewers share one watcher of the history, which runs
+//! only while someone is connected.
 
 use std::convert::Infallible;
 use std::sync::{Arc, Weak};
@@ -22,13 +23,13 @@ use crate::listen::Connection;
 
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
-/// Some proxies hold a response back until it is this long.
+/// Padding for proxies that buffer a response until it is this long.
 const PADDING: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct Feed(Mutex<Weak<Watcher>>);
 
-/// Only the latest cues are kept, so a viewer who has stalled costs no memory, and reads again when it is back.
+/// Keeps only the latest notifications, so a stalled viewer costs no memory. It reloads when it catches up.
 struct Watcher {
     cues: watch::Sender<Bytes>,
     _task: AbortOnDropHandle<()>,

@@ -1,4 +1,4 @@
-//! Bounds how fast passwords can be guessed.
+//! Rate-limits failed logins, to slow down password guessing.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -11,7 +11,7 @@ use caf_domain::Timestamp;
 const WINDOW: Duration = Duration::from_mins(5);
 const FAILURES_PER_CLIENT: usize = 5;
 
-/// Holds however many addresses a guesser has or claims, and bounds this list.
+/// A global limit, which applies however many addresses an attacker has or spoofs. It also bounds the list's size.
 const FAILURES_IN_ALL: usize = 100;
 
 /// The failed logins within the window, oldest first.
@@ -19,7 +19,7 @@ const FAILURES_IN_ALL: usize = 100;
 pub(super) struct Throttle(Mutex<VecDeque<(Timestamp, Option<IpAddr>)>>);
 
 impl Throttle {
-    /// What `check` says, or how long the client must wait before it is asked.
+    /// Runs `check` and returns its result or, if the client is rate-limited, how long it must wait.
     pub fn attempt(
         &self,
         client: Option<IpAddr>,
@@ -40,7 +40,8 @@ impl Throttle {
     }
 }
 
-/// Only a peer on this machine or a private network is taken for a proxy, and only for the address that it added.
+/// The client's address. `X-Forwarded-For` is trusted only from a loopback or private peer, and only its last entry,
+/// which that proxy added.
 pub(super) fn client(peer: Option<IpAddr>, headers: &HeaderMap) -> Option<IpAddr> {
     let is_near = peer.is_none_or(|peer| match peer.to_canonical() {
         IpAddr::V4(peer) => peer.is_loopback() || peer.is_private(),

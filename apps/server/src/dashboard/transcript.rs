@@ -1,4 +1,4 @@
-//! What an agent said and did, a bounded part at a time however long it is.
+//! Serves an agent's transcript in parts of bounded size.
 
 use std::ops::Range;
 
@@ -18,15 +18,15 @@ use super::{Dashboard, Params, Problem, Shared};
 pub(super) const READS_AT_ONCE: usize = 2;
 const CHUNKS_PER_READ: usize = 4;
 
-/// A part ends with the chunk that takes it past either.
+/// A part ends with the chunk that reaches either of these limits.
 const PART_BYTES: usize = 128 << 10;
 const PART_CHUNKS: usize = 400;
 
-/// With neither `from` nor `before`, the last part is meant.
+/// Selects a part of a transcript. With neither `from` nor `before`, it selects the last part.
 #[derive(Deserialize)]
 pub(super) struct Wanted {
     id: RunId,
-    /// Counts the run's agent starts from 0.
+    /// The index of the agent turn in the run, from 0.
     turn: usize,
     from: Option<usize>,
     before: Option<usize>,
@@ -38,7 +38,7 @@ enum End {
     Last,
 }
 
-/// `from` and `to` number the part's chunks, of `length` in all.
+/// In the response, `from..to` is the part's range of chunks, and `length` is the total number of chunks.
 pub(super) async fn part(State(dashboard): Shared, Params(wanted): Params<Wanted>) -> Result<Json<Value>, Problem> {
     let (conversation, length, _) = dashboard.find_transcript(&wanted).await?;
     let (within, end) = match wanted.from {
@@ -66,7 +66,7 @@ pub(super) async fn whole(
 }
 
 impl Dashboard {
-    /// Its conversation, its length and a name for it.
+    /// The transcript's conversation id, length in chunks, and name.
     async fn find_transcript(&self, wanted: &Wanted) -> Result<(UniqueId, usize, String), Problem> {
         let page = self.monitor.page(&wanted.id).await?.ok_or_else(Problem::no_such_run)?;
         let no_turn = || Problem(StatusCode::NOT_FOUND, "The run has not started that many agents.".into());
@@ -75,7 +75,7 @@ impl Dashboard {
         Ok((turn.conversation, length, format!("{}-{}", page.run.key, turn.agent)))
     }
 
-    /// A part from one end of `within`, and the numbers of its chunks.
+    /// Reads a part from one end of `within`. Returns its range of chunks and its text.
     async fn read_part(
         &self,
         conversation: UniqueId,
@@ -85,11 +85,11 @@ impl Dashboard {
         let _turn = self.transcript_reads.acquire().await;
         let (mut taken, mut bytes) = (Vec::new(), 0);
         while taken.len() < within.len().min(PART_CHUNKS) && bytes < PART_BYTES {
-            // The first chunk may fill the part by itself.
+            // Read only one chunk at first, since it may fill the part.
             let count = (within.len() - taken.len()).min(if taken.is_empty() { 1 } else { CHUNKS_PER_READ });
             let skip = if end == End::First { within.start + taken.len() } else { within.end - taken.len() - count };
             let mut chunks = self.monitor.transcripts.read(conversation, skip, count).await?;
-            // It was pruned meanwhile.
+            // The transcript was pruned during the read.
             if chunks.len() < count {
                 break;
             }

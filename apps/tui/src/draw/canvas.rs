@@ -1,4 +1,4 @@
-//! Draws, and remembers what a click or the wheel means at each place.
+//! Draws widgets, and records the mouse targets for clicks and scrolling.
 
 use std::cell::Cell;
 
@@ -20,7 +20,7 @@ pub enum Region {
     Overlay,
 }
 
-/// What was drawn last lies on top.
+/// The mouse targets of the last frame. Where they overlap, the one drawn last wins.
 #[derive(Default)]
 pub struct Targets {
     clicks: Vec<(Rect, Option<Command>)>,
@@ -40,7 +40,7 @@ impl Targets {
         self.regions.iter().any(|(_, drawn)| *drawn == region)
     }
 
-    /// A page keeps one row of the last in sight.
+    /// The rows to scroll for one page, leaving one row of overlap.
     pub fn page_rows(&self, region: Region) -> isize {
         let area = self.regions.iter().rfind(|(_, drawn)| *drawn == region);
         area.map_or(1, |(area, _)| (area.height as isize - 1).max(1))
@@ -56,7 +56,7 @@ pub struct Canvas<'a, 'frame> {
 }
 
 impl Canvas<'_, '_> {
-    /// `None` shields what lies below.
+    /// Registers a click target. `None` blocks clicks on what is underneath.
     pub fn on_click(&mut self, area: Rect, command: Option<Command>) {
         self.targets.clicks.push((area, command));
     }
@@ -65,7 +65,7 @@ impl Canvas<'_, '_> {
         self.targets.regions.push((area, region));
     }
 
-    /// Draws a box, and gives the room inside it, and that in its top and bottom edges.
+    /// Draws a box, and returns the areas inside it and in its top and bottom borders.
     pub fn frame(&mut self, area: Rect, style: Style) -> Framed {
         self.frame.render_widget(Block::bordered().border_type(BorderType::Rounded).border_style(style), area);
         let edges = area.inner(Margin::new(1, 0));
@@ -77,7 +77,7 @@ impl Canvas<'_, '_> {
         }
     }
 
-    /// In the area's first row, in the line's own style alone.
+    /// Draws `line` in the area's first row, resetting any style underneath.
     pub fn line(&mut self, area: Rect, line: impl Into<Line<'static>>) {
         let (area, line) = (area.intersection(self.frame.area()), line.into());
         if !area.is_empty() {
@@ -87,7 +87,7 @@ impl Canvas<'_, '_> {
         }
     }
 
-    /// From the top, as many as fit.
+    /// Draws as many lines as fit, from the top.
     pub fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
         area.rows().zip(lines).for_each(|(row, line)| self.line(row, line));
     }
@@ -99,7 +99,7 @@ impl Canvas<'_, '_> {
         }
     }
 
-    /// From the left, as many as fit whole. Gives the room that is left.
+    /// Draws as many whole buttons as fit, from the left. Returns the remaining area.
     pub fn row(&mut self, mut area: Rect, buttons: impl IntoIterator<Item = Button>) -> Rect {
         for (line, command) in buttons {
             let width = cells(&line);
@@ -113,7 +113,7 @@ impl Canvas<'_, '_> {
         area
     }
 
-    /// At the right, as many as fit whole. Gives the room that is left.
+    /// Draws as many whole buttons as fit, aligned right. Returns the remaining area.
     pub fn row_end(&mut self, area: Rect, buttons: impl IntoIterator<Item = Button>) -> Rect {
         let mut width = 0;
         let fits = |(line, _): &Button| (cells(line) <= area.width - width).then(|| width += cells(line)).is_some();
@@ -133,7 +133,7 @@ impl Canvas<'_, '_> {
         }
     }
 
-    /// Shows the rows that end `back` from the last. It takes no more of them than that needs.
+    /// Shows the rows that end `back` rows before the last, consuming only as many as it needs.
     pub fn tail(&mut self, area: Rect, last_first: impl Iterator<Item = Line<'static>>, back: &Cell<usize>) {
         let height = usize::from(area.height);
         let rows: Vec<_> = last_first.take(back.get().saturating_add(height)).collect();

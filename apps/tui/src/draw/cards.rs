@@ -1,4 +1,4 @@
-//! The summary cards, or their one line.
+//! The summary cards, or a one-line summary in their place.
 
 use caf_domain::view::{Count, Group, Status, Totals};
 use caf_domain::{Cost, Timestamp};
@@ -60,7 +60,7 @@ pub fn draw(panel: &Panel, canvas: &mut Canvas, area: Rect) {
     }
 }
 
-/// A bar for each day, up to today. A day with any spend stands above one with none.
+/// A bar for each day, up to today. Heights round up, so any spend looks different from none.
 fn sparkline(totals: &Totals, now: Timestamp) -> Span<'static> {
     let days: Vec<_> =
         (0..SPEND_DAYS).rev().map(|back| totals.spent_on(now.day() - i64::from(back)).dollars()).collect();

@@ -11,7 +11,7 @@ use super::theme::{self, ACCENT, BAD, BOLD, FAINT, GOOD, PLAIN, WAITING, dot, fa
 
 const CARD_WIDTH: usize = 18;
 const CARD_HEIGHT: usize = 4;
-/// Unless cards leave so many rows for the rest, each desk gets a line instead.
+/// If cards would leave fewer rows than this for the rest, each desk gets one line instead.
 const ROWS_BESIDE_CARDS: usize = 12;
 const MOST_EVENTS: usize = 50;
 

@@ -11,7 +11,7 @@ use crate::panel::Panel;
 use crate::supervisor::State;
 use crate::{Outage, Service};
 
-/// Below this width a process shows its sign alone, and the queue its initials.
+/// Below this width, a process shows only its status symbol, and the queue only initials.
 const WORDS_FROM: u16 = 72;
 
 pub fn draw(panel: &Panel, canvas: &mut Canvas, area: Rect) {
@@ -29,7 +29,7 @@ pub fn draw(panel: &Panel, canvas: &mut Canvas, area: Rect) {
     canvas.line(rest, queue(panel, has_words));
 }
 
-/// Its sign, and its state in a word or two.
+/// The service's status symbol, and its state in a word or two.
 pub fn process(panel: &Panel, service: Service) -> (Span<'static>, Span<'static>) {
     let (sign, words, style) = match panel.processes.state(service) {
         State::Off => ("○", "off".into(), FAINT),

@@ -32,7 +32,7 @@ pub fn draw(panel: &Panel, canvas: &mut Canvas, area: Rect) {
         return canvas.lines(inside, wrapped("", &words, style, width));
     }
 
-    // Only the rows in sight are put into words.
+    // Only the visible rows are formatted.
     let mut places = 0..;
     let mut rows = Vec::new();
     for (group, list) in browser.groups().filter(|(_, list)| !list.runs.is_empty()) {
@@ -72,7 +72,7 @@ fn heading(group: Group) -> &'static str {
     }
 }
 
-/// Why there is no list, if there is none.
+/// The message to show in place of the list, if there are no runs to show.
 fn absence(panel: &Panel) -> Option<(String, Style)> {
     let browser = &panel.browser;
     Some(match &panel.outage {

@@ -55,7 +55,7 @@ pub fn draw(panel: &Panel, canvas: &mut Canvas, screen: Rect) {
     canvas.scrolled(framed, rows, &panel.overlay_top);
 }
 
-/// Dims the screen, where a click now dismisses, and draws a box whose top stays put as its rows change.
+/// Dims the screen and draws a dialog, whose top stays fixed as its rows change. A click outside dismisses it.
 fn open(canvas: &mut Canvas, screen: Rect, (width, rows): (u16, usize), title: &str, style: Style) -> Framed {
     let height = (rows + 2).min(screen.height.into()) as u16;
     let area = Rect::new((screen.width - width) / 2, (screen.height - height).min(screen.height / 5), width, height);

@@ -1,4 +1,4 @@
-//! Fits text to cells. All that came from outside passes through here, and loses its escape codes.
+//! Fits text to terminal cells. All untrusted text passes through here, which strips its escape codes.
 
 use std::time::Duration;
 
@@ -47,7 +47,7 @@ pub fn joined(parts: impl IntoIterator<Item = Line<'static>>, between: Span<'sta
     parts.into_iter().flat_map(|part| [between.clone()].into_iter().chain(part.spans)).skip(1).collect()
 }
 
-/// In at most six cells, for years.
+/// A duration in at most six cells, even if it is years long.
 pub fn span(took: Duration) -> String {
     match took.as_secs() {
         seconds @ 0..60 => format!("{seconds}s"),

@@ -1,4 +1,5 @@
-//! Colours and signs. Only the terminal's own colours are used, so that its theme applies, and none is the only sign.
+//! Colours and symbols. Only the terminal's palette is used, so that its theme applies. Nothing is shown by colour
+//! alone.
 
 use caf_domain::reports::RowStatus;
 use caf_domain::view::Status;
@@ -26,7 +27,7 @@ pub fn dot() -> Span<'static> {
     faint(" · ")
 }
 
-/// Its sign, its words and its colour.
+/// The status's symbol, label and style.
 pub fn status(status: Status) -> (&'static str, &'static str, Style) {
     match status {
         Status::Queued => ("◌", "queued", FAINT),

@@ -24,20 +24,20 @@ impl Tab {
 #[derive(Default)]
 pub struct Browser {
     pub filter: RunFilter,
-    /// `None` until the first has been read.
+    /// `None` until the first read completes.
     pub board: Option<Board>,
     pub selected: Option<RunId>,
-    /// The person chose it, so a newer run does not take its place.
+    /// The user chose the selected run, so the selection does not follow newer runs.
     pub is_pinned: bool,
-    /// Its pane has the list's room, and its keys.
+    /// The selected run's pane replaces the list, and has the keyboard focus.
     pub is_inspecting: bool,
     /// Lags behind `selected` for as long as a read takes.
     pub page: Option<Box<RunPage>>,
     pub tab: Tab,
-    /// Whose transcript is shown; `None` is whoever started last.
+    /// The index of the turn whose transcript is shown. `None` follows the latest.
     turn: Option<usize>,
     transcript: Option<Transcript>,
-    /// Rows from the pane's top or, in a transcript, from its end. Drawing keeps it within the text.
+    /// Rows scrolled from the pane's top or, in a transcript, from its end. Drawing clamps it.
     pub scroll: Cell<usize>,
     /// The first row of the list that is drawn.
     pub list_top: Cell<usize>,
@@ -50,7 +50,7 @@ impl Browser {
         Query { filter: self.filter.clone(), run: self.selected.clone(), conversation }
     }
 
-    /// What runs is on top.
+    /// The groups in display order, with active runs first.
     pub fn groups(&self) -> impl Iterator<Item = (Group, &RunList)> {
         self.board.iter().flat_map(|board| {
             [(Group::Active, &board.active), (Group::Attention, &board.attention), (Group::Finished, &board.finished)]
@@ -115,26 +115,26 @@ impl Browser {
         self.scroll.set(0);
     }
 
-    /// The agent's start whose transcript is wanted, and its place among the run's.
+    /// The turn whose transcript is selected, and its index in the run.
     pub fn turn(&self) -> Option<(usize, &AgentTurn)> {
         let turns = self.page.as_ref()?.turns().enumerate();
         turns.take(self.turn.map_or(usize::MAX, |turn| turn + 1)).last()
     }
 
-    /// Stepping onto the last start follows whoever comes next.
+    /// Selects another turn. Reaching the last one goes back to following the latest.
     pub fn step_turn(&mut self, by: isize) {
         let Some((page, (now, _))) = self.page.as_ref().zip(self.turn()) else { return };
         self.turn = Some(now.saturating_add_signed(by)).filter(|turn| turn + 1 < page.turns().count());
         self.show_tab(Tab::Transcript);
     }
 
-    /// `None` until that of [`Browser::turn`] has been read.
+    /// The transcript of [`Browser::turn`], or `None` until it has been read.
     pub fn transcript(&self) -> Option<&Transcript> {
         let (_, turn) = self.turn()?;
         self.transcript.as_ref().filter(|transcript| transcript.conversation == turn.conversation)
     }
 
-    /// Whether it is shown. While a person reads further up, the text holds still.
+    /// Shows `new` if it differs, and returns whether it did. Updates are ignored while the user has scrolled up.
     pub fn take_transcript(&mut self, new: Transcript) -> bool {
         let is_new = self.transcript().is_none_or(|old| old.chunks != new.chunks && self.scroll.get() == 0);
         if is_new {

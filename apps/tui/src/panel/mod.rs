@@ -1,4 +1,4 @@
-//! The panel's state, and how news changes it.
+//! The panel's state, and how updates change it.
 
 mod browser;
 mod input;
@@ -26,7 +26,7 @@ use crate::{Host, Outage, Service, Setup};
 
 const TOAST_TIME: Duration = Duration::from_secs(6);
 
-/// What has the keys, over the rest of the screen.
+/// A dialog or input that has the keyboard focus.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Overlay {
     Help,
@@ -45,7 +45,7 @@ pub enum Question {
 }
 
 pub struct Toast {
-    /// Good news or bad.
+    /// A success message or an error message.
     pub text: Result<String, String>,
     until: Timestamp,
 }
@@ -57,7 +57,7 @@ pub enum Request {
     Repaint,
 }
 
-/// `None` is not known, or not in use.
+/// Whether each service is up. `None` means unknown or not in use.
 #[derive(Default)]
 pub struct Health {
     pub redis: Option<bool>,
@@ -78,7 +78,7 @@ pub struct Panel {
     pub processes: Supervisor,
     pub target: Target,
     pub overlay: Option<Overlay>,
-    /// Drawing keeps it within the overlay's text.
+    /// The overlay's scroll position. Drawing clamps it.
     pub overlay_top: Cell<usize>,
     pub toast: Option<Toast>,
     pub is_quitting: bool,
@@ -141,7 +141,7 @@ impl Panel {
         Service::ALL.into_iter().for_each(|service| end(&mut self.processes, service));
     }
 
-    /// Waits until the screen would look different, the log apart. Dropping the future loses nothing.
+    /// Waits until something other than the log needs a redraw. Cancel safe.
     pub async fn changed(&mut self) {
         let mut has_changed = false;
         while !has_changed {
@@ -162,7 +162,7 @@ impl Panel {
         }
     }
 
-    /// Whether a time on the screen has moved on. Ages are shown to the minute.
+    /// Advances the clock, and returns whether a displayed time has changed. Ages are shown to the minute.
     fn tick(&mut self) -> bool {
         let before = std::mem::replace(&mut self.now, self.host.now());
         let toast_is_over = self.toast.take_if(|toast| toast.until <= self.now).is_some();
@@ -171,7 +171,7 @@ impl Panel {
         toast_is_over || is_timing || before.0 / 60_000 != self.now.0 / 60_000
     }
 
-    /// Whether it was news.
+    /// Applies an update, and returns whether it changed anything.
     fn take_news(&mut self, news: News) -> bool {
         match news {
             News::Setup(setup) => {
@@ -213,7 +213,7 @@ impl Panel {
     }
 }
 
-/// Whether the value is a new one.
+/// Stores `value`, and returns whether it differs from the old one.
 fn update<T: PartialEq>(slot: &mut T, value: T) -> bool {
     let is_new = *slot != value;
     *slot = value;

@@ -14,7 +14,7 @@ use crate::logs::Level;
 impl Panel {
     pub(super) fn obey(&mut self, command: Command) {
         if matches!(command, Command::Toggle(_) | Command::Restart) {
-            // The files may have been saved a moment ago.
+            // Reload the config, which may have just been edited.
             self.setup = self.host.setup();
         }
         let (browser, drawer) = (&mut self.browser, &mut self.drawer);
@@ -102,7 +102,7 @@ impl Panel {
         self.overlay_top.set(0);
     }
 
-    /// One thing at a time, the topmost first.
+    /// Closes the topmost overlay, toast or view.
     fn dismiss(&mut self) {
         match self.overlay.take() {
             Some(Overlay::Search) => self.browser.refilter(|filter| filter.search.clear()),
@@ -113,7 +113,7 @@ impl Panel {
         }
     }
 
-    /// Where the pane has no room beside the list, it takes the list's.
+    /// Shows a tab. If the pane does not fit beside the list, it replaces the list.
     fn show_tab(&mut self, tab: Tab) {
         self.browser.show_tab(tab);
         if !self.browser.is_inspecting && !self.targets.shows(Region::Pane) {
@@ -142,7 +142,7 @@ impl Panel {
         }
     }
 
-    /// Acts on those of the target that run, if any does.
+    /// Calls `act` with the target's running services, or shows an error if there are none.
     fn on_alive(&mut self, act: fn(&mut Self, Vec<Service>)) {
         let mut alive = self.processes.alive();
         alive.retain(|service| [Target::All, Target::One(*service)].contains(&self.target));
@@ -158,7 +158,7 @@ impl Panel {
             && self.tally.totals(None).get(Count::Runs(Status::Running)) > 0
     }
 
-    /// Asks first, or says why it cannot be done.
+    /// Asks the user to confirm `action`, or says why it is not available.
     fn propose(&mut self, action: Action, run: Option<RunSummary>) {
         let Some(run) = run else { return };
         match run.request(action) {
@@ -175,7 +175,7 @@ impl Panel {
             }
             (Some(Overlay::Confirm(Question::Run(action, run))), Some(monitor)) => self.in_background(async move {
                 let done = format!("Asked {} to {}", run.key, if action == Action::Cancel { "stop" } else { "resume" });
-                // It may have moved on while the question stood.
+                // Reload the run, which may have changed while the dialog was open.
                 let asked = async { monitor.ask(&monitor.run(&run.id).await?.unwrap_or(*run), action).await };
                 News::Outcome(asked.await.map(|()| done).map_err(|failure: Failure| failure.to_string()))
             }),
@@ -183,7 +183,7 @@ impl Panel {
         }
     }
 
-    /// The address came from outside, and a desktop would open a file or a program as readily as a page.
+    /// Opens only http(s) links: the URL is untrusted, and a desktop would also open a file or a program.
     fn browse(&mut self, what: &str, link: fn(&RunSummary) -> &Option<String>) {
         let Some(run) = self.browser.run() else { return };
         match link(run).clone().filter(|url| url.starts_with("https://") || url.starts_with("http://")) {
@@ -192,7 +192,7 @@ impl Panel {
         }
     }
 
-    /// An address that no browser takes goes to a clipboard.
+    /// Opens or copies `url`. If no browser opens it, falls back to the clipboard.
     fn hand_over(&mut self, url: String, to_browser: bool) {
         let host = self.host.clone();
         self.in_background(async move {

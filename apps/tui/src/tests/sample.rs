@@ -1,4 +1,4 @@
-//! A history with a run in each state. Its titles hold what a terminal could trip on.
+//! A history with a run in each state. Its titles contain characters that are hard for a terminal to draw.
 
 use std::time::Duration;
 

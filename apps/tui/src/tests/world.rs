@@ -89,7 +89,7 @@ pub struct World {
 }
 
 impl World {
-    /// Once all has been read.
+    /// Opens a panel, and waits until it has loaded its data.
     pub async fn open(width: u16, height: u16) -> Self {
         let folder = TempDir::new().unwrap();
         let sqlite = Arc::new(Sqlite::open(&folder.path().join("history"), PATIENCE).await.unwrap());
@@ -164,7 +164,7 @@ impl World {
         self.until(|world| world.panel.browser.rows().map(|run| run.key.as_str()).eq(keys.iter().copied())).await
     }
 
-    /// Waits until the host has done just this since the last call, in any order.
+    /// Waits for the host's actions since the last call, and asserts that they are exactly `deeds`, in any order.
     pub async fn did(&mut self, deeds: &[&str]) -> &mut Self {
         self.until(|world| world.host.deeds.lock().unwrap().len() >= deeds.len()).await;
         let mut done = std::mem::take(&mut *self.host.deeds.lock().unwrap());

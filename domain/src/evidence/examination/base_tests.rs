@@ -1,4 +1,4 @@
-//! Which of the base's checks are run again, as the base has them, on the change's code.
+//! Runs the base's version of the checks on the change's code, skipping those that would show nothing new.
 
 use super::Examination;
 use crate::evidence::baseline::BaseTrial;
@@ -52,7 +52,7 @@ impl Examination<'_> {
             let is_same = self.checks.has(step) && !has_new_settings;
             let adds_nothing = match step.source.kind {
                 StepKind::Lint => is_same,
-                // A build is run for the tests that follow it, which are judged in its place.
+                // An unchanged build step runs anyway before the tests that follow it, and those are judged instead.
                 StepKind::Other => is_same && base.checks.steps[index..].iter().any(|later| later.suite().is_some()),
                 StepKind::Tests(_) => false,
             };

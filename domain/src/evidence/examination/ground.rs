@@ -13,14 +13,14 @@ impl Examination<'_> {
         self.base.map(|(_, work)| &work.code)
     }
 
-    /// The code whose packages and tests the change has.
+    /// The code that the change's packages and tests come from. A documentation edit does not change it.
     fn judged_code(&self) -> Option<&CodeId> {
         self.plan.before_docs.as_ref().or(self.code())
     }
 
-    /// `Err` is a set-up that fails only because it lacks credentials.
+    /// Installs the change's packages. The inner `Err` is a set-up that failed only for lack of credentials.
     pub(super) fn set_up(&self, log: &mut CheckLog) -> Asked<Result<Install, CommandRun>> {
-        // A working tree that is judged by itself is the person's own.
+        // With no base, the working tree is the user's own, so its set-up may have the credentials.
         let purpose = if self.base.is_some() { Purpose::Check } else { Purpose::Setup };
         let own = Install::new(Side::Change, Layout::of(Side::Change), self.judged_code(), self.checks.setup(purpose));
         if own.command.is_none() {
@@ -54,7 +54,7 @@ impl Examination<'_> {
         if !toolchain::added_packages(self.sources).is_empty() {
             let manifests = self.sources.changed.iter().filter(|path| toolchain::is_manifest(path));
             layout.edits.extend(manifests.map(|path| (path.clone(), FileEdit::FromOtherSide)));
-            // The change's tree is free by now, so neither is set up again for each criterion.
+            // Use the change's tree, which is free by now, so that neither tree is reinstalled for each criterion.
             let install = Install::new(Side::Change, layout.clone(), code, self.checks.setup(Purpose::Check));
             environments.push(Environment::new(install, layout, code, "on the base, with the new tests and packages"));
         }

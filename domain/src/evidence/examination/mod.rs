@@ -22,7 +22,7 @@ use super::{CheckResult, Evidence, Finding, Reason, TestChange, commands};
 use crate::change::Change;
 use crate::{CommandRun, Layout, Project, Side, Sources, Tools, Work, shell};
 
-/// Further commands and tests of one spec get no verdict.
+/// Commands and tests beyond this many in one spec get no verdict.
 const MOST_CRITERIA: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,15 +34,15 @@ pub enum Examined {
     NeedsCredentials(CommandRun),
 }
 
-/// Judges one change. Call [`Examination::next`] until it gives the result.
+/// Judges one change. Call [`Examination::next`] until it returns the result.
 pub struct Examination<'a> {
     project: &'a Project,
     plan: &'a CheckPlan,
     sources: &'a Sources,
     change: Change<'a>,
-    /// `None` for a working tree that is judged by itself: nothing is then proven, and nothing excused.
+    /// `None` when a working tree is judged with no base. Then nothing is proven, and no failure is excused.
     base: Option<(&'a BaseTrial, &'a Work)>,
-    /// The change's own, without those that are too slow.
+    /// The change's checks, without the steps that timed out on the base.
     checks: Checks,
     left_out: Vec<Step>,
     progress: Progress,
@@ -59,7 +59,7 @@ struct Progress {
 }
 
 impl<'a> Examination<'a> {
-    /// The trial of the `base` must be over, with its results in `log`.
+    /// The base's checks must have finished, with their results in `log`.
     pub fn new(
         project: &'a Project,
         plan: &'a CheckPlan,
@@ -170,7 +170,7 @@ impl<'a> Examination<'a> {
             .flat_map(|(base, _)| base.checks.steps.iter().filter_map(|step| log.find(&base.environment, &step.job, 0)))
             .collect();
         let mut time_limit = self.checks.time_limit;
-        // A test that has hung the suite is not worth the whole time limit a second time.
+        // The suite has already timed out once, so don't give the hanging test the full time limit again.
         if self.base.is_some() && steps.iter().any(|step| step.ran.timed_out()) {
             let usual: Duration = on_base.iter().map(|ran| ran.run().took).sum();
             time_limit = time_limit.min(Duration::from_mins(1) + 3 * usual);
@@ -194,7 +194,7 @@ impl<'a> Examination<'a> {
         let (policy, worked_out) = (&self.project.policy, &self.checks.toolchain.allowed_commands);
         match claim {
             Claim::Test(test) if index < MOST_CRITERIA => tests.on_change(log, test),
-            // The implementers' own tests are what can prove the criterion.
+            // Drop the candidate: only the implementers' own tests can prove the criterion.
             Claim::PlannedTest(test) if index < MOST_CRITERIA => Ok(tests.on_change(log, test)?.finding.into()),
             Claim::Test(test) | Claim::PlannedTest(test) => no_verdict(&test.file, Reason::TooManyCriteria),
             Claim::Command(command, _) if index >= MOST_CRITERIA => no_verdict(command, Reason::TooManyCriteria),

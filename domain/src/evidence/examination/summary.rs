@@ -1,4 +1,4 @@
-//! Sums the checks' results up as findings and warnings.
+//! Summarizes the checks' results as findings and warnings.
 
 use super::Examination;
 use super::base_tests::check_scripts;
@@ -12,7 +12,7 @@ const MOST_FAILED_STEPS: usize = 20;
 type WarningOf = fn(Listed<String>) -> Warning;
 
 impl Examination<'_> {
-    /// One for each check that passed, and one for each step that did not.
+    /// One finding for each check that passed, and one for each step that did not.
     pub(super) fn check_findings(&self, compared: &[Compared]) -> Vec<Finding> {
         let steps: Vec<_> = self.checks.steps.iter().zip(compared).collect();
         let of_check = |steps: &[(&Step, &Compared)]| {
@@ -50,7 +50,7 @@ impl Examination<'_> {
             (Warning::Flaky, steps.iter().flat_map(|step| step.flaky.clone()).collect()),
             (Warning::NoReport, unread.map(|(step, _)| label(step)).collect()),
         ];
-        // Whoever configures no checks knows it, and is told only if nothing at all was run.
+        // If the project deliberately configures no checks, warn only when no criterion ran either.
         let is_unchecked = self.checks.toolchain.checks.is_empty()
             && (self.project.works_out_checks || criteria.iter().all(|finding| finding.change.is_none()));
         let listed = lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(warning, list)| warning(list));

@@ -8,7 +8,7 @@ use crate::runners::arguments::{clean, inside, resolve};
 use crate::runners::messages::{append_line, cause_first};
 use crate::runners::{NoResult, Place, TestId, TestResults, TestStatus};
 
-/// Ends a doc test's path, with a number from an item's second on.
+/// The last part of a doc test's path. An item's second and later doc tests also get a number.
 const DOC_TEST: &str = "doc test";
 const OVERFLOW: &str = "has overflowed its stack";
 
@@ -27,16 +27,16 @@ pub(super) struct Source {
 #[derive(Default)]
 pub(super) struct Harness {
     source: Source,
-    /// Between "running N tests" and the totals that agree with it.
+    /// The current run, from "running N tests" until matching totals are read.
     run: Option<Run>,
-    /// Of the runs that have ended. Only doc tests have more than one.
+    /// The outcomes of the runs that have ended. Only doc tests have more than one run.
     checked: Option<Vec<Outcome>>,
     has_stray_totals: bool,
     /// Whether cargo said that the target failed.
     has_failed: bool,
     /// What each failed test printed, by its name.
     failures: BTreeMap<String, String>,
-    /// What belongs to no test.
+    /// Output that belongs to no test.
     output: String,
 }
 
@@ -46,7 +46,7 @@ struct Run {
     outcomes: Vec<Outcome>,
     /// With one thread, a test's name is printed before it runs, and its outcome after.
     started: Option<String>,
-    /// Among the failures: the test whose output is being shown.
+    /// In the failures section, the test whose output is being read.
     shown: Option<String>,
 }
 
@@ -128,7 +128,8 @@ impl Harness {
 }
 
 impl Run {
-    /// Whether `line` told of a test. A program that a test starts may print before or amid it.
+    /// Reads a test's result line, and returns whether `line` was one. A test's child process may print before it or in
+    /// the middle of it.
     fn test_line(&mut self, line: &str) -> bool {
         const MODES: [&str; 3] = [" - should panic", " - compile fail", " - compile"];
         let named = line.split_once("test ").and_then(|(_, rest)| rest.split_once(" ... "));
@@ -165,13 +166,14 @@ impl Run {
 }
 
 impl Source {
-    /// `doc_tests` counts those of each item so far, since their line numbers differ between the sides of a change.
+    /// `doc_tests` counts each item's doc tests so far. Ids use that count, since line numbers differ between the base
+    /// and the change.
     fn id(&self, name: &str, doc_tests: &mut BTreeMap<TestId, usize>) -> TestId {
         let split = |path: &str| path.split("::").filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let Some((package, (file, item, _))) = self.documented_package.as_deref().zip(doc_test_parts(name)) else {
             return TestId { unit: self.root.clone(), path: split(name) };
         };
-        // The file is given from the workspace's folder, which is the package's or one above it.
+        // The path is relative to the workspace's folder, which is the package's or one above it.
         let mut from_workspace = std::iter::successors(Some(package), |folder| Some(folder.split_once('/')?.1));
         let file = from_workspace.find_map(|folder| inside(file, folder)).unwrap_or(file);
         let mut id = TestId { unit: resolve(package, file), path: split(item) };
@@ -192,7 +194,7 @@ fn is_rust_path(name: &str) -> bool {
     name.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c))
 }
 
-/// The last panic or returned error, then where it was and what the test printed before.
+/// Reorders a test's output: the last panic or returned error, then its location, then what was printed before.
 fn panic_first(output: &str) -> String {
     let lines = output.lines().take_while(|line| *line != "failures:");
     let mut lines: Vec<_> = lines.filter(|line| !line.contains("RUST_BACKTRACE=")).collect();
@@ -202,7 +204,7 @@ fn panic_first(output: &str) -> String {
     };
     let end = (start..lines.len()).find(|&index| lines[index] == "stack backtrace:").unwrap_or(lines.len());
     lines.truncate(end);
-    // The thread's number differs on each run.
+    // Keep only the location from the panic's first line, since the thread id differs on each run.
     let location = lines[start].split_once(" panicked ").filter(|_| is_panic(lines[start]));
     if let Some((_, location)) = location {
         lines.remove(start);

@@ -64,7 +64,7 @@ impl Runner for Cargo {
                 let (targets, filters) = select(&package, selection);
                 let manifest = relative_to(&resolve(package.folder, "Cargo.toml"), selection.file.dir);
                 own = without_options(&own, SELECTING, VALUED);
-                // The manifest alone would mean a workspace's default members.
+                // Also name the package: a workspace's manifest alone would select its default members.
                 own.extend([option("--manifest-path", &manifest), option("--package", &package.name)]);
                 own.extend(targets);
                 harness.extend(filters);
@@ -87,7 +87,7 @@ impl Runner for Cargo {
     }
 }
 
-/// Cargo's options for the targets, and the harness's for the tests.
+/// The Cargo options that select the targets, and the harness arguments that select the tests.
 fn select(package: &Package, Selection { file, tests }: &Selection) -> (Vec<Word>, Vec<Word>) {
     let mut targets = package.targets_with(file);
     let has_library = targets.iter().any(|target| target.is_library());
@@ -106,7 +106,7 @@ fn select(package: &Package, Selection { file, tests }: &Selection) -> (Vec<Word
     let options = match (wants_docs, wants_others) {
         (false, _) => targets.iter().map(|target| target.option()).collect(),
         (true, false) => fixed("--doc"),
-        // Cargo takes `--doc` only by itself, and runs doc tests too when no target is named.
+        // `--doc` cannot be combined with other targets, but naming no target runs both kinds.
         (true, true) => Vec::new(),
     };
     if wants_docs {
@@ -114,7 +114,8 @@ fn select(package: &Package, Selection { file, tests }: &Selection) -> (Vec<Word
     }
     filters.sort();
     filters.dedup();
-    // An empty filter matches all. The others would be read as options, or split by rustdoc.
+    // Use no filters if one is unusable: an empty one matches all, a leading `-` reads as an option, and rustdoc splits
+    // at spaces.
     if filters.iter().any(|filter| filter.is_empty() || filter.starts_with('-') || filter.contains(' ')) {
         return (options, Vec::new());
     }

@@ -24,7 +24,7 @@ pub(super) fn read(report: &mut dyn BufRead, place: &Place) -> Result<TestResult
     })?;
     match (build.succeeded, running) {
         (None, _) => return Err(no_result("the build did not finish", &clean(&build.errors, place))),
-        // Nothing runs after any compile error, so it belongs to no one target.
+        // Any compile error stops all targets, so it is not attributed to one.
         (Some(false), _) => results.add_load_error("", &clean(&build.errors, place)),
         (_, last) if !build.executables.is_empty() || last.as_ref().is_some_and(Harness::is_unfinished) => {
             return Err(cut_off());
@@ -98,7 +98,7 @@ impl Build {
         }
     }
 
-    /// Each target starts once, so a test that prints such a line starts nothing.
+    /// The target that `line` announces. Each target starts only once, so a test that prints such a line is ignored.
     fn started_by(&mut self, line: &str) -> Option<Source> {
         if let Some((_, name)) = line.split_once("   Doc-tests ") {
             let (package, root) = self.libraries.remove(&name.replace('-', "_"))?;

@@ -6,7 +6,7 @@ use crate::runners::arguments::{folder_of, inside, nearest, option, resolve};
 use crate::runners::{TestFile, TestId};
 use crate::shell::Word;
 
-/// A kind of target, the folder in which cargo finds them, and the setting that stops it from looking.
+/// Each kind of target, the folder where cargo discovers them, and the setting that turns discovery off.
 const KINDS: [(&str, &str, &str); 4] = [
     ("bin", "src/bin", "autobins"),
     ("test", "tests", "autotests"),
@@ -45,8 +45,8 @@ impl<'a> Package<'a> {
         Some(Self { name: manifest.get("package")?.get("name")?.as_str()?.to_owned(), folder, manifest })
     }
 
-    /// The target that `file` is the root of, or else those with the nearest roots. Only their `mod` lines could tell
-    /// which of these has the file.
+    /// The target whose root is `file`, or else the targets with the nearest roots. Narrowing those down would mean
+    /// reading their `mod` lines.
     pub fn targets_with(&self, file: &TestFile) -> Vec<Target> {
         let mut targets = self.targets(file);
         targets.retain(|target| !module_paths(&target.root, file.path).is_empty());
@@ -111,7 +111,7 @@ pub(super) fn module_paths<'a>(root: &str, file: &'a str) -> Vec<Vec<&'a str>> {
     stems.map(|stem| stem.strip_suffix("/mod").unwrap_or(stem).split('/').collect()).collect()
 }
 
-/// Whether `test` is in the module that `file` is, and not in one below it that has a file of its own.
+/// Whether `test` is in `file`'s module, and not in a submodule that has its own file.
 pub(super) fn holds(file: &TestFile, test: &TestId) -> bool {
     let modules: Vec<_> = test.path.iter().rev().skip(1).rev().map(String::as_str).collect();
     let is_in_module = |module: &Vec<&str>| {
@@ -125,7 +125,7 @@ pub(super) fn holds(file: &TestFile, test: &TestId) -> bool {
     module_paths(&test.unit, file.path).iter().any(is_in_module) && (test.unit == file.path || is_in_target())
 }
 
-/// `below` leads from the module of `file` to that of `test`.
+/// Whether `test` is in a submodule with its own file. `below` is the module path from `file` to `test`.
 fn has_own_file(below: &[&str], file: &TestFile, test: &TestId) -> bool {
     let stem = file.path.trim_end_matches(".rs");
     let is_root = test.unit == file.path;

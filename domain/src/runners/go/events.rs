@@ -29,7 +29,7 @@ struct Event {
     package: String,
     test: String,
     output: String,
-    /// The build that a `build-output` is of.
+    /// The build that a `build-output` event belongs to.
     import_path: String,
     failed_build: String,
 }
@@ -37,12 +37,12 @@ struct Event {
 #[derive(Default)]
 struct Reader {
     results: TestResults,
-    /// Those that have started and not ended.
+    /// The packages that have started and not ended.
     packages: BTreeMap<String, Package>,
     has_ended_package: bool,
-    /// The compiler's messages, by the build that they are of.
+    /// The compiler's messages, by build.
     builds: BTreeMap<String, String>,
-    /// The build that plain text is of. Empty before the first.
+    /// The build that plain-text lines currently belong to. Empty before the first.
     build: String,
 }
 
@@ -50,7 +50,7 @@ struct Reader {
 struct Package {
     running: BTreeMap<String, Test>,
     has_failed_test: bool,
-    /// What belongs to no running test.
+    /// Output that belongs to no running test.
     output: String,
 }
 
@@ -89,7 +89,7 @@ impl Reader {
             return self.end_package(&event, status, place);
         }
         let package = self.packages.entry(event.package.clone()).or_default();
-        // Only a test that has started can end, whatever it prints.
+        // Accept a result only for a running test, since a test can print fake result lines.
         match (event.action.as_str(), package.running.get_mut(&event.test), status) {
             ("run", ..) => drop(package.running.insert(event.test, Test::default())),
             ("output", ..) if is_progress(&event.output) => {}
@@ -121,7 +121,7 @@ impl Reader {
             self.fail_build(&event.package, &event.package, place);
             return Ok(());
         }
-        // A time-out or a crash ends the package, and not the tests that it was running.
+        // After a timeout or a crash, Go reports no result for the tests that were running, so fail them here.
         for (name, test) in package.running.iter().filter(|(_, test)| !test.is_paused) {
             let message = message(&format!("{}{}", test.output, package.output), place);
             self.results.add(id(&event.package, name), TestStatus::Failed, &message)?;
@@ -133,7 +133,8 @@ impl Reader {
         Ok(())
     }
 
-    /// Plain text does not say which dependency of `package` failed, so all errors are given if it has none itself.
+    /// Records a build failure. Plain text does not say which dependency failed, so a package with no errors of its own
+    /// gets all of them.
     fn fail_build(&mut self, package: &str, build: &str, place: &Place) {
         let errors = self.builds.get(build).cloned().unwrap_or_else(|| {
             let mut all = String::new();
@@ -170,7 +171,7 @@ fn is_progress(output: &str) -> bool {
     STARTS.iter().any(|start| output.trim_start().starts_with(start))
 }
 
-/// Without the package's verdict, which holds a time.
+/// A failure message, without the package's verdict line, whose time differs on each run.
 fn message(output: &str, place: &Place) -> String {
     let lines = output.lines().filter(|line| !line.starts_with("FAIL\t") && !["FAIL", "PASS"].contains(line));
     let lines: Vec<_> = lines.map(|line| line.strip_prefix("    ").unwrap_or(line)).collect();

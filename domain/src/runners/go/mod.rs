@@ -82,7 +82,8 @@ impl Runner for Go {
     }
 }
 
-/// The packages are the first run of positional arguments. A later one is the value of a flag of the tests' own.
+/// Drops the packages, which are the first run of positional arguments. A later positional argument is the value of a
+/// flag that the tests define.
 fn without_packages(words: &[Word]) -> Vec<Word> {
     let arguments = parse(words, VALUED);
     let (before, rest) = arguments.split_at(arguments.iter().take_while(|argument| argument.option.is_some()).count());
@@ -90,7 +91,8 @@ fn without_packages(words: &[Word]) -> Vec<Word> {
     before.iter().chain(after).flat_map(|argument| argument.words).cloned().collect()
 }
 
-/// Selects whole functions, since a table's rows may differ on this side. `None` runs the whole package.
+/// The `-run` flag. It selects whole functions, since subtests may differ between the base and the change. `None` runs
+/// the whole package.
 fn run_flag(Selection { file, tests }: &Selection) -> Option<Word> {
     let mut names: BTreeSet<_> = tests.iter().filter_map(|test| test.path.first()).map(String::as_str).collect();
     if names.is_empty() {

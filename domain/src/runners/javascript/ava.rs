@@ -1,6 +1,7 @@
 //! AVA.
 //!
-//! It names no file. When it runs several, it puts a shortened path before each title, which is read as suites.
+//! Its report names no files. When it runs several, it puts a shortened path before each title, which CAF reads as
+//! suites.
 
 use std::io::BufRead;
 use std::sync::LazyLock;
@@ -27,7 +28,7 @@ const OPTIONS: Options = Options {
     before_file: "",
 };
 
-/// AVA reports these as it does failed tests. A group, if there is one, holds the file.
+/// Errors that AVA reports like failed tests. The capture group, if there is one, is the file.
 static NOT_A_TEST: LazyLock<Regex> = LazyLock::new(|| {
     let titles = [
         r"^(.+) exited (?:with a non-zero exit code|due to )",
@@ -80,7 +81,7 @@ impl Runner for Ava {
             let path = point.title.split(" › ").map(String::from).collect();
             results.add(TestId { unit: String::new(), path }, point.status, &details)
         })?;
-        // Its plan is no check: that leaves out hooks and crashes, and counts tests that never ran.
+        // Check the passes, not the TAP plan, which leaves out hooks and crashes and counts tests that never ran.
         check_total("passes", totals.passed, passed)?;
         Ok(results)
     }

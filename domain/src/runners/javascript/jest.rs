@@ -37,7 +37,7 @@ const JEST: Options = Options {
     before_file: "--coverage=false --runTestsByPath",
 };
 
-/// Their `test` hands its arguments to Jest.
+/// Toolkits whose `test` subcommand passes its arguments to Jest.
 const KITS: Options = Options { programs: &["react-scripts", "react-app-rewired", "craco", "tsdx", "dts"], ..JEST };
 
 pub(super) struct Jest;

@@ -75,13 +75,13 @@ pub(super) fn read(report: &mut dyn BufRead, place: &Place) -> Result<TestResult
 }
 
 impl File {
-    /// What went wrong outside its tests. Old versions of Vitest call such a file passed.
+    /// An error in the file outside its tests. Old versions of Vitest report such a file as passed.
     fn own_error(&self, place: &Place) -> Option<String> {
         let message = clean(self.message.as_deref().unwrap_or_default(), place);
         if let Some((_, cause)) = message.split_once("● Test suite failed to run") {
             return Some(cause.into());
         }
-        // Jest repeats each failed test here, after a bullet.
+        // Ignore a message that starts with a bullet, which is only Jest repeating the failed tests.
         if message.trim_start().starts_with(|first| first != '●') {
             return Some(message);
         }
@@ -99,7 +99,7 @@ impl Test {
             Status::Failed => {
                 let mut messages: Vec<_> =
                     self.failure_messages.iter().flatten().map(|text| clean(text, place)).collect();
-                // A retried test gives one for each try.
+                // A retried test has one message for each try.
                 messages.dedup();
                 (TestStatus::Failed, messages.join("\n"))
             }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::cut_off;
 use crate::runners::NoResult;
 
-/// A JavaScript string. It may hold half of a surrogate pair, for which a `String` would refuse the whole report.
+/// A JavaScript string. It may hold a lone surrogate, which as a `String` would make the whole report unparsable.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Text(pub String);
 

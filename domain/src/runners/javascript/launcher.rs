@@ -20,7 +20,7 @@ struct Wrapper<'a> {
     words: Range<usize>,
 }
 
-/// How many words start one of `programs`, if the command runs one.
+/// The number of words that launch the runner, if the command runs one of `programs`.
 pub(super) fn length(words: &[Word], programs: &[&str]) -> Option<usize> {
     let (wrappers, at) = wrappers(words, programs)?;
     if !has_istanbul(&wrappers) || words[..at].iter().any(is_separator) {
@@ -37,7 +37,7 @@ pub(super) fn whole(launcher: &[Word], programs: &[&str]) -> String {
     join(launcher) + if lacks_separator { " --" } else { "" }
 }
 
-/// The same for a run of one file, which cannot meet a coverage threshold.
+/// Like [`whole`], but without coverage checks, since a run of one file cannot meet a threshold.
 pub(super) fn without_coverage(launcher: &[Word], programs: &[&str]) -> String {
     let Some((wrappers, at)) = wrappers(launcher, programs) else { return join(launcher) };
     // In `node .bin/c8 mocha`, it is c8 that finds mocha.
@@ -56,7 +56,7 @@ pub(super) fn without_coverage(launcher: &[Word], programs: &[&str]) -> String {
     join(&words)
 }
 
-/// The wrappers that lead to one of `programs`, and which word names that.
+/// The wrappers before one of `programs`, and the index of the word that names the program.
 fn wrappers<'a>(words: &'a [Word], programs: &[&str]) -> Option<(Vec<Wrapper<'a>>, usize)> {
     let (mut wrappers, mut at) = (Vec::<Wrapper>::new(), 0);
     loop {
@@ -76,13 +76,13 @@ fn wrappers<'a>(words: &'a [Word], programs: &[&str]) -> Option<(Vec<Wrapper<'a>
     }
 }
 
-/// If `name` is a wrapper: how many of the words after it are its own.
+/// If `name` is a wrapper, the number of words in `rest` that are its own arguments.
 fn own_words(name: &str, rest: &[Word]) -> Option<usize> {
     let first = rest.first()?.text.as_str();
     match name {
         "env" | "cross-env" => Some(0),
         "npx" => Some(leading_options(rest, &["-p", "--package"])),
-        // Their other options, such as `--filter`, change the folder or run the runner several times.
+        // Accept no other options: some, such as `--filter`, change the folder or run the runner several times.
         "pnpm" | "yarn" => {
             let is_own = |text| matches!((name, text), (_, "exec" | "-s" | "--silent") | ("yarn", "run"));
             Some(rest.iter().take_while(|word| is_own(word.text.as_str())).count())

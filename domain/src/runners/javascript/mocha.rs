@@ -47,8 +47,8 @@ impl Runner for Mocha {
     }
 
     fn command(&self, call: &Call, selection: Option<&Selection>) -> String {
-        // Old versions refuse options that they do not know, and only the installed one can say which it is.
-        // Up to 3, Mocha exits by itself. From 6, an option can undo what a settings file turned on.
+        // Choose options by the installed version, since old versions reject unknown ones. Up to version 3, Mocha exits
+        // without `--exit`. From version 6, `--no-…` overrides a settings file.
         let mocha = launcher::without_coverage(&call.launcher, MOCHA.programs);
         let added = format!(
             "--reporter json $(case $({mocha} --version) in ([0-3].*) ;; ([45].*) echo --exit ;; \

@@ -10,7 +10,7 @@ use super::json::{Text, refusal};
 use crate::runners::arguments::{clean, from_root};
 use crate::runners::{NoResult, Place, TestId, TestResults, TestStatus};
 
-/// The report's second line. The first is no guide, since a test's last words may be on it too.
+/// The report is found by its second line, since a test's output may share the first.
 const SECOND_LINE: &[u8] = b"  \"stats\": {\n";
 const MAX_PIECE_BYTES: u64 = 1 << 16;
 
@@ -35,13 +35,13 @@ struct Totals {
 struct Test {
     title: Text,
     full_title: Text,
-    /// Old versions give none.
+    /// Absent in old versions.
     file: Option<Text>,
     #[serde(default)]
     err: Failure,
 }
 
-/// Every test is listed a second time with its result, so little is kept of the first list.
+/// An entry of the `tests` list. Only the title is kept, since every test is listed again with its result.
 #[derive(PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Listed {
@@ -79,7 +79,7 @@ pub(super) fn read(output: &mut dyn BufRead, place: &Place) -> Result<TestResult
     Ok(results)
 }
 
-/// The last thing that starts like a report must be one, and be the only one.
+/// Finds the report in the output. The last text that starts like a report must parse, and no earlier one may.
 fn find(output: &mut dyn BufRead) -> Result<Report, NoResult> {
     let (mut found, mut line) = (Err(NoResult("mocha printed no report".into())), Vec::new());
     let unreadable = |error| NoResult(format!("the output cannot be read ({error})"));
@@ -106,7 +106,7 @@ impl Test {
 }
 
 impl Failure {
-    /// The stack usually starts with the message, but not if that was changed later.
+    /// The stack, preceded by the message if the stack lacks it, as it does when the message was changed later.
     fn text(&self) -> String {
         let (message, stack) = (self.message.as_deref().unwrap_or_default(), self.stack.as_deref().unwrap_or_default());
         if stack.contains(message) { stack.into() } else { format!("{message}\n{stack}") }

@@ -24,7 +24,7 @@ fn is_script(file: &str) -> bool {
     file.rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending))
 }
 
-/// For runners that may name no file. Only a run of that one file shows that such a test is really in it.
+/// For runners that may not report files. A test with no file could be in any; only a run of that one file can tell.
 fn may_be_in(test: &TestId, file: &TestFile) -> bool {
     test.unit.is_empty() || test.unit == file.path
 }

@@ -70,9 +70,9 @@ enum Type {
 #[derive(Default)]
 struct Reader {
     results: TestResults,
-    /// The test or suite that started last.
+    /// The path of the test or suite that started last.
     current: Vec<String>,
-    /// The file of the outermost of those.
+    /// The file of the outermost entry in `current`.
     unit: String,
     /// For each file, how many tests were queued and have no result yet.
     waiting: BTreeMap<String, usize>,
@@ -87,7 +87,7 @@ pub(super) fn read(report: &mut dyn BufRead, place: &Place) -> Result<TestResult
     if !reader.has_ended {
         return Err(cut_off());
     }
-    // Node sees nothing wrong in a file that calls `process.exit(0)` half-way.
+    // Node reports no failure for a file that calls `process.exit(0)` halfway.
     for (file, _) in reader.waiting.iter().filter(|(_, count)| **count > 0) {
         reader.results.add_load_error(file, "The file exited before all of its tests had run.");
     }
@@ -162,7 +162,7 @@ impl Reader {
         let is_error = |line: &String| line.split([':', ' ']).next().is_some_and(|word| word.ends_with("Error"));
         let cause = lines.iter().position(is_error).unwrap_or(0);
         lines.rotate_left(cause);
-        // This is all that Node says of a process that failed. Anything else is the cause, such as a time-out.
+        // "test failed" is Node's generic text, so it goes last. Any other text, such as a timeout, is the cause.
         let at = if &*event.text == "test failed" { lines.len() } else { 0 };
         lines.insert(at, clean(&event.text, place));
         self.results.add_load_error(file, &lines.join("\n"));

@@ -5,19 +5,19 @@ use crate::runners::arguments::{file_word, join, parse};
 use crate::runners::{Call, Selection};
 use crate::shell::Word;
 
-/// In `replaced` and `filters`, `--x` also stands for `--x.y`.
+/// A runner's options. In `replaced` and `filters`, `--x` also matches `--x.y`.
 pub(super) struct Options<'a> {
     /// The names that the runner is started by.
     pub programs: &'a [&'a str],
     /// Options and subcommands with which it runs no tests.
     pub other_jobs: &'a [&'a str],
-    /// Those that take a value.
+    /// Options that take a value.
     pub valued: &'a [&'a str],
-    /// Those that take every word up to the next option.
+    /// Options that take every word up to the next option.
     pub lists: &'a [&'a str],
     /// Dropped from every run: reporters, watching, stopping early and rewriting snapshots.
     pub replaced: &'a [&'a str],
-    /// Dropped from a run of one file: what chooses tests, and coverage.
+    /// Dropped from a run of one file: test filters and coverage.
     pub filters: &'a [&'a str],
     /// Put before the file in a run of one file.
     pub before_file: &'a str,
@@ -32,7 +32,7 @@ impl Options<'_> {
         (!jobs.any(|job| self.other_jobs.contains(&job))).then_some(length)
     }
 
-    /// `added` goes first, where no `--` or file of the project's can turn it into something else.
+    /// Builds the command. `added` comes before the project's arguments, so that no `--` or file changes its meaning.
     pub fn command(&self, call: &Call, selection: Option<&Selection>, added: &str) -> String {
         let parts = match selection {
             None => {
@@ -49,7 +49,7 @@ impl Options<'_> {
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
     }
 
-    /// `is_kept` is asked with the option that a word belongs to, or with `None` for a positional argument.
+    /// Filters the arguments. `is_kept` gets the option that a word belongs to, or `None` for a positional argument.
     fn keep<'a>(&self, call: &'a Call, is_kept: impl Fn(Option<&'a str>) -> bool) -> String {
         // In `yarn jest -- --coverage`, the `--` is yarn's.
         let start = usize::from(call.arguments.first().is_some_and(|word| word.text == "--"));

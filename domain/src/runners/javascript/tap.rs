@@ -7,7 +7,7 @@ use crate::runners::arguments::each_line;
 use crate::runners::{NoResult, TestResults, TestStatus};
 
 pub(super) enum Entry<'a> {
-    /// A line that starts with `# `, without that.
+    /// The text of a line that starts with `# `.
     Comment(&'a str),
     Point(Point),
 }
@@ -51,7 +51,7 @@ pub(super) fn read(
             if number <= points {
                 return Err(NoResult(format!("the output has two results with the number {number}")));
             }
-            // One that skips ahead was printed by a test.
+            // A point that is out of sequence was printed by a test, so ignore it.
             if number == points + 1 {
                 (points, planned, passed, in_details) = (number, None, None, false);
                 held.replace(point).map(Entry::Point).map_or(Ok(()), &mut visit)?;

@@ -13,7 +13,7 @@ const VALUED: &[&str] = &[
     "-k", "-p", "--pattern", "-t", "--top-level-directory", "-v", "--verbosity", "--settings", "--pythonpath",
     "--testrunner", "--tag", "--exclude-tag", "--parallel", "--shuffle", "--durations", "--configuration",
 ];
-/// `--parallel` gives up at the first failure whose traceback it cannot send between processes.
+/// `--parallel` is dropped because it aborts at the first traceback that it cannot send between processes.
 const REPLACED: &[&str] = &[
     "-v",
     "--verbosity",
@@ -67,7 +67,8 @@ impl Runner for Django {
     }
 }
 
-/// Given a folder, Django finds where the module's name starts. A call with a dotted label has said so itself.
+/// The arguments that select `file`: its module name if the project's call uses a dotted prefix of that, or else its
+/// folder, from which Django works out the module name.
 fn label(words: &[Word], file: &TestFile) -> Vec<Word> {
     let module = module_word(file);
     if words.iter().any(|word| word.text.contains('.') && module.text.starts_with(&word.text)) {

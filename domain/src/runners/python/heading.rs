@@ -8,7 +8,7 @@ use crate::runners::{Place, TestId};
 pub(super) struct Heading {
     pub id: TestId,
     pub kind: Kind,
-    /// Whether it is written as from Python 3.11.
+    /// Whether it is in the format of Python 3.11 and later.
     pub is_new_format: bool,
 }
 
@@ -46,7 +46,7 @@ impl Heading {
             (module, classes) if !classes.is_empty() || is_doctest || name.ends_with("Module") => {
                 (module, classes, name)
             }
-            // A method has a class, with or without a capital.
+            // A method always has a class, even if no name is capitalized.
             _ => owner.rsplit_once('.').map(|(module, class)| (module.to_owned(), vec![class.to_owned()], name))?,
         };
         let path = classes.into_iter().chain([title.to_owned()]).collect();

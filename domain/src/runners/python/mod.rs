@@ -10,7 +10,7 @@ use super::Runner;
 
 pub(super) const ALL: &[&dyn Runner] = &[&pytest::Pytest, &unittest::Unittest, &django::Django];
 
-/// The title of the one result of a file that skips itself before its tests are known.
+/// The placeholder title for a result that covers a whole file, such as one that skips itself before collection.
 const WHOLE_FILE: &str = "(the whole file)";
 
 /// `a.b` for `a/b.py`.

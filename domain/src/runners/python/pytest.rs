@@ -31,8 +31,8 @@ const REPLACED: &[&str] = &[
 const SELECTING: &[&str] = &["-k", "-m", "--deselect", "--ignore", "--ignore-glob", "--pyargs", "--splits", "--group"];
 const RUNS_NOTHING: &[&str] =
     &["--co", "--collect-only", "--setup-only", "--setup-plan", "--fixtures", "--version", "-h", "--help"];
-/// Paths are reported from the rootdir, which pytest would otherwise choose by the files that it is given. Only the
-/// `xunit1` family names files. `--maxfail=0` undoes a `-x` in the project's settings.
+/// `--rootdir` fixes the base of reported paths, which would otherwise depend on the files given. Only the `xunit1`
+/// family reports files. `--maxfail=0` overrides a `-x` in the project's settings.
 const SETTINGS: &str = "--rootdir=. -o junit_family=xunit1 --junit-prefix= --continue-on-collection-errors --maxfail=0";
 
 pub(super) struct Pytest;
@@ -89,14 +89,15 @@ impl Runner for Pytest {
     }
 
     fn is_in(&self, test: &TestId, file: &TestFile) -> bool {
-        // The unit of an inherited test is worked out from a dotted name, which may hide a dot in a folder's name or a
-        // class that has no capital.
+        // An inherited test's unit is guessed from a dotted name. The guess is wrong if a folder's name has a dot or
+        // the class is not capitalized, so also compare dotted names.
         let is_module_of_test = || format!("{}.", dotted(&test.unit)).starts_with(&format!("{}.", dotted(file.path)));
         test.unit == file.path || (!file.files.has(&test.unit) && is_module_of_test())
     }
 }
 
-/// Plugins add options, so a word after an unknown one counts as its value unless it is a path.
+/// Drops the test paths. Plugins add options, so a word after an unknown option is kept as its value unless it is a
+/// path.
 fn without_paths(words: &[Word], file: &TestFile) -> Vec<Word> {
     let is_path = |text: &str| {
         let path = resolve(file.dir, text.split("::").next().unwrap_or_default());
@@ -113,7 +114,7 @@ fn without_paths(words: &[Word], file: &TestFile) -> Vec<Word> {
     kept
 }
 
-/// Selects with `-k`, because one node id that this side lacks would make pytest run nothing.
+/// Selects with `-k` rather than node ids, because one id that does not exist makes pytest run nothing.
 fn keywords(tests: &[TestId]) -> Option<[Word; 2]> {
     let functions: BTreeSet<_> = tests.iter().filter_map(|test| test.title().split('[').next()).collect();
     let is_keyword = |name: &&str| is_dotted_name(name) && !["and", "or", "not"].contains(name);
@@ -121,8 +122,8 @@ fn keywords(tests: &[TestId]) -> Option<[Word; 2]> {
     can_select.then(|| [Word::new("-k"), Word::new(&quote(&Vec::from_iter(functions).join(" or ")))])
 }
 
-/// The class name starts with the file that was collected. `file` is where the function was written, which for an
-/// inherited test is another.
+/// `case.class` starts with the file that pytest collected. `case.file` is where the function is defined, which differs
+/// for an inherited test.
 fn id_of(case: &Case, place: &Place) -> TestId {
     let (module, classes) = split_classes(&case.class);
     let after_file = case.class.strip_prefix(&dotted(&case.file));

@@ -46,7 +46,7 @@ impl Runner for Unittest {
         verbose::read(report, place)
     }
 
-    /// A module's name starts at a folder that the report does not give, so the file nearest the top is taken for it.
+    /// The report does not say which folder a module's name is relative to, so the shallowest matching file wins.
     fn is_in(&self, test: &TestId, file: &TestFile) -> bool {
         let ending = format!(".{}", test.unit);
         let is_module = |path: &str| path.ends_with(".py") && format!(".{}", module_of(path)).ends_with(&ending);
@@ -56,7 +56,8 @@ impl Runner for Unittest {
     }
 }
 
-/// A call that discovers its tests still does, since its folders decide how modules are named and imported.
+/// The arguments that run one file. A call that uses discovery keeps it, since its folders decide how modules are named
+/// and imported.
 fn for_file(words: &[Word], file: &TestFile) -> Vec<Word> {
     let words = without_options(words, &["-k", "-p", "--pattern"], VALUED);
     let (options, positionals): (Vec<_>, Vec<_>) =
@@ -66,7 +67,7 @@ fn for_file(words: &[Word], file: &TestFile) -> Vec<Word> {
         kept.push(module_word(file));
     } else {
         kept.extend([Word::new("discover"), file_pattern(file)]);
-        // They are `discover`, the start, the pattern and the top.
+        // The positional arguments are `discover`, the start folder, the pattern and the top-level folder.
         for (index, name) in [(1, "-s"), (3, "-t")] {
             kept.extend(
                 positionals.get(index).into_iter().flat_map(|folder| [Word::new(name), folder.words[0].clone()]),
@@ -81,7 +82,7 @@ fn module_of(path: &str) -> String {
     dotted(path.strip_suffix("/__init__.py").unwrap_or(path))
 }
 
-/// No module's name starts with a dash, and a word that did would be read as an option.
+/// The file's module name. Leading dashes are stripped, so that it is never read as an option.
 pub(super) fn module_word(file: &TestFile) -> Word {
     Word::new(&quote(module_of(&relative_to(file.path, file.dir)).trim_start_matches('-')))
 }
@@ -90,8 +91,8 @@ pub(super) fn file_pattern(file: &TestFile) -> Word {
     option("--pattern", &glob::Pattern::escape(file.path.rsplit('/').next().unwrap_or_default()))
 }
 
-/// Selects with `-k`, because a named test that this side lacks would be reported as a load error. Empty if one of
-/// `tests` is no test method.
+/// Selects with `-k`, because naming a test that does not exist is reported as a load error. Empty unless all of
+/// `tests` are test methods.
 pub(super) fn name_patterns(tests: &[TestId]) -> Vec<Word> {
     let patterns = tests.iter().map(|test| {
         let name = test.path.join(".");
@@ -101,7 +102,7 @@ pub(super) fn name_patterns(tests: &[TestId]) -> Vec<Word> {
     patterns.collect::<Option<Vec<_>>>().unwrap_or_default().concat()
 }
 
-/// Buffered output would arrive in blocks that end anywhere, even just before a test's name.
+/// Turns buffering off, since a block of buffered output could end anywhere, even just before a test's name.
 pub(super) fn unbuffered(call: &Call, arguments: &[Word]) -> String {
     format!("PYTHONUNBUFFERED=1 {}", join(call.launcher.iter().chain(arguments)))
 }

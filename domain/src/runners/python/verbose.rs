@@ -34,12 +34,12 @@ struct Reader {
     stage: Stage,
     /// The test whose line was the last to start.
     current: Option<Running>,
-    /// Tests whose line has no good outcome. Each must have a section.
+    /// Tests whose line shows neither a pass nor a skip. Each must have a failure section.
     unexplained: BTreeSet<TestId>,
     /// What was printed before the first test, or else the section being read.
     text: String,
     started: usize,
-    /// Python 3.11 starts a test's line again for a second failure, which looks like a second test of that name.
+    /// The number of repeated test lines. Python 3.11 repeats one for a second failure, which looks like a second test.
     repeated: usize,
     failed: usize,
     skipped: usize,
@@ -142,7 +142,7 @@ impl Reader {
     }
 
     fn end_test(&mut self) -> Result<(), NoResult> {
-        // The other kinds are no tests, and a section tells of their failure.
+        // The other kinds are not tests. Their failures are read from the sections.
         let Some(test) = self.current.take().filter(|test| test.heading.kind == Kind::Test) else { return Ok(()) };
         match test.outcome {
             Some((status, message)) => self.results.add(test.heading.id, status, &message)?,

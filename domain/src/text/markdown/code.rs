@@ -1,19 +1,19 @@
-//! Takes the code out of a text, and puts it back in shapes that every parser reads as code.
+//! Extracts the code from a text, and puts it back in forms that every parser reads as code.
 //!
-//! The parser here only suggests what is code. Where it is wrong, the text looks different, and is as safe.
+//! Safety does not depend on this parser: if it misjudges what is code, the text only looks different.
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::defuse::{BREAK, ends_in_address, escape_pipes, is_escaped};
 use super::{code_block, code_span};
 
-/// Stands for a piece of code. Plain text holds no control character.
+/// The placeholder for a piece of code. It cannot clash, since plain text has no control characters.
 pub const CODE: char = '\u{1}';
-/// Stands for `<`, so that the parser finds the code in what would be HTML.
+/// Replaces `<`, so that the parser also finds code inside what would be HTML.
 const ANGLE: &str = "\u{2}";
 const WIDEST_MARGIN: usize = 24;
 
-/// The plain `text` with [`CODE`] for each piece of code, and those pieces.
+/// Replaces each piece of code in the plain `text` with [`CODE`]. Returns the new text and the pieces.
 pub fn lift(text: &str) -> (String, Vec<String>) {
     let (mut prose, mut pieces, mut from) = (String::new(), Vec::new(), 0);
     let without_html = text.replace('<', ANGLE);
@@ -53,7 +53,7 @@ pub fn restore(prose: &str, pieces: Vec<String>) -> String {
     let is_rule =
         |line: &str| line.contains('-') && line.contains(['|', ':']) && line.chars().all(|c| "|-:> \t".contains(c));
     for paragraph in prose.split_inclusive("\n\n") {
-        // A table is cut into cells before its code is read.
+        // Parsers split a table into cells before they read code spans, so pipes in code need escaping.
         let may_be_table = paragraph.lines().any(is_rule);
         let mut parts = paragraph.split(CODE);
         result.extend(parts.next());
@@ -65,13 +65,13 @@ pub fn restore(prose: &str, pieces: Vec<String>) -> String {
     result
 }
 
-/// A span on one line, behind nothing that could take its opening mark.
+/// A one-line code span. Adds a space first if the text before it could absorb the opening backtick.
 fn span(prose: &mut String, code: &str) -> String {
     if ends_in_address(prose) || prose.ends_with(CODE) || is_escaped(prose, prose.len()) {
         prose.push(' ');
     }
     prose.push(CODE);
-    // Definitions too are read before code, and this could end the label of one.
+    // Link definitions are also parsed before code spans, and a `]:` here could end a definition's label.
     let ends_label = code.split_once("]:").is_some_and(|(label, _)| !label.contains('[') || label.contains('\\'));
     code_span(&if ends_label { code.replace("]:", &format!("]{BREAK}:")) } else { code.into() })
 }
@@ -88,12 +88,12 @@ fn block(prose: &mut String, kind: &CodeBlockKind, code: &str) -> String {
             None
         }
     };
-    // Repeated on every line, a wide margin would multiply the text.
+    // The margin is repeated on every line, so cap it to bound the output's size.
     margin.truncate(WIDEST_MARGIN);
     if opening.contains(|c| !"> \t".contains(c)) {
         prose.extend([opening.trim_end(), "\n"]);
     }
-    // So far in, a fence could continue a paragraph. After a blank line it is code either way.
+    // A fence indented this far could continue a paragraph. After a blank line it is code either way.
     if margin.len() > 3 && !prose.ends_with("\n\n") {
         prose.push('\n');
     }

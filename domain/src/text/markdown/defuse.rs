@@ -1,23 +1,23 @@
-//! Stops whatever could act in a piece of Markdown, however a parser reads it.
+//! Neutralizes everything in a piece of Markdown that could have a side effect, whichever parser reads it.
 //!
-//! Code is set aside. The rest is defused by its characters alone, so that it holds no tag, image, fence, backtick,
-//! definition or odd link: nothing that acts, and nothing that could reach into the code and turn it into prose.
+//! Code is set aside. The rest is escaped character by character, without parsing, so that it has no tag, image, fence,
+//! backtick, link definition or ambiguous link. It can then neither have an effect itself nor turn the code into prose.
 
 use std::ops::Range;
 
 use super::code::{CODE, lift, restore};
 use super::triggers::triggers;
 
-/// A zero-width space: unseen, but the end of any mention, reference or tag.
+/// A zero-width space. It is invisible, but ends any mention, reference or tag.
 pub const BREAK: &str = "\u{200b}";
 
-/// Entities that spell no part of a mention or a reference.
+/// Entities that cannot form part of a mention or a reference.
 const HARMLESS: [&str; 10] = ["amp", "lt", "gt", "quot", "apos", "copy", "hellip", "mdash", "ndash", "rarr"];
 
 /// A replacement for a range of the source.
 pub type Edit = (Range<usize>, &'static str);
 
-/// The plain `text` with nothing left in it that acts.
+/// Sanitizes `text`, which must already have been through `plain`.
 pub fn defused(text: &str) -> String {
     let (prose, code) = lift(text);
     let prose = prose.replace("&nbsp;", "\u{a0}");
@@ -73,27 +73,27 @@ pub fn escape_pipes(text: &str) -> String {
     edited(text, pipes.map(|(at, _)| (at..at, "\\")).collect())
 }
 
-/// Whether a backslash that is not itself escaped stands before `at`.
+/// Whether the character at `at` is escaped by a backslash.
 pub fn is_escaped(text: &str, at: usize) -> bool {
     (at - text[..at].trim_end_matches('\\').len()) % 2 == 1
 }
 
-/// Whether the last word may be a bare address, which takes in all that follows up to a space.
+/// Whether the last word may be a bare URL, which would absorb everything up to the next space.
 pub fn ends_in_address(text: &str) -> bool {
-    /// A longer word is taken for one unread.
+    /// A longer word is assumed to be a URL, without being scanned.
     const LONGEST: usize = 500;
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST + 4))..];
     let word = tail.rsplit([' ', '\t', '\n', CODE]).next().unwrap_or_default();
     word.len() > LONGEST || word.contains("://") || word.to_ascii_lowercase().contains("www.")
 }
 
-/// Whether `rest`, behind an `&`, could hide a character that acts.
+/// Whether `rest`, after an `&`, could be an entity for a special character.
 fn starts_entity(rest: &str) -> bool {
     let (name, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len()));
     rest.starts_with('#') || after.starts_with(';') && !HARMLESS.contains(&name)
 }
 
-/// The length of the `address` or `address "title"` that a `)` ends in `rest`, if it can be read in no other way.
+/// The length of the link target (`url` or `url "title"`) before a `)` in `rest`, if it is unambiguous.
 fn plain_target(rest: &str) -> Option<usize> {
     let length =
         rest.find(['(', ')', '[', ']', '<', '\\', '|', '\n', CODE]).filter(|&end| rest[end..].starts_with(')'))?;
@@ -102,7 +102,7 @@ fn plain_target(rest: &str) -> Option<usize> {
     (is_word && !title.strip_suffix('"')?.contains('"')).then_some(length)
 }
 
-/// Whether a `]` after `text` is sure to end the words of a link.
+/// Whether a `]` after `text` is certain to close a link's text.
 fn ends_in_label(text: &str) -> bool {
     let start = text.rfind(['[', ']', '<', '\\', '|', '\n']).filter(|&at| text[at..].starts_with('['));
     start.is_some_and(|at| !is_escaped(text, at) && !ends_in_address(&text[..at]))

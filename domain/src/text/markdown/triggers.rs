@@ -6,12 +6,12 @@ use super::code::CODE;
 const CLOSING_WORDS: &str = "close closes closed closing fix fixes fixed fixing resolve resolves resolved resolving \
     complete completes completed completing implement implements implemented implementing";
 
-/// The places in the source `text` where a break stops a mention or the closing of an issue.
+/// The offsets in `text` where a zero-width space must go to prevent a mention or the closing of an issue.
 pub fn triggers(text: &str, addresses_are_links: bool) -> Vec<usize> {
     let mut breaks = Vec::new();
     let mut closing_word = None;
     let mut next = 0;
-    // GitHub links no bare address behind an open bracket, up to the end of the paragraph.
+    // After an unclosed bracket, GitHub does not link bare URLs until the end of the paragraph.
     let mut open_brackets = 0_usize;
     for piece in text.split_inclusive(char::is_whitespace) {
         let (start, word) = (next, piece.trim_end());
@@ -39,7 +39,7 @@ pub fn triggers(text: &str, addresses_are_links: bool) -> Vec<usize> {
             closing_word = Some(start + head.len() - 1);
             breaks.extend(closing_word.filter(|_| is_reference(tail)));
         }
-        // Linear turns the address of a profile into a mention.
+        // Linear turns a profile's URL into a mention.
         breaks.extend(word.find("/profiles/").filter(|_| word.contains("linear.app/")).map(|at| start + at + 2));
 
         let is_link = may_link && is_plain_address(word);
@@ -57,7 +57,7 @@ pub fn triggers(text: &str, addresses_are_links: bool) -> Vec<usize> {
     breaks
 }
 
-/// Whether all of `word` is an address that is sure to become a link.
+/// Whether all of `word` is a URL that is certain to become a link.
 fn is_plain_address(word: &str) -> bool {
     let word = word.strip_prefix('<').and_then(|word| word.strip_suffix('>')).unwrap_or(word);
     let place = word.strip_prefix("https://").or(word.strip_prefix("http://")).and_then(|rest| rest.split_once('/'));
@@ -68,7 +68,7 @@ fn is_plain_address(word: &str) -> bool {
     })
 }
 
-/// Whether `word` is an issue's address or key, or starts a link that could be. `#1` is broken wherever it stands.
+/// Whether `word` is an issue's URL or key, or starts a link that could be. The caller always breaks up `#1`.
 fn is_reference(word: &str) -> bool {
     let word = word.replace('\\', "");
     let key = word.trim_start_matches(|c: char| !c.is_alphanumeric()).split_once('-');

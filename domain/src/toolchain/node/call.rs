@@ -1,5 +1,5 @@
-//! Reads the command lines that run package scripts. An option that is not known here may change what runs, so a
-//! command that has one is not read.
+//! Parses the command lines that run package scripts. A command with an unknown option is not parsed, since the option
+//! may change what runs.
 
 use super::manager::Manager;
 use crate::shell::Word;
@@ -8,7 +8,7 @@ use crate::toolchain::{is_listed, syntax};
 /// Options that only change what is printed, how much runs at once, or whether a failure stops the rest.
 const HARMLESS: &str = "-s --silent --quiet --verbose --color --no-color --stream --parallel --sequential --no-bail \
                         --aggregate-output --continue --no-prefix --no-cache --force --no-daemon";
-/// The same, with a value.
+/// Like [`HARMLESS`], for options that take a value.
 const HARMLESS_WITH_VALUE: &str =
     "--loglevel --reporter --concurrency --workspace-concurrency --log-order --output-logs --cache-dir --ui --jobs";
 /// Commands of the managers themselves, which win over a script of the same name.
@@ -19,7 +19,7 @@ const BUILT_INS: &str = "add audit bin cache config create dedupe dlx exec info 
 pub struct Call {
     /// Where to start instead of the current folder.
     pub dir: Option<String>,
-    /// It is for the members of the workspace: those that `filters` pick, or all.
+    /// Whether the call runs in the workspace's members: those that `filters` select, or all.
     pub is_recursive: bool,
     pub filters: Vec<String>,
     pub if_present: bool,
@@ -84,7 +84,7 @@ impl Call {
         Some(call)
     }
 
-    /// Takes in the options at the start of `words`, and returns the rest.
+    /// Consumes the options at the start of `words`, and returns the rest.
     fn read_options<'a>(&mut self, manager: Option<Manager>, mut words: &'a [Word]) -> Option<&'a [Word]> {
         while let Some((word, rest)) = words.split_first().filter(|(it, _)| it.text.starts_with('-') && it.text != "--")
         {
@@ -113,7 +113,7 @@ impl Call {
         Some(words)
     }
 
-    /// Takes in `workspace NAME`, `workspaces` or `workspaces foreach`, and returns the rest.
+    /// Consumes `workspace NAME`, `workspaces` or `workspaces foreach`, and returns the rest.
     fn read_yarn_workspaces<'a>(&mut self, words: &'a [Word]) -> Option<&'a [Word]> {
         let rest = match words {
             [first, name, rest @ ..] if first.text == "workspace" => {

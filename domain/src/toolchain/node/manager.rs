@@ -19,7 +19,7 @@ impl Manager {
         Self::ALL.into_iter().find(|manager| manager.program() == program)
     }
 
-    /// The one that `packageManager` names, or else one whose lock file or settings are there.
+    /// The manager that `packageManager` names, or else one whose lock file or settings are present.
     pub fn of(folder: Folder, tools: &Tools) -> Self {
         let declared = declared(folder).map(|(manager, _)| manager);
         let locked = Self::ALL.into_iter().filter(|manager| manager.is_locked(folder));
@@ -50,7 +50,8 @@ impl Manager {
         }
     }
 
-    /// Installs exactly what the lock file says. Without one it writes none, except for Yarn 2 and later, which must.
+    /// The command that installs exactly what the lock file says. It creates no lock file, except with Yarn 2 and
+    /// later, which must.
     pub fn install(self, folder: Folder, has_dependencies: bool) -> Option<String> {
         let options = match (self, self.is_locked(folder)) {
             (Self::Yarn, true) if is_berry(folder) => "install --immutable",
@@ -58,7 +59,7 @@ impl Manager {
             (_, false) if !has_dependencies => return None,
             (Self::Npm, true) => "ci --no-audit --no-fund",
             (Self::Npm, false) => "install --no-package-lock --no-audit --no-fund",
-            // Yarn 1 alone refuses to install when any package, even a release tool, asks for a newer Node.
+            // Only Yarn 1 needs `--ignore-engines`: it refuses to install if any package asks for a newer Node.
             (Self::Yarn, true) => "install --frozen-lockfile --ignore-engines",
             (Self::Yarn, false) => "install --no-lockfile --ignore-engines",
             (Self::Pnpm | Self::Bun, true) => "install --frozen-lockfile",
@@ -80,7 +81,7 @@ impl Manager {
         }
     }
 
-    /// The ways to run scripts, and the installed `programs`.
+    /// The commands that the validator may use to run scripts and the installed `programs`.
     pub fn tools(self, programs: &[&str], has_workspaces: bool) -> Vec<String> {
         let (launchers, in_workspace): (&[&str], _) = match self {
             Self::Npm => (&["npx"], "npm -w *"),

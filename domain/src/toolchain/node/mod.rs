@@ -70,7 +70,7 @@ pub fn detect(folder: Folder, tools: &Tools, is_beside_others: bool) -> Option<S
     })
 }
 
-/// What the programs of the package in `dir` need in order to be found.
+/// The environment in which the programs of the package in `dir` are found.
 pub fn environment(dir: &str, files: &Files) -> Environment {
     enter(Environment::default(), dir, manager::is_berry(Folder { dir, files }))
 }
@@ -82,7 +82,7 @@ fn enter(outer: Environment, dir: &str, needs_yarn: bool) -> Environment {
     environment
 }
 
-/// The command for the first of `names` that `package` has, and that ends by itself.
+/// The command for the first script of `names` that `package` has and that does not run in watch mode.
 fn check(package: &Package, names: &[&str], manager: Manager, files: &Files) -> Option<String> {
     let watches = |step: &CheckStep| syntax::simple_commands(&step.command).iter().any(|it| lint::is_watching(it));
     let mut commands = names.iter().filter_map(|name| script_command(package, name, manager));
@@ -109,7 +109,7 @@ fn spare_runners(package: &Package, manager: Manager, takes_built_in: bool, file
     script.and_then(|command| tests(&command, Environment::default())).or_else(spare).unwrap_or_default()
 }
 
-/// The installed programs that the validator has a use for.
+/// The installed programs that the validator may need.
 fn programs(package: &Package) -> impl Iterator<Item = &'static str> {
     let runners = RUNNERS.into_iter().map(|(name, _)| (name, name));
     let known = runners.chain([("tsx", "tsx --test"), ("typescript", "tsc"), ("eslint", "eslint")]);

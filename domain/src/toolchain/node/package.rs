@@ -14,9 +14,9 @@ use crate::toolchain::paths::{self, Folder};
 pub struct Package {
     pub dir: String,
     pub name: Option<String>,
-    /// Names and texts, in the file's order, which is the order that `run-s lint:*` takes.
+    /// Names and commands, in file order, which is the order in which `run-s lint:*` runs them.
     pub scripts: Vec<(String, String)>,
-    /// Of every kind.
+    /// The names of all dependencies, including dev, optional and peer ones.
     pub dependencies: BTreeSet<String>,
 }
 
@@ -34,12 +34,12 @@ impl Package {
         })
     }
 
-    /// The one that a package manager uses when it is started in `dir`.
+    /// The nearest package at or above `dir`, which is the one that a package manager would use.
     pub fn around(dir: &str, files: &Files) -> Option<Self> {
         Self::read(paths::ancestors(dir).map(|dir| Folder { dir, files }).find(|folder| folder.has("package.json"))?)
     }
 
-    /// Of two with one name, the last counts.
+    /// The command of the script `name`. If the name is duplicated, the last wins.
     pub fn script(&self, name: &str) -> Option<&str> {
         self.scripts.iter().rfind(|(key, _)| key == name).map(|(_, text)| text.as_str())
     }
@@ -50,7 +50,7 @@ struct Manifest {
     scripts: Scripts,
 }
 
-/// Read by hand, since a JSON value sorts its keys.
+/// Deserialized by hand to keep the file's order, since `serde_json::Value` sorts keys.
 #[derive(Default)]
 struct Scripts(Vec<(String, String)>);
 

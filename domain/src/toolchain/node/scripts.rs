@@ -26,15 +26,15 @@ const WORKSPACE_WORDS: [&str; 11] = [
     "--filter",
     "-F",
 ];
-/// What comes before a script's name in those of the scripts that run for it, in their order.
+/// The prefixes of the scripts that run for one script name, in order.
 const HOOKS: [&str; 3] = ["pre", "", "post"];
-/// How many scripts are noted for one command that stays whole.
+/// The most scripts that are recorded for a command that is not split.
 const MAX_MENTIONS: usize = 100;
 
 pub enum Part {
-    /// `name` is the one that was asked for, also for its `pre` and `post` scripts.
+    /// `name` is the requested script's name, even for its `pre` and `post` scripts.
     Script { name: String, text: String, environment: Environment },
-    /// A command that stays whole, since its tool knows best in which order to build.
+    /// A build command that is not split, since its tool knows the build order.
     Build(String),
 }
 
@@ -92,7 +92,7 @@ fn possible_names(text: &str) -> Vec<String> {
     words.flat_map(|word| HOOKS.map(|hook| format!("{hook}{word}"))).collect()
 }
 
-/// As in `npm-run-all`, where a `*` stops at a colon.
+/// Matches a script name as `npm-run-all` does, where `*` stops at a colon.
 fn is_match(pattern: &str, name: &str) -> bool {
     pattern == name || (pattern.contains('*') && paths::matches(&pattern.replace(':', "/"), &name.replace(':', "/")))
 }

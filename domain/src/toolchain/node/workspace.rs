@@ -14,7 +14,7 @@ pub fn root<'a>(dir: &'a str, files: &Files) -> Option<&'a str> {
     })
 }
 
-/// In the order in which they are listed, without the root.
+/// The workspace's packages in the order listed, without the root.
 pub fn members(root: Folder) -> Vec<Package> {
     let globs = globs(root);
     let dirs =
@@ -36,8 +36,8 @@ pub fn in_dependency_order(mut waiting: Vec<Package>) -> Vec<Package> {
     ordered
 }
 
-/// The packages that `filters` pick by name or by path from `dir`, or all without any. `None` if one picks nothing,
-/// as those do that follow dependencies or git's history.
+/// The packages that `filters` select by name or by path from `dir`, or all if there are no filters. `None` if a filter
+/// matches nothing, as happens with filters on dependencies or git history.
 pub fn select(mut packages: Vec<Package>, filters: &[String], dir: &str) -> Option<Vec<Package>> {
     let picks = |filter: &str, package: &Package| {
         let name = package.name.as_deref().unwrap_or_default();
@@ -54,7 +54,7 @@ pub fn select(mut packages: Vec<Package>, filters: &[String], dir: &str) -> Opti
     Some(packages)
 }
 
-/// Which of `globs` first takes `dir`, unless one with a `!` leaves it out.
+/// The index of the first glob that matches `dir`, unless a `!` glob excludes it.
 fn position(globs: &[String], dir: &str) -> Option<usize> {
     let takes = |glob: &str| paths::matches(glob.trim_start_matches("./").trim_end_matches('/'), dir);
     let leaves_out = |glob: &str| takes(glob) || takes(glob.trim_end_matches("/**"));

@@ -12,7 +12,7 @@ use crate::{Python, Tools};
 /// What the set-up prints when it has no interpreter to use.
 pub const NO_PYTHON: &str = "No installed Python fits";
 
-/// Of those that fit `requires-python`, the one that `.python-version` names, or else the first.
+/// Among the interpreters that satisfy `requires-python`, the one that `.python-version` names, or else the first.
 pub fn interpreter<'a>(metadata: &Metadata, tools: &'a Tools) -> Option<&'a Python> {
     let required = metadata.requires_python().unwrap_or_default();
     let mut pinned =
@@ -24,7 +24,7 @@ pub fn interpreter<'a>(metadata: &Metadata, tools: &'a Tools) -> Option<&'a Pyth
     fitting.min_by_key(|python| !python.version.starts_with(&pinned))
 }
 
-/// `runner` is a package that must be there in the end, whether or not the project lists it.
+/// The set-up commands. `runner` is a package to install even if the project does not list it.
 pub fn commands(metadata: &Metadata, tox: &Tox, tools: &Tools, runner: Option<&str>) -> Vec<String> {
     let python = match (interpreter(metadata, tools), metadata.requires_python()) {
         (Some(python), _) => quote(&python.program),
@@ -65,12 +65,13 @@ fn poetry_install(metadata: &Metadata, tox: &Tox) -> String {
     let needs = Needs::locked(metadata, tox, &metadata.poetry_groups());
     let root = if metadata.is_package() { "" } else { " --no-root" };
     let (groups, extras) = (options("--only", &needs.groups), options("--extras", &needs.extras));
-    // Without dependencies there is no group `main`, and Poetry refuses to be asked for it.
+    // Without dependencies there is no `main` group, and asking Poetry for it is an error.
     let main = if metadata.dependencies().is_empty() && extras.is_empty() { "" } else { " --only=main" };
     format!(r#"VIRTUAL_ENV="$PWD/.venv" poetry install --no-interaction{root}{main}{groups}{extras}"#)
 }
 
-/// Each list is installed by itself: one may demand hashes, which the project cannot give, or pin against another.
+/// Installs each requirements file separately: one may require hashes, which the project itself lacks, or pin versions
+/// that conflict with another's.
 fn pip_installs(metadata: &Metadata, tox: &Tox, pip: &str, runner: Option<&str>) -> Vec<String> {
     let Needs { groups, extras, lists, constraints, mut requirements } = Needs::unlocked(metadata, tox);
     requirements.extend(groups.into_values().flatten().chain(runner.map(String::from)));
@@ -78,7 +79,7 @@ fn pip_installs(metadata: &Metadata, tox: &Tox, pip: &str, runner: Option<&str>)
     if metadata.is_package() {
         let names = extras.into_keys().collect::<Vec<_>>().join(",");
         arguments.extend(["-e".into(), quote(&if names.is_empty() { ".".into() } else { format!(".[{names}]") })]);
-        // A second, plain copy of the project would win over the editable one.
+        // Don't install the project twice: a regular copy would shadow the editable one.
         requirements.retain(|requirement| !["./.", "."].contains(&requirement.as_str()));
     } else {
         requirements.extend(metadata.dependencies().into_iter().chain(extras.into_values().flatten()));

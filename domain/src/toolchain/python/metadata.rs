@@ -1,4 +1,4 @@
-//! What a Python project says of itself in `pyproject.toml`, `setup.cfg`, `setup.py` and `Pipfile`.
+//! A Python project's metadata, from `pyproject.toml`, `setup.cfg`, `setup.py` and `Pipfile`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -30,7 +30,7 @@ impl<'a> Metadata<'a> {
         &self.pyproject["tool"][name]
     }
 
-    /// A `pyproject.toml` with nothing but a linter's settings is no project.
+    /// Whether the folder is a Python project. A `pyproject.toml` with only a linter's settings does not count.
     pub fn is_project(&self) -> bool {
         let tables = ["project", "build-system", "dependency-groups"].map(|table| &self.pyproject[table]);
         tables.into_iter().chain([self.tool("poetry"), &self.tool("uv")["workspace"]]).any(Value::is_object)
@@ -70,19 +70,19 @@ impl<'a> Metadata<'a> {
             .or_else(|| Some(IN_SETUP.captures(self.folder.text("setup.py"))?.get(1)?.as_str()))
     }
 
-    /// What it needs to run.
+    /// The runtime dependencies.
     pub fn dependencies(&self) -> Vec<String> {
         let listed = strings(&self.pyproject["project"]["dependencies"]);
         let listed = listed.chain(self.setup_cfg.lines("options", "install_requires").iter().copied());
         listed.map(String::from).chain(from_table(&self.tool("poetry")["dependencies"])).collect()
     }
 
-    /// Those of `Pipfile`, which installing the project does not bring.
+    /// The packages in `Pipfile`, which installing the project does not install.
     pub fn pipfile_packages(&self) -> Vec<String> {
         ["packages", "dev-packages"].iter().flat_map(|table| from_table(&self.pipfile[table])).collect()
     }
 
-    /// Those of `setup.py` are only known by name, and only if they are among `expected`.
+    /// The optional dependencies. For extras in `setup.py`, only the names that are among `expected` are found.
     pub fn extras(&self, expected: &[&str]) -> Groups {
         let tables = [
             &self.pyproject["project"]["optional-dependencies"],
@@ -111,7 +111,7 @@ impl<'a> Metadata<'a> {
         groups
     }
 
-    /// Poetry also takes the standard ones.
+    /// Poetry's groups, plus the standard ones, which Poetry also reads.
     pub fn poetry_groups(&self) -> Groups {
         let (mut groups, poetry) = (self.standard_groups(), self.tool("poetry"));
         for (name, group) in entries(&poetry["group"]) {
@@ -138,7 +138,7 @@ impl<'a> Metadata<'a> {
     }
 }
 
-/// The name of the package that a requirement asks for, in the one spelling that all of its spellings share.
+/// The normalized name of the package that a requirement asks for.
 pub fn package_name(requirement: &str) -> String {
     let is_address = requirement.starts_with(['-', '.'])
         || requirement.split([' ', '@']).next().is_some_and(|it| it.contains("://"));
@@ -160,7 +160,8 @@ fn lists(table: &Value) -> impl Iterator<Item = (String, Vec<String>)> {
     entries(table).map(|(name, list)| (name.to_owned(), strings(list).map(String::from).collect()))
 }
 
-/// `table` has the groups by their normalized names. Each is taken once, so groups may include each other.
+/// A group's requirements, with those of the groups that it includes. `table` is keyed by normalized name. Each group
+/// is visited once, so cycles are safe.
 fn with_includes(table: &BTreeMap<String, &Value>, name: &str) -> Vec<String> {
     let (mut waiting, mut seen, mut requirements) = (vec![name], BTreeSet::new(), Vec::new());
     while let Some(name) = waiting.pop().map(normalized) {

@@ -29,14 +29,14 @@ pub fn detect(folder: Folder, tools: &Tools, has_own_setup: bool) -> Option<Stac
     (metadata.is_project() || needs::has_lists(folder)).then(|| stack(&metadata, tools, has_own_setup))
 }
 
-/// Some modules and their tests, with nothing to install.
+/// A stack for a folder that has test files but no manifest.
 pub fn without_manifest(root: Folder, tools: &Tools, has_own_setup: bool) -> Option<Stack> {
     let is_test =
         |path: &str| ["test_*.py", "test/test_*.py", "tests/test_*.py"].iter().any(|it| paths::matches(it, path));
     root.paths().any(is_test).then(|| stack(&Metadata::read(root), tools, has_own_setup))
 }
 
-/// With the `.venv` of `dir` first on `PATH`. Tests often start the project's own programs by name.
+/// An environment with the `.venv` of `dir` first on `PATH`, since tests often start the project's programs by name.
 pub fn activated(dir: &str) -> Environment {
     Environment::default().with_path(&[paths::join(dir, PROGRAM_DIR)])
 }
@@ -58,7 +58,7 @@ fn stack(metadata: &Metadata, tools: &Tools, has_own_setup: bool) -> Stack {
     let tox = Tox::read(metadata, install::interpreter(metadata, tools).map(|python| python.version));
     let runner = Runner::of(folder, &tox);
     let command = paths::in_dir(folder.dir, &runner.command(if has_own_setup { ANY_PYTHON } else { PYTHON }, &tox));
-    // A runner that finds no test fails. It is still needed for the first test that a change brings.
+    // With no tests, add no check, since the runner would fail. Keep the runner for tests that a change adds.
     let has_tests = runner::test_files(folder).next().is_some();
 
     let pythons = if has_own_setup { &[PYTHON, "python3"][..] } else { &[PYTHON] };

@@ -6,7 +6,7 @@ use crate::toolchain::paths::{self, Folder};
 use crate::toolchain::unique;
 
 const TEST_NAMES: &[&str] = &["test", "tests", "testing"];
-/// Only taken where nothing is meant for the tests alone, since these bring linters and documentation builders too.
+/// A fallback for when there is no test group, since these also bring linters and documentation builders.
 const DEV_NAMES: &[&str] = &["dev", "develop", "development", "local"];
 const BASE_NAMES: &[&str] = &["", "base", "common", "main"];
 
@@ -33,7 +33,7 @@ impl Needs {
         for line in &tox.deps {
             needs.add_line(line, folder);
         }
-        // tox names the lists that it wants, and another may pin other versions.
+        // Prefer the files that tox names, since others may pin conflicting versions.
         if needs.lists.is_empty() {
             needs.lists = lists(folder, TEST_NAMES);
         }
@@ -45,7 +45,7 @@ impl Needs {
         needs
     }
 
-    /// With the groups and extras that tox asks for.
+    /// The groups and extras that are in `names`, plus those that tox asks for.
     fn named(metadata: &Metadata, tox: &Tox, groups: &Groups, names: &[&str]) -> Self {
         let [group_names, extra_names] = [&tox.groups, &tox.extras]
             .map(|it| it.iter().map(String::as_str).chain(names.iter().copied()).collect::<Vec<_>>());
@@ -55,7 +55,7 @@ impl Needs {
         Self { groups, extras, ..Self::default() }
     }
 
-    /// Whether it has nothing for the tests. An extra that tox asks for may be a mere feature.
+    /// Whether no test dependencies were found. Other extras that tox asks for don't count: they may be features.
     fn is_empty(&self) -> bool {
         let has_extra = self.extras.keys().any(|name| TEST_NAMES.contains(&name.as_str()));
         self.groups.is_empty() && !has_extra && self.lists.is_empty() && self.requirements.is_empty()
@@ -76,7 +76,7 @@ impl Needs {
     }
 }
 
-/// What a requirements list is for: `dev` for `requirements-dev.txt` or `requirements/dev.txt`, and nothing for
+/// What a requirements file is for: `dev` for `requirements-dev.txt` or `requirements/dev.txt`, and an empty string for
 /// `requirements.txt`. `None` for other files.
 pub fn list_purpose(path: &str) -> Option<&str> {
     let name = paths::name(path);

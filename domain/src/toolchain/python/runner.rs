@@ -51,7 +51,7 @@ pub fn test_files(folder: Folder<'_>) -> impl Iterator<Item = &str> {
     folder.paths().filter(|path| path.ends_with(".py") && !paths::is_vendored(path)).filter(is_test)
 }
 
-/// By its settings, or by `package` being named among the dependencies.
+/// Whether the project uses pytest, going by its settings or by `package` being among its dependencies.
 fn shows_pytest(folder: Folder, tox: &Tox, package: &str) -> bool {
     let manifests = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "Pipfile"];
     let lists = folder.paths().filter(|path| needs::list_purpose(path).is_some());
@@ -72,7 +72,7 @@ pub fn django(folder: Folder, tox: &Tox) -> Option<Runner> {
     let arguments = if folder.has("manage.py") {
         format!("manage.py test{}", tox_settings(tox).map(option).unwrap_or_default())
     } else if let Some(module) = tox_settings(tox).or_else(in_script) {
-        // A script of the project's own need not pass on the options that ask for a report.
+        // Bypass the project's own script, which may not pass on the options that CAF needs for a report.
         format!("-m django test{}", option(module))
     } else {
         script.contains("django").then(|| "runtests.py".into())?
@@ -80,11 +80,11 @@ pub fn django(folder: Folder, tox: &Tox) -> Option<Runner> {
     Some(Runner::Django(arguments))
 }
 
-/// The call that tox or the Makefile has.
+/// The unittest call in tox's commands or the Makefile.
 pub fn unittest(folder: Folder, tox: &Tox) -> Option<Runner> {
     let mut commands = tox.commands.iter().map(String::as_str).chain(folder.text("Makefile").lines());
     let arguments = commands.find_map(|command| Some(command.split_once("-m unittest")?.1))?;
-    // `{posargs:discover}` stands for its default.
+    // Replace `{posargs:discover}` with its default.
     let arguments = match arguments.split_once("{posargs:") {
         Some((before, after)) => before.to_owned() + &after.replacen('}', "", 1),
         None => arguments.to_owned(),

@@ -8,7 +8,7 @@ use crate::toolchain::paths::{entries, strings};
 
 /// How deep one setting may refer to another.
 const MAX_DEPTH: usize = 3;
-/// How many names one pattern with braces, or lines one setting, may stand for.
+/// The most names that a brace pattern, or lines that a setting, may expand to.
 const MAX_ITEMS: usize = 500;
 
 #[derive(Debug, Default)]
@@ -23,7 +23,7 @@ pub struct Tox {
 }
 
 impl Tox {
-    /// Of the first environment in its list that is for `python`.
+    /// Reads the settings of the first tox environment that is for `python`.
     pub fn read(metadata: &Metadata, python: Option<[u64; 3]>) -> Self {
         let folder = metadata.folder;
         let embedded = metadata.tool("tox")["legacy_tox_ini"].as_str().unwrap_or_default();
@@ -108,7 +108,7 @@ fn applying<'a>(line: &'a str, factors: &[&str]) -> Option<&'a str> {
     expand(condition).iter().any(|choice| choice.split('-').all(holds)).then(|| rest.trim())
 }
 
-/// `py{311,312}-x, docs` stands for three names.
+/// Expands braces: `py{311,312}-x, docs` gives three names.
 fn expand(list: &str) -> Vec<String> {
     let (mut done, mut current, mut rest) = (Vec::new(), vec![String::new()], list);
     while let Some(index) = rest.find(['{', ',']).filter(|_| done.len() < MAX_ITEMS) {

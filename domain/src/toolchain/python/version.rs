@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-/// Whether `version` meets `specifiers`, such as `>=3.9,<4`. A part that cannot be read rules nothing out.
+/// Whether `version` meets `specifiers`, such as `>=3.9,<4`. A clause that cannot be parsed is ignored.
 pub fn fits(version: [u64; 3], specifiers: &str) -> bool {
     specifiers.split("||").any(|choice| from_poetry(choice).split(',').all(|clause| meets(version, clause)))
 }
 
-/// The same constraint as pip reads it: `^7.2` is `>=7.2,<8`. pip has no `||`, so that allows any version.
+/// Converts a Poetry constraint to pip's syntax: `^7.2` is `>=7.2,<8`. pip has no `||`, so a constraint with one allows
+/// any version.
 pub fn from_poetry(constraint: &str) -> String {
     let clause = |(operator, version): (&str, &str)| {
         let numbers = numbers(version);
@@ -44,7 +45,7 @@ fn meets(version: [u64; 3], clause: &str) -> bool {
     let Some((operator, wanted)) = clauses(clause).pop() else { return true };
     let mut wanted = numbers(wanted);
     wanted.truncate(version.len());
-    // Only as far as it is given: `<=3.12` and `==3.12` are meant to allow 3.12.1.
+    // Compare only the components given: `<=3.12` and `==3.12` are meant to allow 3.12.1.
     let order = version[..wanted.len()].cmp(&wanted);
     match operator {
         ">=" => order.is_ge(),

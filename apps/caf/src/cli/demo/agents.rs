@@ -22,7 +22,7 @@ impl ScriptedAgents {
         Self { key, pace, has_slipped: AtomicBool::new(false) }
     }
 
-    /// Paths and their new texts.
+    /// The files that `agent` writes in its turn, as paths and texts.
     fn turn(&self, agent: Agent) -> Vec<(String, String)> {
         let report = |artifact: Artifact, text: &str| (artifact.path(&self.key), text.to_owned());
         match agent {

@@ -42,7 +42,7 @@ pub async fn run(serve: bool) -> Result<Exit> {
 
     let clone_url = repository.git_dir.to_string_lossy();
     let mut project = Project::new(key.prefix().parse()?, "demo/shop".parse()?, clone_url, "main");
-    // Every command is the script's own, so the demo needs no sandbox and works where there is none.
+    // All commands come from the demo's script, so no sandbox is needed, and the demo works on machines without one.
     project.policy.sandboxed = false;
     project.policy.allowed_commands = vec![format!("sh {PROGRAM} *")];
     project.checks = vec![format!("sh -n {PROGRAM}")];
@@ -89,7 +89,7 @@ async fn sample_repository(root: &Path) -> Result<Repository> {
     written.context("cannot write the sample")?;
     let commit = ["-c", "user.name=Demo", "-c", "user.email=demo@example.invalid", "commit", "-m", "Add shipping"];
     for arguments in [&["init", "--template=", "-b", "main"][..], &["add", PROGRAM], &commit] {
-        // The person's own settings might sign commits or run hooks.
+        // Ignore the user's git config, which might sign commits or run hooks.
         let environment = [("GIT_CONFIG_NOSYSTEM".into(), "1".into())];
         run_git(root, arguments, environment).await?.context("cannot make the sample repository")?;
     }

@@ -1,4 +1,4 @@
-//! `caf demo --serve`: the dashboard on loopback, behind a password that is made for the occasion.
+//! `caf demo --serve`: the dashboard on loopback, behind a random password.
 
 use std::io::{self, Write};
 use std::net::Ipv4Addr;
@@ -35,7 +35,7 @@ impl Showroom {
         ticket: impl Future<Output = Result<T>>,
         shutdown: &CancellationToken,
     ) -> Result<()> {
-        // Not through `tell`, which would hide the password in the link.
+        // Bypass `tell`, which would redact the password in the link.
         let invite = || drop(writeln!(io::stderr(), "\n{}", self.invitation));
         invite();
         let working = async {
@@ -43,7 +43,7 @@ impl Showroom {
             ticket.await?;
             if !shutdown.is_cancelled() {
                 invite();
-                // The dashboard can cancel the run, and then retry it.
+                // Keep a worker running, so that a run can still be retried from the dashboard.
                 worker.run(shutdown.clone()).await;
             }
             Ok(())

@@ -13,7 +13,7 @@ use crate::cli::local::own_credential;
 use crate::cli::setup::variable;
 use crate::cli::terminal::{Person, tell};
 
-/// The variables of which one is needed, and where to get it.
+/// A required credential: the variables that can hold it, and where to get it.
 type Need = (&'static [&'static str], &'static str);
 
 const GITHUB: Need = (
@@ -26,7 +26,7 @@ const LINEAR: Need = (&["LINEAR_API_KEY"], "a Linear API key that may read and w
 
 pub struct Credentials {
     secrets: Vec<(&'static str, SecretString)>,
-    /// Where the person's own `claude` sends its requests, if not to Anthropic.
+    /// The gateway that the user's own `claude` uses instead of Anthropic, if any.
     pub gateway: Option<Url>,
 }
 

@@ -1,4 +1,4 @@
-//! The config, as far as the repository and the command line tell it.
+//! A first config, derived from the repository and the command line.
 
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ pub struct Draft<'a> {
     repo: RepoName,
     prefix: TicketPrefix,
     base_branch: String,
-    /// Only shown. It is worked out afresh for each ticket, and so follows the project.
+    /// Shown but not written to the config: it is detected again for each ticket, so it keeps up with the project.
     toolchain: Toolchain,
     formatter_advice: Vec<String>,
     workspace: PathBuf,
@@ -40,7 +40,7 @@ impl<'a> Draft<'a> {
         let address = without_login(&repository.origin().await?.ok_or_else(no_remote)?);
         let unnamed = || Error::new(format!("{address} does not end in owner/name"), "point `origin` at GitHub");
         let repo = RepoName::of_address(&address).ok_or_else(unnamed)?;
-        // The token goes to the API's host, so that is never guessed.
+        // Never guess the API's host, since the token is sent there.
         if args.github_api.is_none() && !is_on_github(&address) {
             let hint = "name its API: --github-api https://HOST/api/v3, or https://api.github.com behind an SSH alias";
             return Err(Error::new(format!("{address} is not on github.com"), hint));
@@ -105,7 +105,7 @@ impl<'a> Draft<'a> {
             ("openai.baseUrl", url(gateway)),
             ("db.path", text(&self.database.to_string_lossy())),
             ("workspace.dir", text(&self.workspace.to_string_lossy())),
-            // Polling needs no open port.
+            // Listen on loopback only, since polling needs no open port.
             ("server.host", text("127.0.0.1")),
         ];
         let mut tree = Value::Null;
@@ -120,14 +120,14 @@ impl<'a> Draft<'a> {
 
 async fn commands_of(repository: &Repository) -> Result<(Toolchain, Vec<String>)> {
     let (mut entry, scratch) = (plain_project(repository, "HEAD")?, tempfile::tempdir()?);
-    // Nothing is run, so this works where there is no sandbox.
+    // Turn the sandbox off: nothing is run, and this must work on machines without one.
     (entry.workspace, entry.project.policy.sandboxed) = (scratch.path().into(), false);
     let config = Config::new(scratch.path().join("no-database"), scratch.path());
     let (toolchain, files) = caf_orchestrator::toolchain(&config, &entry, &repository.root).await?;
     Ok((toolchain, toolchain::formatter_advice(&files)))
 }
 
-/// A clone's address may hold a token.
+/// Strips credentials from a clone URL, which may hold a token.
 fn without_login(address: &str) -> String {
     match Url::parse(address) {
         Ok(url) if url.scheme().starts_with("http") => url.origin().ascii_serialization() + url.path(),

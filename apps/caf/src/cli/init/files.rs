@@ -1,4 +1,4 @@
-//! Creates several files, all or none, over nothing.
+//! Creates several files, all or none, and never overwrites one.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! `caf init`: a config and `.env` for the repository that the person stands in.
+//! `caf init`: a config and `.env` for the current repository.
 
 mod credentials;
 mod draft;
@@ -19,7 +19,7 @@ use super::repository::Repository;
 use super::setup;
 use super::terminal::tell;
 
-/// Nothing is written until all is known to work.
+/// `caf init`. Writes nothing until the config and credentials have been tested.
 pub async fn config(file: Option<&Path>, args: &Init) -> Result<Exit> {
     let repository = Repository::around(".".as_ref()).await?;
     let config_file = std::path::absolute(setup::config_file(file))?;
@@ -66,7 +66,7 @@ pub async fn agents() -> Result<Exit> {
     let repository = Repository::around(".".as_ref()).await?;
     let folder = repository.root.join(".claude/agents");
     let path_of = |agent: Agent| folder.join(format!("{agent}.md"));
-    // A validator would take the gate from the repository's QA agent.
+    // If the repository has a QA agent, don't add a validator, which would replace it at the gate.
     let is_there =
         |agent| path_of(agent).symlink_metadata().is_ok() || agent == Agent::Validator && path_of(Agent::Qa).exists();
     let (mut new, mut lines) = (Vec::new(), Vec::new());

@@ -16,10 +16,11 @@ use crate::cli::error::{Error, Result};
 use crate::cli::repository::Repository;
 use crate::cli::setup;
 
-/// After a kill, `--resume` waits this long. The ticket's file lock keeps others out, so it can be short.
+/// After a kill, `--resume` waits this long for the lease to expire. It can be short, since the ticket's file lock
+/// keeps other processes out.
 const LEASE: Duration = Duration::from_secs(3);
 
-/// For a run from `base_branch`, once all that it needs is known to work.
+/// Builds the config for a run from `base_branch`, and checks that everything it needs works.
 pub async fn configure(
     args: &Run,
     choices: &Choices,
@@ -37,7 +38,7 @@ pub async fn configure(
     }
     choices.apply_to(&mut entry.project);
     let policy = &mut entry.project.policy;
-    // Each resume is a person's own decision, made at the keyboard.
+    // Don't limit resumes: the user asks for each one by hand.
     policy.resumes = u32::MAX;
     policy.sandboxed = policy.sandboxed && !args.no_sandbox && machine::keeps_sandbox(shutdown).await?;
     entry.pass_env.extend(machine::passed_variables(&args.openings)?);
@@ -51,7 +52,7 @@ pub async fn configure(
     Ok(config)
 }
 
-/// Takes from a service's config how work is done, but not its trackers, storage or place of work.
+/// Copies a service config's project, agent and sandbox settings, but not its trackers, storage or workspace.
 async fn adopt(file: &Path, repository: &Repository, config: &mut Config, entry: &mut ProjectConfig) -> Result<()> {
     let service = load::load(file, &setup::environment(), Role::Operator)?.config;
     let only = service.projects.first().filter(|_| service.projects.len() == 1);

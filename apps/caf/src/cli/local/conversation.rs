@@ -1,4 +1,4 @@
-//! Takes a local ticket to its end, with the person's answers and approval on the way.
+//! Drives a local ticket to its end, asking the user for answers and approval on the way.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::cli::terminal::{Person, tell};
 /// What the person says to a run that waits for them.
 pub enum Reply {
     Answer(String),
-    /// Of the commit that was shown, or else of the branch's tip.
+    /// Approves the commit that was shown or, if `None`, the branch's tip.
     Approval(Option<CommitId>),
 }
 
@@ -33,7 +33,7 @@ pub struct Conversation<'a> {
 }
 
 impl Conversation<'_> {
-    /// Starts the ticket, or takes it up wherever it stands.
+    /// Starts the ticket, or resumes it from its current state.
     pub async fn hold(&self, reply: Option<Reply>) -> Result<Exit> {
         let mut must_drive = self.open(reply).await?;
         loop {
@@ -55,7 +55,7 @@ impl Conversation<'_> {
         }
     }
 
-    /// Says whether the ticket now has something to do.
+    /// Submits the reply or request that the ticket needs. Returns whether the ticket now has work to do.
     async fn open(&self, reply: Option<Reply>) -> Result<bool> {
         let key = self.key;
         let run = self.caf.history().run(key).await?;
@@ -144,7 +144,7 @@ impl Conversation<'_> {
         Ok(person.agrees("\nApprove this spec?").await.then_some(Reply::Approval(Some(tip))))
     }
 
-    /// The pull request's text is the result; what to do next goes to standard error.
+    /// Prints the pull request's text to standard output, and the next step to standard error.
     async fn close(&self, result: RunResult) -> Result<Exit> {
         let (key, branch) = (self.key, self.key.branch());
         print_pull(&self.local)?;

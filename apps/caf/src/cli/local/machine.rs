@@ -1,4 +1,4 @@
-//! The person's own `claude`, and their say on the sandbox.
+//! The user's own `claude`, and their sandbox options.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::cli::error::{Context, Error, Result};
 use crate::cli::setup::variable;
 use crate::cli::terminal::Person;
 
-/// `command` beats the `configured` one. A configured credential beats the person's own.
+/// `command` overrides the `configured` one. A configured credential overrides the user's own.
 pub fn own_claude(command: Option<&Path>, configured: ClaudeConfig) -> Result<ClaudeConfig> {
     let command = command.unwrap_or(&configured.command);
     let found = locate(command, std::env::var_os("PATH").unwrap_or_default(), &std::env::current_dir()?);
@@ -21,7 +21,7 @@ pub fn own_claude(command: Option<&Path>, configured: ClaudeConfig) -> Result<Cl
     Ok(ClaudeConfig { command: found.map_err(|error| Error::new(error, hint))?, credential })
 }
 
-/// The one that the person's own `claude` would take from the environment. `None` leaves it to their login.
+/// The credential that the user's own `claude` would read from the environment. `None` means that it uses their login.
 pub fn own_credential() -> Result<Option<ModelCredential>> {
     credential(variable)
 }
@@ -32,7 +32,7 @@ fn credential(variable: impl Fn(&str) -> Option<String>) -> Result<Option<ModelC
         let token = variable("CLAUDE_CODE_OAUTH_TOKEN").map(|token| ModelCredential::OauthToken(token.into()));
         return Ok(token.or(key.map(|key| ModelCredential::ApiKey(key.into()))));
     };
-    // Whoever uses a gateway must not have their code or key sent elsewhere.
+    // Fail rather than fall back to Anthropic: a gateway user's code and key must not be sent elsewhere.
     let no_key = || Error::new("ANTHROPIC_BASE_URL is set without a key", "set ANTHROPIC_API_KEY too, or unset it");
     let key = key.or_else(|| variable("ANTHROPIC_AUTH_TOKEN")).ok_or_else(no_key)?.into();
     Ok(Some(ModelCredential::Gateway { base_url: url.parse().context("ANTHROPIC_BASE_URL is no address")?, key }))
@@ -58,7 +58,7 @@ pub fn open_paths(openings: &Openings, sandbox: &mut SandboxConfig) -> Result<()
     Ok(())
 }
 
-/// Where there is no sandbox, the person may do without.
+/// Whether to use the sandbox. If the machine has none, asks the user whether to run without it.
 pub async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
     let Err(SandboxError::NoEnforcer { bubblewrap, landlock }) =
         Enforcer::detect(&Host::from_env(std::env::vars_os())).await

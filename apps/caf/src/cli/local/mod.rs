@@ -1,4 +1,4 @@
-//! `caf run`: one ticket on the repository that the person stands in.
+//! `caf run`: one ticket on the current repository.
 
 mod config;
 mod conversation;
@@ -41,7 +41,7 @@ pub async fn run(config_file: Option<&Path>, args: Run) -> Result<Exit> {
     let repository = Repository::around(Path::new(".")).await?;
     let records = Records::of(&repository);
 
-    // A new ticket is given its key last, so that a run which cannot start leaves no trace.
+    // Allocate a new ticket's key last, so that a run which cannot start leaves nothing behind.
     let (key, config) = match &args.resume {
         Some(key) => {
             let (mut record, _lock) = records.take(key)?;
@@ -89,7 +89,7 @@ pub fn print_pull(local: &Local) -> Result<()> {
     print(&format!("# {}\n\n{}", pull.title, pull.body))
 }
 
-/// Git takes no push to a branch that is checked out.
+/// Git refuses a push to a branch that is checked out.
 async fn refuse_if_checked_out(repository: &Repository, key: &TicketKey) -> Result<()> {
     let branch = key.branch();
     if repository.has_checked_out(&branch).await? {

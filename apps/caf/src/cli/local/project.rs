@@ -1,4 +1,4 @@
-//! The project that the person's repository is.
+//! The project settings for the user's repository.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::cli::error::Result;
 use crate::cli::repository::Repository;
 use crate::cli::setup::user_folder;
 
-/// What the person has said about the project's commands, in this run or an earlier one of the ticket.
+/// The config and commands that the user gave, in this run or an earlier one of the ticket.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Choices {
     /// Absolute.
@@ -24,7 +24,7 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// What is given now beats what was given before.
+    /// Merges in this run's options, which override earlier ones.
     pub fn updated(self, config: Option<&Path>, given: &Commands) -> Result<Self> {
         let commands =
             Figment::from(Serialized::defaults(self.commands)).merge(Serialized::defaults(given)).extract()?;
@@ -42,13 +42,13 @@ impl Choices {
     }
 }
 
-/// A project with no config, whose commands are all worked out from its files.
+/// A project with no config, whose commands are all detected from its files.
 pub fn plain_project(repository: &Repository, base_branch: &str) -> Result<ProjectConfig> {
     let (repo, clone_url) = (format!("local/{}", name_of(repository)).parse()?, repository.git_dir.to_string_lossy());
     Ok(ProjectConfig::new(Project::new(prefix(), repo, clone_url, base_branch), user_cache(repository)?))
 }
 
-/// The first of the config's projects that one of the repository's remotes is.
+/// The first configured project that matches one of the repository's remotes.
 pub async fn configured_project<'a>(repository: &Repository, config: &'a Config) -> Result<Option<&'a ProjectConfig>> {
     for entry in &config.projects {
         if repository.is_clone_of(&entry.project.repo).await? {

@@ -21,7 +21,7 @@ pub fn prefix() -> TicketPrefix {
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub brief: Brief,
-    /// The person may be on another branch by the time they resume.
+    /// Saved because the user may be on another branch when they resume.
     pub base_branch: String,
     #[serde(default)]
     pub choices: Choices,
@@ -48,7 +48,7 @@ impl Records {
         self.0.join(key.as_str()).join("tracker.json")
     }
 
-    /// The first key above those in `taken` that no earlier or simultaneous run has.
+    /// Allocates the first key above those in `taken` that no earlier or concurrent run has claimed.
     pub fn claim_key(&self, taken: impl Iterator<Item = TicketKey>) -> Result<TicketKey> {
         let prefix = prefix();
         let numbers = taken.filter(|key| key.prefix() == prefix.as_str()).filter_map(|key| key.number().parse().ok());
@@ -68,7 +68,7 @@ impl Records {
         fs::write(&file, saved::encode(record)?).context(format_args!("cannot write {}", file.display()))
     }
 
-    /// The ticket is this process's alone for as long as the file stays open.
+    /// Locks the ticket and reads its record. The lock is held until the returned file is closed.
     pub fn take(&self, key: &TicketKey) -> Result<(Record, File)> {
         let path = self.record_file(key);
         let file = File::open(&path).map_err(|_| unknown_ticket(key))?;

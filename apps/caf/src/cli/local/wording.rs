@@ -21,7 +21,7 @@ pub struct Wording {
 impl Wording {
     pub fn of_argument(argument: &str) -> Result<Self> {
         let path = Path::new(argument);
-        // A mistyped file name must not be paid for as a ticket.
+        // Treat anything that looks like a path as a file, so that a mistyped name does not start a paid run.
         let looks_like_path =
             !argument.contains(char::is_whitespace) && (argument.contains('/') || path.extension().is_some());
         if !looks_like_path && !path.is_file() {
@@ -38,7 +38,7 @@ impl Wording {
     pub fn of_text(text: &str) -> Result<Self> {
         refuse_if_long(text.as_bytes())?;
         let text = plain(text.trim_start_matches('\u{feff}')).trim().to_owned();
-        // A rule, such as the one that opens front matter, is no title.
+        // Skip a leading rule, such as the `---` that opens front matter.
         let worded = text.trim_start_matches(['-', '=']).strip_prefix('\n').unwrap_or(&text).trim_start();
         let (first, rest) = worded.split_once('\n').unwrap_or((worded, ""));
         let first = first.trim_start_matches('#').strip_prefix(char::is_whitespace).unwrap_or(first).trim();

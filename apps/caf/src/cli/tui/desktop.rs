@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use caf_adapters::launcher::{Launch, locate};
 
-/// A program and its arguments, after the variable that shows whether it can work here.
+/// The variable that must be set for a helper to work, then its program and arguments.
 type Helper = (&'static str, &'static str, &'static [&'static str]);
 
 const CLIPBOARDS: &[Helper] = &[
@@ -14,7 +14,7 @@ const CLIPBOARDS: &[Helper] = &[
     ("WAYLAND_DISPLAY", "wl-copy", &[]),
     ("DISPLAY", "xclip", &["-selection", "clipboard"]),
     ("DISPLAY", "xsel", &["--clipboard", "--input"]),
-    // By default, tmux does not pass a program's own request on to the terminal.
+    // By default, tmux does not forward a program's own clipboard request to the terminal.
     ("TMUX", "tmux", &["load-buffer", "-w", "-"]),
 ];
 
@@ -25,7 +25,7 @@ const BROWSERS: &[Helper] = &[
     ("DISPLAY", "xdg-open", &[]),
 ];
 
-/// A browser, or a clipboard's owner, is the person's own and must outlive us: so it leaves our group and our pipes.
+/// Detaches the helper from our process group and pipes, since a browser or a clipboard's owner must outlive us.
 const DETACHED: &str =
     if cfg!(target_os = "linux") { r#"exec setsid -f "$@" >/dev/null 2>&1"# } else { r#"exec "$@""# };
 const TIME_LIMIT: Duration = Duration::from_secs(5);

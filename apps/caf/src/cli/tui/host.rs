@@ -1,4 +1,4 @@
-//! The panel's way to the config, the storage and the processes.
+//! The panel's access to the config, the storage and the processes.
 
 use std::io;
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ use crate::cli::{setup, tunnel};
 
 const PROBE_TIME_LIMIT: Duration = Duration::from_secs(5);
 const SERVER_GRACE: Duration = Duration::from_secs(15);
-/// Beyond the time that an agent may take.
+/// A stopping worker gets this long on top of the agents' time limit.
 const WORKER_GRACE: Duration = Duration::from_mins(1);
 
 pub struct Machine {
@@ -33,7 +33,7 @@ impl Machine {
         Self { program, config, http: Http::with_time_limit(PROBE_TIME_LIMIT) }
     }
 
-    /// It starts no log, which would write over the screen.
+    /// Loads the config without starting the log, which would write over the screen.
     fn load(&self, role: Role) -> Result<Loaded, Problems> {
         load::load(&self.config, &setup::environment(), role)
     }
@@ -63,7 +63,7 @@ impl Clock for Machine {
 #[async_trait]
 impl Host for Machine {
     fn setup(&self) -> Setup {
-        // A missing credential keeps the processes from starting, but not the rest from being read.
+        // If the config is not valid for a worker, load it as an operator: the panel can still show the history.
         let (loaded, problems) = match self.load(Role::Worker) {
             Ok(loaded) => (Some(loaded), Vec::new()),
             Err(Problems(problems)) => (self.load(Role::Operator).ok(), problems),

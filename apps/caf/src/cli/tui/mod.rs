@@ -24,12 +24,13 @@ pub async fn run(config: Option<&Path>) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// Those that would otherwise end us with the terminal still raw.
+/// Catches the signals that would otherwise kill us with the terminal still in raw mode.
 fn signals() -> Result<Receiver<()>> {
     let (sender, signals) = channel(2);
     for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit(), SignalKind::hangup()] {
         let (mut arrivals, sender) = (signal(kind).context("cannot listen for signals")?, sender.clone());
-        // A closed window hangs up twice, through the shell and the kernel, and that is no call for force.
+        // Forward SIGHUP only once. Closing the window sends two, from the shell and the kernel, and a second signal
+        // would force a kill.
         let repeats = kind != SignalKind::hangup();
         tokio::spawn(
             async move { while arrivals.recv().await.is_some() && sender.send(()).await.is_ok() && repeats {} },
