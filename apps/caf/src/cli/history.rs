@@ -61,7 +61,7 @@ fn table(runs: &[RunSummary]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// Opening the database does all the work.
+/// `caf db migrate`. Opening the database runs the migrations.
 pub async fn migrate(config: Option<&Path>) -> Result<Exit> {
     let caf = open_existing(config).await?;
     let runs = caf.monitor().tally(0).await?.totals(None).runs();
@@ -74,7 +74,7 @@ pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Resul
     let mut transcript = Transcript { store: caf.transcripts(), current: None, printed: HashMap::new() };
     let mut seen = 0;
     loop {
-        // Asked first, so that the events read next reach at least to the run's end.
+        // Check this before reading events, so that a finished run's last events are not missed.
         let is_over = is_at_rest(&caf, key).await?;
         let events = caf.history().events(key, seen).await?;
         seen += events.len();
@@ -107,7 +107,7 @@ pub fn unknown_ticket(key: &TicketKey) -> Error {
     Error::new(format!("{key} has never run"), "`caf runs` lists the tickets that have run")
 }
 
-/// Prints what the latest agent has said. A later attempt may go on with an earlier one's conversation.
+/// Prints the latest agent's transcript. Progress is kept per conversation, since a later attempt may resume one.
 struct Transcript<'a> {
     store: &'a dyn Transcripts,
     current: Option<UniqueId>,
