@@ -14,7 +14,7 @@ use tracing::warn;
 
 use crate::Worker;
 use crate::checks::Commands;
-use crate::dispatch::BREATHER;
+use crate::dispatch::ERROR_BACKOFF;
 use crate::evidence::BaseChecks;
 use crate::lease::HeldLease;
 use crate::perform::Performer;
@@ -170,7 +170,7 @@ async fn end_turn(
         match checkout.end_turn(work, rules).await {
             Err(error) if error.kind == FailureKind::Transient && !stop.is_cancelled() => {
                 warn!(%error, "the agent's work cannot be taken in yet");
-                stop.run_until_cancelled(sleep(BREATHER)).await;
+                stop.run_until_cancelled(sleep(ERROR_BACKOFF)).await;
             }
             result => return result,
         }

@@ -9,7 +9,7 @@ use crate::Ports;
 
 /// A thread, with the port that serves it.
 #[derive(Clone, Copy)]
-pub(crate) enum Place<'a> {
+pub(crate) enum CommentThread<'a> {
     Issue(&'a dyn Comments<Issue>, &'a Issue),
     Pull(&'a dyn Comments<PullThread>, &'a PullThread),
 }
@@ -17,13 +17,13 @@ pub(crate) enum Place<'a> {
 macro_rules! call {
     ($place:expr, $method:ident($($argument:expr),*)) => {
         match $place {
-            Place::Issue(port, place) => port.$method(place, $($argument),*).await,
-            Place::Pull(port, place) => port.$method(place, $($argument),*).await,
+            CommentThread::Issue(port, place) => port.$method(place, $($argument),*).await,
+            CommentThread::Pull(port, place) => port.$method(place, $($argument),*).await,
         }
     };
 }
 
-impl<'a> Place<'a> {
+impl<'a> CommentThread<'a> {
     pub fn of(thread: &'a Thread, ports: &'a Ports) -> Result<Self> {
         match thread {
             Thread::Pull(pull) => Ok(Self::Pull(&*ports.git_host, pull)),

@@ -10,7 +10,7 @@ use tracing::{Instrument, error, warn};
 use crate::{TICK, Worker};
 
 /// The delay after a store or queue error, so that an outage does not flood the log.
-pub(crate) const BREATHER: Duration = Duration::from_secs(2);
+pub(crate) const ERROR_BACKOFF: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_hours(1);
 
 impl Worker {
@@ -32,7 +32,7 @@ impl Worker {
                     }
                     Err(error) => {
                         warn!(%error, "the queue cannot be read");
-                        sleep(BREATHER).await;
+                        sleep(ERROR_BACKOFF).await;
                     }
                 }
             }
@@ -47,7 +47,7 @@ impl Worker {
         loop {
             if let Err(error) = self.wake_due().await {
                 warn!(%error, "due tickets cannot be woken");
-                sleep(BREATHER).await;
+                sleep(ERROR_BACKOFF).await;
             }
             sleep(TICK).await;
         }

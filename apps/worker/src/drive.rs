@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use tracing::{debug, info, warn};
 
 use crate::Worker;
-use crate::dispatch::BREATHER;
+use crate::dispatch::ERROR_BACKOFF;
 use crate::lease::{ActiveTicket, HeldLease};
 use crate::perform::Performer;
 use crate::supervise::Meter;
@@ -140,7 +140,7 @@ impl Driver<'_> {
             match attempt().await {
                 Err(LeaseError::Store(error)) if !self.shutdown.is_cancelled() => {
                     warn!(%error, "the store failed; trying again");
-                    sleep(BREATHER.min(self.worker.settings.lease / 5)).await;
+                    sleep(ERROR_BACKOFF.min(self.worker.settings.lease / 5)).await;
                 }
                 result => return result,
             }

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use tracing::warn;
 
 use crate::checkout::Opened;
-use crate::comments::Place;
+use crate::comments::CommentThread;
 use crate::lease::HeldLease;
 use crate::supervise::Meter;
 use crate::{TICK, Worker};
@@ -73,14 +73,14 @@ impl<'a> Performer<'a> {
             Step::SetDraft { pull, draft } => host.set_draft(repo, pull, *draft).await.map(done),
             Step::SetStatus(status) => host.set_status(repo, status).await.map(done),
             Step::ReadComments(thread) => {
-                let place = Place::of(thread, ports)?;
+                let place = CommentThread::of(thread, ports)?;
                 let comments = place.list().await?;
                 Ok(Outcome::Comments { writers: place.writers_among(&comments).await?, comments })
             }
             Step::ReadThreads { pull } => {
                 let threads = host.review_threads(repo, pull.number).await?;
                 let comments: Vec<_> = threads.iter().flat_map(|thread| thread.comments.clone()).collect();
-                let writers = Place::Pull(&**host, pull).writers_among(&comments).await?;
+                let writers = CommentThread::Pull(&**host, pull).writers_among(&comments).await?;
                 Ok(Outcome::Threads { threads, writers })
             }
             Step::SubmitReview { number, id, review } => {
@@ -91,12 +91,14 @@ impl<'a> Performer<'a> {
                 host.submit_review(repo, *number, *id, review).await.map(Outcome::Submitted)
             }
             Step::Post { post, maybe_sent: false } => {
-                Place::of(&post.thread, ports)?.post(post).await.map(Outcome::Posted)
+                CommentThread::of(&post.thread, ports)?.post(post).await.map(Outcome::Posted)
             }
             Step::Post { post, maybe_sent: true } => {
-                Place::of(&post.thread, ports)?.post_once(post, held.confirm()).await.map(Outcome::Posted)
+                CommentThread::of(&post.thread, ports)?.post_once(post, held.confirm()).await.map(Outcome::Posted)
             }
-            Step::EditComment { post, comment } => Place::of(&post.thread, ports)?.edit(comment, post).await.map(done),
+            Step::EditComment { post, comment } => {
+                CommentThread::of(&post.thread, ports)?.edit(comment, post).await.map(done)
+            }
         }
     }
 
@@ -117,7 +119,7 @@ impl<'a> Performer<'a> {
     /// Deletes duplicates of a comment, with retries, because nothing will look for them later.
     pub async fn remove_copies(&self, post: &Post) {
         for _ in 0..TRIES {
-            match async { Place::of(&post.thread, &self.worker.ports)?.keep_first(post).await }.await {
+            match async { CommentThread::of(&post.thread, &self.worker.ports)?.keep_first(post).await }.await {
                 Ok(_) => return,
                 Err(error) => warn!(%error, "a comment may be doubled"),
             }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use caf_domain::triage::{Asker, Lookups, Pulls, Ruling, only_stops};
+use caf_domain::triage::{Decision, Lookups, Pulls, Sender, only_stops};
 use caf_domain::{InboxEntry, Post, PullRequest, Trigger, UniqueId};
 use caf_ports::{Delivery, Result, append_and_wake};
 use tokio::task::JoinSet;
@@ -11,8 +11,8 @@ use tokio::time::sleep;
 use tracing::{Instrument, debug, error, info, warn};
 
 use crate::Worker;
-use crate::comments::Place;
-use crate::dispatch::{BREATHER, make_room};
+use crate::comments::CommentThread;
+use crate::dispatch::{ERROR_BACKOFF, make_room};
 
 /// How many triggers are handled at once, so that one slow service does not hold up another's triggers.
 const LANES: usize = 4;
@@ -31,7 +31,7 @@ impl Worker {
                 }
                 Err(error) => {
                     warn!(%error, "the queue cannot be read");
-                    sleep(BREATHER).await;
+                    sleep(ERROR_BACKOFF).await;
                 }
             }
         }
@@ -68,7 +68,7 @@ impl Worker {
         let host = &self.ports.git_host;
         match pulls {
             Pulls::Numbered(repo, number) => Ok(vec![host.pull(repo, number).await?]),
-            Pulls::AsItWas(repo, number, at) => {
+            Pulls::AtTime(repo, number, at) => {
                 let pull = host.pull(repo, number).await?;
                 let former = host.former_tip(repo, &pull.head_branch, at).await?;
                 Ok(vec![PullRequest { head_commit: former.unwrap_or(pull.head_commit), ..pull }])
@@ -83,10 +83,12 @@ impl Worker {
             debug!(reason, "ignored");
             return Ok(());
         }
-        let Lookups { asker, pulls, closed } = Lookups::of(trigger);
-        let asker =
-            asker.as_ref().map(|asker| Place::of(&asker.thread, ports).map(|place| (asker, place))).transpose()?;
-        if let Some((Asker { person, .. }, place)) = asker
+        let Lookups { sender, pulls, closed } = Lookups::of(trigger);
+        let sender = sender
+            .as_ref()
+            .map(|sender| CommentThread::of(&sender.thread, ports).map(|place| (sender, place)))
+            .transpose()?;
+        if let Some((Sender { person, .. }, place)) = sender
             && !place.is_writer(person).await?
         {
             info!(?person, "ignored: no write permission");
@@ -100,24 +102,24 @@ impl Worker {
             self.wake_blocked_by(issue).await?;
         }
         let source_id = trigger.source_id();
-        match (projects.rule(trigger, &pulls), asker) {
-            (Ruling::Ask(requests), _) => {
+        match (projects.decide(trigger, &pulls), sender) {
+            (Decision::Ask(requests), _) => {
                 let mut is_new = false;
                 for (key, request) in requests {
                     let entry = InboxEntry { source_id: source_id.clone(), request, asked_at: trigger.at() };
                     is_new |= append_and_wake(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
                 }
-                if let Some((Asker { comment: Some(comment), .. }, place)) = asker.filter(|_| is_new)
+                if let Some((Sender { comment: Some(comment), .. }, place)) = sender.filter(|_| is_new)
                     && let Err(error) = place.acknowledge(comment).await
                 {
                     warn!(%error, "the command was taken, but not acknowledged");
                 }
             }
-            (Ruling::Explain(body), Some((asker, place))) => {
-                let post = Post { id: UniqueId::derive(&source_id), thread: asker.thread.clone(), body };
+            (Decision::Explain(body), Some((sender, place))) => {
+                let post = Post { id: UniqueId::derive(&source_id), thread: sender.thread.clone(), body };
                 place.post_once(&post, async { Ok(()) }).await?;
             }
-            (Ruling::Explain(_), None) => {}
+            (Decision::Explain(_), None) => {}
         }
         Ok(())
     }

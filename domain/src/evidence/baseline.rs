@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checks::{Checks, Step};
 use super::environments::{Environment, Install};
-use super::log::{Asked, CheckLog, Halt, Need, Ran};
+use super::log::{Blocked, CheckLog, JobResult, Need, Pending};
 use super::{Listed, failures};
 use crate::change::{is_missing_package, is_test_path};
 use crate::runners::{Channel, TestStatus};
@@ -90,12 +90,12 @@ impl BaseTrial {
     /// The next effect to perform. `None` once every check has ended, or there is a [`SetupProblem`].
     pub fn next(&self, log: &mut CheckLog) -> Option<Need> {
         match self.run_all(log) {
-            Err(Halt::Need(need)) => Some(*need),
-            Ok(()) | Err(Halt::SetupFailed(..)) => None,
+            Err(Blocked::Need(need)) => Some(*need),
+            Ok(()) | Err(Blocked::SetupFailed(..)) => None,
         }
     }
 
-    fn run_all(&self, log: &mut CheckLog) -> Asked<()> {
+    fn run_all(&self, log: &mut CheckLog) -> Pending<()> {
         for (step, has_tests) in self.checks.steps.iter().zip(&self.has_tests) {
             if stops_the_run(step, *has_tests, &*self.run(log, step, 0)?) {
                 return Ok(());
@@ -106,7 +106,7 @@ impl BaseTrial {
         self.environment.install.command.as_ref().map_or(Ok(()), |_| log.install(&self.environment.install))
     }
 
-    pub(super) fn run(&self, log: &mut CheckLog, step: &Step, nth: usize) -> Asked<Arc<Ran>> {
+    pub(super) fn run(&self, log: &mut CheckLog, step: &Step, nth: usize) -> Pending<Arc<JobResult>> {
         log.run(&self.environment, self.checks.builds_for(Some(step)), &step.job, nth)
     }
 
@@ -119,7 +119,7 @@ impl BaseTrial {
             let ran = ran.as_deref().filter(|ran| stops_the_run(step, *has_tests, ran))?;
             Some(SetupProblem { check: Some(step.job.label.clone()), run: ran.run().clone() })
         });
-        let summary = |steps: &[(&Step, Option<Arc<Ran>>)]| {
+        let summary = |steps: &[(&Step, Option<Arc<JobResult>>)]| {
             summarise(&steps[0].0.check, &steps.iter().map(|(_, ran)| ran.as_deref()).collect::<Vec<_>>())
         };
         let toolchain = &self.checks.toolchain;
@@ -160,7 +160,7 @@ impl BaseTrial {
 
     /// Loads the output of [`BaseTrial::to_cache`] into `log`. If it cannot be parsed, the checks run again.
     pub fn recall(&self, log: &mut CheckLog, cached: &[u8]) {
-        let results: Vec<Ran> = serde_json::from_slice(cached).unwrap_or_default();
+        let results: Vec<JobResult> = serde_json::from_slice(cached).unwrap_or_default();
         self.checks.steps.iter().zip(results).for_each(|(step, ran)| log.adopt(&self.environment, &step.job, ran));
     }
 
@@ -170,7 +170,7 @@ impl BaseTrial {
     }
 }
 
-fn stops_the_run(step: &Step, has_tests: bool, ran: &Ran) -> bool {
+fn stops_the_run(step: &Step, has_tests: bool, ran: &JobResult) -> bool {
     if ran.timed_out() {
         return step.is_configured;
     }
@@ -187,7 +187,7 @@ fn stops_the_run(step: &Step, has_tests: bool, ran: &Ran) -> bool {
 }
 
 /// Combines the runs of a check's steps into one result.
-fn summarise(command: &str, steps: &[Option<&Ran>]) -> BaseCheck {
+fn summarise(command: &str, steps: &[Option<&JobResult>]) -> BaseCheck {
     let ended = || steps.iter().flatten();
     let red: Listed<_> = ended().flat_map(|ran| failures::red_tests(ran)).map(|(id, _)| failures::name(&id)).collect();
     let result = if steps.iter().any(Option::is_none) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::baseline::BaseTrial;
 use super::checks::Step;
-use super::log::{Asked, CheckLog, Ran};
+use super::log::{CheckLog, JobResult, Pending};
 use super::regressions::{Compared, red_test};
 use super::{CheckResult, TestChange, TestChangeKind, failures};
 use crate::Sources;
@@ -23,7 +23,7 @@ pub(super) struct ChangedTests<'a> {
     pub change: &'a Change<'a>,
     pub declared: &'a [ChangedTest],
     /// The runs of the change's own checks.
-    pub on_change: Vec<Arc<Ran>>,
+    pub on_change: Vec<Arc<JobResult>>,
     /// The individual tests that criteria name. They are new, so they don't count as renames of old tests.
     pub named: BTreeSet<&'a TestId>,
     /// The files that were restored to the base's version.
@@ -32,7 +32,7 @@ pub(super) struct ChangedTests<'a> {
 
 impl ChangedTests<'_> {
     /// `held` is the result of running the base's `step`, with the base's tests and settings, on the change's code.
-    pub fn of_step(&self, log: &mut CheckLog, step: &Step, held: &Compared) -> Asked<Vec<TestChange>> {
+    pub fn of_step(&self, log: &mut CheckLog, step: &Step, held: &Compared) -> Pending<Vec<TestChange>> {
         let before = self.base.run(log, step, 0)?;
         let mut changes = match before.tests() {
             Some(_) => self.of_tests(log, step, &before, held)?,
@@ -68,7 +68,13 @@ impl ChangedTests<'_> {
         }
     }
 
-    fn of_tests(&self, log: &mut CheckLog, step: &Step, before: &Ran, held: &Compared) -> Asked<Vec<TestChange>> {
+    fn of_tests(
+        &self,
+        log: &mut CheckLog,
+        step: &Step,
+        before: &JobResult,
+        held: &Compared,
+    ) -> Pending<Vec<TestChange>> {
         let mut successors = Successors::new(self, log);
         let passed = before.tests().into_iter().flat_map(|tests| tests.with_status(TestStatus::Passed));
         let mut changed: Vec<_> = passed.filter_map(|id| Some((id, self.kind(id, held, &mut successors)?))).collect();
@@ -146,7 +152,7 @@ impl ChangedTests<'_> {
     }
 }
 
-fn status(ran: &Ran, id: &TestId) -> Option<TestStatus> {
+fn status(ran: &JobResult, id: &TestId) -> Option<TestStatus> {
     ran.tests()?.status(id)
 }
 

@@ -89,7 +89,7 @@ impl Checks {
 
     /// This side's counterpart of the other side's `step`: the same script, or else the same tool in the same
     /// directory.
-    pub fn twin_of(&self, step: &Step) -> Option<&Step> {
+    pub fn counterpart_of(&self, step: &Step) -> Option<&Step> {
         let same = self.steps.iter().find(|own| own.script() == step.script());
         same.or_else(|| self.steps.iter().find(|own| own.role() == step.role()))
     }

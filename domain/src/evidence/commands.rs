@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::baseline::NOT_RUN;
-use super::log::{Asked, CheckLog, Job, Ran};
+use super::log::{CheckLog, Job, JobResult, Pending};
 use super::named_tests::{self, NamedTests};
 use super::proof::{Candidate, OnBase, OnChange, Subject, tries};
 use super::{CheckResult, Finding, Reason, failures};
@@ -19,7 +19,7 @@ pub(super) fn on_change(
     NamedTests { environment, checks, files, on_base, .. }: &NamedTests,
     command: &str,
     expect: &Expect,
-) -> Asked<OnChange> {
+) -> Pending<OnChange> {
     // If the command runs tests and should pass, also prepare a run with a test report: an exit code alone does not say
     // why it failed.
     let is_meant_to_pass = matches!(expect, Expect::Understood { exit: None | Some(0), .. });
@@ -33,12 +33,12 @@ pub(super) fn on_change(
         label: command.into(),
         command: ShellCommand { look_for, ..checks.command(checks.toolchain.script(command)) },
     };
-    let mut run = |job: &Job, nth| -> Asked<_> {
+    let mut run = |job: &Job, nth| -> Pending<_> {
         let ran = log.run(environment, checks.builds_for(None), job, nth)?;
         log.undo(environment, &ran);
         Ok(ran)
     };
-    let finding = |result, ran: &Ran| Finding::new(command, result).on_change(ran.run().clone());
+    let finding = |result, ran: &JobResult| Finding::new(command, result).on_change(ran.run().clone());
 
     let first = run(&job, 0)?;
     if !meets(expect, &first) {
@@ -70,7 +70,7 @@ pub(super) fn on_change(
     Ok(OnChange { finding: finding(CheckResult::Passed, &first), candidate: Some(candidate) })
 }
 
-pub(super) fn on_base(command: &str, expect: &Expect, ran: &Ran, change: &Change) -> OnBase {
+pub(super) fn on_base(command: &str, expect: &Expect, ran: &JobResult, change: &Change) -> OnBase {
     if meets(expect, ran) {
         return OnBase::Passes;
     }
@@ -83,7 +83,7 @@ pub(super) fn on_base(command: &str, expect: &Expect, ran: &Ran, change: &Change
 
 /// Checks a command's failure on the base against its test report. Returns `None` if a test really failed, and
 /// otherwise the result to use instead.
-pub(super) fn objection(ran: &Ran, change: &Change) -> Option<OnBase> {
+pub(super) fn contradiction(ran: &JobResult, change: &Change) -> Option<OnBase> {
     let failed: Vec<_> = ran.tests().into_iter().flat_map(|it| it.with_status(TestStatus::Failed)).cloned().collect();
     match named_tests::on_base(&failed, ran, change).0 {
         OnBase::Fails(_) => None,
@@ -96,16 +96,16 @@ pub(super) fn objection(ran: &Ran, change: &Change) -> Option<OnBase> {
 }
 
 /// The number of failing tests, if each fails because this machine lacks something, as it does on the base.
-fn red_on_base_too(ran: &Ran, on_base: &[Arc<Ran>]) -> Option<usize> {
+fn red_on_base_too(ran: &JobResult, on_base: &[Arc<JobResult>]) -> Option<usize> {
     let was_red: BTreeMap<_, _> = on_base.iter().flat_map(|ran| failures::red_tests(ran)).collect();
     let is_old = |(id, message): (&TestId, &&str)| {
-        failures::shared_lack(message, was_red.get(id).copied().into_iter()).is_some()
+        failures::shared_environment_failure(message, was_red.get(id).copied().into_iter()).is_some()
     };
     let red = failures::red_tests(ran);
     (!red.is_empty() && red.iter().all(is_old)).then_some(red.len())
 }
 
-fn meets(expect: &Expect, ran: &Ran) -> bool {
+fn meets(expect: &Expect, ran: &JobResult) -> bool {
     match (ran.run().end, expect) {
         (CommandEnd::Exited(code), Expect::Understood { exit: Some(wanted), .. }) => {
             code == *wanted && ran.run().found_all

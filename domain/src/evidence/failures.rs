@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::log::Ran;
+use super::log::JobResult;
 use crate::runners::{TestId, TestStatus};
 use crate::text::markdown::{cut, plain};
 
@@ -39,7 +39,7 @@ fn pattern(text: &str) -> Regex {
 }
 
 /// Each failed test, and each file that did not load, with its message.
-pub(super) fn red_tests(ran: &Ran) -> BTreeMap<TestId, &str> {
+pub(super) fn red_tests(ran: &JobResult) -> BTreeMap<TestId, &str> {
     let Some(tests) = ran.tests() else { return BTreeMap::new() };
     let failed = tests.tests().filter(|(_, result)| result.status == TestStatus::Failed);
     let not_loaded = tests.load_errors().iter().map(|error| (not_loaded(&error.unit), error.message.as_str()));
@@ -60,7 +60,7 @@ pub(super) fn name(id: &TestId) -> String {
 }
 
 /// The load errors of a run, or else its output.
-pub(super) fn why_nothing_ran(ran: &Ran) -> String {
+pub(super) fn why_nothing_ran(ran: &JobResult) -> String {
     let errors = ran.tests().into_iter().flat_map(|tests| tests.load_errors()).map(|error| error.message.as_str());
     let errors = errors.take(20).collect::<Vec<_>>().join("\n");
     if errors.is_empty() { ran.output.text.clone() } else { errors }
@@ -73,7 +73,10 @@ pub(super) fn cause(message: &str) -> String {
 }
 
 /// The cause of `message`, if the machine lacks something and a test on the base fails for the same cause.
-pub(super) fn shared_lack<'a>(message: &str, mut on_base: impl Iterator<Item = &'a str>) -> Option<String> {
+pub(super) fn shared_environment_failure<'a>(
+    message: &str,
+    mut on_base: impl Iterator<Item = &'a str>,
+) -> Option<String> {
     let own = cause(message);
     let is_shared = OUTSIDE_CAUSE.is_match(&own.to_lowercase())
         && on_base.any(|other| without_numbers(&cause(other)) == without_numbers(&own));

@@ -20,13 +20,13 @@ pub enum Need {
 }
 
 /// Why a rule cannot return its result yet, or at all.
-pub(super) enum Halt {
+pub(super) enum Blocked {
     Need(Box<Need>),
     /// The set-up of this side's files failed.
     SetupFailed(Side, CommandRun),
 }
 
-pub(super) type Asked<T> = Result<T, Halt>;
+pub(super) type Pending<T> = Result<T, Blocked>;
 
 /// A command, and its label in reports.
 #[derive(Debug, Clone)]
@@ -37,13 +37,13 @@ pub(super) struct Job {
 
 /// One run of a job.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Ran {
+pub(super) struct JobResult {
     pub output: CommandOutput,
     /// The tracked files that this run modified.
     pub rewrote: Vec<String>,
 }
 
-impl Ran {
+impl JobResult {
     pub fn run(&self) -> &CommandRun {
         &self.output.run
     }
@@ -64,7 +64,7 @@ impl Ran {
 /// A cache of results, so that nothing runs twice unless a rule asks for a rerun. It is never saved with a ticket.
 #[derive(Default)]
 pub struct CheckLog {
-    results: HashMap<Key, Arc<Ran>>,
+    results: HashMap<Key, Arc<JobResult>>,
     failed_installs: HashMap<u64, CommandRun>,
     /// The installs that have used their one retry after a network error.
     retried_installs: HashSet<u64>,
@@ -139,7 +139,7 @@ impl CheckLog {
                 let tree = self.tree(side);
                 let rewrote = rewritten.into_iter().filter(|path| tree.rewritten.insert(path.clone())).collect();
                 tree.ran.insert(key.script.clone());
-                self.results.entry(key).or_insert(Ran { output, rewrote }.into());
+                self.results.entry(key).or_insert(JobResult { output, rewrote }.into());
             }
             Some((_, Question::Lay(_))) | None => {}
         }
@@ -153,7 +153,7 @@ impl CheckLog {
         before: impl IntoIterator<Item = &'j Job>,
         job: &Job,
         nth: usize,
-    ) -> Asked<Arc<Ran>> {
+    ) -> Pending<Arc<JobResult>> {
         if let Some(ran) = self.find(environment, job, nth) {
             return Ok(ran);
         }
@@ -166,12 +166,12 @@ impl CheckLog {
         Err(self.ask(side, Question::Run(Key::new(environment, job, nth)), need))
     }
 
-    pub(super) fn find(&self, environment: &Environment, job: &Job, nth: usize) -> Option<Arc<Ran>> {
+    pub(super) fn find(&self, environment: &Environment, job: &Job, nth: usize) -> Option<Arc<JobResult>> {
         self.results.get(&Key::new(environment, job, nth)).cloned()
     }
 
     /// Stores a cached result as the job's first run.
-    pub(super) fn adopt(&mut self, environment: &Environment, job: &Job, ran: Ran) {
+    pub(super) fn adopt(&mut self, environment: &Environment, job: &Job, ran: JobResult) {
         self.results.entry(Key::new(environment, job, 0)).or_insert(ran.into());
     }
 
@@ -184,7 +184,7 @@ impl CheckLog {
     }
 
     /// If `ran` modified tracked files, marks the tree so that they are restored before the next run.
-    pub(super) fn undo(&mut self, environment: &Environment, ran: &Ran) {
+    pub(super) fn undo(&mut self, environment: &Environment, ran: &JobResult) {
         let tree = self.tree(environment.install.tree);
         if let State::Laid { install, .. } = tree.state
             && ran.rewrote.iter().any(|path| tree.rewritten.contains(path))
@@ -198,9 +198,9 @@ impl CheckLog {
     }
 
     /// Prepares the install's tree from scratch, unless it already holds this install.
-    pub(super) fn install(&mut self, install: &Install) -> Asked<()> {
+    pub(super) fn install(&mut self, install: &Install) -> Pending<()> {
         if let Some(run) = self.failed_install(install) {
-            return Err(Halt::SetupFailed(install.layout.side, run.clone()));
+            return Err(Blocked::SetupFailed(install.layout.side, run.clone()));
         }
         let side = install.tree;
         match (self.tree(side).state, &install.command) {
@@ -220,7 +220,7 @@ impl CheckLog {
         }
     }
 
-    fn enter(&mut self, environment: &Environment) -> Asked<()> {
+    fn enter(&mut self, environment: &Environment) -> Pending<()> {
         let Environment { install, layout, .. } = environment;
         let (side, is_mixed) = (install.tree, !layout.edits.is_empty());
         // Reinstall before running the plain base again: the change's tests could have tampered with its packages, so
@@ -238,9 +238,9 @@ impl CheckLog {
         Err(self.ask(side, Question::Lay(laid), Need::Lay { tree: side, layout: layout.clone(), fresh: false }))
     }
 
-    fn ask(&mut self, side: Side, question: Question, need: Need) -> Halt {
+    fn ask(&mut self, side: Side, question: Question, need: Need) -> Blocked {
         self.asked = Some((side, question));
-        Halt::Need(need.into())
+        Blocked::Need(need.into())
     }
 
     fn tree(&mut self, side: Side) -> &mut Tree {
@@ -255,8 +255,8 @@ impl CheckLog {
 pub(super) fn complete<I, T>(
     done: &mut Vec<T>,
     items: impl IntoIterator<Item = I>,
-    mut judge: impl FnMut(I) -> Asked<T>,
-) -> Asked<()> {
+    mut judge: impl FnMut(I) -> Pending<T>,
+) -> Pending<()> {
     for item in items.into_iter().skip(done.len()) {
         done.push(judge(item)?);
     }

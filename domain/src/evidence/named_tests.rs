@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::checks::{Checks, Step};
 use super::environments::Environment;
-use super::log::{Asked, CheckLog, Job, Ran};
+use super::log::{CheckLog, Job, JobResult, Pending};
 use super::plan::file_name;
 use super::proof::{Candidate, OnBase, OnChange, QUICK, Subject, TRIES, tries};
 use super::regressions::red_test;
@@ -25,10 +25,10 @@ pub(super) struct NamedTests<'a> {
     /// `verify.testCommand`
     pub test_command: Option<&'a str>,
     /// The steps of the change's checks that ran.
-    pub suites: Vec<(&'a Step, Arc<Ran>)>,
+    pub suites: Vec<(&'a Step, Arc<JobResult>)>,
     /// The steps that were skipped because they time out on the base.
     pub left_out: &'a [Step],
-    pub on_base: Vec<Arc<Ran>>,
+    pub on_base: Vec<Arc<JobResult>>,
     /// The time limit for running a named test, which may hang.
     pub time_limit: Duration,
     /// The individual tests that the spec's criteria name.
@@ -39,13 +39,13 @@ pub(super) struct NamedTests<'a> {
 struct Listing {
     step: Step,
     job: Job,
-    ran: Arc<Ran>,
+    ran: Arc<JobResult>,
     /// The report's tests that are in the named file.
     tests: Vec<TestId>,
 }
 
 impl NamedTests<'_> {
-    pub fn on_change(&self, log: &mut CheckLog, named: &NamedTest) -> Asked<OnChange> {
+    pub fn on_change(&self, log: &mut CheckLog, named: &NamedTest) -> Pending<OnChange> {
         let subject = named.name.as_ref().map_or(named.file.clone(), |name| format!("{}::{name}", named.file));
         let finding = |result| Finding::new(cut(&subject, 500), result);
         let Some(file) = find_file(&named.file, self.files) else {
@@ -111,7 +111,7 @@ impl NamedTests<'_> {
     }
 
     /// Finds or makes a run that reports the named file's tests. `None` if no runner can run the file.
-    fn list(&self, log: &mut CheckLog, named: &NamedTest, label: &str) -> Asked<Option<Listing>> {
+    fn list(&self, log: &mut CheckLog, named: &NamedTest, label: &str) -> Pending<Option<Listing>> {
         if let Some(template) = self.test_command {
             return self.list_by_own_command(log, template, named, label);
         }
@@ -148,7 +148,7 @@ impl NamedTests<'_> {
         template: &str,
         named: &NamedTest,
         label: &str,
-    ) -> Asked<Option<Listing>> {
+    ) -> Pending<Option<Listing>> {
         let Some(mut step) = self.checks.step_of(&shell::fill(template, named), label, self.files) else {
             return Ok(None);
         };
@@ -157,7 +157,7 @@ impl NamedTests<'_> {
         Ok(Some(self.listing(&step, &step.job, ran, &named.file)))
     }
 
-    fn listing(&self, step: &Step, job: &Job, ran: Arc<Ran>, file: &str) -> Listing {
+    fn listing(&self, step: &Step, job: &Job, ran: Arc<JobResult>, file: &str) -> Listing {
         let all = || ran.tests().into_iter().flat_map(|tests| tests.tests()).map(|(id, _)| id);
         let is_own = step.suite().is_none_or(|suite| suite.takes(file));
         let mut tests: Vec<_> = all().filter(|id| is_own && step.is_in(id, file, self.files)).cloned().collect();
@@ -200,7 +200,7 @@ impl NamedTests<'_> {
                 (CheckResult::Failed, Reason::NoSuchTest(tests.iter().map(|id| cut(&id.name(), 200).into()).collect()))
             }
             _ if !ran.succeeded()
-                && let Some(cause) = self.shared_lack(&failures::why_nothing_ran(ran)) =>
+                && let Some(cause) = self.shared_environment_failure(&failures::why_nothing_ran(ran)) =>
             {
                 (CheckResult::Unverified, Reason::LacksWhatBaseLacks(cause))
             }
@@ -215,13 +215,13 @@ impl NamedTests<'_> {
         (result, Some(reason))
     }
 
-    fn why_not_passed(&self, tests: &[TestId], ran: &Ran) -> Option<(CheckResult, Reason)> {
+    fn why_not_passed(&self, tests: &[TestId], ran: &JobResult) -> Option<(CheckResult, Reason)> {
         let results = tests.iter().map(|id| (id, ran.tests().and_then(|tests| tests.get(id))));
         let red: Vec<_> = results
             .clone()
             .filter_map(|(id, result)| Some((id, &result.filter(|it| it.status == TestStatus::Failed)?.message)))
             .collect();
-        let lacks: Option<Vec<_>> = red.iter().map(|(_, message)| self.shared_lack(message)).collect();
+        let lacks: Option<Vec<_>> = red.iter().map(|(_, message)| self.shared_environment_failure(message)).collect();
         match lacks.map(|causes| causes.into_iter().next()) {
             None => {
                 Some((CheckResult::Failed, Reason::RedTests(red.iter().map(|(id, it)| red_test(id, it)).collect())))
@@ -242,7 +242,7 @@ impl NamedTests<'_> {
         listing: &Listing,
         alone: Option<&Job>,
         tests: &[TestId],
-    ) -> Asked<(Job, Arc<Ran>)> {
+    ) -> Pending<(Job, Arc<JobResult>)> {
         if let Some(job) = alone {
             // Try twice. A test that passes only the second time is flaky, which the caller's repeats detect.
             for nth in 0..2 {
@@ -264,12 +264,15 @@ impl NamedTests<'_> {
         Some(job)
     }
 
-    fn run(&self, log: &mut CheckLog, step: &Step, job: &Job, nth: usize) -> Asked<Arc<Ran>> {
+    fn run(&self, log: &mut CheckLog, step: &Step, job: &Job, nth: usize) -> Pending<Arc<JobResult>> {
         log.run(self.environment, self.checks.builds_for(Some(step)), job, nth)
     }
 
-    fn shared_lack(&self, message: &str) -> Option<String> {
-        failures::shared_lack(message, self.on_base.iter().flat_map(|ran| failures::red_tests(ran).into_values()))
+    fn shared_environment_failure(&self, message: &str) -> Option<String> {
+        failures::shared_environment_failure(
+            message,
+            self.on_base.iter().flat_map(|ran| failures::red_tests(ran).into_values()),
+        )
     }
 
     /// A fallback for when there is no report: whether the file's text or path has each word of the test's title.
@@ -296,7 +299,7 @@ pub(super) fn find_file<'a>(path: &'a str, files: &'a Files) -> Option<&'a str> 
     found.next().filter(|_| found.next().is_none()).map(String::as_str)
 }
 
-pub(super) fn on_base(tests: &[TestId], ran: &Ran, change: &Change) -> (OnBase, CommandRun) {
+pub(super) fn on_base(tests: &[TestId], ran: &JobResult, change: &Change) -> (OnBase, CommandRun) {
     let result = |id| ran.tests()?.get(id);
     let failed: Vec<_> =
         tests.iter().filter(|id| result(id).is_some_and(|it| it.status == TestStatus::Failed)).collect();
@@ -325,7 +328,7 @@ pub(super) fn on_base(tests: &[TestId], ran: &Ran, change: &Change) -> (OnBase, 
 }
 
 /// The failure messages of the first three of `tests` that failed.
-fn messages(tests: &[TestId], ran: &Ran) -> String {
+fn messages(tests: &[TestId], ran: &JobResult) -> String {
     let results = tests.iter().filter_map(|id| Some((id, ran.tests()?.get(id)?)));
     let red = results.filter(|(_, result)| result.status == TestStatus::Failed && !result.message.is_empty());
     let said = red.take(3).map(|(id, result)| red_test(id, &result.message));

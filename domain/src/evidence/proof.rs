@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::checks::{Checks, Step};
 use super::environments::Environment;
-use super::log::{Asked, CheckLog, Halt, Job, Ran};
+use super::log::{Blocked, CheckLog, Job, JobResult, Pending};
 use super::{CheckResult, Finding, Reason, commands, named_tests};
 use crate::CommandRun;
 use crate::change::{Change, is_missing_package};
@@ -79,12 +79,12 @@ pub(super) struct Proof<'a> {
 }
 
 impl Proof<'_> {
-    pub fn judge(&self, log: &mut CheckLog, OnChange { finding, candidate }: &OnChange) -> Asked<Finding> {
+    pub fn judge(&self, log: &mut CheckLog, OnChange { finding, candidate }: &OnChange) -> Pending<Finding> {
         let mut finding = finding.clone();
         let Some(candidate) = candidate else { return Ok(finding) };
         for environment in self.environments {
             let (on_base, run) = match self.try_in(log, environment, candidate) {
-                Err(Halt::SetupFailed(_, run)) => (OnBase::Unknown(Reason::DidNotRunOnBase), run),
+                Err(Blocked::SetupFailed(_, run)) => (OnBase::Unknown(Reason::DidNotRunOnBase), run),
                 tried => tried?,
             };
             finding.base = Some(run);
@@ -99,10 +99,10 @@ impl Proof<'_> {
     }
 
     /// Runs the candidate in one environment. A failure counts only if the same test fails each time.
-    fn try_in(&self, log: &mut CheckLog, place: &Environment, candidate: &Candidate) -> Asked<(OnBase, CommandRun)> {
+    fn try_in(&self, log: &mut CheckLog, place: &Environment, candidate: &Candidate) -> Pending<(OnBase, CommandRun)> {
         // The bug on the base may be an endless loop, so use a shorter time limit.
         let patience = Duration::from_mins(1) + 2 * self.build_time + 10 * candidate.took;
-        let mut run = |job: &Job, nth| -> Asked<_> {
+        let mut run = |job: &Job, nth| -> Pending<_> {
             let mut job = job.clone();
             job.command.time_limit = job.command.time_limit.min(patience);
             let ran = log.run(place, self.checks.builds_for(candidate.step.as_ref()), &job, nth)?;
@@ -124,23 +124,23 @@ impl Proof<'_> {
             }
         }
         if let (OnBase::Fails(failing), Some(witness)) = (&first, &candidate.witness) {
-            first = self.objection(candidate, failing, &*run(witness, 0)?).unwrap_or(first);
+            first = self.contradiction(candidate, failing, &*run(witness, 0)?).unwrap_or(first);
         }
         Ok((first, shown))
     }
 
     /// `None` if the witness's run confirms the failure, and otherwise the result to use instead.
-    fn objection(&self, candidate: &Candidate, failing: &[TestId], ran: &Ran) -> Option<OnBase> {
+    fn contradiction(&self, candidate: &Candidate, failing: &[TestId], ran: &JobResult) -> Option<OnBase> {
         match candidate.subject {
             // A test that passes with its neighbours failed only because it depends on state that they leave behind.
             Subject::Tests(_) => {
                 Some(named_tests::on_base(failing, ran, self.change).0).filter(|it| matches!(it, OnBase::Passes))
             }
-            Subject::Command(_) => commands::objection(ran, self.change),
+            Subject::Command(_) => commands::contradiction(ran, self.change),
         }
     }
 
-    fn read(&self, candidate: &Candidate, ran: &Ran) -> (OnBase, CommandRun) {
+    fn read(&self, candidate: &Candidate, ran: &JobResult) -> (OnBase, CommandRun) {
         match &candidate.subject {
             Subject::Command(expect) => {
                 (commands::on_base(&candidate.job.label, expect, ran, self.change), ran.run().clone())

@@ -7,7 +7,7 @@ use super::baseline::BaseTrial;
 use super::checks::{Checks, Step};
 use super::environments::Environment;
 use super::failures::{self, red_tests};
-use super::log::{Asked, CheckLog, Ran};
+use super::log::{CheckLog, JobResult, Pending};
 use super::proof::QUICK;
 use super::{CheckResult, Finding, Reason, RedTest};
 use crate::runners::{NoResult, TestId, TestStatus};
@@ -25,7 +25,7 @@ pub(super) struct Comparison<'a> {
 }
 
 pub(super) struct Compared {
-    pub ran: Arc<Ran>,
+    pub ran: Arc<JobResult>,
     pub result: CheckResult,
     pub reason: Option<Reason>,
     /// The tests that the change broke, with their messages.
@@ -35,7 +35,7 @@ pub(super) struct Compared {
 }
 
 impl Compared {
-    fn new(ran: &Arc<Ran>, result: CheckResult, reason: Option<Reason>) -> Self {
+    fn new(ran: &Arc<JobResult>, result: CheckResult, reason: Option<Reason>) -> Self {
         Self { ran: ran.clone(), result, reason, broken: BTreeMap::new(), flaky: Vec::new() }
     }
 
@@ -46,7 +46,7 @@ impl Compared {
 }
 
 impl Comparison<'_> {
-    pub fn judge(&self, log: &mut CheckLog) -> Asked<Compared> {
+    pub fn judge(&self, log: &mut CheckLog) -> Pending<Compared> {
         let (now, before) = (self.run(log, 0)?, self.run_on_base(log, 0)?);
         let failed = |reason| Ok(Compared::new(&now, CheckResult::Failed, Some(reason)));
         let is_new = |path: &&String| before.as_ref().is_none_or(|before| !before.rewrote.contains(path));
@@ -74,12 +74,15 @@ impl Comparison<'_> {
     }
 
     /// Compares test by test, so that a test that already fails on the base does not hide a regression in another.
-    fn judge_tests(&self, log: &mut CheckLog, now: &Arc<Ran>, before: Option<&Ran>) -> Asked<Compared> {
+    fn judge_tests(&self, log: &mut CheckLog, now: &Arc<JobResult>, before: Option<&JobResult>) -> Pending<Compared> {
         let (red, was_red) = (red_tests(now), before.map(red_tests).unwrap_or_default());
         let status_before = |id: &TestId| before?.tests()?.status(id);
         let is_excused = |id: &TestId, message: &str| match was_red.get(id) {
             Some(earlier) => fails_alike(id, message, earlier),
-            None => status_before(id).is_none() && failures::shared_lack(message, was_red.values().copied()).is_some(),
+            None => {
+                status_before(id).is_none()
+                    && failures::shared_environment_failure(message, was_red.values().copied()).is_some()
+            }
         };
         let mut suspects: BTreeMap<_, _> = red.iter().filter(|(id, message)| !is_excused(id, message)).collect();
         let mut flaky = Vec::new();
@@ -123,10 +126,11 @@ impl Comparison<'_> {
     }
 
     /// Judges a failed step that reports no failing test. The failure is excused only if its output has nothing new.
-    fn judge_output(&self, log: &mut CheckLog, now: &Arc<Ran>) -> Asked<Compared> {
+    fn judge_output(&self, log: &mut CheckLog, now: &Arc<JobResult>) -> Pending<Compared> {
         let verdict = |result, reason| Ok(Compared::new(now, result, reason));
         let Some(before) = self.run_on_base(log, 0)? else { return verdict(CheckResult::Failed, None) };
-        let new_lines = |now: &Ran, before: &Ran| failures::new_lines(&now.output.text, &before.output.text);
+        let new_lines =
+            |now: &JobResult, before: &JobResult| failures::new_lines(&now.output.text, &before.output.text);
         if !before.succeeded() && new_lines(now, &before).is_empty() {
             return verdict(CheckResult::FailsOnBaseToo, None);
         }
@@ -141,8 +145,9 @@ impl Comparison<'_> {
         // The base's rerun must fail with the same output to count as flaky, since a rerun can also fail on leftovers
         // of the first run.
         if before.succeeded() {
-            let fails_alike =
-                |it: Arc<Ran>| !it.succeeded() && new_lines(now, &it).is_empty() && new_lines(&it, now).is_empty();
+            let fails_alike = |it: Arc<JobResult>| {
+                !it.succeeded() && new_lines(now, &it).is_empty() && new_lines(&it, now).is_empty()
+            };
             let is_flaky = self.run_on_base(log, 1)?.is_some_and(fails_alike);
             return verdict(if is_flaky { CheckResult::FailsOnBaseToo } else { CheckResult::Failed }, None);
         }
@@ -160,7 +165,7 @@ impl Comparison<'_> {
     }
 
     /// How often to retry failing tests. With no base nothing is excused, so there are no retries.
-    fn retries(&self, first: &Ran) -> usize {
+    fn retries(&self, first: &JobResult) -> usize {
         match self.base {
             None => 0,
             Some(_) if first.run().took < QUICK => 2,
@@ -168,11 +173,11 @@ impl Comparison<'_> {
         }
     }
 
-    fn run(&self, log: &mut CheckLog, nth: usize) -> Asked<Arc<Ran>> {
+    fn run(&self, log: &mut CheckLog, nth: usize) -> Pending<Arc<JobResult>> {
         log.run(self.environment, self.checks.builds_for(Some(self.step)), &self.step.job, nth)
     }
 
-    fn run_on_base(&self, log: &mut CheckLog, nth: usize) -> Asked<Option<Arc<Ran>>> {
+    fn run_on_base(&self, log: &mut CheckLog, nth: usize) -> Pending<Option<Arc<JobResult>>> {
         self.base.map(|(base, twin)| base.run(log, twin, nth)).transpose()
     }
 }

@@ -44,6 +44,8 @@ pub struct TestResults {
     #[serde(with = "pairs")]
     tests: BTreeMap<TestId, TestResult>,
     load_errors: Vec<LoadError>,
+    /// How many tests have come with a message.
+    messages: usize,
 }
 
 /// Why a report says nothing that can be relied on, as a clause: "the report is cut off".
@@ -64,7 +66,7 @@ impl TestResults {
     pub const MAX_TESTS: usize = 500_000;
     /// A longer message is truncated to its first bytes.
     pub const MAX_MESSAGE_BYTES: usize = 3000;
-    /// Past this many tests, messages are cut short, to bound memory when a whole suite fails.
+    /// Past this many messages, the rest are cut short, to bound memory when a whole suite fails.
     const MAX_LONG_MESSAGES: usize = 2000;
     const SHORT_MESSAGE_BYTES: usize = 200;
 
@@ -73,8 +75,9 @@ impl TestResults {
         if self.tests.len() >= Self::MAX_TESTS {
             return Err(NoResult(format!("the report has more than {} tests", Self::MAX_TESTS)));
         }
-        let is_crowded = self.tests.len() > Self::MAX_LONG_MESSAGES;
-        let room = if is_crowded { Self::SHORT_MESSAGE_BYTES } else { Self::MAX_MESSAGE_BYTES };
+        self.messages += usize::from(!message.is_empty());
+        let room =
+            if self.messages > Self::MAX_LONG_MESSAGES { Self::SHORT_MESSAGE_BYTES } else { Self::MAX_MESSAGE_BYTES };
         let result = TestResult { status, message: start_of(message, room) };
         let known = self.tests.entry(id).or_insert_with(|| result.clone());
         if known.status < status {

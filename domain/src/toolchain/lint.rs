@@ -6,7 +6,7 @@ use crate::shell::Word;
 const LINTERS: &str = "eslint tslint oxlint xo standard semistandard ts-standard jshint stylelint prettier biome oxfmt \
                        dprint markdownlint markdownlint-cli2 cspell knip publint attw tsd svelte-check ruff flake8 \
                        pylint pycodestyle black isort mypy pyright gofmt golangci-lint staticcheck shellcheck rubocop";
-const MENDING_OPTIONS: [&str; 8] =
+const FIX_OPTIONS: [&str; 8] =
     ["--fix", "--write", "--apply", "--apply-unsafe", "--unsafe", "--unsafe-fixes", "--autocorrect", "--auto-correct"];
 const CHECKING_OPTIONS: [&str; 3] = ["--check", "--check-only", "--list-different"];
 
@@ -48,7 +48,7 @@ pub fn checking_form(words: &[Word]) -> Vec<Word> {
     let has = |options: &[&str]| arguments.iter().any(|argument| options.contains(argument));
     let mends = |word: &str| match (program, word) {
         ("prettier", "-w") | ("markdownlint", "-f") | ("rubocop", "-a" | "-A") => true,
-        _ => MENDING_OPTIONS.contains(&word),
+        _ => FIX_OPTIONS.contains(&word),
     };
     let start = words.len() - arguments.len();
     let (mut form, rest) = (words[..start].to_vec(), &words[start..]);

@@ -26,7 +26,7 @@ pub fn cargo_test(dir: &str, files: &Files) -> String {
 pub fn go(folder: Folder) -> Vec<Stack> {
     let used = go_entries(folder.text("go.work"), "use");
     let mut dirs: Vec<_> = used.iter().filter_map(|dir| paths::resolve(folder.dir, dir)).collect();
-    dirs.retain(|dir| !paths::is_sideline(dir));
+    dirs.retain(|dir| !paths::is_auxiliary(dir));
     if dirs.is_empty() {
         dirs.push(folder.dir.to_owned());
     }

@@ -73,7 +73,7 @@ pub fn is_fixture(dir: &str) -> bool {
 }
 
 /// Whether a project in `dir` is left out of the checks, as examples and vendored code are.
-pub fn is_sideline(dir: &str) -> bool {
+pub fn is_auxiliary(dir: &str) -> bool {
     is_vendored(dir)
         || is_fixture(dir)
         || dir.split('/').any(|part| part.starts_with('.') || is_listed(SIDELINES, part))

@@ -118,7 +118,7 @@ fn search(root: Folder, dirs: &BTreeSet<&str>, detect: &dyn Fn(Folder) -> Vec<St
 fn subfolders(files: &Files) -> BTreeSet<&str> {
     let is_near = |dir: &str| !dir.is_empty() && dir.split('/').count() <= MAX_DEPTH;
     let manifests = files.paths.iter().filter(|path| is_near(paths::parent(path)) && super::is_input(path));
-    manifests.map(|path| paths::parent(path)).filter(|dir| !paths::is_sideline(dir)).collect()
+    manifests.map(|path| paths::parent(path)).filter(|dir| !paths::is_auxiliary(dir)).collect()
 }
 
 fn make_test(root: Folder) -> Option<Stack> {

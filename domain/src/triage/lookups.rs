@@ -5,7 +5,7 @@ use crate::{Comment, CommentId, Issue, PullThread, RepoName, Thread, Timestamp, 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Lookups<'a> {
     /// `None` for triggers that need no permission check: a closed ticket, a build, a push.
-    pub asker: Option<Asker<'a>>,
+    pub sender: Option<Sender<'a>>,
     pub pulls: Option<Pulls<'a>>,
     /// An issue that was closed. The tickets that it blocked must be woken.
     pub closed: Option<&'a Issue>,
@@ -13,7 +13,7 @@ pub struct Lookups<'a> {
 
 /// Who sent a trigger. Unless `person` has write access in `thread`, the trigger is silently dropped.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Asker<'a> {
+pub struct Sender<'a> {
     pub person: &'a str,
     /// Where any answer goes.
     pub thread: Thread,
@@ -26,32 +26,32 @@ pub enum Pulls<'a> {
     Numbered(&'a RepoName, u64),
     /// The pull request with the head that it had at this time, since a poll or a delayed queue may deliver a comment
     /// much later.
-    AsItWas(&'a RepoName, u64, Timestamp),
+    AtTime(&'a RepoName, u64, Timestamp),
     /// The open pull requests that target this branch.
     Into(&'a RepoName, &'a str),
 }
 
 impl<'a> Lookups<'a> {
     pub fn of(trigger: &'a Trigger) -> Self {
-        let asked = |person, thread, comment| Some(Asker { person, thread, comment });
+        let asked = |person, thread, comment| Some(Sender { person, thread, comment });
         let on_pull = |repo: &'a RepoName, number, root, said: &'a Comment, acknowledge: bool| {
             let thread = Thread::Pull(PullThread { repo: repo.clone(), number, root });
             Self {
-                asker: asked(&said.author, thread, acknowledge.then_some(&said.id)),
+                sender: asked(&said.author, thread, acknowledge.then_some(&said.id)),
                 pulls: Some(Pulls::Numbered(repo, number)),
                 closed: None,
             }
         };
         match trigger {
             Trigger::Ready { brief, by, .. } => {
-                Self { asker: asked(by, Thread::Issue(brief.issue.clone()), None), ..Self::default() }
+                Self { sender: asked(by, Thread::Issue(brief.issue.clone()), None), ..Self::default() }
             }
             Trigger::IssueComment { issue, comment, .. } => Self {
-                asker: asked(&comment.author, Thread::Issue(issue.clone()), Some(&comment.id)),
+                sender: asked(&comment.author, Thread::Issue(issue.clone()), Some(&comment.id)),
                 ..Self::default()
             },
             Trigger::PullComment { repo, number, comment } if Command::of(comment) == Some(Command::Approve) => Self {
-                pulls: Some(Pulls::AsItWas(repo, *number, comment.at)),
+                pulls: Some(Pulls::AtTime(repo, *number, comment.at)),
                 ..on_pull(repo, *number, None, comment, true)
             },
             Trigger::PullComment { repo, number, comment } => on_pull(repo, *number, None, comment, true),

@@ -6,7 +6,7 @@ mod lookups;
 use std::time::Duration;
 
 pub use command::Command;
-pub use lookups::{Asker, Lookups, Pulls};
+pub use lookups::{Lookups, Pulls, Sender};
 
 use crate::{
     Comment, Failure, FailureKind, FixScope, Project, PullRequest, RepoName, Request, Target, Thread, TicketKey,
@@ -76,10 +76,10 @@ impl Projects {
     }
 
     /// Decides on a trigger whose sender has write access. `pulls` are those that its [`Lookups`] found.
-    pub fn rule(&self, trigger: &Trigger, pulls: &[PullRequest]) -> Ruling {
-        let ask = |key: Option<TicketKey>, request| Ruling::Ask(key.map(|key| (key, request)).into_iter().collect());
+    pub fn decide(&self, trigger: &Trigger, pulls: &[PullRequest]) -> Decision {
+        let ask = |key: Option<TicketKey>, request| Decision::Ask(key.map(|key| (key, request)).into_iter().collect());
         let ask_of_pulls = |repo, request: &dyn Fn(&PullRequest) -> Request| {
-            Ruling::Ask(
+            Decision::Ask(
                 pulls.iter().filter_map(|pull| Some((self.key_of_pull(repo, pull).ok()?, request(pull)))).collect(),
             )
         };
@@ -98,15 +98,15 @@ impl Projects {
                 Some(Command::Cancel) => {
                     ask(self.key_of(target), Request::Cancel { from: Some(Thread::Issue(issue.clone())) })
                 }
-                Some(command) => Ruling::Explain(text::misplaced(command, Misplaced::OnIssue)),
-                None => Ruling::Ask(Vec::new()),
+                Some(command) => Decision::Explain(text::misplaced(command, Misplaced::OnIssue)),
+                None => Decision::Ask(Vec::new()),
             },
             Trigger::PullComment { repo, comment, .. } => match Command::of(comment).zip(pulls.first()) {
                 Some((command, pull)) => match self.key_of_pull(repo, pull) {
                     Ok(key) => ask(Some(key), command.on(repo, pull)),
-                    Err(why) => Ruling::Explain(text::misplaced(command, why)),
+                    Err(why) => Decision::Explain(text::misplaced(command, why)),
                 },
-                None => Ruling::Ask(Vec::new()),
+                None => Decision::Ask(Vec::new()),
             },
             Trigger::Reply { repo, root, .. } => fix(repo, std::slice::from_ref(root), &[]),
             Trigger::ChangesRequested { repo, review, .. } => fix(repo, &[], std::slice::from_ref(review)),
@@ -154,7 +154,7 @@ pub fn only_stops(trigger: &Trigger) -> bool {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ruling {
+pub enum Decision {
     /// The requests to send, by ticket. If empty, the trigger is ignored.
     Ask(Vec<(TicketKey, Request)>),
     /// Nothing is started, and this comment says why.

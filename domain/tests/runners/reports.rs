@@ -1,4 +1,4 @@
-use caf_domain::runners::TestResults;
+use caf_domain::runners::{TestId, TestResults, TestStatus};
 
 use crate::{RECORDINGS, read, recording, show};
 
@@ -28,4 +28,17 @@ fn versions_of_a_runner_agree_on_ids_and_statuses() {
     for (old, new) in ALIKE {
         assert_eq!(outline(old), outline(new), "{old}");
     }
+}
+
+#[test]
+fn messages_are_cut_short_only_when_thousands_of_tests_have_one() {
+    let length_after = |status, message: &str| {
+        let (mut results, id) =
+            (TestResults::default(), |name: String| TestId { unit: String::new(), path: vec![name] });
+        (0..5000).for_each(|number| results.add(id(number.to_string()), status, message).unwrap());
+        results.add(id("last".into()), TestStatus::Failed, &"x".repeat(2500)).unwrap();
+        results.get(&id("last".into())).unwrap().message.len()
+    };
+    assert_eq!(length_after(TestStatus::Passed, ""), 2500);
+    assert_eq!(length_after(TestStatus::Failed, "no"), 200);
 }

@@ -6,38 +6,38 @@ use caf_adapters::web::Http;
 use caf_domain::Failure;
 use caf_ports::Result;
 
-use super::Chart;
 use super::Health::{Doubtful, Good};
+use super::Reporter;
 use crate::site::{passing_site, sandbox_settings};
 use crate::{Config, wiring};
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
 
 /// Returns the sandbox, if it works.
-pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Sandbox> {
+pub(super) async fn examine(config: &Config, reporter: &mut Reporter<'_>) -> Option<Sandbox> {
     if let Some(version) =
-        chart.need("git", async { wiring::git(config, config.redactor(), None)?.check().await }.await)
+        reporter.need("git", async { wiring::git(config, config.redactor(), None)?.check().await }.await)
     {
         match version.check_merges() {
-            Ok(()) => chart.note("git", Good, version.to_string()),
-            Err(lack) => chart.note("git", Doubtful, lack.message),
+            Ok(()) => reporter.note("git", Good, version.to_string()),
+            Err(lack) => reporter.note("git", Doubtful, lack.message),
         }
     }
-    let sandbox = chart.need("sandbox", Sandbox::new(sandbox_settings(config, config.redactor())).await);
+    let sandbox = reporter.need("sandbox", Sandbox::new(sandbox_settings(config, config.redactor())).await);
     if let Some(sandbox) = &sandbox {
         match sandbox.enforcer() {
             Enforcer::Off => {
-                chart.note("sandbox", Doubtful, format!("{}. Set sandbox.mode to enforce.", sandbox.describe()));
+                reporter.note("sandbox", Doubtful, format!("{}. Set sandbox.mode to enforce.", sandbox.describe()));
             }
-            _ => chart.note("sandbox", Good, sandbox.describe()),
+            _ => reporter.note("sandbox", Good, sandbox.describe()),
         }
-        let tried = try_claude(config, sandbox, chart).await;
-        chart.need("claude", tried);
+        let tried = try_claude(config, sandbox, reporter).await;
+        reporter.need("claude", tried);
     }
     let claude = wiring::claude_settings(config);
-    match chart.need("model", claude.credential.is_accepted(&Http::default(), ANTHROPIC).await) {
-        Some(true) => chart.note("model", Good, "the credential is accepted"),
-        Some(false) => chart.note(
+    match reporter.need("model", claude.credential.is_accepted(&Http::default(), ANTHROPIC).await) {
+        Some(true) => reporter.note("model", Good, "the credential is accepted"),
+        Some(false) => reporter.note(
             "model",
             Doubtful,
             "The credential could not be tested without a paid request. Watch the first run.",
@@ -47,12 +47,12 @@ pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Sa
     sandbox
 }
 
-async fn try_claude(config: &Config, sandbox: &Sandbox, chart: &mut Chart<'_>) -> Result<()> {
+async fn try_claude(config: &Config, sandbox: &Sandbox, reporter: &mut Reporter<'_>) -> Result<()> {
     let Some(entry) = config.projects.first() else { return Ok(()) };
     let root =
         tempfile::tempdir().map_err(|error| Failure::crashed(format!("There is no temporary folder: {error}")))?;
     let (site, _scratch) = passing_site(entry, root.path())?;
     let claude = ClaudeRunner::new(wiring::claude_settings(config), sandbox).map_err(Failure::refused)?;
-    chart.note("claude", Good, claude.version(&site).await?);
+    reporter.note("claude", Good, claude.version(&site).await?);
     Ok(())
 }

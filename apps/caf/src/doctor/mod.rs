@@ -37,20 +37,20 @@ pub struct Finding {
 /// Hands each finding to `report` as soon as it is known. Creates the database and the workspace folders if need be.
 pub async fn examine(config: &Config, mut report: impl FnMut(Finding) + Send) {
     let redactor = config.redactor();
-    let mut chart =
-        Chart(&mut |finding| report(Finding { message: redactor.text(&finding.message).into(), ..finding }));
-    let sandbox = machine::examine(config, &mut chart).await;
-    let caf = storage::examine(config, &mut chart).await;
-    let reachable = outside::examine(config, caf.as_ref(), &mut chart).await;
+    let mut reporter =
+        Reporter(&mut |finding| report(Finding { message: redactor.text(&finding.message).into(), ..finding }));
+    let sandbox = machine::examine(config, &mut reporter).await;
+    let caf = storage::examine(config, &mut reporter).await;
+    let reachable = outside::examine(config, caf.as_ref(), &mut reporter).await;
     // The projects' checks come last, since they can take minutes.
     for (project, sandbox) in reachable.iter().zip(sandbox.iter().cycle()) {
-        checks::examine(config, sandbox, project, &mut chart).await;
+        checks::examine(config, sandbox, project, &mut reporter).await;
     }
 }
 
-struct Chart<'a>(&'a mut (dyn FnMut(Finding) + Send));
+struct Reporter<'a>(&'a mut (dyn FnMut(Finding) + Send));
 
-impl Chart<'_> {
+impl Reporter<'_> {
     fn note(&mut self, subject: &str, health: Health, message: impl Into<String>) {
         (self.0)(Finding { subject: subject.into(), health, message: message.into() });
     }

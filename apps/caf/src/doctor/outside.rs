@@ -6,7 +6,7 @@ use caf_domain::{Brief, Failure, FailureKind, Project, TicketKey, TrackerName};
 use caf_ports::{GitHost, Poller, Result};
 
 use super::Health::{Broken, Doubtful, Good};
-use super::{Chart, with_cure};
+use super::{Reporter, with_cure};
 use crate::wiring::{self, Services};
 use crate::{Caf, Config};
 
@@ -30,35 +30,35 @@ fn is_of(tracker: &TrackerName, poller: &dyn Poller) -> bool {
 }
 
 /// Returns the projects whose repositories can be reached.
-pub(super) async fn examine(config: &Config, caf: Option<&Caf>, chart: &mut Chart<'_>) -> Vec<Project> {
+pub(super) async fn examine(config: &Config, caf: Option<&Caf>, reporter: &mut Reporter<'_>) -> Vec<Project> {
     let rules = config.rules();
     let (mut with_branch, mut reachable) = (BTreeSet::new(), Vec::new());
     for project in &rules.0 {
         let subject = format!("project {}", project.name);
-        let Some(keys) = chart.need(&subject, branches(config, project).await) else { continue };
+        let Some(keys) = reporter.need(&subject, branches(config, project).await) else { continue };
         reachable.push(project.clone());
         with_branch.extend(keys);
-        chart.note(&subject, Good, format!("{} has {}, and accepts pushes", project.repo, project.base_branch));
+        reporter.note(&subject, Good, format!("{} has {}, and accepts pushes", project.repo, project.base_branch));
     }
 
-    let Some(outside) = chart.need("trackers", Services::default().connect(config)) else { return reachable };
+    let Some(outside) = reporter.need("trackers", Services::default().connect(config)) else { return reachable };
     for poller in &outside.pollers {
         let subject = poller.name();
         if let Err(lack) = poller.check().await {
             // GitHub is always configured as a tracker, even if tickets are kept elsewhere, so it may be unused.
             let is_optional = outside.trackers.len() > 1 && is_of(&TrackerName::GITHUB, &**poller);
             let health = if is_optional && lack.kind == FailureKind::Refused { Doubtful } else { Broken };
-            chart.note(&subject, health, with_cure(lack));
+            reporter.note(&subject, health, with_cure(lack));
             continue;
         }
-        let Some(ready) = chart.need(&subject, poller.ready_tickets().await) else { continue };
-        chart.note(&subject, Good, format!("ready tickets: {}", ready.len()));
+        let Some(ready) = reporter.need(&subject, poller.ready_tickets().await) else { continue };
+        reporter.note(&subject, Good, format!("ready tickets: {}", ready.len()));
         let (Some(caf), Some(git_host)) = (caf, &outside.git_host) else { continue };
         for (target, brief) in ready {
             let Some(key) = rules.key_of(&target).filter(|key| !with_branch.contains(key)) else { continue };
             let Some(project) = rules.of_key(&key).filter(|project| reachable.contains(project)) else { continue };
-            match chart.need(&subject, is_untouched(caf, &**git_host, project, &key).await) {
-                Some(true) => chart.note(key.as_str(), Doubtful, waiting(&key, &brief)),
+            match reporter.need(&subject, is_untouched(caf, &**git_host, project, &key).await) {
+                Some(true) => reporter.note(key.as_str(), Doubtful, waiting(&key, &brief)),
                 Some(false) => {}
                 None => break,
             }

@@ -5,32 +5,32 @@ use std::path::Path;
 use caf_domain::Failure;
 use caf_ports::{Result, RunFilter};
 
-use super::Chart;
 use super::Health::{Broken, Doubtful, Good};
+use super::Reporter;
 use crate::{Caf, Config, wiring};
 
 const GIB: f64 = (1_u64 << 30) as f64;
 /// The minimum free space, since a checkout and its packages soon use this much.
 const ROOM_GIB: f64 = 2.0;
 
-pub(super) async fn examine(config: &Config, chart: &mut Chart<'_>) -> Option<Caf> {
-    disks(config, chart);
-    config.projects.iter().for_each(|entry| old_clones(&entry.workspace, chart));
+pub(super) async fn examine(config: &Config, reporter: &mut Reporter<'_>) -> Option<Caf> {
+    disks(config, reporter);
+    config.projects.iter().for_each(|entry| old_clones(&entry.workspace, reporter));
 
-    let caf = chart.need("store", Caf::open(config.clone()).await)?;
+    let caf = reporter.need("store", Caf::open(config.clone()).await)?;
     let is_in_redis = config.redis.as_ref().is_some_and(|redis| redis.holds_store);
-    chart.note("store", Good, if is_in_redis { "Redis".into() } else { config.database.display().to_string() });
-    for failure in chart.need("store", unreadable_tickets(&caf).await).unwrap_or_default() {
-        chart.note("store", Broken, format!("{failure}."));
+    reporter.note("store", Good, if is_in_redis { "Redis".into() } else { config.database.display().to_string() });
+    for failure in reporter.need("store", unreadable_tickets(&caf).await).unwrap_or_default() {
+        reporter.note("store", Broken, format!("{failure}."));
     }
     #[cfg(feature = "redis")]
     if config.redis.is_some() {
-        let risks = chart.need("redis", caf.storage.redis_risks().await)?;
+        let risks = reporter.need("redis", caf.storage.redis_risks().await)?;
         if risks.is_empty() {
-            chart.note("redis", Good, "appendonly yes, noeviction");
+            reporter.note("redis", Good, "appendonly yes, noeviction");
         }
         // A lost queue is rebuilt by polling and the sweep. A lost store cannot be.
-        risks.into_iter().for_each(|risk| chart.note("redis", if is_in_redis { Broken } else { Doubtful }, risk));
+        risks.into_iter().for_each(|risk| reporter.note("redis", if is_in_redis { Broken } else { Doubtful }, risk));
     }
     Some(caf)
 }
@@ -40,7 +40,7 @@ async fn unreadable_tickets(caf: &Caf) -> Result<Vec<Failure>> {
     caf.monitor().unreadable_tickets(&all.runs).await
 }
 
-fn disks(config: &Config, chart: &mut Chart<'_>) {
+fn disks(config: &Config, reporter: &mut Reporter<'_>) {
     let of_database = config.database.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref());
     let own = [("db.path", of_database), ("workspace.dir", &config.workspace.dir)];
     let of_projects = config.projects.iter().map(|entry| ("workspaceDir", entry.workspace.as_path()));
@@ -50,20 +50,20 @@ fn disks(config: &Config, chart: &mut Chart<'_>) {
             Ok(disk) => usable.push((disk.f_bavail as f64 * disk.f_frsize as f64 / GIB, dir.display())),
             Err(error) => {
                 let cure = format!("Give this user write access and free space there, or change {key}.");
-                chart.note("disk", Broken, format!("Cannot write in {}: {error}. {cure}", dir.display()));
+                reporter.note("disk", Broken, format!("Cannot write in {}: {error}. {cure}", dir.display()));
             }
         }
     }
     match usable.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((free, _)) if free >= ROOM_GIB => chart.note("disk", Good, format!("{free:.0} GiB free")),
+        Some((free, _)) if free >= ROOM_GIB => reporter.note("disk", Good, format!("{free:.0} GiB free")),
         Some((free, dir)) => {
-            chart.note("disk", Doubtful, format!("Only {free:.1} GiB is free for {dir}. Free some space."))
+            reporter.note("disk", Doubtful, format!("Only {free:.1} GiB is free for {dir}. Free some space."))
         }
         None => {}
     }
 }
 
-fn old_clones(workspace: &Path, chart: &mut Chart<'_>) {
+fn old_clones(workspace: &Path, reporter: &mut Reporter<'_>) {
     let is_old = |name: &str| name.starts_with("job-") || name.starts_with("persistent-");
     let mut entries = workspace.read_dir().into_iter().flatten().flatten();
     if entries.any(|entry| is_old(&entry.file_name().to_string_lossy()) && entry.path().join("repo/.git").exists()) {
@@ -72,6 +72,6 @@ fn old_clones(workspace: &Path, chart: &mut Chart<'_>) {
              delete job-* and persistent-* there.",
             workspace.display()
         );
-        chart.note("disk", Doubtful, message);
+        reporter.note("disk", Doubtful, message);
     }
 }

@@ -5,7 +5,7 @@ use crate::evidence::baseline::BaseTrial;
 use crate::evidence::changed_tests::ChangedTests;
 use crate::evidence::checks::Step;
 use crate::evidence::environments::Environment;
-use crate::evidence::log::{Asked, CheckLog, complete};
+use crate::evidence::log::{CheckLog, Pending, complete};
 use crate::evidence::proof::{OnChange, Subject};
 use crate::evidence::regressions::{Compared, Comparison};
 use crate::evidence::{CheckResult, TestChange, failures};
@@ -13,7 +13,7 @@ use crate::toolchain::StepKind;
 
 impl Examination<'_> {
     /// Runs the base's checks, with the base's tests, settings and scripts, on the change's code.
-    pub(super) fn hold_base_tests(
+    pub(super) fn run_base_tests(
         &self,
         log: &mut CheckLog,
         base: &BaseTrial,
@@ -21,7 +21,7 @@ impl Examination<'_> {
         steps: &[Compared],
         criteria: &[OnChange],
         found: &mut Vec<Vec<TestChange>>,
-    ) -> Asked<()> {
+    ) -> Pending<()> {
         if found.len() == base.checks.steps.len() {
             return Ok(());
         }
@@ -43,7 +43,7 @@ impl Examination<'_> {
             restored: environment.layout.edits.keys().collect(),
         };
         complete(found, base.checks.steps.iter().enumerate(), |(index, step)| {
-            let twin = self.checks.twin_of(step).map(Step::script);
+            let twin = self.checks.counterpart_of(step).map(Step::script);
             let own = self.checks.steps.iter().zip(steps).find(|(own, _)| Some(own.script()) == twin);
             let has_failed_whole = own.is_some_and(|(_, own)| {
                 own.result == CheckResult::Failed

@@ -1,7 +1,7 @@
 //! The order of an examination: the change's checks and criteria, the base's tests on the change, and then the proof.
 
 mod base_tests;
-mod ground;
+mod installs;
 mod summary;
 
 use std::collections::HashSet;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::baseline::{BaseTrial, SetupProblem};
 use super::checks::{Checks, Step};
 use super::environments::Environment;
-use super::log::{Asked, CheckLog, Halt, Job, Need, Ran, complete};
+use super::log::{Blocked, CheckLog, Job, JobResult, Need, Pending, complete};
 use super::named_tests::NamedTests;
 use super::plan::{CheckPlan, Claim};
 use super::proof::{OnChange, Proof};
@@ -70,7 +70,9 @@ impl<'a> Examination<'a> {
     ) -> Self {
         let mut checks = Checks::of(project, &sources.change, tools);
         let is_too_slow = |step: &mut Step| {
-            base.is_some_and(|(base, _)| base.checks.twin_of(step).is_some_and(|twin| base.is_too_slow(log, twin)))
+            base.is_some_and(|(base, _)| {
+                base.checks.counterpart_of(step).is_some_and(|twin| base.is_too_slow(log, twin))
+            })
         };
         let left_out = checks.steps.extract_if(.., is_too_slow).collect();
         if plan.before_docs.is_none() {
@@ -91,9 +93,9 @@ impl<'a> Examination<'a> {
         self.progress = progress;
         match examined {
             Ok(examined) => Ok(examined),
-            Err(Halt::Need(need)) => Err(need),
-            Err(Halt::SetupFailed(Side::Base, run)) => Ok(Examined::Broken(SetupProblem { check: None, run })),
-            Err(Halt::SetupFailed(Side::Change, run)) => {
+            Err(Blocked::Need(need)) => Err(need),
+            Err(Blocked::SetupFailed(Side::Base, run)) => Ok(Examined::Broken(SetupProblem { check: None, run })),
+            Err(Blocked::SetupFailed(Side::Change, run)) => {
                 let setup = self.checks.toolchain.setup.clone().unwrap_or_default();
                 let findings = vec![Finding::new(setup, CheckResult::Failed).on_change(run)];
                 Ok(Examined::Judged(Evidence { findings, ..Evidence::default() }))
@@ -101,7 +103,7 @@ impl<'a> Examination<'a> {
         }
     }
 
-    fn examine(&self, log: &mut CheckLog, progress: &mut Progress) -> Asked<Examined> {
+    fn examine(&self, log: &mut CheckLog, progress: &mut Progress) -> Pending<Examined> {
         let Progress { environment, steps, on_change, changed_tests, criteria } = progress;
         let environment = &*match environment {
             Some(environment) => environment,
@@ -117,7 +119,7 @@ impl<'a> Examination<'a> {
         };
         let markers = self.find_conflict_markers(log, environment)?;
         complete(steps, &self.checks.steps, |step| {
-            let base = self.base.and_then(|(base, _)| Some((base, base.checks.twin_of(step)?)));
+            let base = self.base.and_then(|(base, _)| Some((base, base.checks.counterpart_of(step)?)));
             Comparison { environment, checks: &self.checks, step, base }.judge(log)
         })?;
         let named_tests = self.named_tests(log, environment, steps);
@@ -128,7 +130,7 @@ impl<'a> Examination<'a> {
         })?;
 
         if let Some((base, _)) = self.base {
-            self.hold_base_tests(log, base, environment, steps, on_change, changed_tests)?;
+            self.run_base_tests(log, base, environment, steps, on_change, changed_tests)?;
         }
         let environments = self.base.map(|(base, work)| self.proof_environments(base, work)).unwrap_or_default();
         let build_time = steps.iter().map(|step| &step.ran).chain(&named_tests.on_base).map(|ran| ran.run().took).sum();
@@ -146,7 +148,7 @@ impl<'a> Examination<'a> {
         }))
     }
 
-    fn find_conflict_markers(&self, log: &mut CheckLog, environment: &Environment) -> Asked<Option<Finding>> {
+    fn find_conflict_markers(&self, log: &mut CheckLog, environment: &Environment) -> Pending<Option<Finding>> {
         if self.plan.conflicted.is_empty() {
             return Ok(None);
         }
@@ -164,7 +166,7 @@ impl<'a> Examination<'a> {
     }
 
     fn named_tests<'s>(&'s self, log: &CheckLog, environment: &'s Environment, steps: &[Compared]) -> NamedTests<'s> {
-        let on_base: Vec<Arc<Ran>> = self
+        let on_base: Vec<Arc<JobResult>> = self
             .base
             .iter()
             .flat_map(|(base, _)| base.checks.steps.iter().filter_map(|step| log.find(&base.environment, &step.job, 0)))
@@ -188,7 +190,7 @@ impl<'a> Examination<'a> {
         }
     }
 
-    fn on_change(&self, log: &mut CheckLog, tests: &NamedTests, claim: &Claim, index: usize) -> Asked<OnChange> {
+    fn on_change(&self, log: &mut CheckLog, tests: &NamedTests, claim: &Claim, index: usize) -> Pending<OnChange> {
         let no_verdict =
             |subject: &str, reason| Ok(Finding::new(subject, CheckResult::NoVerdict).because(reason).into());
         let (policy, worked_out) = (&self.project.policy, &self.checks.toolchain.allowed_commands);

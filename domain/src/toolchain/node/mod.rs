@@ -39,7 +39,7 @@ pub fn detect(folder: Folder, tools: &Tools, is_beside_others: bool) -> Option<S
     }
     let manager = Manager::of(folder, tools);
     let all_members = workspace::in_dependency_order(workspace::members(folder));
-    let members: Vec<_> = all_members.iter().filter(|member| !paths::is_sideline(&member.dir)).collect();
+    let members: Vec<_> = all_members.iter().filter(|member| !paths::is_auxiliary(&member.dir)).collect();
 
     let checks_of = |names: &[&str], asks_members: bool| -> Vec<String> {
         let of_members = || members.iter().filter_map(|it| check(it, names, manager, files)).collect();

@@ -1,7 +1,7 @@
 //! `caf demo`: the real engine, git and checks, with scripted agents.
 
 mod agents;
-mod showroom;
+mod server;
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -13,7 +13,7 @@ use caf_domain::{Project, Request, RunResult, TicketKey};
 use caf_orchestrator::config::ProjectConfig;
 use caf_orchestrator::{Caf, Config};
 use caf_ports::{Clock, SystemClock};
-use showroom::Showroom;
+use server::DemoServer;
 
 use super::error::{Context, Error, Exit, Result};
 use super::live::Live;
@@ -50,7 +50,7 @@ pub async fn run(serve: bool) -> Result<Exit> {
     config.projects.push(ProjectConfig::new(project, folder.path().join("work")));
     config.workspace.spare_checkouts = false;
     setup::start_quiet_log(&config);
-    let showroom = if serve { Some(Showroom::open(&mut config).await?) } else { None };
+    let server = if serve { Some(DemoServer::open(&mut config).await?) } else { None };
 
     let pace = match std::io::stderr().is_terminal() {
         _ if serve => Duration::from_secs(5),
@@ -74,8 +74,8 @@ pub async fn run(serve: bool) -> Result<Exit> {
         }
         Ok(result)
     };
-    if let Some(showroom) = showroom {
-        return showroom.show(&caf, &worker, ticket, &shutdown).await.map(|()| Exit::Done);
+    if let Some(server) = server {
+        return server.show(&caf, &worker, ticket, &shutdown).await.map(|()| Exit::Done);
     }
     match ticket.await? {
         Some(RunResult::Succeeded) => Ok(Exit::Done),

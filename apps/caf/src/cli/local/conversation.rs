@@ -33,7 +33,7 @@ pub struct Conversation<'a> {
 
 impl Conversation<'_> {
     /// Starts the ticket, or resumes it from its current state.
-    pub async fn hold(&self, reply: Option<Reply>) -> Result<Exit> {
+    pub async fn run(&self, reply: Option<Reply>) -> Result<Exit> {
         let mut must_drive = self.open(reply).await?;
         loop {
             if must_drive {

@@ -73,7 +73,7 @@ pub async fn run(config_file: Option<&Path>, args: Run) -> Result<Exit> {
         Caf::open(config).await?.with_tracker(local.clone()).with_git_host(local.clone()).with_observer(live.clone());
     let worker = caf.worker().await?;
     Conversation { caf: &caf, worker, local, live, repository: &repository, key: &key, brief, shutdown: &shutdown }
-        .hold(reply)
+        .run(reply)
         .await
 }
 

@@ -12,12 +12,12 @@ use crate::cli::error::{Context, Result};
 
 const USER: &str = "demo";
 
-pub struct Showroom {
+pub struct DemoServer {
     listener: TcpListener,
     invitation: String,
 }
 
-impl Showroom {
+impl DemoServer {
     /// Takes a free port, and turns the dashboard on in `config`.
     pub async fn open(config: &mut Config) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on loopback")?;

@@ -4,7 +4,7 @@ use super::Examination;
 use crate::evidence::baseline::BaseTrial;
 use crate::evidence::environments::{Environment, Install};
 use crate::evidence::failures;
-use crate::evidence::log::{Asked, CheckLog, Halt};
+use crate::evidence::log::{Blocked, CheckLog, Pending};
 use crate::evidence::named_tests::find_file;
 use crate::{CodeId, CommandRun, FileEdit, Layout, Purpose, Side, Work, toolchain};
 
@@ -19,7 +19,7 @@ impl Examination<'_> {
     }
 
     /// Installs the change's packages. The inner `Err` is a set-up that failed only for lack of credentials.
-    pub(super) fn set_up(&self, log: &mut CheckLog) -> Asked<Result<Install, CommandRun>> {
+    pub(super) fn set_up(&self, log: &mut CheckLog) -> Pending<Result<Install, CommandRun>> {
         // With no base, the working tree is the user's own, so its set-up may have the credentials.
         let purpose = if self.base.is_some() { Purpose::Check } else { Purpose::Setup };
         let own = Install::new(Side::Change, Layout::of(Side::Change), self.judged_code(), self.checks.setup(purpose));
@@ -27,7 +27,7 @@ impl Examination<'_> {
             return Ok(Ok(own));
         }
         let ((base, work), failed) = match (log.install(&own), self.base) {
-            (Err(Halt::SetupFailed(_, run)), Some(base)) if self.project.setup_has_credentials => (base, run),
+            (Err(Blocked::SetupFailed(_, run)), Some(base)) if self.project.setup_has_credentials => (base, run),
             (installed, _) => return installed.map(|()| Ok(own)),
         };
         let of_base = |purpose| {
@@ -36,8 +36,8 @@ impl Examination<'_> {
         };
         if !failures::is_unauthorized(&failed.tail) {
             match log.install(&of_base(Purpose::Check)) {
-                Ok(()) => return Err(Halt::SetupFailed(Side::Change, failed)),
-                Err(Halt::SetupFailed(..)) => {}
+                Ok(()) => return Err(Blocked::SetupFailed(Side::Change, failed)),
+                Err(Blocked::SetupFailed(..)) => {}
                 Err(need) => return Err(need),
             }
         }
