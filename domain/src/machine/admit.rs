@@ -82,7 +82,7 @@ impl<'a> Candidate<'a> {
         match request {
             Request::Ready { .. } | Request::Retry { .. } => match self.suspended {
                 Some(suspended) => Ok(self.continue_run(suspended, cx)),
-                None if has_branch => self.resume(cx),
+                None if has_branch => self.restart_from_branch(cx),
                 None => self.start_afresh(request, cx),
             },
             _ if !has_branch => Err(Refusal::BranchGone),
@@ -147,7 +147,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// A new run from the work on the branch.
-    fn resume(mut self, cx: &Context) -> Result<Admitted, Refusal> {
+    fn restart_from_branch(mut self, cx: &Context) -> Result<Admitted, Refusal> {
         let limit = cx.policy().resumes;
         self.ticket.spent = Usd::ZERO;
         match self.status.clone() {

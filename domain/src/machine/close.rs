@@ -32,7 +32,7 @@ pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &Finish
     if ending.succeeded() && (run.kind == RunKind::Ticket || run.kind.is_auto_fix()) {
         state.data.auto_fixes.conflicted.clear();
     }
-    suspend_or_discard(state, run, retry, ending);
+    suspend_or_discard(state, run, retry, finished);
 }
 
 fn comment(state: &mut TicketState, run: &RunData, ending: &Ending, cx: &Context) {
@@ -83,9 +83,9 @@ fn update_tracker(state: &mut TicketState, run: &RunData, ending: &Ending, has_n
 fn end_ticket_run(state: &mut TicketState, ending: &Ending, cx: &Context) {
     // A ready trigger from during the run is ignored, even if a poll finds it only now.
     state.inbox.ignore_ready_until(cx.now.earlier_by(Timestamp::CLOCK_SKEW));
-    state.data.drafted_by_follow_up = false;
     if ending.succeeded() {
         state.data.resumes = 0;
+        state.data.has_final_description = true;
         // The base branch may have moved while there was no pull request to ask about.
         if cx.policy().resolve_conflicts {
             state.inbox.defer(Request::ResolveConflict, cx.now);
@@ -93,11 +93,15 @@ fn end_ticket_run(state: &mut TicketState, ending: &Ending, cx: &Context) {
     }
 }
 
-/// A ticket has one suspended run at most. An earlier one gives way only to work that is nowhere else.
-fn suspend_or_discard(state: &mut TicketState, data: RunData, retry: Option<Start>, ending: &Ending) {
+/// A ticket has at most one suspended run, so this one replaces an earlier one unless that has more to lose.
+fn suspend_or_discard(state: &mut TicketState, data: RunData, retry: Option<Start>, finished: &FinishedRun) {
+    let ending = &finished.ending;
     let is_unpushed = ending.left_work_unpushed();
+    // After a push, an earlier run no longer fits the branch. One that never pushed has nothing to lose.
+    let has_more_to_lose =
+        |earlier: &SuspendedRun| earlier.is_unpushed || (earlier.data.has_pushed && !finished.was_pushed);
     match retry {
-        Some(start) if is_unpushed || state.resume.suspended.is_none() => {
+        Some(start) if is_unpushed || !state.resume.suspended.as_deref().is_some_and(has_more_to_lose) => {
             let suspended = SuspendedRun { data, start, is_unpushed, is_set_aside: false };
             let replaced = state.resume.suspended.replace(suspended.into());
             state.checkouts_to_delete.extend(replaced.map(|earlier| earlier.data.id));

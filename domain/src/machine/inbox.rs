@@ -76,7 +76,7 @@ impl Inbox {
 fn merge(waiting: &mut Request, new: &Request) -> bool {
     match (waiting, new) {
         (Request::Fix { scope, .. }, Request::Fix { scope: more, .. }) => {
-            *scope = scope.with(more);
+            scope.extend(more);
             true
         }
         (Request::Ready { .. } | Request::Retry { .. }, Request::Ready { .. } | Request::Retry { .. }) => true,

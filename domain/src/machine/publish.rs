@@ -10,8 +10,8 @@ use super::state_file;
 use super::status::status_after;
 use super::step::{CheckoutOp, Outcome, Step, WRONG_OUTCOME};
 use crate::reports::{SpecStatus, with_status};
-use crate::state::{Ending, ParsedSnapshot, PublishError, RunData, RunKind, RunView, Stop};
-use crate::{Artifact, CommitStatus, Edit, Merged, NewPull, PullRequest, Pushed, Snapshot, Timestamp, text};
+use crate::state::{Drafter, Ending, ParsedSnapshot, PublishError, RunData, RunKind, RunView, Stop};
+use crate::{Artifact, CommitStatus, Edit, Job, Merged, NewPull, PullRequest, Pushed, Snapshot, Timestamp, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Publish {
@@ -126,7 +126,7 @@ impl Publish {
             }
             (Phase::ToDraft, Outcome::Done) => {
                 cx.ticket.set_pull(cx.ticket.pull.clone().map(|pull| PullRequest { draft: true, ..pull }));
-                cx.ticket.drafted_by_follow_up = cx.run.kind.is_follow_up();
+                cx.ticket.drafted_by = Some(Drafter::Caf(cx.run.kind.job()));
                 Phase::Commit
             }
             (Phase::Commit, Outcome::Committed(snapshot)) => {
@@ -250,12 +250,15 @@ impl Publish {
         }
     }
 
-    /// A follow-up undoes only a Draft that a follow-up made, and only once no unfinished work is left on the branch.
-    fn may_mark_ready(&self, view: RunView) -> bool {
-        let status = status_after(view, &self.ending, true);
-        let is_finished = !status.as_ref().unwrap_or(view.status).is_stopped_by_follow_up();
-        let undoes_own_draft = view.ticket.drafted_by_follow_up && is_finished;
-        self.ending.stop.is_none() && (!view.run.kind.is_follow_up() || undoes_own_draft)
+    /// A person's Draft stays. So does one made for a failed gate that this kind of run has not passed.
+    fn may_mark_ready(&self, RunView { ticket, run, .. }: RunView) -> bool {
+        let is_ours_to_undo = match ticket.drafted_by {
+            Some(Drafter::Person) => false,
+            Some(Drafter::Caf(Job::Fix)) => true,
+            Some(Drafter::Caf(_)) => run.kind.job() == Job::Pipeline,
+            None => run.kind == RunKind::Ticket,
+        };
+        self.ending.stop.is_none() && is_ours_to_undo
     }
 
     fn fail(&mut self, error: PublishError, cx: &mut RunContext) -> Option<PublishEnd> {
@@ -281,6 +284,7 @@ impl Publish {
     /// What CAF adds to the task folder in its commit.
     fn edits(&self, view: RunView) -> Vec<Edit> {
         let mut edits = task_folder_edits(view.run);
+        // The file says what the status will be once this commit is pushed.
         if let Some(status) = status_after(view, &self.ending, true) {
             edits.push(state_file::edit(view.ticket, &status, &view.run.snapshot.work.parent, self.at));
         }

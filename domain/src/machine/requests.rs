@@ -6,10 +6,13 @@ use super::activity::Activity;
 use super::context::Context;
 use super::ticket_state::TicketState;
 use crate::state::{Refusal, RunKind};
-use crate::{EventKind, InboxEntry, Issue, Request, Thread, Timestamp};
+use crate::{EventKind, FixScope, InboxEntry, Issue, Request, Thread, Timestamp};
 
 pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut TicketState, cx: &mut Context) {
     let InboxEntry { request, asked_at, .. } = entry;
+    if let Request::Fix { pull, scope: FixScope::Scoped { reviews, .. } } = &request {
+        reviews.iter().for_each(|review| state.data.remember_review(*pull, review));
+    }
     let cancels = is_cancel(&request, activity, state);
     match request {
         Request::Cancel { .. } if !cancels => state.refuse(&request, Refusal::OtherTicket, cx),
@@ -101,7 +104,8 @@ fn ticket_closed(closed: &Issue, at: Timestamp, activity: &mut Activity, state: 
     if own.as_ref().is_some_and(|own| own != closed) {
         return;
     }
-    // A closing needs no permission lookup, so it can overtake the ready trigger that came before it.
+    // A closing needs no permission lookup, so it can overtake the requests that came before it.
+    state.inbox.note_cancel(at);
     state.inbox.ignore_ready_until(at.earlier_by(Duration::from_millis(1)));
     if own.is_some() {
         cx.emit(EventKind::TicketClosed);

@@ -58,7 +58,7 @@ pub(super) fn start_of_retry(finished: &FinishedRun, cx: &mut RunContext) -> Opt
         (Some(PublishError::NotPushed(_)), _) | (Some(PublishError::NoPull(_)), None | Some(Stop::Approval)) => {
             Some(Start::Publish(Publish::new(Ending::new(ending.last_stage, ending.stop.clone()), *at).into()))
         }
-        // The branch shows nothing of this follow-up, so a new run would not know what it was for.
+        // This follow-up pushed nothing, so the ticket's status is unchanged and only this run can be retried.
         (None, Some(Stop::Gate(failure))) if cx.run.kind.is_follow_up() && !was_pushed => {
             cx.run.briefing.gate_failure = Some(failure.clone());
             Some(Start::Enter(stage_that_writes_code(&cx.run.kind)))

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::state::{GateFailure, StoppedBy, TicketData, TicketStatus};
+use crate::state::{GateFailure, TicketData, TicketStatus};
 use crate::{Artifact, CommitId, Edit, Gate, TaskFiles, Timestamp};
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +59,7 @@ pub(super) fn read_into(ticket: &mut TicketData, files: &TaskFiles) -> Result<Ti
         Some(WaitingFor::SpecApproval) => TicketStatus::AwaitingApproval,
         None => TicketStatus::Stopped {
             failure: file.last_failed_gate.map(|gate| failure(gate, files)),
-            by: StoppedBy::Ticket,
+            before_comment_fix: None,
         },
     };
     ticket.resumes = file.orchestration_retry_count;

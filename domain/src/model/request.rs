@@ -90,40 +90,29 @@ impl Request {
     }
 }
 
-/// Which comments a fix deals with. `reviews` request changes, and their own text counts as a comment too.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// Which comments a fix deals with.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FixScope {
-    /// Every open thread and conversation comment.
-    Global { reviews: Vec<Comment> },
-    /// The inline threads with these `roots`, and those in which the reviews' authors wrote.
+    /// Every open thread and conversation comment, and the text of each review that requested changes.
+    #[default]
+    Global,
+    /// The inline threads with these `roots`; and these `reviews`, which request changes, with their authors' threads.
     Scoped { roots: BTreeSet<CommentId>, reviews: Vec<Comment> },
-}
-
-impl Default for FixScope {
-    fn default() -> Self {
-        Self::Global { reviews: Vec::new() }
-    }
 }
 
 impl FixScope {
     pub(crate) fn is_global(&self) -> bool {
-        matches!(self, Self::Global { .. })
+        *self == Self::Global
     }
 
-    pub(crate) fn reviews(&self) -> &[Comment] {
-        match self {
-            Self::Global { reviews } | Self::Scoped { reviews, .. } => reviews,
-        }
-    }
-
-    /// The scope that covers both.
-    pub(crate) fn with(&self, other: &Self) -> Self {
-        let reviews = [self.reviews(), other.reviews()].concat();
-        match (self, other) {
-            (Self::Scoped { roots, .. }, Self::Scoped { roots: more, .. }) => {
-                Self::Scoped { roots: roots | more, reviews }
+    /// Widens this scope to cover `other` too.
+    pub(crate) fn extend(&mut self, other: &Self) {
+        match (&mut *self, other) {
+            (Self::Scoped { roots, reviews }, Self::Scoped { roots: more_roots, reviews: more_reviews }) => {
+                roots.extend(more_roots.iter().cloned());
+                reviews.extend(more_reviews.iter().cloned());
             }
-            _ => Self::Global { reviews },
+            _ => *self = Self::Global,
         }
     }
 }

@@ -47,11 +47,20 @@ fn ticket_data(record: &Value, before: Option<&BeforeFollowUp>, publish: &Value)
     let is_same_pull = earlier_pull["number"] == record["pull"]["number"];
     let is_restored =
         publish["ending"]["stop"].is_null() && (publish["phase"] == "Status" || publish["phase"] == "ToReady");
+    let drafted_by = match before {
+        Some(before) if is_same_pull && earlier_pull["draft"] == false && record["pull"]["draft"] == true => {
+            json!({"Caf": if before.is_auto_fix { "pipeline" } else { "fix" }})
+        }
+        _ => Value::Null,
+    };
+    let standing = before.map_or(&record["standing"], |before| &before.displaced["standing"]);
     with(
         record,
         json!({
             "needs_approval": record["gated"],
-            "drafted_by_follow_up": is_same_pull && earlier_pull["draft"] == false && record["pull"]["draft"] == true,
+            "drafted_by": drafted_by,
+            "has_final_description": standing == "Done",
+            "reviews": [],
             "overwritten_description": if is_same_pull && !is_restored { &earlier_pull["body"] } else { &Value::Null },
             "in_history": record["shown"],
             "changed_tests": [],
@@ -62,12 +71,8 @@ fn ticket_data(record: &Value, before: Option<&BeforeFollowUp>, publish: &Value)
 
 fn status(standing: &Value, before: Option<&BeforeFollowUp>) -> Value {
     let ("Stopped", failure) = variant(standing) else { return standing.clone() };
-    let by = match before {
-        None => json!("Ticket"),
-        Some(before) if before.is_auto_fix => json!("AutoFix"),
-        Some(before) => json!({"CommentFix": {"before": status(&before.displaced["standing"], None)}}),
-    };
-    json!({"Stopped": {"failure": failure, "by": by}})
+    let before = before.filter(|before| !before.is_auto_fix).map(|before| status(&before.displaced["standing"], None));
+    json!({"Stopped": {"failure": failure, "before_comment_fix": before}})
 }
 
 fn suspended_run(kept: &Value) -> Value {
@@ -125,6 +130,8 @@ fn run(old: &Value) -> Value {
 
 fn run_data(case: &Value) -> Value {
     let judged_evidence = |judged: &Value| with(judged, json!({"verdict": evidence(&judged["verdict"])}));
+    let is_follow_up = case["job"] != "pipeline" || !case["errand"].is_null();
+    let has_pushed = !if is_follow_up { &case["displaced"] } else { &case["record"]["pushed"] }.is_null();
     json!({
         "id": case["id"],
         "key": case["record"]["key"],
@@ -134,7 +141,7 @@ fn run_data(case: &Value) -> Value {
         "own_agents": case["own_agents"],
         "snapshot": case["snapshot"],
         "remote": optional(&case["remote"], |tip| json!({"commit": tip[0], "code": tip[1]})),
-        "has_pushed": !case["displaced"].is_null(),
+        "has_pushed": has_pushed,
         "briefing": {
             "attachments": case["attachments"],
             "answers": case["answers"],
@@ -161,12 +168,17 @@ fn run_kind(case: &Value) -> Value {
     let pull = pull_number(case);
     match (case["job"].as_str(), variant(&case["errand"])) {
         (_, ("RedBuild", jobs)) => json!({"FixBuild": {"pull": pull, "jobs": jobs}}),
-        (_, ("Conflict", paths)) => json!({"ResolveConflict": {"pull": pull, "paths": paths}}),
+        (_, ("Conflict", paths)) => {
+            // Until an implementer has finished, take the code for the bare merge. A stop then keeps it unpushed.
+            let is_untouched = case["verify_reports"] == json!([]) && case["displaced"].is_null();
+            let merged = is_untouched.then(|| &case["snapshot"]["work"]["code"]);
+            json!({"ResolveConflict": {"pull": pull, "paths": paths, "merged": merged}})
+        }
         (Some("review"), _) => json!({"Review": {"pull": pull, "posted": case["posted_review"]}}),
         (Some("fix"), _) => {
             let fixes = &case["fixes"];
             let items = each(&fixes["items"], |item| with(item, json!({"position": item["place"]})));
-            let fixes = with(fixes, json!({"scope": fix_scope(&fixes["scope"]), "items": items}));
+            let fixes = with(fixes, json!({"items": items}));
             json!({"FixComments": {"pull": pull, "fixes": fixes}})
         }
         _ => json!("Ticket"),
@@ -283,11 +295,6 @@ pub fn request(old: &Value) -> Value {
     match variant(old) {
         ("Repair", build) => json!({"FixBuild": build}),
         ("Rejoin", _) => json!("ResolveConflict"),
-        ("Fix", fix) => json!({"Fix": with(fix, json!({"scope": fix_scope(&fix["scope"])}))}),
         _ => old.clone(),
     }
-}
-
-fn fix_scope(old: &Value) -> Value {
-    if old == "Global" { json!({"Global": {"reviews": []}}) } else { old.clone() }
 }

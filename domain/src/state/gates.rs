@@ -12,16 +12,18 @@ impl RunData {
         Some(Judged { code: self.code().clone(), verdict })
     }
 
-    /// The code that the gate agents must have judged. Only documentation may change after them.
-    fn gated_code(&self) -> &CodeId {
+    /// A gate agent's verdict holds for the code that it judged, and for that code with documentation added.
+    fn gate_verdict<'a, T>(&self, judged: &'a Option<Judged<T>>) -> Option<&'a T> {
         match &self.verdicts.docs {
-            Some(Docs::Written { from, to }) if to == self.code() => from,
-            _ => self.code(),
+            Some(Docs::Written { from, to }) if to == self.code() => {
+                verdict_on(judged, to).or(verdict_on(judged, from))
+            }
+            _ => verdict_on(judged, self.code()),
         }
     }
 
     pub fn documented_after_gates(&self) -> bool {
-        self.gated_code() != self.code()
+        self.current_validation().is_some() && verdict_on(&self.verdicts.validation, self.code()).is_none()
     }
 
     pub fn current_evidence(&self) -> Option<&Evidence> {
@@ -29,11 +31,11 @@ impl RunData {
     }
 
     pub fn current_validation(&self) -> Option<&Validation> {
-        verdict_on(&self.verdicts.validation, self.gated_code())
+        self.gate_verdict(&self.verdicts.validation)
     }
 
     pub fn current_review(&self) -> Option<&Review> {
-        verdict_on(&self.verdicts.review, self.gated_code())
+        self.gate_verdict(&self.verdicts.review)
     }
 
     /// `None` until CAF's checks or the gate agent have decided on this code.

@@ -129,7 +129,7 @@ impl RunData {
         artifacts.iter().map(|artifact| artifact.path(&self.key)).collect()
     }
 
-    /// Whether anything, even a spec, differs from the base branch.
+    /// Whether anything, even a spec, differs from the base branch. Always true for a follow-up.
     pub fn has_work(&self) -> bool {
         self.snapshot.work.head != self.snapshot.work.base
     }

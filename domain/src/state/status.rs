@@ -15,20 +15,10 @@ pub enum TicketStatus {
     /// The code has not passed its gates. A retry runs the implementers, and shows them `failure`.
     Stopped {
         failure: Option<GateFailure>,
-        by: StoppedBy,
+        /// Set if a fix of review comments caused the stop. A later one that passes puts this status back.
+        before_comment_fix: Option<Box<TicketStatus>>,
     },
     Done,
-}
-
-/// The kind of run that left unfinished work on the branch.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum StoppedBy {
-    Ticket,
-    AutoFix,
-    /// A later fix of review comments that passes puts `before` back.
-    CommentFix {
-        before: Box<TicketStatus>,
-    },
 }
 
 impl TicketStatus {
@@ -36,11 +26,7 @@ impl TicketStatus {
         !matches!(self, Self::Planning(_) | Self::AwaitingApproval)
     }
 
-    pub fn is_stopped_by_follow_up(&self) -> bool {
-        matches!(self, Self::Stopped { by: StoppedBy::AutoFix | StoppedBy::CommentFix { .. }, .. })
-    }
-
     pub fn before_comment_fix(&self) -> Option<&Self> {
-        if let Self::Stopped { by: StoppedBy::CommentFix { before }, .. } = self { Some(before) } else { None }
+        if let Self::Stopped { before_comment_fix, .. } = self { before_comment_fix.as_deref() } else { None }
     }
 }

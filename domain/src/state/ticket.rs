@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::reports::ChangedTest;
 use crate::{
-    Agent, Artifact, AttachmentSource, Brief, CommentId, CommitId, Cost, Issue, Project, PullRequest, PullThread,
-    Thread, TicketKey, TrackerName, UniqueId, Usd,
+    Agent, Artifact, AttachmentSource, Brief, Comment, CommentId, CommitId, Cost, Issue, Job, Project, PullRequest,
+    PullThread, Thread, TicketKey, TrackerName, UniqueId, Usd,
 };
 
 /// The facts about a ticket that last from run to run.
@@ -30,10 +30,14 @@ pub struct TicketData {
     pub pushed: Option<CommitId>,
     /// The open pull request, as last seen. Change it with [`TicketData::set_pull`].
     pub pull: Option<PullRequest>,
-    /// A follow-up that stopped made the pull request a Draft. No follow-up undoes any other Draft.
-    pub drafted_by_follow_up: bool,
+    /// Who made it a Draft. `None` if it is ready, or has been a Draft since CAF first saw it.
+    pub drafted_by: Option<Drafter>,
+    /// It has been ready for review. From then on CAF rewrites only the summary, since people may have edited the rest.
+    pub has_final_description: bool,
     /// Format 1 overwrote the description when a follow-up stopped. This is the text to put back.
     pub overwritten_description: Option<String>,
+    /// The latest reviews that requested changes, each with its pull request's number.
+    pub reviews: Vec<(u64, Comment)>,
     /// Review comments that a fix has dealt with.
     pub answered: BTreeSet<CommentId>,
     /// A digest of each task file as the history last got it, so that only changes are recorded.
@@ -41,6 +45,13 @@ pub struct TicketData {
     /// The `## Changed Tests` of the last change that passed CAF's checks. Kept, since a follow-up replaces the reports.
     pub changed_tests: Vec<ChangedTest>,
     pub auto_fixes: AutoFixHistory,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Drafter {
+    Person,
+    /// A run of this job, when it stopped.
+    Caf(Job),
 }
 
 /// What one agent has cost the ticket.
@@ -82,8 +93,10 @@ impl TicketData {
             ledger: Vec::new(),
             pushed: None,
             pull: None,
-            drafted_by_follow_up: false,
+            drafted_by: None,
+            has_final_description: false,
             overwritten_description: None,
+            reviews: Vec::new(),
             answered: BTreeSet::new(),
             in_history: BTreeMap::new(),
             changed_tests: Vec::new(),
@@ -102,14 +115,29 @@ impl TicketData {
         self.url.clone_from(&brief.url);
     }
 
-    /// Also forgets what no longer holds for this pull request.
+    /// Takes the pull request as the git host shows it now, and forgets what no longer holds for it.
     pub fn set_pull(&mut self, pull: Option<PullRequest>) {
-        let is_same = self.pull_number() == pull.as_ref().map(|pull| pull.number);
-        self.drafted_by_follow_up &= is_same && pull.as_ref().is_some_and(|pull| pull.draft);
-        if !is_same {
-            self.overwritten_description = None;
+        match (&self.pull, &pull) {
+            (Some(was), Some(is)) if was.number == is.number => match (was.draft, is.draft) {
+                (_, false) => self.drafted_by = None,
+                (false, true) => self.drafted_by = Some(Drafter::Person),
+                (true, true) => {}
+            },
+            _ => {
+                self.drafted_by = None;
+                self.has_final_description = false;
+                self.overwritten_description = None;
+            }
         }
         self.pull = pull;
+    }
+
+    /// Keeps a review's text for a later `/caf-fix-review`, in case its own fix is refused or stops.
+    pub fn remember_review(&mut self, pull: u64, review: &Comment) {
+        const MOST_REVIEWS: usize = 10;
+        self.reviews.retain(|(_, known)| known.id != review.id && !self.answered.contains(&known.id));
+        self.reviews.push((pull, review.clone()));
+        self.reviews.drain(..self.reviews.len().saturating_sub(MOST_REVIEWS));
     }
 
     pub fn pull_number(&self) -> Option<u64> {

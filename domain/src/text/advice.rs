@@ -67,6 +67,9 @@ pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
             format!("Say in a comment how to continue, then {resume}. The planner will read your comment.")
         }
         Stop::OnlyManual => "Check the criteria by hand, then mark the pull request ready for review.".into(),
+        Stop::Gate(_) if run.kind.is_follow_up() && !run.has_pushed && reader != Reader::Description => {
+            format!("Make the change by hand. Or, to have the agents try again, {resume}.")
+        }
         Stop::Gate(_) | Stop::Uncommittable(_) if ticket.resumes >= project.policy.resumes => {
             "Finish the work by hand: the ticket has no resumes left (`orchestration.maxOrchestrationRetries`).".into()
         }

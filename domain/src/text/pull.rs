@@ -5,11 +5,14 @@ use super::markdown::{code_block, code_span, cut, inline, plain};
 use super::page::Page;
 use super::{duration, stop_reason, summary};
 use crate::reports::{GateReport, ReviewVerdict, Skip};
-use crate::state::{Docs, Ending, LedgerLine, Review, RunData, RunView, Stop, TicketData};
-use crate::{Agent, Artifact, TrackerName};
+use crate::state::{Docs, Drafter, Ending, LedgerLine, Review, RunData, RunView, Stop, TicketData};
+use crate::{Agent, Artifact, Job, TrackerName};
 
 /// A follow-up replaces what is above this line, and leaves the rest, which a person may have edited.
 const SUMMARY_END: &str = "<!-- caf:summary-end -->";
+/// Within the summary, starts the warnings and proposed spec changes of the last run that had a reviewer.
+const NOTES_START: &str = "<!-- caf:notes -->";
+const LONGEST_NOTES: usize = 20_000;
 
 pub(crate) fn pull_title(ticket: &TicketData) -> String {
     // A squash merge puts the title in a commit message, where `fixes #1` would count.
@@ -19,10 +22,10 @@ pub(crate) fn pull_title(ticket: &TicketData) -> String {
 }
 
 pub(crate) fn pull_body(view: RunView, ending: &Ending) -> String {
-    let RunView { ticket, run, status, .. } = view;
+    let RunView { ticket, run, .. } = view;
     let (stop, has_summary) = (ending.stop.as_ref(), ending.is_past_planning(&run.kind));
-    let follows_up = has_summary && (run.kind.is_follow_up() || status.is_stopped_by_follow_up());
-    if follows_up && let Some(pull) = &ticket.pull {
+    let keeps_the_rest = has_summary && (run.kind.is_follow_up() || ticket.has_final_description);
+    if keeps_the_rest && let Some(pull) = &ticket.pull {
         return with_new_summary(ticket.overwritten_description.as_ref().unwrap_or(&pull.body), view, stop);
     }
     let mut page = Page::for_pull(view);
@@ -48,16 +51,23 @@ pub(crate) fn pull_body(view: RunView, ending: &Ending) -> String {
 
 /// Replaces only CAF's summary. A description from which a person has removed its end mark is left as it is.
 fn with_new_summary(description: &str, view: RunView, stop: Option<&Stop>) -> String {
-    let Some((_, rest)) = description.split_once(SUMMARY_END) else { return description.into() };
-    let mut page = Page::for_pull(view);
+    let Some((earlier_summary, rest)) = description.split_once(SUMMARY_END) else { return description.into() };
+    let (ticket, mut page) = (view.ticket, Page::for_pull(view));
     summary::add_to(&mut page, view.run);
     add_stop(&mut page, view, stop);
-    page.say_all(warnings(view.run));
     if view.run.kind.fixes().is_none() {
-        add_proposals(&mut page, view.run);
-    } else if stop.is_none() && view.status.before_comment_fix().unwrap_or(view.status).is_stopped_by_follow_up() {
-        page.say("⏸️ **This is a Draft.** An automatic fix on this branch has not passed its gates.");
-        page.say(format!("**Next:** To finish that fix, {}.", resume(view.ticket, true)));
+        let mut notes = Page::for_pull(view);
+        notes.say_all(warnings(view.run));
+        add_proposals(&mut notes, view.run);
+        let notes = notes.render();
+        page.say_all((!notes.is_empty()).then(|| format!("{NOTES_START}\n\n{}", cut(&notes, LONGEST_NOTES))));
+    } else {
+        if stop.is_none() && ticket.drafted_by == Some(Drafter::Caf(Job::Pipeline)) {
+            page.say("⏸️ **This is a Draft.** Earlier work on this branch has not passed every gate.");
+            page.say(format!("**Next:** To finish that work, {}.", resume(ticket, true)));
+        }
+        // No reviewer runs for a fix of comments, so the last reviewer's warnings still hold.
+        page.say_all(earlier_summary.find(NOTES_START).map(|start| earlier_summary[start..].trim_end().to_owned()));
     }
     cut(&format!("{}\n\n{SUMMARY_END}{rest}", page.render()), 65_000).trim_start().into()
 }

@@ -61,7 +61,7 @@ pub(crate) fn fix_summary(view: RunView, fixes: &Fixes) -> Option<String> {
 
 pub(super) fn mode(scope: &FixScope) -> &'static str {
     match scope {
-        FixScope::Global { .. } => "global",
+        FixScope::Global => "global",
         FixScope::Scoped { .. } => "scoped",
     }
 }

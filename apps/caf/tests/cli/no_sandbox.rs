@@ -44,7 +44,7 @@ fn at_a_terminal_a_run_asks_first() {
     for (keys, code) in [("\n", 1), ("yes\n", 0)] {
         let arguments = ["python3", "-c", IN_A_TERMINAL, CAF, "run", "Export orders"];
         let mut terminal = Running::start(without_landlock(&shell).args(arguments));
-        terminal.expect("Go on? [y/N]").press(keys);
+        terminal.expect("Continue? [y/N]").press(keys);
         terminal.end().with_code(code);
     }
 }

@@ -96,9 +96,7 @@ async fn a_fix_of_comments_does_not_make_an_unreviewed_build_fix_ready() {
     story.script(Backend, |act| act.writes("src/export", "short csv"));
     story.script(Reviewer, |act| act.writes("review-notes.md", "Verdict: CHANGES REQUESTED"));
     story.build_fails().await;
-    let root = story.inline(WRITER, "Quote the fields.");
-    let log = format!("### Comment {root} [INLINE src/export:1]\nStatus: FIXED\nNotes: Quoted.");
-    story.script(Reviewer, |act| act.writes("src/export", "quoted csv").writes("fix-review-log.md", &log));
+    comment_to_fix(&story);
     story.command("/caf-fix-review").await;
     assert_eq!(story.results(), [Succeeded, NeedsPerson, Succeeded]);
     assert!(story.pull().draft && story.pull().body.contains("This is a Draft"), "{}", story.pull().body);
@@ -114,6 +112,57 @@ async fn a_build_fix_that_stopped_with_no_change_can_be_retried() {
     story.command("/caf-retry-pipeline").await;
     assert_eq!(story.results(), [Succeeded, NeedsPerson, Succeeded]);
     assert!(story.call(Backend).prompt.contains("Line too long"));
+}
+
+/// Reviews the pull request, and has the next fix deal with that.
+fn comment_to_fix(story: &Story) {
+    let root = story.inline(WRITER, "Quote the fields.");
+    let log = format!("### Comment {root} [INLINE src/export:1]\nStatus: FIXED\nNotes: Quoted.");
+    story.script(Reviewer, |act| act.writes("src/export", "quoted csv").writes("fix-review-log.md", &log));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_build_fix_that_changed_nothing_does_not_take_a_later_fixs_retry() {
+    let story = finished(Story::new()).await;
+    story.script(Backend, |act| act.writes("verify-report.md", "Status: NEEDS_HUMAN"));
+    story.build_fails().await;
+    comment_to_fix(&story);
+    story.script(Validator, |act| act.burns(25.0));
+    story.command("/caf-fix-review").await;
+    story.command("/caf-retry-pipeline").await;
+    assert_eq!(story.agents(), format!("{STRAIGHT} backend reviewer validator validator"));
+    assert!(!story.pull().draft && story.last_said().contains("[FIXED]"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_build_fixs_call_for_a_person_outlasts_a_fix_of_comments() {
+    let story = finished(Story::new()).await;
+    story.script(Backend, |act| act.writes("src/export", "short csv"));
+    story.script(Reviewer, |act| act.writes("review-notes.md", "Verdict: DEFER"));
+    story.build_fails().await;
+    comment_to_fix(&story);
+    story.command("/caf-fix-review").await;
+    assert_eq!(story.results(), [Succeeded; 3]);
+    assert_eq!(story.pull().body.matches("A person must decide").count(), 1, "{}", story.pull().body);
+}
+
+#[tokio::test(start_paused = true)]
+async fn peoples_text_and_draft_outlast_every_retry_of_a_failed_build_fix() {
+    let story = finished(Story::new()).await;
+    story.change_pull(|pull| pull.body += "\n\nDeploy after Friday.");
+    for _ in 0..2 {
+        story.script(Backend, |act| {
+            act.writes("src/export", "short csv").writes("verify-report.md", "Status: NEEDS_HUMAN")
+        });
+    }
+    story.build_fails();
+    story.during_agent(5).await;
+    story.change_pull(|pull| pull.draft = true);
+    story.quiet().await;
+    story.command("/caf-retry-pipeline").await;
+    story.command("/caf-retry-pipeline").await;
+    assert_eq!(story.results(), [Succeeded, NeedsPerson, NeedsPerson, Succeeded]);
+    assert!(story.pull().draft && story.pull().body.ends_with("Deploy after Friday."), "{}", story.pull().body);
 }
 
 #[tokio::test(start_paused = true)]

@@ -125,7 +125,7 @@ fn a_description_that_a_stopped_fix_overwrote_is_kept_to_be_put_back() {
     let Saved { line, ticket, .. } = saved_by_version_1().find(|saved| saved.name.contains("by a fix")).unwrap();
     let data = &serde_json::to_value(ticket).unwrap()["state"]["data"];
     assert_eq!(data["overwritten_description"], line["ticket"]["record"]["displaced"]["pull"]["body"]);
-    assert!(data["overwritten_description"].is_string() && data["drafted_by_follow_up"] == true);
+    assert!(data["overwritten_description"].is_string() && data["drafted_by"]["Caf"] == "fix");
 }
 
 #[test]

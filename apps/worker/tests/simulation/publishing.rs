@@ -121,3 +121,16 @@ async fn work_that_never_reached_a_branch_can_be_given_up() {
         assert!(story.results() == [Failed, Succeeded] && story.world.state().trees.is_empty());
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_spec_that_a_person_edits_during_documentation_is_judged_once_more() {
+    let story = Story::new().gated();
+    story.script(Planner, |act| act.writes("tasks.md", DOCS));
+    story.ready().await;
+    story.command("/caf-approve-spec");
+    story.during_agent(5).await;
+    story.push("requirements.md", &format!("{}\nBe quick.\n", story.file("requirements.md").unwrap()));
+    story.quiet().await;
+    assert_eq!(story.agents(), format!("{STRAIGHT} documentation validator reviewer"));
+    assert!(!story.pull().draft);
+}

@@ -180,3 +180,13 @@ async fn a_review_that_requests_changes_is_not_lost_to_a_command_right_after_it(
     assert!(story.call(Reviewer).prompt.contains("Quote the fields."));
     assert_eq!((story.results(), story.file("src/export").unwrap()), (vec![Succeeded; 2], "quoted csv".into()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_review_of_a_draft_waits_for_the_command() {
+    let story = finished(Story::new()).await;
+    story.change_pull(|pull| pull.draft = true);
+    story.request_changes("Quote the fields.").await;
+    assert_eq!(story.agents(), STRAIGHT);
+    story.command("/caf-fix-review").await;
+    assert!(story.call(Reviewer).prompt.contains("Quote the fields."));
+}

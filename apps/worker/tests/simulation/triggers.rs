@@ -191,5 +191,6 @@ async fn a_cancel_also_stops_an_earlier_request_that_it_overtook() {
 
     story.ready().await;
     overtaken(&|| _ = story.command("/caf-review"), &|| _ = story.command("/caf-cancel")).await;
+    overtaken(&|| _ = story.command("/caf-review"), &|| _ = story.close_ticket()).await;
     assert_eq!(story.agents(), STRAIGHT);
 }

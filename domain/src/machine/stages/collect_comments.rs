@@ -33,10 +33,16 @@ impl StageLogic for CollectComments {
     }
 
     fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<Verdict> {
-        let RunKind::FixComments { fixes, .. } = &mut cx.run.kind else { return Some(Verdict::bug()) };
+        let RunKind::FixComments { pull, fixes } = &mut cx.run.kind else { return Some(Verdict::bug()) };
         let found: Vec<_> = match outcome {
             Outcome::Threads { threads, writers } => {
-                let reviews = fixes.scope.reviews().iter().filter(|review| !review.body.trim().is_empty());
+                let reviews: Vec<_> = match &fixes.scope {
+                    FixScope::Global => {
+                        cx.ticket.reviews.iter().filter(|(on, _)| on == pull).map(|(_, it)| it).collect()
+                    }
+                    FixScope::Scoped { reviews, .. } => reviews.iter().collect(),
+                };
+                let reviews = reviews.into_iter().filter(|review| !review.body.trim().is_empty());
                 let threads = threads.into_iter().filter_map(|thread| inline_item(thread, &writers, &fixes.scope));
                 reviews.cloned().map(general_item).chain(threads).collect()
             }
@@ -67,7 +73,7 @@ fn general_item(comment: Comment) -> FixItem {
 fn inline_item(thread: ReviewThread, writers: &BTreeSet<String>, scope: &FixScope) -> Option<FixItem> {
     let ReviewThread { root, path, line, diff_hunk, resolved, mut comments } = thread;
     let in_scope = match scope {
-        FixScope::Global { .. } => true,
+        FixScope::Global => true,
         FixScope::Scoped { roots, reviews } => {
             let by_reviewer = |comment: &Comment| reviews.iter().any(|review| review.author == comment.author);
             roots.contains(&root) || comments.iter().any(by_reviewer)
