@@ -100,7 +100,17 @@ impl<'a> Additions<'a> {
             Lack::DottedModule => self.path(&what.replace('.', "/"), paths::module),
             Lack::File => self.path(what, |path| path),
         });
-        found.map(str::to_owned)
+        found.or_else(|| self.unnamed_file(&failure)).map(str::to_owned)
+    }
+
+    /// Rust's error for a missing file does not name it, so this looks for a new data file that the tests mention.
+    fn unnamed_file(&self, failure: &str) -> Option<&'a str> {
+        if !failure.contains("kind: NotFound") && !failure.contains("(os error 2)") {
+            return None;
+        }
+        let is_mentioned = |path: &str| tokens::words(paths::file_name(path)).all(|word| self.used.contains(word));
+        let is_data = |path: &str| !paths::is_code(path) && !paths::is_test_path(path);
+        self.paths.iter().copied().find(|path| is_data(path) && is_mentioned(path))
     }
 
     /// The new path that matches `wanted`, after `form` has normalized both.

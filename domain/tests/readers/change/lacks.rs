@@ -160,3 +160,18 @@ fn missing_packages() {
         ],
     );
 }
+
+#[test]
+fn a_missing_file_that_rust_does_not_name() {
+    let test = "#[test]\nfn reads() { std::fs::read(\"data/rate.txt\").unwrap(); }";
+    let failure =
+        "called `Result::unwrap()` on an `Err` value: Os { code: 2, kind: NotFound, message: \"No such file\" }";
+    let lacked = |added| {
+        let sources = sources(&[("src/lib.rs", "")], &[("tests/new.rs", test), (added, "5")]);
+        let change = Change::of(&sources);
+        [failure, "No such file or directory (os error 2)", "left: 1, right: 2"]
+            .map(|it| change.lacked_name(it, "").is_some())
+    };
+    assert_eq!(lacked("data/rate.txt"), [true, true, false]);
+    assert_eq!(lacked("changes/fix.md"), [false; 3]);
+}
