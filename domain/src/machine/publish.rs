@@ -33,7 +33,7 @@ enum Phase {
     Push {
         step: PushStep,
         /// The work before its commit. If the push is refused we go back to this, to keep that commit out of history.
-        uncommitted: ParsedSnapshot,
+        uncommitted: Box<ParsedSnapshot>,
     },
     Describe,
     Status,
@@ -130,7 +130,7 @@ impl Publish {
                 Phase::Commit
             }
             (Phase::Commit, Outcome::Committed(snapshot)) => {
-                let uncommitted = mem::replace(&mut cx.run.snapshot, snapshot.into());
+                let uncommitted = mem::replace(&mut cx.run.snapshot, snapshot.into()).into();
                 Phase::Push { step: PushStep::ToBranch, uncommitted }
             }
             (Phase::Push { .. }, outcome) => return self.apply_to_push(outcome, cx),
@@ -183,7 +183,7 @@ impl Publish {
 
     /// Earlier work that this stage, or the one that it interrupted, may go back to.
     pub fn fallbacks(&self) -> impl Iterator<Item = &Snapshot> {
-        let uncommitted = if let Phase::Push { uncommitted, .. } = &self.phase { Some(&**uncommitted) } else { None };
+        let uncommitted = if let Phase::Push { uncommitted, .. } = &self.phase { Some(&***uncommitted) } else { None };
         uncommitted.into_iter().chain(self.interrupted.as_ref().and_then(|stage| stage.logic().fallback()))
     }
 
@@ -266,7 +266,7 @@ impl Publish {
         if let Phase::Push { uncommitted, .. } = &self.phase
             && self.ending.left_work_unpushed()
         {
-            cx.run.snapshot = uncommitted.clone();
+            cx.run.snapshot = ParsedSnapshot::clone(uncommitted);
         }
         Some(self.finished())
     }
