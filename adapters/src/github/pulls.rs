@@ -45,7 +45,7 @@ impl GitHost for GitHub {
     }
 
     async fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest> {
-        let NewPull { head_branch, base_branch, title, body, draft } = pull;
+        let NewPull { head_branch, base_branch, title, body, draft, .. } = pull;
         let fields = json!({"head": head_branch, "base": base_branch, "title": title, "body": body, "draft": draft});
         let answer =
             self.api.write("open a pull request", Method::POST, &self.api.url(repo, &["pulls"]), fields).await?;

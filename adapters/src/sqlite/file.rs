@@ -43,6 +43,8 @@ impl DatabaseFile {
             let mut db = self.connect()?;
             switch_to_wal(&db)?;
             db.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216")?;
+            // With 4 KiB pages that is the size above. An index page that changes often is then copied back less often.
+            db.execute_batch("PRAGMA wal_autocheckpoint = 4000")?;
             let found = migrate(&mut db)?;
             Ok((db, found))
         };

@@ -153,14 +153,7 @@ impl OldRun {
             ended_at: text(row, "ended_at").parse().ok(),
             result,
             reason,
-            details: RunDetails {
-                next_step: (!is_settled).then(|| "Read the last comment on the ticket or its pull request.".into()),
-                questions: Vec::new(),
-                pull_number: column::<u32>(row, "pr_number").map(u64::from),
-                unpublished: false,
-                criteria: parsed(row, "ac_summary").and_then(|json| serde_json::from_value::<CriteriaCount>(json).ok()),
-                review: parsed(row, "review_result").and_then(|json| review_result(&json)),
-            },
+            details: details(row, is_settled),
         })
     }
 
@@ -209,13 +202,11 @@ impl OldRun {
     }
 
     fn start(&self, attempt: u32) -> EventKind {
-        let origin = Origin {
-            id: Some(self.id.clone()),
-            pull_number: self.details.pull_number,
-            scoped: self.scoped,
-            imported: Some(attempt),
-            ..Origin::default()
-        };
+        let mut origin = Origin::default();
+        origin.id = Some(self.id.clone());
+        origin.pull_number = self.details.pull_number;
+        origin.scoped = self.scoped;
+        origin.imported = Some(attempt);
         EventKind::RunStarted { job: self.job, title: self.title.clone(), repo: self.repo.clone(), origin }
     }
 
@@ -247,6 +238,15 @@ fn agent_end(line: &AgentEvent) -> AgentEnd {
             AgentEnd::Crashed { message: line.exit_code.map_or("no exit code".into(), |code| format!("exit {code}")) }
         }
     }
+}
+
+fn details(row: &Row, is_settled: bool) -> RunDetails {
+    let mut details = RunDetails::default();
+    details.next_step = (!is_settled).then(|| "Read the last comment on the ticket or its pull request.".into());
+    details.pull_number = column::<u32>(row, "pr_number").map(u64::from);
+    details.criteria = parsed(row, "ac_summary").and_then(|json| serde_json::from_value::<CriteriaCount>(json).ok());
+    details.review = parsed(row, "review_result").and_then(|json| review_result(&json));
+    details
 }
 
 fn review_result(json: &Value) -> Option<ReviewResult> {

@@ -76,8 +76,7 @@ fn shop() -> RepoName {
 }
 
 fn new_pull(draft: bool) -> NewPull {
-    let (title, body) = ("SHOP-7: Export orders".into(), "First".into());
-    NewPull { head_branch: BRANCH.into(), base_branch: "main".into(), title, body, draft }
+    NewPull::new(BRANCH, "main", "SHOP-7: Export orders", "First").with_draft(draft)
 }
 
 fn github_webhook() -> GitHubWebhook {

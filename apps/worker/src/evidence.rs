@@ -4,9 +4,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use caf_domain::{
-    AgentSetup, BaseTrial, CheckPlan, CommandEnd, CommitId, Examined, Failure, Outcome, SetupStep, toolchain,
-};
+use caf_domain::{AgentSetup, BaseTrial, CheckPlan, CommitId, Examined, Failure, Outcome, SetupStep, toolchain};
 use caf_ports::{CancellationToken, Result};
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -37,12 +35,12 @@ impl InCheckout<'_> {
         }
         let sources = checkout.sources(self.work, Arc::new(toolchain::is_input)).await?;
         let setup = AgentSetup::new(self.project, &sources, &commands.runner.tools().await);
-        let (mut earlier, mut last_run) = (Vec::new(), None);
+        let mut earlier = Vec::new();
         loop {
             let (revision, command) = match setup.next(&earlier) {
                 SetupStep::Run(revision, command) => (revision, command),
                 SetupStep::Done => break,
-                SetupStep::Failed => return Ok(last_run.map(Outcome::SetupFailed)),
+                SetupStep::Failed(run) => return Ok(Some(Outcome::SetupFailed(run))),
             };
             checkout.reset(self.work, revision).await?;
             let activity = format!("the set-up for the agents: {}", command.script);
@@ -51,8 +49,7 @@ impl InCheckout<'_> {
             if self.stop.is_cancelled() {
                 return Ok(Some(Outcome::Interrupted));
             }
-            earlier.push((revision, run.end == CommandEnd::Exited(0)));
-            last_run = Some(run);
+            earlier.push((revision, run));
         }
         if !earlier.is_empty() {
             checkout.mark_set_up().await?;

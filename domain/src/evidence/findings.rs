@@ -7,6 +7,7 @@ use crate::reports::Expect;
 
 /// What CAF saw when it ran the checks and criteria itself.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Evidence {
     pub findings: Vec<Finding>,
     /// The base's tests that the change breaks or drops. Those without a declared reason come first.
@@ -16,6 +17,7 @@ pub struct Evidence {
 
 /// The result of one check, command or named test.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// `None` for the project's set-up and checks.
     pub criterion: Option<String>,
@@ -161,7 +163,8 @@ impl<T> FromIterator<T> for Listed<T> {
 }
 
 impl Finding {
-    pub(super) fn new(subject: impl Into<String>, result: CheckResult) -> Self {
+    #[doc(hidden)]
+    pub fn new(subject: impl Into<String>, result: CheckResult) -> Self {
         Self { criterion: None, subject: subject.into(), expect: None, result, reason: None, change: None, base: None }
     }
 

@@ -1,7 +1,7 @@
 //! How the agents' own working tree is set up.
 
 use crate::toolchain::Toolchain;
-use crate::{Project, Purpose, Revision, ShellCommand, Sources, Tools};
+use crate::{CommandEnd, CommandRun, Project, Purpose, Revision, ShellCommand, Sources, Tools};
 
 /// The set-up commands for the agents' tree. The base's must succeed. The work's may fail, since the work can be half
 /// done; the checks judge that later.
@@ -16,8 +16,8 @@ pub enum SetupStep<'a> {
     /// Check this revision out, and run the command.
     Run(Revision, &'a ShellCommand),
     Done,
-    /// The last command failed on the base, so no agent is to be paid.
-    Failed,
+    /// This run failed on the base, so no agent is to be paid.
+    Failed(CommandRun),
 }
 
 impl AgentSetup {
@@ -35,16 +35,17 @@ impl AgentSetup {
         }
     }
 
-    /// What to do next, given each earlier run's revision and whether it succeeded.
-    pub fn next(&self, earlier: &[(Revision, bool)]) -> SetupStep<'_> {
+    /// What to do next, given the earlier runs and their revisions.
+    pub fn next(&self, earlier: &[(Revision, CommandRun)]) -> SetupStep<'_> {
+        let has_failed = |run: &CommandRun| run.end != CommandEnd::Exited(0);
         let on_base = self.on_base.as_ref().map(|command| SetupStep::Run(Revision::Base, command));
         let on_work = self.on_work.as_ref().map(|command| SetupStep::Run(Revision::Head, command));
         let step = match earlier {
-            [.., (Revision::Base, false)] => Some(SetupStep::Failed),
+            [.., (Revision::Base, run)] if has_failed(run) => Some(SetupStep::Failed(run.clone())),
             // Only the base is given the credentials that private packages need, so it goes first.
             _ if self.has_credentials => on_base.into_iter().chain(on_work).nth(earlier.len()),
             [] => on_work.or(on_base),
-            [(Revision::Head, false)] => on_base,
+            [(Revision::Head, run)] if has_failed(run) => on_base,
             _ => None,
         };
         step.unwrap_or(SetupStep::Done)

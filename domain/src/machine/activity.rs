@@ -1,5 +1,6 @@
 //! What a ticket is doing, and how it moves from a request to a run and back to idle.
 
+use std::mem;
 use std::ops::ControlFlow::{Break, Continue};
 
 use serde::{Deserialize, Serialize};
@@ -64,9 +65,10 @@ impl Activity {
     ) {
         let Self::Running { run, data } = self else { return };
         let (outbox, mut run_cx) = state.for_run(data, cx);
-        if let Break(finished) = change(run, outbox, &mut run_cx) {
-            close(state, (**data).clone(), &finished, cx);
-            *self = Self::Idle;
+        if let Break(finished) = change(run, outbox, &mut run_cx)
+            && let Self::Running { data, .. } = mem::replace(self, Self::Idle)
+        {
+            close(state, *data, &finished, cx);
         }
     }
 

@@ -9,7 +9,7 @@ use super::status::status_after;
 use super::step::TicketUpdate;
 use super::ticket_state::TicketState;
 use crate::state::{Ending, Fixes, RunData, RunKind, Stop};
-use crate::{PullThread, Request, Thread, TicketPhase, Timestamp, text};
+use crate::{Job, PullThread, Request, Thread, TicketPhase, Timestamp, text};
 
 pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &FinishedRun, cx: &mut Context) {
     let ending = &finished.ending;
@@ -29,7 +29,7 @@ pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &Finish
     if run.kind == RunKind::Ticket {
         end_ticket_run(state, ending, cx);
     }
-    if ending.succeeded() && (run.kind == RunKind::Ticket || run.kind.is_auto_fix()) {
+    if ending.succeeded() && run.kind.job() == Job::Pipeline {
         state.data.auto_fixes.conflicted.clear();
     }
     suspend_or_discard(state, run, retry, finished);

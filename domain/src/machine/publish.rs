@@ -125,8 +125,7 @@ impl Publish {
                 Phase::ToDraft
             }
             (Phase::ToDraft, Outcome::Done) => {
-                cx.ticket.set_pull(cx.ticket.pull.clone().map(|pull| PullRequest { draft: true, ..pull }));
-                cx.ticket.drafted_by = Some(Drafter::Caf(cx.run.kind.job()));
+                cx.ticket.mark_drafted(cx.run.kind.job());
                 Phase::Commit
             }
             (Phase::Commit, Outcome::Committed(snapshot)) => {
@@ -272,8 +271,8 @@ impl Publish {
     }
 
     fn finished(&self) -> PublishEnd {
-        let Self { ending, interrupted, at, phase } = self.clone();
-        let was_pushed = matches!(phase, Phase::Describe | Phase::Status | Phase::ToReady);
+        let (ending, interrupted, at) = (self.ending.clone(), self.interrupted.clone(), self.at);
+        let was_pushed = matches!(self.phase, Phase::Describe | Phase::Status | Phase::ToReady);
         PublishEnd::Finished(FinishedRun { ending, interrupted, at, was_pushed }.into())
     }
 

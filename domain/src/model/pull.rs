@@ -20,12 +20,25 @@ pub struct PullRequest {
 
 /// What CAF wants a pull request to say.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct NewPull {
     pub head_branch: String,
     pub base_branch: String,
     pub title: String,
     pub body: String,
     pub draft: bool,
+}
+
+impl NewPull {
+    /// One that is no Draft.
+    pub fn new(head_branch: &str, base_branch: &str, title: &str, body: &str) -> Self {
+        let [head_branch, base_branch, title, body] = [head_branch, base_branch, title, body].map(String::from);
+        Self { head_branch, base_branch, title, body, draft: false }
+    }
+
+    pub fn with_draft(self, draft: bool) -> Self {
+        Self { draft, ..self }
+    }
 }
 
 /// A pull request's conversation, or one of its inline threads.

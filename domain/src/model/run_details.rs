@@ -29,6 +29,7 @@ impl fmt::Display for RunId {
 
 /// What is known of a run when it starts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Origin {
     /// `None` is the ticket's pipeline.
     pub id: Option<RunId>,
@@ -43,6 +44,7 @@ pub struct Origin {
 
 /// The details of how a run ended.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RunDetails {
     /// The one thing for a person to do, as a line of Markdown.
     pub next_step: Option<String>,

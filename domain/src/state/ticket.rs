@@ -132,6 +132,12 @@ impl TicketData {
         self.pull = pull;
     }
 
+    /// A run of this kind has put the pull request back to Draft.
+    pub fn mark_drafted(&mut self, job: Job) {
+        self.pull.iter_mut().for_each(|pull| pull.draft = true);
+        self.drafted_by = Some(Drafter::Caf(job));
+    }
+
     /// Keeps a review's text for a later `/caf-fix-review`, in case its own fix is refused or stops.
     pub fn remember_review(&mut self, pull: u64, review: &Comment) {
         const MOST_REVIEWS: usize = 10;

@@ -210,7 +210,8 @@ async fn totals_chart_each_day_and_project() {
 async fn ticket_and_agent_text_stays_text() {
     const MARKUP: &str = "<img src=x onerror=alert(1)><b>bold</b>";
     let (site, mut story) = (Site::new().await, story(3, 10));
-    let origin = Origin { ticket_url: Some("javascript:alert(1)".into()), ..Origin::default() };
+    let mut origin = Origin::default();
+    origin.ticket_url = Some("javascript:alert(1)".into());
     let title = format!("{MARKUP} {}", "W".repeat(300));
     story.emit(EventKind::RunStarted { job: Job::Pipeline, title, repo: story.repo.clone(), origin });
     let spec =

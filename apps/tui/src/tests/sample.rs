@@ -26,7 +26,8 @@ impl Story {
     fn starts(self, job: Job, title: &str) -> Self {
         let repo = if self.key.as_str().starts_with("API") { "acme/api" } else { "acme/shop" }.parse().unwrap();
         let id = (job != Job::Pipeline).then(|| RunId::pull_job(UniqueId::derive(title)));
-        let origin = Origin { id, ticket_url: Some("file:///not-a-page".into()), ..Origin::default() };
+        let mut origin = Origin::default();
+        (origin.id, origin.ticket_url) = (id, Some("file:///not-a-page".into()));
         self.then(EventKind::RunStarted { job, title: title.into(), repo, origin })
     }
 
@@ -61,8 +62,16 @@ pub fn conversation(key: &str, agent: Agent) -> UniqueId {
     UniqueId::derive(&format!("{key} {agent}"))
 }
 
+fn advice(step: &str) -> RunDetails {
+    let mut details = RunDetails::default();
+    details.next_step = Some(step.into());
+    details
+}
+
 pub fn stories() -> Vec<Story> {
-    let advice = |step: &str| RunDetails { next_step: Some(step.into()), ..RunDetails::default() };
+    let (mut asked, mut opened) = (advice("Answer on the ticket."), RunDetails::default());
+    asked.questions.push("Q-1: Which fields are searched?".into());
+    opened.pull_number = Some(31);
     let spec = "# Export orders\nStatus: APPROVED\n\n- AC-1: Each order is one row.\t\x1b[31mVerify: automated test";
     let sent_back = EventKind::GateRetried { gate: Gate::Validate, count: 1, limit: 2, reason: "AC-2 fails.".into() };
     vec![
@@ -77,7 +86,7 @@ pub fn stories() -> Vec<Story> {
         Story::new("SHOP-6", "注文の検索を速くする 🚀 and a title that goes on for much too long", 40).planned().ends(
             RunResult::NeedsAnswers,
             "The planner has a question.",
-            RunDetails { questions: vec!["Q-1: Which fields are searched?".into()], ..advice("Answer on the ticket.") },
+            asked,
         ),
         Story::new("API-12", "\x1b[2J\x1b]0;stolen\x07Rate\tlimits\r\nfor \u{202e}login", 200).planned().ends(
             RunResult::Failed,
@@ -90,11 +99,7 @@ pub fn stories() -> Vec<Story> {
             .worked(StageName::Validate, Agent::Validator, 0.5)
             .worked(StageName::Review, Agent::Reviewer, 0.6)
             .then(EventKind::StageEntered { stage: StageName::Publish })
-            .ends(
-                RunResult::Succeeded,
-                "Ready for review.",
-                RunDetails { pull_number: Some(31), ..RunDetails::default() },
-            )
+            .ends(RunResult::Succeeded, "Ready for review.", opened)
             .starts(Job::Review, "Show stock levels")
             .worked(StageName::ReviewPull, Agent::Reviewer, 0.3)
             .ends(RunResult::Succeeded, "Approved.", RunDetails::default()),

@@ -112,25 +112,23 @@ impl Dice {
     fn examined(&mut self) -> Outcome {
         use CheckResult::*;
         let odd = self.pick([NewCode, PassesOnBaseToo, Passed, Failed, Unverified, FailsOnBaseToo, NoVerdict]);
-        let finding = Finding {
-            criterion: Some("AC-1".into()).filter(|_| !self.rarely()),
-            subject: "é".into(),
-            expect: None,
-            result: if self.0.bool() { odd } else { Proven },
-            reason: self.0.bool().then_some(Reason::Flaky),
-            change: self.0.bool().then(|| self.command_run()),
-            base: self.0.bool().then(|| self.command_run()),
-        };
+        let mut finding = Finding::new("é", if self.0.bool() { odd } else { Proven });
+        finding.criterion = Some("AC-1".into()).filter(|_| !self.rarely());
+        finding.reason = self.0.bool().then_some(Reason::Flaky);
+        finding.change = self.0.bool().then(|| self.command_run());
+        finding.base = self.0.bool().then(|| self.command_run());
         let reason = self.0.bool().then(|| "é".into());
         let changed = TestChange { name: "é".into(), kind: TestChangeKind::Removed, failure: None, reason };
         let examined = match self.0.u8(..30) {
             0 => Examined::Broken(self.setup_problem()),
             1 => Examined::NeedsCredentials(self.command_run()),
-            _ => Examined::Judged(Evidence {
-                findings: vec![finding],
-                changed_tests: self.rarely().then_some(changed).into_iter().collect(),
-                warnings: vec![Warning::NoChecks; usize::from(self.rarely())],
-            }),
+            _ => {
+                let mut evidence = Evidence::default();
+                evidence.findings.push(finding);
+                evidence.changed_tests = self.rarely().then_some(changed).into_iter().collect();
+                evidence.warnings = vec![Warning::NoChecks; usize::from(self.rarely())];
+                Examined::Judged(evidence)
+            }
         };
         Outcome::Examined { examined: examined.into(), took: Duration::ZERO }
     }

@@ -87,8 +87,7 @@ async fn a_pull_request_opened_by_hand_during_an_outage_gets_the_run_s_body_and_
     story.world.fail("open_pull", 1, Failure::transient("502"));
     story.ready();
     story.world.until("the work is pushed", |state| state.graph.branches.len() == 2).await;
-    let (head_branch, base_branch) = (story.key.branch(), "main".into());
-    let new = caf_domain::NewPull { head_branch, base_branch, title: "Mine".into(), body: String::new(), draft: false };
+    let new = caf_domain::NewPull::new(&story.key.branch(), "main", "Mine", "");
     story.world.state().add_pull(&project().repo, new);
     story.quiet().await;
     assert!(story.pull().draft && story.pull().body.contains("NEEDS_HUMAN") && story.pulls().len() == 1);

@@ -63,8 +63,7 @@ async fn a_branch_that_the_store_never_saw_resumes_from_its_state_file() {
     {
         story.push(path, text);
     }
-    let (head_branch, title) = (story.key.branch(), "ABC-7: Export orders".into());
-    let new = NewPull { head_branch, base_branch: "main".into(), title, body: "Old".into(), draft: true };
+    let new = NewPull::new(&story.key.branch(), "main", "ABC-7: Export orders", "Old").with_draft(true);
     story.world.state().add_pull(&project().repo, new);
     story.cut();
     story.command(RETRY).await;
