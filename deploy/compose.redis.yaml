@@ -15,7 +15,7 @@ x-caf: &caf
   stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  pids_limit: 4096
+  pids_limit: 16384
   logging:
     driver: local
 
@@ -45,6 +45,12 @@ services:
     <<: *caf
     pull_policy: never
     command: [worker]
+    security_opt:
+      - no-new-privileges:true
+      # Bubblewrap needs these three. docs/operations.md says what each loosens.
+      - seccomp=./seccomp.json
+      - apparmor=caf-container
+      - systempaths=unconfined
     volumes:
       - *config
     healthcheck:

@@ -22,10 +22,14 @@ services:
     init: true
     restart: unless-stopped
     stop_grace_period: 30s
-    # Docker's own seccomp profile forbids bubblewrap's namespaces, so CAF confines agents with Landlock here.
     cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
-    pids_limit: 4096
+    security_opt:
+      - no-new-privileges:true
+      # Bubblewrap needs these three. docs/operations.md says what each loosens.
+      - seccomp=./seccomp.json
+      - apparmor=caf-container
+      - systempaths=unconfined
+    pids_limit: 16384
     logging:
       driver: local
 

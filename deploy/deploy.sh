@@ -22,7 +22,9 @@ deploy() {
     docker compose exec -T caf curl -fsS --noproxy '*' --retry 30 --retry-delay 2 --retry-connrefused \
         http://127.0.0.1:3000/health
     echo
-    docker compose exec -T caf caf doctor
+    # The doctor tries the sandbox, which works only in a container that runs agents.
+    runner=$(docker compose config --services | grep -x worker || echo caf)
+    docker compose exec -T "$runner" caf doctor
     echo "Deployed $(git rev-parse --short HEAD)."
     exit
 }
