@@ -4,6 +4,8 @@
 pub mod claude;
 #[cfg(feature = "disk")]
 mod disk;
+#[cfg(feature = "gateway")]
+mod gateway;
 #[cfg(feature = "git")]
 pub mod git;
 #[cfg(feature = "github")]

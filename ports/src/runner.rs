@@ -17,7 +17,7 @@ pub struct Site {
     /// Where runners make homes and temporary folders. Agents cannot reach the rest of it. It is deleted when the run
     /// ends.
     pub scratch: PathBuf,
-    /// The project's package caches, which outlive the run.
+    /// The project's package caches, which outlive the run. Only the set-up on the base's code may write them.
     pub caches: PathBuf,
     /// Further folders that must be readable, such as borrowed git objects. One inside `root` is kept from being
     /// changed, where the sandbox can do that.
@@ -27,6 +27,8 @@ pub struct Site {
     pub busy_lock: PathBuf,
     /// A tree that CAF built for checks, which no agent has touched.
     pub is_for_checks: bool,
+    /// `root` still has the ignored files of an earlier run.
+    pub is_reused: bool,
 }
 
 impl Site {
@@ -46,7 +48,13 @@ impl Site {
             readable: Vec::new(),
             busy_lock: busy_lock.into(),
             is_for_checks: false,
+            is_reused: false,
         }
+    }
+
+    /// Where the sandbox keeps this site's own changes to the caches. Deleting it undoes them.
+    pub fn own_caches(&self) -> PathBuf {
+        self.scratch.join("caches")
     }
 }
 
@@ -73,6 +81,8 @@ pub struct AgentStart<'a> {
     pub transcript: &'a (dyn Fn(&str) + Send + Sync),
     /// Takes an estimate of what this attempt has spent so far, whenever that has grown.
     pub meter: &'a (dyn Fn(Usd) + Send + Sync),
+    /// Takes each host that the agent was not allowed to reach, as an entry for `allowHosts`.
+    pub refused: &'a (dyn Fn(String) + Send + Sync),
     /// Once cancelled, the agent must end within three seconds. Interrupt it before killing it, so that it can report
     /// its cost.
     pub stop: &'a CancellationToken,
@@ -81,7 +91,7 @@ pub struct AgentStart<'a> {
 impl<'a> AgentStart<'a> {
     /// A fresh start whose transcript and spend go nowhere.
     pub fn new(site: &'a Site, call: &'a AgentCall, definition: &'a str, stop: &'a CancellationToken) -> Self {
-        Self { site, call, definition, continuing: false, transcript: &|_| {}, meter: &|_| {}, stop }
+        Self { site, call, definition, continuing: false, transcript: &|_| {}, meter: &|_| {}, refused: &drop, stop }
     }
 }
 

@@ -47,7 +47,8 @@ pub trait Checkout: CheckTrees {
     /// A plain file of a commit, as text.
     async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>>;
 
-    /// Resets the working tree to the `revision` of `work`, submodules and LFS files included. Ignored files stay.
+    /// Resets the working tree to the `revision` of `work`, submodules and LFS files included. Ignored files stay,
+    /// except at [`Revision::Base`]: the set-up there is trusted, so it must find nothing that an agent wrote.
     ///
     /// Call it before any command runs at the site: [`Checkout::begin_turn`] assumes the working tree is unchanged
     /// since [`Checkout::end_turn`].

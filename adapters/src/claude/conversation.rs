@@ -5,10 +5,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use caf_domain::UniqueId;
+use caf_domain::{UniqueId, Usd};
 use caf_ports::Site;
+use serde::{Deserialize, Serialize};
 
-use crate::sandbox::{PrivateHome, SandboxSettings};
+use crate::sandbox::{PrivateHome, Sandbox};
 
 pub(super) struct Conversation {
     /// The CLI's id for it.
@@ -19,11 +20,19 @@ pub(super) struct Conversation {
     record: PathBuf,
 }
 
+/// What the earlier attempts of a conversation have cost.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Spent {
+    /// The CLI's last figure, which its next one will include.
+    pub reported: Usd,
+    pub charged: Usd,
+}
+
 impl Conversation {
-    pub fn begin(site: &Site, id: UniqueId, settings: &SandboxSettings) -> io::Result<Self> {
+    pub async fn begin(site: &Site, id: UniqueId, sandbox: &Sandbox) -> io::Result<Self> {
         let session = UniqueId::derive(&format!("{id} {}", fastrand::u128(..))).to_string();
         let conversation = Self::new(site, id, session, false);
-        conversation.home.create(settings)?;
+        sandbox.create_home(&conversation.home, site).await?;
         fs::write(&conversation.record, &conversation.session)?;
         Ok(conversation)
     }
@@ -35,6 +44,19 @@ impl Conversation {
         let file = format!("{}.jsonl", conversation.session);
         let mut projects = fs::read_dir(state.join("projects")).ok()?.flatten();
         projects.any(|project| project.path().join(&file).is_file()).then_some(conversation)
+    }
+
+    pub fn spent(&self) -> Spent {
+        serde_json::from_slice(&fs::read(self.spent_file()).unwrap_or_default()).unwrap_or_default()
+    }
+
+    pub fn note_spent(&self, spent: &Spent) -> io::Result<()> {
+        crate::disk::publish(&self.spent_file(), serde_json::to_vec(spent)?)
+    }
+
+    /// The agent can read this folder, and cannot write in it.
+    fn spent_file(&self) -> PathBuf {
+        self.home.dir().join("spent.json")
     }
 
     /// Forgets the session, so that the next attempt starts a new one.

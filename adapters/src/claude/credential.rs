@@ -1,24 +1,23 @@
-//! The one credential that agents get: the model's.
+//! The model's credential, which only the gateway holds.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use caf_domain::{Redactor, Timestamp};
+use caf_domain::Timestamp;
 use caf_ports::{Clock, SystemClock};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
 
 use crate::launcher::Launch;
 use crate::sandbox::{Enforcer, Sandbox};
 
-const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
-const API_KEY: &str = "ANTHROPIC_API_KEY";
-
 /// The CLI renews a token only when it expires within this time.
 const RENEWAL_WINDOW: Duration = Duration::from_mins(5);
 const RENEWAL_LIMIT: Duration = Duration::from_mins(1);
+const RENEWAL_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone)]
 pub enum Credential {
@@ -35,13 +34,13 @@ pub enum Credential {
 
 /// A person's own `claude` login.
 ///
-/// A confined agent gets only its short-lived access token. The refresh token stays with the person's own CLI, which
-/// is asked to renew the login when that is due, so no agent can spend or replace it.
+/// The gateway uses only its short-lived access token. The refresh token stays with the person's own CLI, which is
+/// asked to renew the login when that is due.
 #[derive(Debug, Clone)]
 pub struct Login {
     home: PathBuf,
     config_dir: Option<PathBuf>,
-    state: PathBuf,
+    pub(super) state: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -70,10 +69,18 @@ impl Login {
         Self { state: config_dir.clone().unwrap_or_else(|| home.join(".claude")), home, config_dir }
     }
 
-    /// The secret that agents would get now, for the [`Redactor`]. `None` if the user is not logged in, or if the login
+    /// The secret that the gateway would send now. `None` if the user is not logged in, or if the login
     /// is in macOS's keychain, which only an unconfined CLI can read.
     pub fn secret(&self) -> Option<SecretString> {
-        self.tokens().map(|tokens| tokens.access_token).or_else(|| self.api_key())
+        self.current().map(|(_, secret)| secret)
+    }
+
+    fn current(&self) -> Option<(Kind, SecretString)> {
+        self.tokens().map(|tokens| (Kind::Token, tokens.access_token)).or_else(|| Some((Kind::Key, self.api_key()?)))
+    }
+
+    fn ends_soon(&self) -> bool {
+        self.tokens().and_then(|tokens| tokens.expires_at).is_some_and(|end| end < SystemClock.now() + RENEWAL_WINDOW)
     }
 
     fn tokens(&self) -> Option<OauthTokens> {
@@ -86,23 +93,9 @@ impl Login {
     }
 
     /// The variables with which the CLI finds the login by itself.
-    fn location(&self) -> Vec<(&'static str, PathBuf)> {
+    pub(super) fn location(&self) -> Vec<(&'static str, PathBuf)> {
         let config_dir = self.config_dir.clone().map(|dir| ("CLAUDE_CONFIG_DIR", dir));
         config_dir.into_iter().chain([("HOME", self.home.clone())]).collect()
-    }
-
-    async fn confined_auth_env(&self, program: &Path, sandbox: &Sandbox) -> AuthEnv {
-        let ends_soon = |end| end < SystemClock.now() + RENEWAL_WINDOW;
-        if self.tokens().and_then(|tokens| tokens.expires_at).is_some_and(ends_soon) {
-            self.renew(program, sandbox).await;
-        }
-        match self.tokens() {
-            Some(OauthTokens { access_token, expires_at }) => AuthEnv {
-                expires_at: expires_at.filter(|end| *end > SystemClock.now()),
-                ..AuthEnv::of(OAUTH_TOKEN, access_token)
-            },
-            None => self.api_key().map(|key| AuthEnv::of(API_KEY, key)).unwrap_or_default(),
-        }
     }
 
     /// The CLI renews a login when asked for its status. That calls no model, so it is safe to run unconfined.
@@ -110,6 +103,7 @@ impl Login {
         let launch = Launch::new(program, RENEWAL_LIMIT)
             .args(["auth", "status"])
             .envs(sandbox.settings().host.passed_on())
+            .envs(sandbox.settings().host.proxy_variables())
             .envs(self.location())
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
             .dir("/");
@@ -127,55 +121,60 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 impl Credential {
-    /// The user's own state folder, if agents use that instead of one in their private home.
-    pub(super) fn shared_state(&self, sandbox: &Sandbox) -> Option<&Path> {
+    /// The user's own login, if agents use it as the user's CLI would, with no gateway. They do with the sandbox off,
+    /// since the login may be in a keychain that only the CLI can read.
+    pub(super) fn own_login(&self, sandbox: &Sandbox) -> Option<&Login> {
         match self {
-            Self::Login(login) if *sandbox.enforcer() == Enforcer::Off => Some(&login.state),
+            Self::Login(login) if *sandbox.enforcer() == Enforcer::Off => Some(login),
             _ => None,
         }
     }
+}
 
-    pub(super) async fn auth_env(&self, program: &Path, sandbox: &Sandbox) -> AuthEnv {
-        match self {
-            Self::OauthToken(token) => AuthEnv::of(OAUTH_TOKEN, token.clone()),
-            Self::ApiKey(key) => AuthEnv::of(API_KEY, key.clone()),
-            Self::Gateway { base_url, key } => AuthEnv {
-                plain_variables: vec![("ANTHROPIC_BASE_URL", base_url.into())],
-                ..AuthEnv::of(API_KEY, key.clone())
-            },
-            Self::Login(login) if self.shared_state(sandbox).is_some() => {
-                AuthEnv { plain_variables: login.location(), ..AuthEnv::default() }
-            }
-            Self::Login(login) => login.confined_auth_env(program, sandbox).await,
+/// The CLI acts differently with each, so an agent's stand-in must be of the real credential's kind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Key,
+    Token,
+}
+
+impl Kind {
+    pub fn variable(self) -> &'static str {
+        if self == Self::Key { "ANTHROPIC_API_KEY" } else { "CLAUDE_CODE_OAUTH_TOKEN" }
+    }
+}
+
+/// Gives the credential as it is now. Clones share one, so that a login is renewed once.
+#[derive(Debug, Clone)]
+pub(super) struct Keyring {
+    pub credential: Credential,
+    program: PathBuf,
+    sandbox: Sandbox,
+    /// When a login was last renewed, or that was tried.
+    renewed_at: Arc<Mutex<Option<Timestamp>>>,
+}
+
+impl Keyring {
+    pub fn new(credential: Credential, program: PathBuf, sandbox: Sandbox) -> Self {
+        Self { credential, program, sandbox, renewed_at: Arc::default() }
+    }
+
+    /// `None` if the user is not logged in.
+    pub async fn current(&self) -> Option<(Kind, SecretString)> {
+        let login = match &self.credential {
+            Credential::OauthToken(token) => return Some((Kind::Token, token.clone())),
+            Credential::ApiKey(key) | Credential::Gateway { key, .. } => return Some((Kind::Key, key.clone())),
+            Credential::Login(login) => login,
+        };
+        let mut renewed_at = self.renewed_at.lock().await;
+        // If renewing fails, an agent's requests must not each start the CLI outside the sandbox.
+        if login.ends_soon() && renewed_at.is_none_or(|at| SystemClock.now().since(at) > RENEWAL_PAUSE) {
+            login.renew(&self.program, &self.sandbox).await;
+            *renewed_at = Some(SystemClock.now());
         }
-    }
-}
-
-/// The environment variables with which one run of the CLI authenticates.
-#[derive(Default)]
-pub(super) struct AuthEnv {
-    secret: Option<(&'static str, SecretString)>,
-    plain_variables: Vec<(&'static str, PathBuf)>,
-    expires_at: Option<Timestamp>,
-}
-
-impl AuthEnv {
-    fn of(variable: &'static str, secret: SecretString) -> Self {
-        Self { secret: Some((variable, secret)), ..Self::default() }
-    }
-
-    pub fn variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
-        let secret = self.secret.iter().map(|(name, secret)| (*name, secret.expose_secret().as_ref()));
-        self.plain_variables.iter().map(|(name, value)| (*name, value.as_os_str())).chain(secret)
-    }
-
-    /// Adds the secret to the redactor, which does not know a token that was renewed after start-up.
-    pub fn add_to(&self, redactor: &Redactor) {
-        redactor.learn(self.secret.iter().map(|(_, secret)| secret.expose_secret().to_owned()));
-    }
-
-    /// Whether the token was valid when the CLI started, and has expired since.
-    pub fn has_expired(&self) -> bool {
-        self.expires_at.is_some_and(|end| end <= SystemClock.now())
+        // A token that was renewed after start-up is not known to the redactor yet.
+        login
+            .current()
+            .inspect(|(_, secret)| self.sandbox.settings().redactor.learn([secret.expose_secret().to_owned()]))
     }
 }

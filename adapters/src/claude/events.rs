@@ -34,16 +34,6 @@ pub(super) enum System {
 #[derive(Debug, Deserialize)]
 pub(super) struct Message {
     pub content: Content,
-    pub id: Option<String>,
-    pub model: Option<String>,
-    pub usage: Option<Usage>,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct Usage {
-    pub input_tokens: Option<u64>,
-    pub cache_creation_input_tokens: Option<u64>,
-    pub cache_read_input_tokens: Option<u64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -58,10 +48,6 @@ pub(super) enum Content {
 pub(super) enum Block {
     Text {
         text: String,
-    },
-    Thinking {
-        #[serde(default)]
-        thinking: String,
     },
     ToolUse {
         name: String,

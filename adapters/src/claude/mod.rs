@@ -1,11 +1,12 @@
 //! Runs agents with the headless `claude` CLI, in the sandbox.
 
+mod api;
 mod conversation;
 mod credential;
 mod definition;
 mod events;
 mod invocation;
-mod meter;
+mod model;
 mod outcome;
 mod stream;
 mod supervise;
@@ -14,23 +15,30 @@ mod trial;
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
-use caf_domain::{AgentCall, AgentEnd, AgentExit, Failure, Purpose};
+use caf_domain::{AgentCall, AgentEnd, AgentExit, Cost, Counted, Prices};
 use caf_ports::{AgentRunner, AgentStart, Result, Site, async_trait};
 
-use conversation::Conversation;
+use conversation::{Conversation, Spent};
+use credential::Keyring;
 pub use credential::{Credential, Login};
+pub use model::ANTHROPIC;
+use model::ModelAccess;
+use outcome::CliExit;
 use supervise::supervise;
 
+use crate::gateway::{Client, Gateway};
 use crate::launcher::{Launch, locate};
-use crate::sandbox::{LaunchSpec, Sandbox, SandboxError};
+use crate::sandbox::{LaunchSpec, Role, Sandbox, SandboxError};
 
 #[derive(Debug, Clone)]
 pub struct ClaudeSettings {
     /// `claude.command`: a path, or a name on the host's `PATH`.
     pub command: PathBuf,
     pub credential: Credential,
+    pub prices: Prices,
 }
 
 /// `claude.command` cannot be run.
@@ -45,7 +53,9 @@ pub struct ClaudeError(io::Error);
 #[derive(Debug, Clone)]
 pub struct ClaudeRunner {
     program: PathBuf,
-    credential: Credential,
+    keyring: Keyring,
+    client: Client,
+    prices: Arc<Prices>,
     sandbox: Sandbox,
 }
 
@@ -55,25 +65,47 @@ impl ClaudeRunner {
         let here = std::path::absolute(".").unwrap_or_default();
         let program = locate(&settings.command, sandbox.settings().host.search_path(), &here);
         let program = program.map_err(ClaudeError)?;
-        Ok(Self { program, credential: settings.credential, sandbox: sandbox.clone() })
+        let keyring = Keyring::new(settings.credential, program.clone(), sandbox.clone());
+        let (client, prices) = (Client::new(&sandbox.settings().host), settings.prices.into());
+        Ok(Self { program, keyring, client, prices, sandbox: sandbox.clone() })
     }
 
-    fn launch(&self, start: &AgentStart<'_>, conversation: &Conversation) -> Result<Launch, SandboxError> {
-        let AgentStart { site, call, definition, .. } = *start;
+    /// Runs the CLI to its end, and reports what its replies cost as they come.
+    async fn run_cli(
+        &self,
+        start: &AgentStart<'_>,
+        conversation: &Conversation,
+        access: &mut ModelAccess,
+    ) -> Result<CliExit, SandboxError> {
+        let AgentStart { site, call, definition, refused, .. } = *start;
         let agents_file = conversation.home.dir().join("agents.json");
         std::fs::write(&agents_file, definition::as_agents_json(call, definition))?;
-        let (home, program) = (&conversation.home, &self.program);
-        let spec = LaunchSpec { site, home, program, purpose: Purpose::Check, time_limit: call.time_limit };
-        Ok(self
-            .sandbox
-            .launch(&spec)?
-            .args(invocation::arguments(call, conversation, &agents_file, &site.root.canonicalize()?))
-            .envs(invocation::variables(call))
-            .stdin(invocation::prompt(call, conversation)))
+        let arguments = invocation::arguments(call, conversation, &agents_file, &site.root.canonicalize()?);
+        let finish = |launch: Launch| {
+            let launch = launch.args(arguments).envs(invocation::variables(call)).envs(access.variables.clone());
+            launch.stdin(invocation::prompt(call, conversation))
+        };
+        let spec = LaunchSpec::new(site, &conversation.home, &self.program, Role::Agent, call.time_limit);
+        let spec = LaunchSpec { service: access.service.take(), refused, ..spec };
+
+        let mut counted = access.gateway.as_ref().map(Gateway::counted);
+        let meter = async {
+            while let Some(counted) = &mut counted
+                && counted.changed().await.is_ok()
+            {
+                (start.meter)(counted.borrow_and_update().cost.usd);
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            exit = supervise(&self.sandbox, spec, finish, start) => exit,
+            never = meter => never,
+        }
     }
 
     fn saved_conversation(&self, site: &Site, call: &AgentCall) -> Option<Conversation> {
-        Conversation::find(site, call.conversation, self.credential.shared_state(&self.sandbox))
+        let login = self.keyring.credential.own_login(&self.sandbox);
+        Conversation::find(site, call.conversation, login.map(|login| &*login.state))
     }
 }
 
@@ -86,29 +118,41 @@ impl AgentRunner for ClaudeRunner {
     async fn run(&self, start: AgentStart<'_>) -> Result<AgentExit> {
         let (started, AgentStart { site, call, .. }) = (Instant::now(), &start);
         let exit = |end, cost, continued| AgentExit { end, cost, continued, took: started.elapsed() };
-        let auth = tokio::select! {
+        let mut access = tokio::select! {
             biased;
-            () = start.stop.cancelled() => return Ok(exit(AgentEnd::Interrupted, Default::default(), false)),
-            auth = self.credential.auth_env(&self.program, &self.sandbox) => auth,
+            () = start.stop.cancelled() => return Ok(exit(AgentEnd::Interrupted, Cost::default(), false)),
+            access = self.model_access(&start) => access?,
         };
         let conversation = match start.continuing.then(|| self.saved_conversation(site, call)).flatten() {
             Some(saved) => saved,
-            None => Conversation::begin(site, call.conversation, self.sandbox.settings()).map_err(SandboxError::Io)?,
+            None => Conversation::begin(site, call.conversation, &self.sandbox).await.map_err(SandboxError::Io)?,
         };
-        let launch = self.launch(&start, &conversation)?.envs(auth.variables());
+        let outcome = self.run_cli(&start, &conversation, &mut access).await;
+        let was_refused = access.gateway.as_ref().is_some_and(Gateway::has_refused);
+        let counted = match access.gateway {
+            Some(gateway) => gateway.close().await,
+            None => Counted::default(),
+        };
+        (start.meter)(counted.cost.usd);
+        let outcome = outcome?;
 
-        let redactor = &self.sandbox.settings().redactor;
-        auth.add_to(redactor);
-        let outcome = supervise(launch, &start, redactor).await;
-        let outcome = outcome.map_err(|error| Failure::crashed(ClaudeError(error)))?;
-        let end = match outcome.end(redactor) {
-            // The next start renews the token.
-            AgentEnd::AccountRefused { message } if auth.has_expired() => AgentEnd::ApiOutage { message },
+        let (earlier, total) = (conversation.spent(), outcome.cost());
+        let reported = Cost { usd: total.usd.saturating_sub(earlier.reported), ..total };
+        let cost = counted.settle(reported);
+        let spent = Spent { reported: earlier.reported + reported.usd, charged: earlier.charged + cost.usd };
+        if let Err(error) = conversation.note_spent(&spent) {
+            tracing::warn!(%error, "if this conversation goes on, its cost may be off");
+        }
+
+        let end = match outcome.end(&self.sandbox.settings().redactor) {
+            AgentEnd::OutOfBudget if counted.may_go_on(reported, call.budget) => AgentEnd::Interrupted,
+            // The CLI takes the gateway's refusal for the provider's.
+            AgentEnd::AccountRefused { .. } | AgentEnd::Crashed { .. } if was_refused => AgentEnd::OutOfBudget,
             end => end,
         };
         if conversation.resumed && matches!(end, AgentEnd::Crashed { .. }) && !outcome.summary.model_answered {
             conversation.forget().map_err(SandboxError::Io)?;
         }
-        Ok(exit(end, outcome.cost(), conversation.resumed))
+        Ok(exit(end, Cost { usd: spent.charged, ..cost }, conversation.resumed))
     }
 }

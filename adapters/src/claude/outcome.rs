@@ -1,6 +1,6 @@
 //! Classifies how the CLI ended, by its exit code and its result's fields. Its message is quoted, but never parsed.
 
-use caf_domain::{AgentEnd, Cost, Redactor, Usd};
+use caf_domain::{AgentEnd, Cost, Limit, Redactor, Usd};
 
 use super::events::ResultEvent;
 use super::stream::StreamSummary;
@@ -20,6 +20,7 @@ pub(super) enum Cause {
     TimedOut,
     Interrupted,
     Flooded,
+    OverLimit(Limit),
 }
 
 pub(super) struct CliExit {
@@ -44,6 +45,7 @@ impl CliExit {
         match (self.cause, self.summary.final_result()) {
             (Cause::TimedOut, _) => AgentEnd::TimedOut,
             (Cause::Interrupted, _) => AgentEnd::Interrupted,
+            (Cause::OverLimit(limit), _) => AgentEnd::OverLimit(limit),
             (Cause::Flooded, _) => crashed(format!("claude printed more than {FLOOD_MIB} MiB, and was ended")),
             (Cause::Exited(0) | Cause::Lingered, Some(result)) if result.is_success() => AgentEnd::Succeeded,
             (Cause::Exited(code), Some(result)) if result.is_success() => {

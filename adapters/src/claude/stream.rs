@@ -1,9 +1,8 @@
 //! Reads the CLI's output as it comes, in bounded memory.
 
-use caf_domain::{Redactor, Timestamp, Usd};
+use caf_domain::{Redactor, Timestamp};
 
 use super::events::{Event, ResultEvent, System};
-use super::meter::Meter;
 use super::transcript;
 
 /// A longer line is skipped. Real ones this long hold an image or a whole file.
@@ -20,7 +19,6 @@ pub(super) struct StreamSummary {
     pub api_error: Option<String>,
     pub limit_resets_at: Option<Timestamp>,
     pub model_answered: bool,
-    meter: Meter,
 }
 
 pub(super) struct Stream<'a> {
@@ -52,10 +50,6 @@ impl<'a> Stream<'a> {
 
     pub fn total(&self) -> u64 {
         self.total
-    }
-
-    pub fn metered(&self) -> Usd {
-        self.summary.meter.total()
     }
 
     pub fn has_result(&self) -> bool {
@@ -93,8 +87,7 @@ impl StreamSummary {
     fn note(&mut self, event: Event) {
         match event {
             Event::System(System::Init { .. }) => self.has_result = false,
-            Event::Assistant { message, error } => {
-                self.meter.add(&message);
+            Event::Assistant { error, .. } => {
                 self.has_result = false;
                 self.model_answered |= error.is_none();
                 self.api_error = error;

@@ -1,31 +1,34 @@
 //! Watches a running CLI, and ends it on request, if it prints too much, or if it keeps running after its result.
 
-use std::io;
 use std::time::Duration;
 
-use caf_domain::Redactor;
+use caf_domain::CommandEnd;
 use caf_ports::AgentStart;
 use tokio::sync::watch;
 
 use super::outcome::{Cause, CliExit, FLOOD_MIB};
 use super::stream::Stream;
-use crate::launcher::{End, Launch, Tail};
+use crate::launcher::{Launch, Tail};
+use crate::sandbox::{LaunchSpec, Sandbox, SandboxError};
 
 /// How long the CLI may keep running after its result.
 const LINGER: Duration = Duration::from_secs(20);
 const STDERR_TAIL: usize = 2000;
 
-pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: &Redactor) -> io::Result<CliExit> {
+/// `finish` adds the CLI's arguments, variables and prompt.
+pub(super) async fn supervise(
+    sandbox: &Sandbox,
+    spec: LaunchSpec<'_>,
+    finish: impl FnOnce(Launch) -> Launch,
+    start: &AgentStart<'_>,
+) -> Result<CliExit, SandboxError> {
+    let redactor = &sandbox.settings().redactor;
     let mut stream = Stream::new(start.transcript, redactor);
     let mut stderr = Tail::for_redaction(STDERR_TAIL, redactor);
     let (has_result, watched) = watch::channel(false);
     let end_early = start.stop.child_token();
     let take = |bytes: &[u8]| {
-        let before = stream.metered();
         stream.feed(bytes);
-        if stream.metered() > before {
-            (start.meter)(stream.metered());
-        }
         has_result.send_if_modified(|was| std::mem::replace(was, stream.has_result()) != *was);
         if stream.total() > FLOOD_MIB << 20 {
             end_early.cancel();
@@ -34,18 +37,20 @@ pub(super) async fn supervise(launch: Launch, start: &AgentStart<'_>, redactor: 
     let stop = async {
         end_early.run_until_cancelled(lingered(watched)).await;
     };
-    let end = launch.spawn().await?.follow(stop, take, &mut stderr).await?;
+    let ended = sandbox.run_confined(spec, finish, stop, take, &mut stderr).await?;
 
     let summary = stream.finish();
+    ended.note.inspect(|note| (start.transcript)(&format!("{note}\n")));
     // A success counts even if a stop or the time limit came afterwards: the work is done and paid for.
     let done = summary.final_result().is_some_and(|result| result.is_success());
-    let cause = match end {
-        End::Exited(code) => Cause::Exited(code),
+    let cause = match ended.end {
+        CommandEnd::Exited(code) => Cause::Exited(code),
+        CommandEnd::OverLimit(limit) => Cause::OverLimit(limit),
         _ if done => Cause::Lingered,
-        End::TimedOut => Cause::TimedOut,
-        End::Stopped if start.stop.is_cancelled() => Cause::Interrupted,
-        End::Stopped if end_early.is_cancelled() => Cause::Flooded,
-        End::Stopped => Cause::Lingered,
+        CommandEnd::TimedOut => Cause::TimedOut,
+        CommandEnd::Interrupted if start.stop.is_cancelled() => Cause::Interrupted,
+        CommandEnd::Interrupted if end_early.is_cancelled() => Cause::Flooded,
+        CommandEnd::Interrupted => Cause::Lingered,
     };
     Ok(CliExit { cause, summary, stderr: stderr.redacted(redactor) })
 }

@@ -84,7 +84,7 @@ impl Transcript<'_> {
             Block::ToolResult { content: Some(content), is_error } => {
                 self.add_content(if *is_error == Some(true) { "  ! " } else { "  | " }, content, TOOL_TEXT);
             }
-            Block::ToolResult { content: None, .. } | Block::Thinking { .. } | Block::Other => {}
+            Block::ToolResult { content: None, .. } | Block::Other => {}
         }
     }
 }

@@ -2,34 +2,34 @@
 
 use std::time::Duration;
 
-use caf_domain::{Failure, Purpose};
+use caf_domain::{CommandEnd, Failure};
 use caf_ports::{Result, Site};
 
 use super::ClaudeRunner;
-use crate::sandbox::{LaunchSpec, PrivateHome, SandboxError};
+use crate::launcher::{Launch, Tail};
+use crate::sandbox::{LaunchSpec, PrivateHome, Role, SandboxError};
 
 impl ClaudeRunner {
     /// What the CLI says of its version when it is started as an agent is.
     pub async fn version(&self, site: &Site) -> Result<String> {
         let home = PrivateHome::at(site, "version");
-        home.create(self.sandbox.settings()).map_err(SandboxError::Io)?;
-        let time_limit = Duration::from_mins(1);
-        let spec = LaunchSpec { site, home: &home, program: &self.program, purpose: Purpose::Check, time_limit };
-        let output = self.sandbox.launch(&spec)?.arg("--version").output(4096).await;
+        self.sandbox.create_home(&home, site).await.map_err(SandboxError::Io)?;
+        let spec = LaunchSpec::new(site, &home, &self.program, Role::Agent, Duration::from_mins(1));
+        let (mut stdout, mut stderr) = (Tail::new(4096), Tail::new(4096));
+        let (finish, take) = (|launch: Launch| launch.arg("--version"), |bytes: &[u8]| stdout.push(bytes));
+        let ended = self.sandbox.run_confined(spec, finish, std::future::pending(), take, &mut stderr).await;
         home.delete().map_err(SandboxError::Io)?;
-        let output = output.map_err(Failure::crashed)?;
-        if output.end.is_success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
+        if ended?.end == CommandEnd::Exited(0) {
+            return Ok(String::from_utf8_lossy(stdout.bytes()).trim().to_owned());
         }
         Err(Failure::refused(format!(
             "`{} --version` fails in the sandbox: {}. If it works outside, add what it needs to `sandbox.readPaths`.",
             self.program.display(),
-            output.stderr.trim()
+            String::from_utf8_lossy(stderr.bytes()).trim()
         )))
     }
 }
 
-#[cfg(feature = "web")]
 impl super::Credential {
     /// Sends the Messages API an empty request, which costs nothing: it is refused as invalid once the credential has
     /// been accepted. `Ok(false)` if the answer tells neither way. `anthropic` is the address of Anthropic's own API.

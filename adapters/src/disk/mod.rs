@@ -1,6 +1,8 @@
 //! File operations that git and the sandbox share. They are safe on files that a hostile process left, as long as no
 //! such process is still running.
 
+#[cfg(feature = "sandbox")]
+pub mod copy;
 pub mod temporary;
 pub mod texts;
 

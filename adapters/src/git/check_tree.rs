@@ -88,8 +88,10 @@ impl RunCheckout {
         let mut site = self.site.clone();
         site.root = tree.files.root;
         site.scratch = tree.scratch;
-        site.caches = self.folder.check_caches();
-        site.is_for_checks = true;
+        (site.is_for_checks, site.is_reused) = (true, false);
+        if fresh {
+            self.folder.throw_away(&site.own_caches())?;
+        }
         make_folders(&site)?;
         Ok(site)
     }

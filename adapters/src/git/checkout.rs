@@ -45,6 +45,8 @@ pub struct RunCheckout {
 pub struct Known {
     /// The working tree is exactly this commit, and nothing was asked to run in it since.
     pub clean_at: Option<CommitId>,
+    /// It is a spare that has not been handed to an agent or command yet.
+    is_unused: bool,
     /// The submodules of a commit.
     submodules: Option<(CommitId, Arc<[Submodule]>)>,
 }
@@ -66,10 +68,12 @@ impl RunCheckout {
         let mut site = Site::new(&project.name, root, scratch, folder.caches(), slot.busy_lock());
         site.readable =
             vec![repository.objects(), mirror.repository.objects(), mirror.store(), folder.submodule_mirrors()];
+        site.is_reused = slot.reuse_mark().exists();
         make_folders(&site)?;
         slot.touch();
+        let spare = spare::take(slot)?;
         Ok(Self {
-            known: Mutex::new(Known { clean_at: spare::take(slot)?, ..Known::default() }),
+            known: Mutex::new(Known { is_unused: spare.is_some(), clean_at: spare, submodules: None }),
             held,
             repository,
             mirror: mirror.clone(),
@@ -110,6 +114,7 @@ impl RunCheckout {
     pub async fn start_afresh(&self, known: &mut Known, work: &Work) -> Result<()> {
         let tree = self.tree();
         let is_clean = known.clean_at.take().as_ref() == Some(&work.head);
+        known.is_unused = false;
         turn::forget(&self.held.slot)?;
         let files = async { if is_clean { Ok(()) } else { self.reset_files(&tree, &work.head).await } };
         let ((), submodules) = tokio::try_join!(files, self.submodules(known, &work.parent, work))?;
@@ -140,6 +145,9 @@ impl RunCheckout {
             Revision::Base => &Work { parent: work.base.clone(), head: work.base.clone(), ..work.clone() },
         };
         let mut known = self.known.lock().await;
+        if revision == Revision::Base && !known.is_unused && !files::children(&self.site.root).is_empty() {
+            self.folder.throw_away(&self.site.root)?;
+        }
         known.clean_at = None;
         self.start_afresh(&mut known, work).await
     }

@@ -47,6 +47,11 @@ impl Slot {
         self.path("spare")
     }
 
+    /// This file exists once a run has left the checkout to the next, in `persistent` mode.
+    pub fn reuse_mark(&self) -> PathBuf {
+        self.path("reused")
+    }
+
     pub fn key(&self) -> Option<TicketKey> {
         fs::read_to_string(self.of_run("key")).ok()?.parse().ok()
     }
@@ -89,11 +94,7 @@ impl Folder {
     }
 
     pub fn caches(&self) -> PathBuf {
-        self.0.join("caches")
-    }
-
-    pub fn check_caches(&self) -> PathBuf {
-        self.0.join("check-caches")
+        self.0.join("shared-caches")
     }
 
     pub fn remembered(&self) -> PathBuf {
@@ -189,6 +190,7 @@ impl Folder {
             warn_of_residue(slot);
             if persistent && age == 0 {
                 self.throw_away(&slot.path("run"))?;
+                files::publish(&slot.reuse_mark(), "")?;
                 self.offer(slot)?;
             } else {
                 self.destroy(slot)?;
@@ -229,7 +231,7 @@ impl Folder {
 
     /// Gets `path` out of the way at once, and deletes it in the background, with the temporary folders that it owned.
     /// The next prune deletes anything that is left.
-    fn throw_away(&self, path: &Path) -> io::Result<()> {
+    pub fn throw_away(&self, path: &Path) -> io::Result<()> {
         if let Some(trash) = self.move_to_trash(path)? {
             tokio::task::spawn_blocking(move || {
                 temporary::delete_orphans();

@@ -31,8 +31,8 @@ pub struct Launch {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(super) struct Containment {
     busy_lock: PathBuf,
-    /// Runs in the new process just before the program does.
-    pub confine: Option<Confine>,
+    /// These run in the new process, in order, just before the program does.
+    pub confine: Vec<Confine>,
     /// How many generations of wrapper processes stand between us and the real program.
     pub wrappers: usize,
 }
@@ -100,7 +100,7 @@ impl Launch {
     /// Kills all its descendants when it ends or we die. On Linux that includes those in other sessions; elsewhere,
     /// only its group. A shared `flock` is held on `busy_lock` until all of them are dead.
     pub fn hostile(mut self, busy_lock: impl Into<PathBuf>) -> Self {
-        self.containment = Some(Containment { busy_lock: busy_lock.into(), confine: None, wrappers: 0 });
+        self.containment = Some(Containment { busy_lock: busy_lock.into(), confine: Vec::new(), wrappers: 0 });
         self
     }
 
@@ -116,10 +116,10 @@ impl Launch {
     ///
     /// # Safety
     /// `confine` runs between fork and exec, so it may only make system calls.
-    #[cfg(all(feature = "sandbox", target_os = "linux"))]
+    #[cfg(feature = "sandbox")]
     #[allow(unsafe_code)]
     pub(crate) unsafe fn confined(mut self, confine: Confine) -> Self {
-        self.containment.as_mut().expect("only a hostile program is confined").confine = Some(confine);
+        self.containment.as_mut().expect("only a hostile program is confined").confine.push(confine);
         self
     }
 

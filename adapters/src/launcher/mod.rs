@@ -21,6 +21,8 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "sandbox")]
+pub(crate) use launch::Confine;
 pub use launch::{Launch, Running};
 pub use output::{Output, Tail, drain};
 pub use process::{End, Process};

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rustix::process::{Signal, kill_process_group};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::group::Group;
 use super::launch::Containment;
@@ -45,6 +46,7 @@ pub struct Process {
     _busy_lock: Option<File>,
     /// Only a service has one.
     pub(super) service_grace: Option<Duration>,
+    kill_switch: CancellationToken,
 }
 
 /// Dropping it kills the program and its descendants.
@@ -80,7 +82,18 @@ impl Process {
             kill_guard: Some(kill_guard),
             _busy_lock: busy_lock,
             service_grace: None,
+            kill_switch: CancellationToken::new(),
         }
+    }
+
+    /// For a hostile program, the id of its watcher, from which all its processes descend.
+    pub fn id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
+    /// Cancelling this makes [`Process::wait_or`] kill the process at once, with no time to end by itself.
+    pub fn kill_switch(&self) -> CancellationToken {
+        self.kill_switch.clone()
     }
 
     pub(super) fn take_pipes(&mut self) -> (Option<ChildStdin>, ChildStdout, ChildStderr) {
@@ -104,10 +117,12 @@ impl Process {
                 return Ok(End::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())));
             }
             () = stop => End::Stopped,
+            () = self.kill_switch.cancelled() => End::Stopped,
             () = sleep_until(self.deadline) => End::TimedOut,
         };
         self.interrupt();
-        if timeout(self.service_grace.unwrap_or(GRACE), self.child.wait()).await.is_err() {
+        let ends_by_itself = timeout(self.service_grace.unwrap_or(GRACE), self.child.wait());
+        if !matches!(self.kill_switch.run_until_cancelled(ends_by_itself).await, Some(Ok(_))) {
             self.kill_guard = None;
             self.child.wait().await?;
         }

@@ -37,7 +37,7 @@ impl Reaper {
         unsafe {
             command.pre_exec(move || {
                 fork_program(lifeline, busy_lock)?;
-                confine.as_mut().map_or(Ok(()), |confine| confine())
+                confine.iter_mut().try_for_each(|confine| confine())
             });
         }
         let child = command.spawn()?;

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 
-use caf_domain::{AgentCall, CommandEnd, CommandRun, Failure, Purpose};
+use caf_domain::{AgentCall, CommandEnd, CommandRun, Failure};
 use caf_ports::{AgentStart, Result, Site};
 use tokio::task::spawn_blocking;
 
-use super::{LaunchSpec, PrivateHome, Sandbox, SandboxError};
-use crate::launcher::{End, Tail, locate};
+use super::{LaunchSpec, PrivateHome, Role, Sandbox, SandboxError};
+use crate::launcher::{Launch, Tail, locate};
 
 /// A longer line of output is dropped whole, since cutting it could leave half a credential.
 const LONGEST_LINE: usize = 8 << 20;
@@ -85,12 +85,14 @@ impl AgentSandbox {
         {
             return Ok(home);
         }
-        let (home, sandbox) = (home_of(start.site, start.call), self.0.clone());
-        let create = move || home.delete().and_then(|()| home.create(sandbox.settings())).map(|()| home);
-        Ok(spawn_blocking(create).await.map_err(Failure::crashed)?.map_err(SandboxError::Io)?)
+        let home = home_of(start.site, start.call);
+        let emptied = spawn_blocking(move || home.delete().map(|()| home));
+        let home = emptied.await.map_err(Failure::crashed)?.map_err(SandboxError::Io)?;
+        self.0.create_home(&home, start.site).await.map_err(SandboxError::Io)?;
+        Ok(home)
     }
 
-    /// Runs `program` in the checkout until it ends, the call's time limit passes, or `start.stop` is cancelled.
+    /// Runs `program` in the checkout until it ends, passes a limit or the call's time, or `start.stop` is cancelled.
     /// Nothing that it started is alive on return, or once the future is dropped.
     ///
     /// `on_line` gets each line of its standard output, without the line end and with credentials hidden. A line over
@@ -105,23 +107,18 @@ impl AgentSandbox {
         let settings = self.0.settings();
         let here = std::path::absolute(".").unwrap_or_default();
         let path = locate(&program.command, settings.host.search_path(), &here).map_err(Failure::refused)?;
-        let (site, time_limit) = (start.site, start.call.time_limit);
-        let spec = LaunchSpec { site, home, program: &path, purpose: Purpose::Check, time_limit };
-        let launch = self.0.launch(&spec)?.args(program.args).envs(program.variables).stdin(program.input);
+        let spec = LaunchSpec::new(start.site, home, &path, Role::Agent, start.call.time_limit);
+        let spec = LaunchSpec { refused: start.refused, ..spec };
+        let finish = |launch: Launch| launch.args(program.args).envs(program.variables).stdin(program.input);
 
         let mut emit = |line: &[u8]| on_line(&settings.redactor.text(&String::from_utf8_lossy(line)));
         let mut lines = Lines::default();
         let mut stderr = Tail::for_redaction(CommandRun::TAIL_BYTES, &settings.redactor);
         let take = |bytes: &[u8]| lines.feed(bytes, &mut emit);
-        let follow = async { launch.spawn().await?.follow(start.stop.cancelled(), take, &mut stderr).await };
-        let end = match follow.await {
-            Ok(End::Exited(code)) => CommandEnd::Exited(code),
-            Ok(End::TimedOut) => CommandEnd::TimedOut,
-            Ok(End::Stopped) => CommandEnd::Interrupted,
-            Err(error) => return Err(Failure::crashed(format!("cannot run {}: {error}", path.display()))),
-        };
+        let ended = self.0.run_confined(spec, finish, start.stop.cancelled(), take, &mut stderr).await?;
         lines.finish(&mut emit);
-        Ok(ProgramExit { end, stderr: stderr.redacted(&settings.redactor) })
+        ended.note.inspect(|note| (start.transcript)(&format!("{note}\n")));
+        Ok(ProgramExit { end: ended.end, stderr: stderr.redacted(&settings.redactor) })
     }
 }
 

@@ -1,20 +1,24 @@
 //! Runs set-up hooks and checks.
 
+use std::ffi::OsString;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use caf_domain::runners::REPORT_VARIABLE;
-use caf_domain::{CommandEnd, CommandOutput, CommandRun, Failure, Purpose, ShellCommand, Tools};
+use caf_domain::{CommandEnd, CommandOutput, CommandRun, Failure, Purpose, ShellCommand, Tools, text};
 use caf_ports::{CancellationToken, CommandRunner, Result, Site, async_trait};
 use tokio::task::spawn_blocking;
 
 use super::reports::Report;
 use super::scrub::ShortPaths;
 use super::{LaunchSpec, PrivateHome, Sandbox, SandboxError};
-use crate::launcher::{End, Launch, Tail};
+use crate::launcher::{Launch, Tail};
 
 /// A command that prints more than this is caught in a loop, and is ended as if its time were up.
 const FLOOD_MIB: u64 = 256;
+/// How many refused hosts are named in the output of a command that has failed.
+const MOST_HOSTS_NAMED: usize = 5;
 
 /// Sends the script's stderr to its stdout, which keeps their order. The stderr pipe then has only the enforcer's
 /// errors.
@@ -30,7 +34,7 @@ const VENV_IN_TREE: [(&str, &str); 2] = [("POETRY_VIRTUALENVS_IN_PROJECT", "true
 impl CommandRunner for Sandbox {
     async fn run(&self, site: &Site, command: &ShellCommand, stop: &CancellationToken) -> Result<CommandOutput> {
         let home = PrivateHome::at(site, &format!("{:08x}", fastrand::u32(..)));
-        home.create(self.settings()).map_err(SandboxError::Io)?;
+        self.create_home(&home, site).await.map_err(SandboxError::Io)?;
         let output = self.run_in(&home, site, command, stop).await;
         // What cannot be deleted goes with the rest of the scratch folder.
         let removal = spawn_blocking(move || home.delete());
@@ -42,7 +46,7 @@ impl CommandRunner for Sandbox {
     }
 
     async fn tools(&self) -> Tools {
-        self.tools.get_or_init(|| self.find_tools()).await.clone()
+        self.shared.tools.get_or_init(|| self.find_tools()).await.clone()
     }
 }
 
@@ -60,56 +64,57 @@ impl Sandbox {
             let prepared = spawn_blocking(move || Report::prepare(source, &site, &home)).await;
             report = Some(prepared.map_err(Failure::crashed)?.map_err(SandboxError::Io)?);
         }
-        let report_file = report.as_ref().and_then(Report::file_to_write);
-        let launch = self.shell(home, site, command)?.envs(report_file.map(|file| (REPORT_VARIABLE, file)));
+        let variables = variables(site, command, report.as_ref().and_then(Report::file_to_write));
         let root = self.root_as_seen(site).map_err(SandboxError::Io)?;
-        let paths = self.short_paths(home, site, &root)?;
+        let paths = self.short_paths(home, site, &root).await?;
+
+        let refused = Mutex::new(Vec::new());
+        let note = |host| refused.lock().unwrap_or_else(PoisonError::into_inner).push(host);
+        let spec = LaunchSpec::new(site, home, Path::new("/bin/sh"), command.purpose.into(), command.time_limit);
+        let spec = LaunchSpec { refused: &note, ..spec };
+        let finish = |launch: Launch| launch.args(["-c", WITH_ONE_OUTPUT, "sh", &command.script]).envs(variables);
 
         let (started, mut search) = (Instant::now(), Search::new(&command.look_for));
         let hear = |bytes: &[u8]| {
             search.feed(bytes);
             report.iter_mut().for_each(|report| report.hear(bytes));
         };
-        let (end, output) = self.follow(launch, stop, hear).await?;
+        let (end, output) = self.follow(spec, finish, stop, hear).await?;
+        let refused = refused.into_inner().unwrap_or_else(PoisonError::into_inner);
         let (found_all, took) = (search.missing.is_empty(), started.elapsed());
 
         let redactor = self.settings().redactor.clone();
         let digest = move || {
             let text = paths.text(&output.redacted(&redactor));
-            let last = |bytes| text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..].to_owned();
             let has_passed = end == CommandEnd::Exited(0) && found_all;
+            let mut tail = last(&text, CommandRun::TAIL_BYTES);
+            if !has_passed && !refused.is_empty() {
+                tail +=
+                    &redactor.text(&format!("\n[{}]\n", text::refused_hosts(refused.iter().take(MOST_HOSTS_NAMED))));
+            }
             let tests = report.and_then(|report| report.read(&root.to_string_lossy(), &redactor));
             CommandOutput {
-                run: CommandRun { end, tail: last(CommandRun::TAIL_BYTES), found_all, took },
+                run: CommandRun { end, tail: last(&tail, CommandRun::TAIL_BYTES), found_all, took },
                 tests: tests.map(|tests| paths.report(tests)),
-                text: if has_passed { String::new() } else { last(CommandOutput::TEXT_BYTES) },
+                text: if has_passed { String::new() } else { last(&text, CommandOutput::TEXT_BYTES) },
+                refused,
             }
         };
         spawn_blocking(digest).await.map_err(Failure::crashed)
     }
 
-    /// The command, with the variables of an ordinary CI spec.
-    fn shell(&self, home: &PrivateHome, site: &Site, command: &ShellCommand) -> Result<Launch> {
-        let ShellCommand { script, purpose, time_limit, .. } = command;
-        let spec = LaunchSpec { site, home, program: Path::new("/bin/sh"), purpose: *purpose, time_limit: *time_limit };
-        Ok(self
-            .launch(&spec)?
-            .args(["-c", WITH_ONE_OUTPUT, "sh", script])
-            .env("CI", "true")
-            .envs((*purpose == Purpose::Check).then_some(NO_BYTECODE))
-            .envs(VENV_IN_TREE.into_iter().filter(|_| site.is_for_checks)))
-    }
-
-    fn short_paths(&self, home: &PrivateHome, site: &Site, root: &Path) -> Result<ShortPaths, SandboxError> {
+    async fn short_paths(&self, home: &PrivateHome, site: &Site, root: &Path) -> Result<ShortPaths, SandboxError> {
+        let caches = self.caches(site, false).await;
         let (home, tmp) = (home.path(), home.tmp(&self.enforcer)?.seen);
-        let own = [(&*home, "~"), (&*tmp, "$TMPDIR"), (&*site.caches, "$CACHES")];
+        let own = [(&*home, "~"), (&*tmp, "$TMPDIR"), (caches.path(), "$CACHES")];
         Ok(ShortPaths::new(root, own.into_iter().chain(self.settings().host.home().map(|home| (home, "~")))))
     }
 
-    /// Runs `launch` to its end, and gives the last of its output. `hear` gets all of it.
+    /// Runs the shell to its end, and gives the last of its output. `hear` gets all of it.
     async fn follow(
         &self,
-        launch: Launch,
+        spec: LaunchSpec<'_>,
+        finish: impl FnOnce(Launch) -> Launch,
         stop: &CancellationToken,
         mut hear: impl FnMut(&[u8]),
     ) -> Result<(CommandEnd, Tail)> {
@@ -124,22 +129,32 @@ impl Sandbox {
                 end_early.cancel();
             }
         };
-        let follow = async { launch.spawn().await?.follow(end_early.cancelled(), take, &mut complaint).await };
-        let no_shell = |cause: String| Failure::crashed(format!("cannot start a shell: {}", cause.trim()));
-        let end = match follow.await.map_err(|error| no_shell(error.to_string()))? {
-            End::Exited(1..) if output.total() == 0 && complaint.total() > 0 => {
-                return Err(no_shell(complaint.redacted(redactor)));
+        let ended = self.run_confined(spec, finish, end_early.cancelled(), take, &mut complaint).await?;
+        let (end, note) = match ended.end {
+            CommandEnd::Exited(1..) if output.total() == 0 && complaint.total() > 0 => {
+                return Err(Failure::crashed(format!("cannot start a shell: {}", complaint.redacted(redactor).trim())));
             }
-            End::Exited(code) => CommandEnd::Exited(code),
-            End::TimedOut => CommandEnd::TimedOut,
-            End::Stopped if stop.is_cancelled() => CommandEnd::Interrupted,
-            End::Stopped => {
-                output.push(format!("\n[CAF ended this command: it printed more than {FLOOD_MIB} MiB]\n").as_bytes());
-                CommandEnd::TimedOut
+            CommandEnd::Interrupted if !stop.is_cancelled() => {
+                (CommandEnd::TimedOut, Some(format!("[CAF ended this command: it printed more than {FLOOD_MIB} MiB]")))
             }
+            end => (end, ended.note),
         };
+        note.inspect(|note| output.push(format!("\n{note}\n").as_bytes()));
         Ok((end, output))
     }
+}
+
+/// The variables of an ordinary CI job, and the file that a test runner is to write.
+fn variables(site: &Site, command: &ShellCommand, report: Option<&Path>) -> Vec<(&'static str, OsString)> {
+    let mut plain = vec![("CI", "true")];
+    plain.extend((command.purpose == Purpose::Check).then_some(NO_BYTECODE));
+    plain.extend(VENV_IN_TREE.into_iter().filter(|_| site.is_for_checks));
+    let plain = plain.into_iter().map(|(name, value)| (name, value.into()));
+    plain.chain(report.map(|file| (REPORT_VARIABLE, file.into()))).collect()
+}
+
+fn last(text: &str, bytes: usize) -> String {
+    text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..].to_owned()
 }
 
 /// Searches a stream for several strings, even across chunk boundaries.

@@ -1,10 +1,11 @@
 //! Chooses what enforces the policy.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fmt, io};
 
+use super::bubblewrap::{self, Gate};
 use super::policy::PathPolicy;
-use super::{HostEnv, LaunchSpec, SandboxError, bubblewrap};
+use super::{HostEnv, LaunchSpec, Network, SandboxError};
 use crate::launcher::Launch;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,11 +21,16 @@ pub enum Enforcer {
 }
 
 impl Enforcer {
-    /// Bubblewrap where it is installed and works, else Landlock.
-    pub async fn detect(host: &HostEnv) -> Result<Self, SandboxError> {
-        match bubblewrap::probe(host).await {
-            Ok(program) => Ok(Self::Bubblewrap(program)),
-            Err(bubblewrap) => Self::landlock().map_err(|landlock| SandboxError::NoEnforcer { bubblewrap, landlock }),
+    /// Bubblewrap where it is installed and works. Else Landlock, but only if the network may stay open.
+    pub async fn detect(host: &HostEnv, network: Network) -> Result<Self, SandboxError> {
+        let bubblewrap = match bubblewrap::probe(host, network).await {
+            Ok(program) => return Ok(Self::Bubblewrap(program)),
+            Err(why) => why,
+        };
+        match Self::landlock() {
+            Ok(landlock) if network == Network::Open => Ok(landlock),
+            Ok(landlock) => Err(SandboxError::NoNamespaces { bubblewrap, gaps: landlock.gaps() }),
+            Err(landlock) => Err(SandboxError::NoEnforcer { bubblewrap, landlock }),
         }
     }
 
@@ -41,28 +47,52 @@ impl Enforcer {
         matches!(self, Self::Bubblewrap(_))
     }
 
-    pub(super) fn launch(&self, spec: &LaunchSpec, policy: &PathPolicy) -> io::Result<Launch> {
-        let start = |program| Launch::new(program, spec.time_limit).hostile(&spec.site.busy_lock);
-        Ok(match self {
-            Self::Bubblewrap(bwrap) => {
-                bubblewrap::wrap(start(bwrap.as_path()), policy, &spec.site.root.canonicalize()?).arg(spec.program)
+    /// What it cannot close, even with the default settings.
+    fn gaps(&self) -> String {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Landlock { abi } => super::landlock::gaps(*abi),
+            _ => String::new(),
+        }
+    }
+
+    /// Its name, and what it leaves open.
+    pub(super) fn describe(&self, network: Network) -> String {
+        match (self, network) {
+            (Self::Bubblewrap(_), Network::Allowlist) => {
+                "bubblewrap, with a network of its own for each process".into()
+            }
+            (Self::Bubblewrap(_), Network::Open) => {
+                "bubblewrap; leaves open the network, loopback and abstract Unix sockets included".into()
             }
             #[cfg(target_os = "linux")]
-            Self::Landlock { abi } => super::landlock::confine(start(spec.program), policy, *abi)?,
-            Self::Off => start(spec.program),
-        })
-    }
-}
-
-impl fmt::Display for Enforcer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bubblewrap(_) => f.write_str(
-                "bubblewrap; leaves open the network, abstract Unix sockets and this user's kernel keyrings",
-            ),
-            #[cfg(target_os = "linux")]
-            Self::Landlock { abi } => write!(f, "Landlock ABI {abi}; leaves open {}", super::landlock::gaps(*abi)),
-            Self::Off => f.write_str("off; agents can read and change all that this user can, credentials included"),
+            (Self::Landlock { abi }, _) => format!("Landlock ABI {abi}; leaves open {}", self.gaps()),
+            (Self::Off, _) => "off; agents can read and change all that this user can, credentials included".into(),
         }
+    }
+
+    /// What to start: the spec's program itself, or its wrapper.
+    pub(super) fn start(&self, spec: &LaunchSpec) -> Launch {
+        let program = if let Self::Bubblewrap(bwrap) = self { bwrap } else { spec.program };
+        Launch::new(program, spec.time_limit).hostile(&spec.site.busy_lock)
+    }
+
+    /// Confines what [`Enforcer::start`] gave. The program's arguments follow.
+    pub(super) fn confine(
+        &self,
+        launch: Launch,
+        spec: &LaunchSpec,
+        policy: &PathPolicy,
+        network: Network,
+    ) -> io::Result<(Launch, Option<Gate>)> {
+        Ok(match self {
+            Self::Bubblewrap(_) => {
+                let (launch, gate) = bubblewrap::wrap(launch, policy, &spec.site.root.canonicalize()?, network)?;
+                (launch.arg(spec.program), gate)
+            }
+            #[cfg(target_os = "linux")]
+            Self::Landlock { abi } => (super::landlock::confine(launch, policy, *abi)?, None),
+            Self::Off => (launch, None),
+        })
     }
 }

@@ -10,9 +10,10 @@ use super::mirrors::Mirrors;
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Variables that are passed on unchanged, as is every `LC_` variable.
-const PLAIN: &str = "
-    LANG LANGUAGE TZ USER LOGNAME RUSTUP_TOOLCHAIN PYENV_VERSION
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
+const PLAIN: &str = "LANG LANGUAGE TZ USER LOGNAME RUSTUP_TOOLCHAIN PYENV_VERSION";
+
+/// The company's proxy, whose address may hold a password. Each is also read in lower case.
+const PROXY: [&str; 4] = ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 
 /// Variables that are passed on, and whose paths become readable.
 const LOCATIONS: &str = "
@@ -40,6 +41,7 @@ pub struct HostEnv {
     search_path: Option<OsString>,
     mirrors: Mirrors,
     plain: BTreeMap<String, OsString>,
+    proxy: BTreeMap<String, String>,
     locations: BTreeMap<&'static str, PathBuf>,
 }
 
@@ -65,8 +67,10 @@ impl HostEnv {
         // A relative entry would find programs in the checkout.
         let absolute = |path: OsString| env::join_paths(env::split_paths(&path).filter(|dir| dir.is_absolute())).ok();
         let search_path = all.remove("PATH").and_then(absolute).filter(|path| !path.is_empty());
+        let of_proxy = all.iter().filter(|(name, _)| PROXY.iter().any(|known| known.eq_ignore_ascii_case(name)));
+        let proxy = of_proxy.filter_map(|(name, value)| Some((name.clone(), value.to_str()?.into()))).collect();
         all.retain(|name, _| name.starts_with("LC_") || PLAIN.split_whitespace().any(|plain| plain == name));
-        Self { home, search_path, mirrors, plain: all, locations }
+        Self { home, search_path, mirrors, plain: all, proxy, locations }
     }
 
     /// The person's real home.
@@ -86,6 +90,24 @@ impl HostEnv {
     /// The files and folders of toolchains and certificates, by the variables that name them.
     pub(super) fn locations(&self) -> &BTreeMap<&'static str, PathBuf> {
         &self.locations
+    }
+
+    /// Only for a process that shares the machine's network.
+    pub(crate) fn proxy_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.proxy.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The proxies for all requests, for HTTP and for HTTPS, and the hosts that need none. Empty where unset.
+    pub(crate) fn proxy_settings(&self) -> [&str; 4] {
+        PROXY.map(|name| {
+            self.proxy.get(name).or_else(|| self.proxy.get(&name.to_lowercase())).map_or("", String::as_str)
+        })
+    }
+
+    /// The file of further certificate authorities that the user gave to Node.js programs, such as the `claude` CLI.
+    #[cfg(feature = "gateway")]
+    pub(crate) fn extra_certificates(&self) -> Option<&PathBuf> {
+        self.locations.get("NODE_EXTRA_CA_CERTS")
     }
 
     pub(crate) fn passed_on(&self) -> impl Iterator<Item = (&str, &OsStr)> {

@@ -26,6 +26,18 @@ impl InPlace {
     pub fn new(site: Site) -> Self {
         Self { site, found: Mutex::default() }
     }
+
+    /// Works in a copy of the folder, inside the site's scratch folder, and leaves the folder itself read-only. That
+    /// keeps its `.git` safe under Landlock, which cannot close a part of a writable folder. It blocks.
+    pub fn in_copy(mut site: Site) -> io::Result<Self> {
+        let (original, copy) = (site.root.canonicalize()?, site.scratch.join("repo"));
+        let names = disk::children(&original).into_iter().filter_map(|path| Some(path.file_name()?.to_owned()));
+        disk::copy::merge(&original, &copy, &Vec::from_iter(names.filter(|name| name != ".git")))?;
+        std::os::unix::fs::symlink(original.join(".git"), copy.join(".git"))?;
+        site.readable.push(original);
+        site.root = copy;
+        Ok(Self::new(site))
+    }
 }
 
 #[async_trait]

@@ -3,17 +3,24 @@
 //! A [`Sandbox`] is also the [`CommandRunner`](caf_ports::CommandRunner). `docs/security.md` says what it stops.
 
 mod agent;
+mod aside;
 mod bubblewrap;
+mod caches;
 mod command;
 mod enforcer;
 mod host;
 mod in_place;
+#[cfg_attr(not(target_os = "linux"), path = "kernel/unsupported.rs")]
+mod kernel;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod limits;
 mod mirrors;
+mod network;
 mod policy;
 mod private_home;
 mod reports;
+mod run;
 mod scrub;
 #[cfg(target_os = "linux")]
 mod seccomp;
@@ -23,29 +30,32 @@ mod tools;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use caf_domain::{Failure, Purpose, Redactor, Tools};
+use caf_domain::{Failure, HostRule, Limits, Redactor, Tools};
 use caf_ports::Site;
-use secrecy::{ExposeSecret, SecretString};
-use tokio::sync::OnceCell;
+use secrecy::SecretString;
+use tokio::sync::{Mutex, OnceCell};
+use tokio::task::spawn_blocking;
 
 pub use agent::{AgentSandbox, Program, ProgramExit};
+use caches::{Caches, Layering};
 pub use enforcer::Enforcer;
 pub use host::HostEnv;
 pub use in_place::InPlace;
+use limits::Machine;
+use network::{Discovery, Upstream};
 use policy::{PathPolicy, Permit};
 pub use private_home::PrivateHome;
+#[cfg(feature = "gateway")]
+pub(crate) use run::Service;
+pub(crate) use run::{LaunchSpec, Role};
 
 use crate::disk::temporary;
-use crate::launcher::Launch;
 
 /// Where bubblewrap shows a tree for checks. It is the same for both sides, so that their outputs compare.
 const MOUNTED_TREE: &str = "/caf/repo";
-/// A hard link would let a change to an installed package reach the cache, and uv warns where it cannot make one.
-const UV_COPIES: (&str, &str) = ("UV_LINK_MODE", "copy");
 
 /// `sandbox.mode`
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -56,9 +66,21 @@ pub enum SandboxMode {
     Off,
 }
 
+/// `sandbox.network`
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Network {
+    /// Each process has a loopback of its own, and reaches only allowed hosts. That takes bubblewrap.
+    #[default]
+    Allowlist,
+    /// Processes share the machine's network.
+    Open,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct SandboxSettings {
     pub mode: SandboxMode,
+    pub network: Network,
+    pub limits: Limits,
     /// `sandbox.readPaths`. One in the person's home also appears at the same place in each process's own home.
     pub read_paths: Vec<PathBuf>,
     /// `sandbox.writePaths`, which appear in homes likewise.
@@ -72,22 +94,30 @@ pub struct SandboxSettings {
     pub redactor: Redactor,
 }
 
-/// The variables that a project's processes get beyond the allow-list, by name.
+/// The variables and hosts that a project's processes get beyond the defaults.
 #[derive(Debug, Clone, Default)]
 pub struct ProjectEnv {
     /// `agents.passEnv` and the project's `passEnv`: for agents, hooks and checks.
     pub pass: BTreeMap<String, SecretString>,
     /// `hooks.setupEnv`: for the set-up hook alone.
     pub setup: BTreeMap<String, SecretString>,
+    /// `sandbox.allowHosts` and the project's `allowHosts`.
+    pub allow_hosts: Vec<HostRule>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
     #[error(
-        "agents cannot be confined here: {bubblewrap}, and {landlock}. Install bubblewrap and allow user namespaces, \
-         or use Linux 5.19 or later with Landlock enabled. As a last resort, set `sandbox.mode: off`"
+        "agents cannot be confined here: {bubblewrap}, and {landlock}. On Linux, install bubblewrap and allow user \
+         namespaces. As a last resort, set `sandbox.mode: off`"
     )]
     NoEnforcer { bubblewrap: String, landlock: String },
+    #[error(
+        "agents cannot be given a network of their own here: {bubblewrap}. Install bubblewrap and allow user \
+         namespaces; in a container, use the settings in CAF's `deploy` folder. As a last resort, set \
+         `sandbox.network: open`. Landlock then confines agents, and leaves open {gaps}"
+    )]
+    NoNamespaces { bubblewrap: String, gaps: String },
     #[error(
         "agents could read {}, because {} is open to them. Move it elsewhere, or narrow `sandbox.readPaths` and \
          `sandbox.writePaths`",
@@ -116,50 +146,79 @@ impl From<SandboxError> for Failure {
 /// Starts untrusted programs.
 #[derive(Debug, Clone)]
 pub struct Sandbox {
-    settings: SandboxSettings,
+    settings: Arc<SandboxSettings>,
     enforcer: Enforcer,
     /// What is open at every site. Links were followed once, at start-up, so no agent can redirect them.
-    policy: PathPolicy,
-    tools: Arc<OnceCell<Tools>>,
+    policy: Arc<PathPolicy>,
+    shared: Arc<Shared>,
 }
 
-/// One program to start in a [`PrivateHome`].
-pub(crate) struct LaunchSpec<'a> {
-    pub site: &'a Site,
-    pub home: &'a PrivateHome,
-    pub program: &'a Path,
-    pub purpose: Purpose,
-    pub time_limit: Duration,
+/// What is found out once, for all processes.
+#[derive(Debug)]
+struct Shared {
+    tools: OnceCell<Tools>,
+    /// By project, since each may be on another file system.
+    layerings: Mutex<BTreeMap<String, Layering>>,
+    discovery: Discovery,
+    upstream: Upstream,
 }
 
 impl Sandbox {
     /// Uses the best enforcer that works here.
     pub async fn new(settings: SandboxSettings) -> Result<Self, SandboxError> {
+        // First, while no other process of ours is in CAF's cgroup.
+        Machine::get();
         let enforcer = match settings.mode {
-            SandboxMode::Enforce => Enforcer::detect(&settings.host).await?,
+            SandboxMode::Enforce => Enforcer::detect(&settings.host, settings.network).await?,
             SandboxMode::Off => Enforcer::Off,
         };
-        tokio::task::spawn_blocking(temporary::delete_orphans);
+        spawn_blocking(temporary::delete_orphans);
         Self::with_enforcer(settings, enforcer)
     }
 
-    /// Uses `enforcer`, whatever the settings' mode.
-    pub fn with_enforcer(settings: SandboxSettings, enforcer: Enforcer) -> Result<Self, SandboxError> {
-        let mut policy = system::policy();
+    /// Uses `enforcer`, whatever the settings' mode. With any but bubblewrap, the network is open.
+    pub fn with_enforcer(mut settings: SandboxSettings, enforcer: Enforcer) -> Result<Self, SandboxError> {
+        if !enforcer.has_mounts() {
+            settings.network = Network::Open;
+        }
+        let mut policy = system::policy(settings.network);
         toolchains::open_in(&mut policy, &settings, &enforcer);
         for (paths, permit) in [(&settings.read_paths, Permit::Read), (&settings.write_paths, Permit::Write)] {
             for path in paths {
                 policy.allow(path, permit).map_err(|source| SandboxError::Missing { path: path.clone(), source })?;
             }
         }
-        let sandbox = Self { settings, enforcer, policy, tools: Arc::default() };
+        let upstream = Upstream::new(&settings.host);
+        let shared =
+            Shared { tools: OnceCell::new(), layerings: Mutex::default(), discovery: Discovery::default(), upstream };
+        let sandbox = Self { settings: settings.into(), enforcer, policy: policy.into(), shared: shared.into() };
         sandbox.keeps_secrets(&sandbox.policy)?;
         Ok(sandbox)
     }
 
     /// One line: the enforcer in use, and what it leaves open.
     pub fn describe(&self) -> String {
-        self.enforcer.to_string()
+        self.enforcer.describe(self.settings.network)
+    }
+
+    /// One line: the limits of each agent or command, and how they are kept.
+    pub fn describe_limits(&self) -> String {
+        let (limits, machine) = (self.settings.limits, Machine::get());
+        let disk = limits.disk_mb.map_or("as much disk as it leaves free".into(), |mb| format!("{mb} MB of disk"));
+        if !cfg!(target_os = "linux") {
+            return format!("each agent or command may use {disk}; memory and processes are not limited here");
+        }
+        format!(
+            "each agent or command may use {} MB of memory, {} processes and {disk}, kept by {}",
+            limits.memory_mb_of(machine.memory_mb),
+            limits.processes_of(machine.processes),
+            if machine.cgroups.is_some() { "a cgroup" } else { "watching" }
+        )
+    }
+
+    /// Whether each process has a network of its own. If not, a part of the sandbox's promise is given up.
+    pub fn has_private_networks(&self) -> bool {
+        self.settings.network == Network::Allowlist
     }
 
     pub fn enforcer(&self) -> &Enforcer {
@@ -171,6 +230,10 @@ impl Sandbox {
         self.enforcer.has_mounts()
     }
 
+    pub fn is_landlock(&self) -> bool {
+        self.enforcer != Enforcer::Off && !self.enforcer.has_mounts()
+    }
+
     /// The root of `site` as its processes see it.
     fn root_as_seen(&self, site: &Site) -> io::Result<PathBuf> {
         if site.is_for_checks && self.mounts_trees() { Ok(MOUNTED_TREE.into()) } else { site.root.canonicalize() }
@@ -180,29 +243,23 @@ impl Sandbox {
         &self.settings
     }
 
-    /// The spec's program, confined and with its environment, ready for its arguments.
-    pub(crate) fn launch(&self, spec: &LaunchSpec) -> Result<Launch, SandboxError> {
-        let mut policy = self.policy.clone();
-        policy.allow_program(spec.program)?;
-        policy.allow_at(&spec.site.root, &self.root_as_seen(spec.site)?)?;
-        spec.site.readable.iter().for_each(|path| policy.seal(path));
-        let tmp = spec.home.tmp(&self.enforcer)?;
-        policy.allow_at(&tmp.real, &tmp.seen)?;
-        spec.home.open_in(&mut policy)?;
-        self.keeps_secrets(&policy)?;
+    /// Makes the folders of `home`, which must not exist.
+    pub(crate) async fn create_home(&self, home: &PrivateHome, site: &Site) -> io::Result<()> {
+        home.create(&self.settings, &self.caches(site, false).await.pnpm_store())
+    }
 
-        let project = self.settings.projects.get(&spec.site.project);
-        let for_setup = project.filter(|_| spec.purpose == Purpose::Setup).into_iter().flat_map(|env| &env.setup);
-        let passed = project.into_iter().flat_map(|env| &env.pass).chain(for_setup);
-        Ok(self
-            .enforcer
-            .launch(spec, &policy)?
-            .dir(&spec.site.root)
-            .envs(spec.home.variables())
-            .envs(self.settings.host.passed_on())
-            .envs([("CAF_HEADLESS", "1"), UV_COPIES])
-            .env("TMPDIR", tmp.seen)
-            .envs(passed.map(|(name, value)| (name, value.expose_secret()))))
+    async fn caches(&self, site: &Site, is_trusted: bool) -> Caches {
+        // A site of no project has empty caches, which cost nothing to copy.
+        if !self.enforcer.has_mounts() || site.project.is_empty() {
+            return Caches::new(site, Layering::Copy, is_trusted);
+        }
+        let mut known = self.shared.layerings.lock().await;
+        let layering = match known.get(&site.project) {
+            Some(layering) => *layering,
+            None => Layering::best_in(&site.scratch).await,
+        };
+        known.insert(site.project.clone(), layering);
+        Caches::new(site, layering, is_trusted)
     }
 
     fn keeps_secrets(&self, policy: &PathPolicy) -> Result<(), SandboxError> {

@@ -35,10 +35,10 @@ impl PathPolicy {
         Ok(())
     }
 
-    /// Opens `folder` for writing, at the path `seen`.
-    pub fn allow_at(&mut self, folder: &Path, seen: &Path) -> io::Result<()> {
-        self.allow(folder, Permit::Write)?;
-        let real = folder.canonicalize()?;
+    /// Opens `path`, and shows it at `seen`.
+    pub fn allow_at(&mut self, path: &Path, seen: &Path, permit: Permit) -> io::Result<()> {
+        self.allow(path, permit)?;
+        let real = path.canonicalize()?;
         if real != seen {
             self.moved.insert(real, seen.to_owned());
         }

@@ -1,4 +1,4 @@
-//! The folders that a confined process has besides its checkout: its own home and temporary folder, and the caches.
+//! The folders that a confined process has besides its checkout and the caches: its own home and temporary folder.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -11,26 +11,6 @@ use super::policy::{PathPolicy, Permit};
 use super::{Enforcer, SandboxSettings};
 use crate::disk::{self, temporary};
 
-/// The one writable folder that holds these caches. Each mount slows the start of a sandbox.
-const PACKAGES: &str = "packages";
-/// Each variable, and its folder. pip, uv, Go's builds and most others follow the first.
-const CACHES: [(&str, &str); 6] = [
-    ("XDG_CACHE_HOME", "xdg"),
-    ("npm_config_cache", "npm"),
-    ("pnpm_config_store_dir", PNPM_STORE),
-    ("YARN_GLOBAL_FOLDER", "yarn"),
-    ("GOMODCACHE", "go"),
-    // A `.venv` needs the Python that uv downloaded for it. The person's own folder comes first, if they have one.
-    ("UV_PYTHON_INSTALL_DIR", "python"),
-];
-const PNPM_STORE: &str = "pnpm";
-
-/// Cargo's home also holds settings and programs, which one run must not plant for the next. So only its downloads
-/// and their locks are writable.
-const CARGO_HOME: &str = "cargo";
-const CARGO_DOWNLOADS: [&str; 2] = ["registry", "git"];
-const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
-
 /// Where bubblewrap shows the temporary folder.
 const MOUNTED_TMP: &str = "/caf/tmp";
 /// The link that owns the temporary folder under the other enforcers.
@@ -42,7 +22,6 @@ const GIT_IDENTITY: &str = "[user]\n\tname = CAF agent\n\temail = agent@caf.inva
 #[derive(Debug, Clone)]
 pub struct PrivateHome {
     dir: PathBuf,
-    caches: PathBuf,
 }
 
 /// The temporary folder. The path that a process sees is short, since a socket's is limited to about 100 bytes.
@@ -54,16 +33,15 @@ pub(super) struct Tmp {
 impl PrivateHome {
     /// The home of this name, which need not exist.
     pub(crate) fn at(site: &Site, name: &str) -> Self {
-        Self { dir: site.scratch.join(name), caches: site.caches.clone() }
+        Self { dir: site.scratch.join(name) }
     }
 
     /// Makes its folders, and fails if it exists: CAF never writes into a home that a process has had.
-    pub(crate) fn create(&self, settings: &SandboxSettings) -> io::Result<()> {
+    pub(super) fn create(&self, settings: &SandboxSettings, pnpm_store: &Path) -> io::Result<()> {
         for dir in [self.dir.clone(), self.path()] {
             DirBuilder::new().mode(0o700).create(dir)?;
         }
-        self.furnish_home(settings)?;
-        self.create_caches(settings.host.mirrors().cargo_config())
+        self.furnish_home(settings, pnpm_store)
     }
 
     /// Deletes it, with the read-only folders that tools such as Go make. It blocks.
@@ -90,33 +68,12 @@ impl PrivateHome {
         Ok(Tmp { seen: if is_mounted { MOUNTED_TMP.into() } else { real.clone() }, real })
     }
 
-    fn packages(&self) -> PathBuf {
-        self.caches.join(PACKAGES)
-    }
-
-    fn cargo_home(&self) -> PathBuf {
-        self.caches.join(CARGO_HOME)
-    }
-
-    fn cache_folders(&self) -> impl Iterator<Item = PathBuf> {
-        let cargo = CARGO_DOWNLOADS.map(|name| self.cargo_home().join(name));
-        cargo.into_iter().chain([self.packages()])
-    }
-
-    pub(super) fn variables(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
-        let own = [("HOME", self.path()), ("CARGO_HOME", self.cargo_home())];
-        CACHES.iter().map(|(variable, name)| (*variable, self.packages().join(name))).chain(own)
-    }
-
     pub(super) fn open_in(&self, policy: &mut PathPolicy) -> io::Result<()> {
         policy.allow(&self.dir, Permit::Read)?;
-        policy.allow(&self.cargo_home(), Permit::Read)?;
-        let locks = CARGO_LOCKS.map(|name| self.cargo_home().join(name));
-        let mut writable = self.cache_folders().chain(locks).chain([self.path()]);
-        writable.try_for_each(|path| policy.allow(&path, Permit::Write))
+        policy.allow(&self.path(), Permit::Write)
     }
 
-    fn furnish_home(&self, settings: &SandboxSettings) -> io::Result<()> {
+    fn furnish_home(&self, settings: &SandboxSettings, pnpm_store: &Path) -> io::Result<()> {
         let opened = settings.read_paths.iter().chain(&settings.write_paths);
         let mut linked: Vec<_> =
             opened.filter_map(|path| Some((path.strip_prefix(settings.host.home()?).ok()?, path))).collect();
@@ -133,7 +90,7 @@ impl PrivateHome {
             }
         }
         // Before version 11, pnpm reads only a variable that npm warns about.
-        let pnpm = format!("store-dir={}\n", self.packages().join(PNPM_STORE).display());
+        let pnpm = format!("store-dir={}\n", pnpm_store.display());
         let own = [(".gitconfig", GIT_IDENTITY), (".config/pnpm/rc", &pnpm)];
         for (place, text) in own.into_iter().chain(settings.host.mirrors().home_files()) {
             let place = Path::new(place);
@@ -142,22 +99,5 @@ impl PrivateHome {
             }
         }
         Ok(())
-    }
-
-    fn create_caches(&self, cargo_config: Option<&str>) -> io::Result<()> {
-        self.cache_folders().try_for_each(fs::create_dir_all)?;
-        for (_, name) in CACHES {
-            // Whatever a process has put in its place is left there, and never followed.
-            let _ = fs::create_dir(self.packages().join(name));
-        }
-        for lock in CARGO_LOCKS {
-            File::options().append(true).create(true).open(self.cargo_home().join(lock))?;
-        }
-        let config = self.cargo_home().join("config.toml");
-        // Earlier versions put a link to the person's own file here.
-        if cargo_config.is_none() || config.is_symlink() {
-            disk::delete(&config)?;
-        }
-        cargo_config.map_or(Ok(()), |text| disk::publish(&config, text))
     }
 }

@@ -6,12 +6,11 @@ use std::env;
 use std::path::Path;
 use std::time::Duration;
 
-use caf_domain::{Purpose, Python, Tools};
-use caf_ports::Site;
+use caf_domain::{Python, Tools};
 
 use super::policy::real;
 use super::toolchains::is_program;
-use super::{Enforcer, LaunchSpec, PrivateHome, Sandbox, SandboxError};
+use super::{Enforcer, Role, Sandbox};
 use crate::disk::children;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -29,7 +28,8 @@ impl Sandbox {
         let sandbox = self.clone();
         let programs = tokio::task::spawn_blocking(move || sandbox.programs()).await.unwrap_or_default();
         let candidates = self.python_candidates(&programs);
-        let answers = self.ask_versions(&candidates).await.unwrap_or_else(|error| {
+        let answers = self.run_aside(Role::Check, ASK_VERSIONS, &candidates, TIME_LIMIT).await;
+        let answers = answers.map(|aside| aside.output).unwrap_or_else(|error| {
             tracing::warn!(%error, "could not look for Pythons");
             String::new()
         });
@@ -69,21 +69,5 @@ impl Sandbox {
         let has_minor = |name: &str| name.strip_prefix("python3.").is_some_and(|minor| minor.parse::<u8>().is_ok());
         let named = programs.iter().filter(|name| *name == DEFAULT_PYTHON || has_minor(name)).cloned();
         installed.filter_map(|path| path.into_os_string().into_string().ok()).chain(named).collect()
-    }
-
-    /// Runs [`ASK_VERSIONS`] in an empty folder.
-    async fn ask_versions(&self, pythons: &[String]) -> Result<String, SandboxError> {
-        let folder = tempfile::tempdir()?;
-        let at = |name| folder.path().join(name);
-        let mut site = Site::new("", at("repo"), folder.path(), at("caches"), at("busy"));
-        site.is_for_checks = true;
-        std::fs::create_dir(&site.root)?;
-        let home = PrivateHome::at(&site, "home");
-        home.create(&self.settings)?;
-        let program = Path::new("/bin/sh");
-        let spec = LaunchSpec { site: &site, home: &home, program, purpose: Purpose::Check, time_limit: TIME_LIMIT };
-        let output = self.launch(&spec)?.args(["-c", ASK_VERSIONS, "sh"]).args(pythons).output(1 << 20).await;
-        home.delete()?;
-        Ok(String::from_utf8_lossy(&output?.stdout).into_owned())
     }
 }

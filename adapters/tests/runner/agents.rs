@@ -9,7 +9,7 @@ use caf_fixtures::agents::{ScriptedAgents, Turn, install};
 use caf_ports::AgentRunner;
 use serde_json::json;
 
-use crate::world::{HEADLESS, Kind, MODEL_KEY, PATIENCE, SERVICE_SECRET, World, api_key, call, call_with};
+use crate::world::{HEADLESS, Kind, PATIENCE, SERVICE_SECRET, World, api_key, call, call_with};
 
 for_each_enforcer!(and off: an_agent_works_in_its_checkout, a_stopped_agent_goes_on_later);
 for_each_enforcer!(
@@ -18,13 +18,13 @@ for_each_enforcer!(
     a_gate_agent_cannot_reach_an_earlier_home
 );
 
-async fn stage(world: &World) -> (ScriptedAgents, ClaudeRunner) {
-    let agents = ScriptedAgents::start();
+async fn stage(world: &mut World) -> (ScriptedAgents, ClaudeRunner) {
+    let agents = world.scripted_agents();
     let runner = world.runner(&agents.command(), api_key()).await;
     (agents, runner)
 }
 
-async fn play(world: &World, turn: Turn) -> (AgentExit, String) {
+pub async fn play(world: &mut World, turn: Turn) -> (AgentExit, String) {
     let (agents, runner) = stage(world).await;
     agents.script(Agent::Backend, [turn]);
     world.agent(&runner, &call(Agent::Backend), "Build.").await
@@ -34,7 +34,7 @@ async fn an_agent_works_in_its_checkout(kind: Kind) {
     let mut world = World::new(kind);
     world.pass("DATABASE_URL", "passed");
     world.project().setup.insert("NPM_TOKEN".into(), "for-the-hook".into());
-    let (agents, runner) = stage(&world).await;
+    let (agents, runner) = stage(&mut world).await;
     let call = call_with(Agent::Backend, |call| call.model = Some("vendor/large".into()));
     let (exit, _) = world.agent(&runner, &call, "---\nname: x\n---\nBuild.").await;
     assert_eq!((exit.end, exit.cost.usd, exit.continued), (AgentEnd::Succeeded, Usd(100_000), false));
@@ -46,13 +46,13 @@ async fn an_agent_works_in_its_checkout(kind: Kind) {
     assert_eq!((seen.flag("--model"), seen.flag("--max-budget-usd")), (Some("vendor/large"), Some("5")));
     assert_eq!(seen.env.values().filter(|value| *value == "vendor/large").count(), 3);
     let variable = |name: &str| seen.env.get(name).map(String::as_str);
-    let variables = ["ANTHROPIC_API_KEY", "CAF_HEADLESS", "DATABASE_URL", "NPM_TOKEN", "CARGO_PKG_NAME"].map(variable);
-    assert_eq!(variables, [Some(MODEL_KEY), Some("1"), Some("passed"), None, None]);
+    let variables = ["CAF_HEADLESS", "DATABASE_URL", "NPM_TOKEN", "CARGO_PKG_NAME"].map(variable);
+    assert_eq!(variables, [Some("1"), Some("passed"), None, None]);
 }
 
 async fn a_stopped_agent_goes_on_later(kind: Kind) {
     let mut world = World::new(kind);
-    let (agents, runner) = stage(&world).await;
+    let (agents, runner) = stage(&mut world).await;
     agents.script(Agent::Backend, [Turn::api_error(529).cost(1.0), Turn::sh("").held(), Turn::sh("").cost(0.5)]);
     let call = call(Agent::Backend);
     assert!(!runner.can_continue(&world.site, &call).await);
@@ -73,8 +73,8 @@ async fn a_stopped_agent_goes_on_later(kind: Kind) {
 }
 
 async fn the_command_runs_wherever_it_lives(kind: Kind) {
-    let world = World::new(kind);
-    let agents = ScriptedAgents::start();
+    let mut world = World::new(kind);
+    let agents = world.scripted_agents();
     let script = fs::read_to_string(agents.command()).unwrap();
     install(&world.path("service/claude"), &script);
     install(&world.path("npm/node_modules/helper/main"), &script);
@@ -92,7 +92,8 @@ async fn the_command_runs_wherever_it_lives(kind: Kind) {
 }
 
 async fn the_command_may_update_itself(kind: Kind) {
-    let (world, agents) = (World::new(kind), ScriptedAgents::start());
+    let mut world = World::new(kind);
+    let agents = world.scripted_agents();
     symlink("/bin/false", world.path("claude")).unwrap();
     let runner = world.runner(&world.path("claude"), api_key()).await;
     fs::remove_file(world.path("claude")).unwrap();
@@ -101,9 +102,9 @@ async fn the_command_may_update_itself(kind: Kind) {
 }
 
 async fn a_gate_agent_cannot_reach_an_earlier_home(kind: Kind) {
-    let world = World::new(kind);
-    play(&world, Turn::sh("echo planted | tee ~/note $TMPDIR/note; echo $HOME/note $TMPDIR/note > paths")).await;
-    let (_, transcript) = play(&world, Turn::sh("cat ~/note $TMPDIR/note $(cat paths)")).await;
+    let mut world = World::new(kind);
+    play(&mut world, Turn::sh("echo planted | tee ~/note $TMPDIR/note; echo $HOME/note $TMPDIR/note > paths")).await;
+    let (_, transcript) = play(&mut world, Turn::sh("cat ~/note $TMPDIR/note $(cat paths)")).await;
     assert!(transcript.matches("/note").count() == 4 && !transcript.contains("planted"), "{transcript}");
 }
 
@@ -111,7 +112,7 @@ async fn a_gate_agent_cannot_reach_an_earlier_home(kind: Kind) {
 async fn a_missing_command_is_found_at_start_up() {
     let world = World::new(Kind::Off);
     for command in ["no-such-claude".into(), world.write("not-executable", "")] {
-        let settings = ClaudeSettings { command, credential: api_key() };
+        let settings = ClaudeSettings { command, credential: api_key(), prices: Default::default() };
         let error = ClaudeRunner::new(settings, &world.try_sandbox().await.unwrap()).unwrap_err().to_string();
         assert!(
             error.contains("neither an executable file nor on PATH") && error.contains("claude.command"),
@@ -122,7 +123,7 @@ async fn a_missing_command_is_found_at_start_up() {
 
 #[tokio::test]
 async fn ends_are_classed_by_fields_and_never_by_prose() {
-    let world = World::new(Kind::Landlock);
+    let mut world = World::new(Kind::Landlock);
     let failed = |fields| Turn::sh("").exit(1).result(json!({"is_error": true})).result(fields);
     let code = |code| json!({"type": "assistant", "message": {"content": []}, "error": code});
     let allowed = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "allowed", "resetsAt": 9}});
@@ -147,22 +148,22 @@ async fn ends_are_classed_by_fields_and_never_by_prose() {
     ];
     let mut ends = String::new();
     for turn in turns {
-        ends += &format!("{:?}\n", play(&world, turn).await.0.end);
+        ends += &format!("{:?}\n", play(&mut world, turn).await.0.end);
     }
     insta::assert_snapshot!(ends);
 }
 
 #[tokio::test]
 async fn one_that_stays_after_its_result_is_ended_and_has_succeeded() {
-    let (exit, _) = play(&World::new(Kind::Bubblewrap), Turn::sh("").lingering(PATIENCE * 2)).await;
+    let (exit, _) = play(&mut World::new(Kind::Bubblewrap), Turn::sh("").lingering(PATIENCE * 2)).await;
     assert_eq!((exit.end, exit.cost.usd), (AgentEnd::Succeeded, Usd(100_000)));
     assert!(exit.took < PATIENCE, "it was the time limit that ended it");
 }
 
 #[tokio::test]
 async fn a_broken_conversation_is_given_up() {
-    let world = World::new(Kind::Landlock);
-    let (agents, runner) = stage(&world).await;
+    let mut world = World::new(Kind::Landlock);
+    let (agents, runner) = stage(&mut world).await;
     agents.script(Agent::Backend, [Turn::sh("truncate -s 0 ~/.claude/projects/*/*")]);
     let (site, call) = (&world.site, &call(Agent::Backend));
     assert_eq!(world.agent(&runner, call, "").await.0.end, AgentEnd::Succeeded);
@@ -194,14 +195,14 @@ async fn a_transcript_holds_no_terminal_code_and_no_part_of_a_credential() {
     let mut world = World::new(Kind::Landlock);
     world.settings.redactor = Redactor::new(["ABCDEFGHIJKLMNOPQRSTUVWXYZ".into()]);
     let snippet = r"printf '\033[2J'; head -c 15985 /dev/zero | tr '\0' .; echo ABCDEFGHIJKLMNOPQRSTUVWXYZ and more";
-    let (_, transcript) = play(&world, Turn::sh(snippet)).await;
+    let (_, transcript) = play(&mut world, Turn::sh(snippet)).await;
     assert!(transcript.contains("more bytes]") && !transcript.contains("ABC") && !transcript.contains('\u{1b}'));
 }
 
 #[tokio::test]
 async fn front_matter_is_read_as_people_write_it() {
-    let world = World::new(Kind::Landlock);
-    let (agents, runner) = stage(&world).await;
+    let mut world = World::new(Kind::Landlock);
+    let (agents, runner) = stage(&mut world).await;
     agents.script(Agent::Validator, [Turn::sh("cat ~/../agents.json")]);
     let rich = "---\nmodel: sonnet # cheap\ntools:\n- Read\n- Bash\npermissionMode: plan\nmaxTurns: lots\ncolor: red\n\
                 hooks:\n  Stop: []\nskills: a b\n---\nBody";

@@ -8,15 +8,15 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use caf_adapters::sandbox::{Enforcer, HostEnv, Sandbox, SandboxError, SandboxSettings};
-use caf_domain::{CommandEnd, FailureKind, Purpose, ShellCommand};
+use caf_adapters::sandbox::{Enforcer, HostEnv, Network, Sandbox, SandboxError, SandboxSettings};
+use caf_domain::{CommandEnd, FailureKind};
 use caf_fixtures::agents::install;
 use caf_ports::CommandRunner;
 use futures_util::FutureExt;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::launcher::sh;
-use crate::world::{Kind, PATIENCE, SERVICE_SECRET, Sleeper, World, check, until};
+use crate::world::{Kind, PATIENCE, SERVICE_SECRET, Sleeper, World, base_setup, check, until};
 
 for_each_enforcer!(
     secrets_are_unreadable,
@@ -28,7 +28,8 @@ for_each_enforcer!(
     opened_paths_are_as_open_as_asked,
     a_planted_link_opens_nothing_later,
     one_process_leaves_nothing_for_the_next,
-    caches_last_but_take_no_cargo_settings,
+    caches_take_no_cargo_settings,
+    keyrings_are_closed,
     the_setup_token_reaches_the_hook_alone,
     a_readable_secret_is_refused,
 );
@@ -72,7 +73,7 @@ async fn other_processes_are_closed(kind: Kind) {
     world.denies(&format!("cat /proc/{pid}/root/$W/service/.env")).await;
     world.denies(&format!("prlimit --pid {pid} --core=0")).await;
     if kind == Kind::Bubblewrap
-        || kind == Kind::Landlock && !Enforcer::landlock().unwrap().to_string().contains("signals")
+        || kind == Kind::Landlock && !world.try_sandbox().await.unwrap().describe().contains("signals")
     {
         world.denies(&format!("kill -CONT {pid}")).await;
     }
@@ -85,11 +86,9 @@ async fn unix_sockets_outside_are_closed(kind: Kind) {
     world.denies(&python("socket(AF_UNIX).connect('$W/service/stream')")).await;
     let _datagrams = UnixDatagram::bind(world.path("service/datagrams")).unwrap();
     world.denies(&python("socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b'x', '$W/service/datagrams')")).await;
-    if kind != Kind::Bubblewrap {
-        let name = format!("caf-test-{}", fastrand::u64(..));
-        let _abstract = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
-        world.denies(&python(&format!("socket(AF_UNIX).connect(chr(0) + '{name}')"))).await;
-    }
+    let name = format!("caf-test-{}", fastrand::u64(..));
+    let _abstract = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+    world.denies(&python(&format!("socket(AF_UNIX).connect(chr(0) + '{name}')"))).await;
 }
 
 async fn privileges_are_gone(kind: Kind) {
@@ -98,10 +97,13 @@ async fn privileges_are_gone(kind: Kind) {
 }
 
 async fn ordinary_work_is_possible(kind: Kind) {
-    let world = World::new(kind);
+    let mut world = World::new(kind);
     let database = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = database.local_addr().unwrap().port();
-    world.passes(&format!("bash -c 'echo > /dev/tcp/localhost/{port}'; cat /etc/resolv.conf; id -un")).await;
+    world.allow(&format!("localhost:{port}"));
+    world
+        .passes(&format!("bash -c 'echo > /dev/tcp/localhost/{port}'; getent hosts $(uname -n) localhost; id -un"))
+        .await;
     world
         .passes("mkdir a b; echo x > a/f; git init -q; git add .; git commit -qm one; git mv a/f b/f; git gc -q")
         .await;
@@ -139,34 +141,39 @@ async fn one_process_leaves_nothing_for_the_next(kind: Kind) {
     let world = World::new(kind);
     world.passes("touch ~/left $TMPDIR/left").await;
     world.passes("test ! -e ~/left; test ! -e $TMPDIR/left").await;
-    until("their folders to go", || fs::read_dir(&world.site.scratch).unwrap().count() == 0).await;
+    until("all but the caches to go", || fs::read_dir(&world.site.scratch).unwrap().count() == 1).await;
 }
 
-async fn caches_last_but_take_no_cargo_settings(kind: Kind) {
+async fn keyrings_are_closed(kind: Kind) {
+    // Its arguments are invalid, so it would otherwise fail in another way.
+    let error =
+        World::new(kind).passes(&format!("perl -e 'syscall({}, -1, 0, 0, 0); print $!+0'", libc::SYS_keyctl)).await;
+    assert_eq!(error, libc::EPERM.to_string());
+}
+
+async fn caches_take_no_cargo_settings(kind: Kind) {
     let mut world = World::new(kind);
-    let files = "$npm_config_cache/a $XDG_CACHE_HOME/b $CARGO_HOME/registry/c";
-    world.passes(&format!("touch {files}")).await;
-    world.passes(&format!("cat {files}")).await;
     world.denies("echo '[build]' > $CARGO_HOME/config.toml").await;
     world.denies("mkdir $CARGO_HOME/bin").await;
 
     world.write("home/.cargo/config.toml", "[net]\nretry = 7\n");
     world.host(&[]);
+    world.run(&base_setup("true")).await;
     assert_eq!(world.passes("cat $CARGO_HOME/config.toml").await, "[net]\nretry = 7\n");
     world.denies("echo '[build]' > $CARGO_HOME/config.toml").await;
 }
 
 async fn the_setup_token_reaches_the_hook_alone(kind: Kind) {
     let mut world = World::new(kind);
-    world.host(&[("GITHUB_TOKEN", "a"), ("ANTHROPIC_API_KEY", "b"), ("LC_TIME", "C"), ("no_proxy", "localhost")]);
+    world.host(&[("GITHUB_TOKEN", "a"), ("ANTHROPIC_API_KEY", "b"), ("LC_TIME", "C")]);
     world.pass("DATABASE_URL", "passed");
     world.project().setup.insert("NPM_TOKEN".into(), "for-the-hook".into());
-    let script = "echo $GITHUB_TOKEN $ANTHROPIC_API_KEY $LC_TIME $no_proxy $DATABASE_URL $NPM_TOKEN";
-    let hook = ShellCommand { purpose: Purpose::Setup, ..check(script) };
-    assert_eq!(world.run(&hook).await.tail, "C localhost passed for-the-hook\n");
-    assert_eq!(world.passes(script).await, "C localhost passed\n");
+    let script = "echo $GITHUB_TOKEN $ANTHROPIC_API_KEY $LC_TIME $DATABASE_URL $NPM_TOKEN";
+    let hook = base_setup(script);
+    assert_eq!(world.run(&hook).await.tail, "C passed for-the-hook\n");
+    assert_eq!(world.passes(script).await, "C passed\n");
     world.site.project = "another".into();
-    assert_eq!(world.run(&hook).await.tail, "C localhost\n");
+    assert_eq!(world.run(&hook).await.tail, "C\n");
 }
 
 async fn a_readable_secret_is_refused(kind: Kind) {
@@ -186,12 +193,16 @@ async fn a_readable_secret_is_refused(kind: Kind) {
 }
 
 #[tokio::test]
-async fn landlock_stands_in_for_a_bubblewrap_that_is_missing_or_broken() {
+async fn landlock_stands_in_for_bubblewrap_only_if_the_network_may_stay_open() {
     let world = World::new(Kind::Off);
     let host = HostEnv::from_env([("PATH", world.path("bin"))]);
-    assert_eq!(Enforcer::detect(&host).await.ok(), Enforcer::landlock().ok());
-    install(&world.path("bin/bwrap"), "#!/bin/sh\nexit 1");
-    assert_eq!(Enforcer::detect(&host).await.ok(), Enforcer::landlock().ok());
+    for cause in ["bubblewrap is not installed", "bubblewrap fails (no namespaces)"] {
+        assert_eq!(Enforcer::detect(&host, Network::Open).await.ok(), Enforcer::landlock().ok());
+        let refusal = Enforcer::detect(&host, Network::Allowlist).await.unwrap_err().to_string();
+        let place = |words| refusal.find(words).unwrap_or_else(|| panic!("no {words:?} in {refusal}"));
+        assert!([cause, "Install bubblewrap", "`sandbox.network: open`", "/dev/shm"].map(place).is_sorted());
+        install(&world.path("bin/bwrap"), "#!/bin/sh\necho no namespaces >&2; exit 1");
+    }
 }
 
 #[test]
@@ -207,9 +218,8 @@ fn with_neither_enforcer_the_refusal_names_the_cures() {
     });
     assert_eq!(
         refusal.join().unwrap(),
-        "agents cannot be confined here: bubblewrap is not installed, and Landlock is not available. Install bubblewrap \
-         and allow user namespaces, or use Linux 5.19 or later with Landlock enabled. As a last resort, set \
-         `sandbox.mode: off`"
+        "agents cannot be confined here: bubblewrap is not installed, and Landlock is not available. On Linux, install \
+         bubblewrap and allow user namespaces. As a last resort, set `sandbox.mode: off`"
     );
 }
 
@@ -238,8 +248,13 @@ fn the_contract_holds_for_an_ordinary_user() {
     let copy = dir.path().join("tests");
     assert!(Command::new("cp").arg(std::env::current_exe().unwrap()).arg(&copy).status().unwrap().success());
     let mut suite = Command::new(copy);
-    let output =
-        suite.args(["confinement::", "lifetime::"]).env_clear().current_dir("/").uid(NOBODY).gid(NOBODY).output();
+    let output = suite
+        .args(["confinement::", "lifetime::", "caches::", "limits::", "network::own_"])
+        .env_clear()
+        .current_dir("/")
+        .uid(NOBODY)
+        .gid(NOBODY)
+        .output();
     let report = String::from_utf8(output.unwrap().stdout).unwrap();
     assert!(report.contains("test result: ok") && report.contains("secrets_are_unreadable"), "{report}");
 }

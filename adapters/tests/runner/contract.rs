@@ -58,7 +58,8 @@ struct Scripted {
 
 impl Scripted {
     async fn start() -> Self {
-        let (world, agents) = (World::new(Kind::Bubblewrap), ScriptedAgents::start());
+        let mut world = World::new(Kind::Bubblewrap);
+        let agents = world.scripted_agents();
         Self { runner: world.runner(&agents.command(), api_key()).await, agents, world }
     }
 }

@@ -12,6 +12,7 @@ use caf_ports::{AgentRunner, Clock, SystemClock};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
+use crate::gateway::ASK;
 use crate::real_cli::Stage;
 use crate::world::{Kind, PATIENCE, SYSTEM_PATH, World, call};
 
@@ -70,28 +71,33 @@ async fn sign_in_server(world: &mut World) -> Running {
 }
 
 #[tokio::test]
-async fn a_token_that_runs_out_mid_run_is_an_outage_and_is_never_shown() {
-    let (world, agents) = (World::new(Kind::Landlock), ScriptedAgents::start());
-    world.write(FILE, &tokens("first", SystemClock.now()));
-    // This CLI renews a login for eight seconds.
-    let renewed = tokens("second", Timestamp(-1)).replace("-1", "'$(($(date +%s) + 8))'000");
+async fn a_token_that_runs_out_mid_run_is_renewed() {
+    let mut stage = Stage::new(Kind::Bubblewrap, []).await;
+    let (agents, world) = (stage.world.scripted_agents(), &mut stage.world);
+    world.pass("ANTHROPIC_BASE_URL", stage.api.url());
+    world.write(FILE, &tokens("first", tomorrow()));
+    let renewed = tokens("second", tomorrow());
     let renewal = format!("\n[[ $1 == auth ]] && {{ echo '{renewed}' > ~/.claude/.credentials.json; exit; }}\n");
     install(&world.path("claude"), &fs::read_to_string(agents.command()).unwrap().replacen('\n', &renewal, 1));
-    agents.script(Agent::Backend, [Turn::api_error(401).then("sleep 8; echo token $CLAUDE_CODE_OAUTH_TOKEN")]);
+    agents.script(Agent::Backend, [Turn::sh(format!("{ASK}; ask; echo second-access-token")).held()]);
 
-    let runner = world.runner(&world.path("claude"), login(&world)).await;
-    let (exit, transcript) = world.agent(&runner, &call(Agent::Backend), "").await;
-    assert!(matches!(exit.end, AgentEnd::ApiOutage { .. }), "{exit:?}");
-    assert!(transcript.contains("token [redacted]"), "{transcript}");
+    let (runner, call) = (world.runner(&world.path("claude"), login(world)).await, call(Agent::Backend));
+    let ((_, transcript), ()) = tokio::join!(world.agent(&runner, &call, ""), async {
+        agents.called(Agent::Backend, 1).await;
+        world.write(FILE, &tokens("first", SystemClock.now()));
+        agents.release();
+    });
+    assert_eq!(stage.api.requests()[0].headers["authorization"], "Bearer second-access-token");
+    assert!(!transcript.contains("second-access-token"), "{transcript}");
 }
 
 #[tokio::test]
 async fn a_console_login_gives_its_key() {
-    let (world, agents) = (World::new(Kind::Landlock), ScriptedAgents::start());
-    world.write("config/.claude.json", r#"{"primaryApiKey": "made-up-console-key"}"#);
-    let login = Login::new(world.path("home"), Some(world.path("config")));
-    world.agent(&world.runner(&agents.command(), Credential::Login(login)).await, &call(Agent::Backend), "").await;
-    assert_eq!(agents.calls()[0].env["ANTHROPIC_API_KEY"], "made-up-console-key");
+    let mut stage = Stage::new(Kind::Landlock, []).await;
+    stage.world.write("config/.claude.json", r#"{"primaryApiKey": "made-up-console-key"}"#);
+    let login = Login::new(stage.world.path("home"), Some(stage.world.path("config")));
+    stage.run_with(Credential::Login(login)).await;
+    assert_eq!(stage.api.requests()[0].headers["x-api-key"], "made-up-console-key");
 }
 
 #[tokio::test]

@@ -16,13 +16,18 @@ macro_rules! for_each_enforcer {
 }
 
 mod agents;
+mod caches;
 mod commands;
 mod confinement;
 mod contract;
+mod gateway;
 mod launcher;
 mod lifetime;
+mod limits;
 mod login;
 mod mirrors;
+mod network;
+mod package_managers;
 mod real_cli;
 mod reports;
 mod toolchains;

@@ -3,12 +3,13 @@
 use std::fs;
 
 use caf_adapters::claude::{ClaudeRunner, Credential};
-use caf_domain::{Access, Agent, AgentCall, AgentEnd, AgentExit, Timestamp, Usd};
+use caf_domain::{Access, Agent, AgentCall, AgentEnd, AgentExit, Cost, Price, Timestamp, Usd};
 use caf_fixtures::agents::install;
 use caf_fixtures::model_api::{ModelApi, Reply, real_claude};
 use caf_ports::{Clock, SystemClock};
 use serde_json::json;
 
+use crate::gateway::ASK;
 use crate::world::{Kind, MODEL_KEY, SYSTEM_PATH, Sleeper, World, call, call_with, until};
 
 for_each_enforcer!(an_agent_does_its_work, a_stop_reports_the_cost_and_a_resume_goes_on);
@@ -106,9 +107,7 @@ async fn a_stop_reports_the_cost_and_a_resume_goes_on(kind: Kind) {
     });
     assert_eq!((stopped.end, sleeper.count()), (AgentEnd::Interrupted, 0));
     assert!(stopped.cost.usd > Usd::ZERO);
-    // The mock bills 200 tokens of output for a few words.
-    let share = stage.world.metered.lock().unwrap().dollars() / stopped.cost.usd.dollars();
-    assert!((0.66..0.72).contains(&share), "the estimate is {share} of the cost");
+    assert_eq!(*stage.world.metered.lock().unwrap(), stopped.cost.usd, "CAF prices a reply as the CLI does");
 
     stage.world.stop = Default::default();
     let (resumed, transcript) = stage.run(&call).await;
@@ -193,6 +192,26 @@ async fn the_budget_acts_mid_run_and_an_unknown_model_is_an_estimate() {
         assert!(exit.cost.usd > budget);
     }
     assert!(stage.api.requests().iter().all(|request| request.body["model"] == "vendor/x"));
+}
+
+#[tokio::test]
+async fn a_given_price_overrules_the_clis_guess() {
+    let mut stage = Stage::new(Kind::Bubblewrap, vec![Reply::bash("true"); 4]).await;
+    stage.world.prices.0.insert("vendor/x".into(), Price::new(0.5, 0.5, 5.0));
+    // The CLI takes each reply for 1.2 cents, and so stops after the third.
+    let call = call_with(Agent::Backend, |call| (call.budget, call.model) = (Usd(30_000), Some("vendor/x".into())));
+    let (first, second) = (stage.run(&call).await.0, stage.run(&call).await.0);
+    assert_eq!((first.end, second.end), (AgentEnd::Interrupted, AgentEnd::Succeeded));
+    assert_eq!(second.cost, Cost { usd: Usd(2000 * stage.api.requests().len() as u64), estimated: false });
+}
+
+#[tokio::test]
+async fn what_its_commands_spend_ends_an_agent() {
+    let stage =
+        Stage::new(Kind::Bubblewrap, [Reply::bash(&format!("{ASK}; ask; ask; ask")), Reply::bash("touch late")]).await;
+    let (exit, transcript) = stage.run(&call_with(Agent::Backend, |call| call.budget = Usd(15_000))).await;
+    assert_eq!((exit.end, exit.cost.usd), (AgentEnd::OutOfBudget, Usd(18_000)), "{transcript}");
+    assert!(!stage.world.path("checkout/late").exists());
 }
 
 #[tokio::test]

@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential};
-use caf_adapters::sandbox::{Enforcer, HostEnv, ProjectEnv, Sandbox, SandboxError, SandboxSettings};
+use caf_adapters::sandbox::{Enforcer, HostEnv, Network, ProjectEnv, Sandbox, SandboxError, SandboxSettings};
 use caf_domain::{
-    Agent, AgentCall, AgentExit, CommandEnd, CommandOutput, CommandRun, Purpose, ShellCommand, UniqueId, Usd,
+    Agent, AgentCall, AgentExit, CommandEnd, CommandOutput, CommandRun, Prices, Purpose, ShellCommand, UniqueId, Usd,
 };
+use caf_fixtures::agents::ScriptedAgents;
 use caf_ports::{AgentRunner, AgentStart, CancellationToken, CommandRunner, Site};
 use tempfile::TempDir;
 
@@ -34,6 +35,9 @@ pub struct World {
     pub stop: CancellationToken,
     /// The latest estimate of an agent's spend.
     pub metered: Mutex<Usd>,
+    /// The hosts that agents were refused.
+    pub refused: Mutex<Vec<String>>,
+    pub prices: Prices,
     kind: Kind,
     dir: TempDir,
 }
@@ -47,7 +51,8 @@ impl World {
             fs::create_dir(folder).unwrap();
         }
         let settings = SandboxSettings { private_paths: vec![at("service/.env")], ..Default::default() };
-        let mut world = Self { settings, site, stop: CancellationToken::new(), metered: Mutex::default(), kind, dir };
+        let (stop, metered, refused, prices) = Default::default();
+        let mut world = Self { settings, site, stop, metered, refused, prices, kind, dir };
         world.write("service/.env", SERVICE_SECRET);
         world.host(&[]);
         world
@@ -66,6 +71,18 @@ impl World {
 
     pub fn pass(&mut self, name: &str, value: &str) {
         self.project().pass.insert(name.into(), value.into());
+    }
+
+    /// Adds an entry to `allowHosts`.
+    pub fn allow(&mut self, rule: &str) {
+        self.project().allow_hosts.push(rule.parse().unwrap());
+    }
+
+    /// Agents that the sandbox can reach.
+    pub fn scripted_agents(&mut self) -> ScriptedAgents {
+        let agents = ScriptedAgents::start();
+        self.allow(&agents.address());
+        agents
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -90,7 +107,7 @@ impl World {
     pub async fn try_sandbox(&self) -> Result<Sandbox, SandboxError> {
         let enforcer = match self.kind {
             Kind::Bubblewrap => {
-                let best = Enforcer::detect(&HostEnv::default()).await?;
+                let best = Enforcer::detect(&HostEnv::default(), Network::Allowlist).await?;
                 assert!(matches!(best, Enforcer::Bubblewrap(_)), "these tests need a working bubblewrap");
                 best
             }
@@ -126,7 +143,7 @@ impl World {
     }
 
     pub async fn runner(&self, command: &Path, credential: Credential) -> ClaudeRunner {
-        let settings = ClaudeSettings { command: command.into(), credential };
+        let settings = ClaudeSettings { command: command.into(), credential, prices: self.prices.clone() };
         ClaudeRunner::new(settings, &self.try_sandbox().await.unwrap()).unwrap()
     }
 
@@ -135,10 +152,12 @@ impl World {
         let heard = Mutex::new(String::new());
         let transcript = |text: &str| heard.lock().unwrap().push_str(text);
         let meter = |usd| *self.metered.lock().unwrap() = usd;
+        let refused = |host| self.refused.lock().unwrap().push(host);
         let mut start = AgentStart::new(&self.site, call, definition, &self.stop);
         start.continuing = runner.can_continue(&self.site, call).await;
         start.transcript = &transcript;
         start.meter = &meter;
+        start.refused = &refused;
         let exit = runner.run(start).await.unwrap();
         (exit, heard.into_inner().unwrap())
     }
@@ -150,6 +169,11 @@ impl World {
 
 pub fn check(script: &str) -> ShellCommand {
     ShellCommand::new(script, Purpose::Check, PATIENCE)
+}
+
+/// The set-up on the base's code.
+pub fn base_setup(script: &str) -> ShellCommand {
+    ShellCommand::new(script, Purpose::Setup, PATIENCE)
 }
 
 /// Each call is a new conversation.

@@ -46,6 +46,7 @@ impl AgentRunner for OwnRunner {
             CommandEnd::Exited(0) => AgentEnd::Succeeded,
             CommandEnd::Exited(code) => AgentEnd::Crashed { message: format!("exit {code}: {}", exit.stderr) },
             CommandEnd::TimedOut => AgentEnd::TimedOut,
+            CommandEnd::OverLimit(limit) => AgentEnd::OverLimit(limit),
             CommandEnd::Interrupted => AgentEnd::Interrupted,
         };
         Ok(AgentExit { end, cost: Cost::default(), continued: false, took: began.elapsed() })

@@ -52,6 +52,9 @@ pub mod domain {
         Timestamp, UniqueId, Usd,
     };
 
+    // The sandbox, and what models cost.
+    pub use caf_domain::{HostRule, Limit, Limits, Price, Prices};
+
     // Trackers, and what starts a run.
     pub use caf_domain::{
         Attachment, Blocker, Brief, Comment, CommentId, FixScope, Issue, Request, Target, Thread, TicketPhase,

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use caf_adapters::sandbox::{InPlace, Sandbox};
 use caf_domain::toolchain::{self, Toolchain};
-use caf_domain::{Evidence, Files, Project, Redactor, TaskFiles, Work};
-use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Result};
+use caf_domain::{Evidence, Failure, Files, Project, Redactor, TaskFiles, Work};
+use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Result, Site};
 use tempfile::TempDir;
+use tokio::task::spawn_blocking;
 
 use crate::config::{Config, ProjectConfig, SandboxConfig};
 use crate::site::{passing_site, settings_for};
@@ -39,18 +40,24 @@ impl Verifier {
 
     /// Runs the project's set-up and checks, and the checks of the spec in `files`. They may write in `root`.
     pub async fn verify(&self, root: &Path, files: &TaskFiles, stop: &CancellationToken) -> Result<Evidence> {
-        let (sandbox, checkout, _scratch) = self.open(root).await?;
+        let (sandbox, site, _scratch) = self.open(root).await?;
+        let checkout = if !sandbox.is_landlock() || !root.join(".git").exists() {
+            InPlace::new(site)
+        } else {
+            let copied = spawn_blocking(|| InPlace::in_copy(site)).await.map_err(Failure::crashed)?;
+            copied.map_err(|error| Failure::crashed(format!("Cannot copy the checkout: {error}")))?
+        };
         caf_worker::verify(Arc::new(checkout), Arc::new(sandbox), &self.entry.project, files, stop).await
     }
 
     /// The commands that [`Verifier::verify`] would run, and the files that they were worked out from. Nothing is run.
     pub async fn toolchain(&self, root: &Path) -> Result<(Toolchain, Files)> {
-        let (sandbox, checkout, _scratch) = self.open(root).await?;
-        let files = checkout.sources(&Work::uncommitted(), Arc::new(toolchain::is_input)).await?.change;
+        let (sandbox, site, _scratch) = self.open(root).await?;
+        let files = InPlace::new(site).sources(&Work::uncommitted(), Arc::new(toolchain::is_input)).await?.change;
         Ok((Toolchain::of(&self.entry.project, &files, &sandbox.tools().await), files))
     }
 
-    async fn open(&self, root: &Path) -> Result<(Sandbox, InPlace, TempDir)> {
+    async fn open(&self, root: &Path) -> Result<(Sandbox, Site, TempDir)> {
         self.redactor.learn(self.entry.passed_credentials());
         let mut settings = settings_for(std::slice::from_ref(&self.entry), &self.sandbox, self.redactor.clone());
         // A private file that does not exist cannot leak, since nothing here creates it.
@@ -59,7 +66,7 @@ impl Verifier {
         // `.git` is read-only, or a command could plant a hook for the user's own git to run. A symlink is left out,
         // since it could open any folder.
         site.readable.extend(Some(root.join(".git")).filter(|git| !git.is_symlink()));
-        Ok((Sandbox::new(settings).await?, InPlace::new(site), scratch))
+        Ok((Sandbox::new(settings).await?, site, scratch))
     }
 }
 

@@ -18,6 +18,7 @@ use crate::dispatch::ERROR_BACKOFF;
 use crate::evidence::BaseChecks;
 use crate::lease::HeldLease;
 use crate::perform::Performer;
+use crate::refusals::Refusals;
 use crate::supervise::Meter;
 use crate::transcript::Transcript;
 
@@ -37,6 +38,7 @@ pub(crate) struct InCheckout<'a> {
     worker: &'a Worker,
     held: &'a HeldLease<'a>,
     meter: &'a Meter,
+    refusals: &'a Refusals,
     pub baseline: &'a watch::Sender<Option<Baseline>>,
     pub project: &'a Project,
     pub opened: &'a mut Opened,
@@ -70,9 +72,8 @@ impl Performer<'_> {
                 restored => restored?,
             }
         }
-        InCheckout { worker, held, meter: self.meter, baseline: &self.baseline, project, opened, work, stop }
-            .perform(op)
-            .await
+        let (meter, refusals, baseline) = (self.meter, &self.refusals, &self.baseline);
+        InCheckout { worker, held, meter, refusals, baseline, project, opened, work, stop }.perform(op).await
     }
 }
 
@@ -87,6 +88,7 @@ impl InCheckout<'_> {
             runner: ports.commands.clone(),
             observers: ports.observers.clone(),
             key: self.held.lease.key.clone(),
+            refusals: self.refusals.clone(),
         }
     }
 
@@ -149,10 +151,12 @@ impl InCheckout<'_> {
 
         let transcript = Transcript::new(self.worker, call.conversation);
         let (write, meter) = (|text: &str| transcript.write(text), |estimate| self.meter.set(estimate));
+        let refused = |host| self.refusals.add([host]);
         let mut start = AgentStart::new(site, call, definition, stop);
         start.continuing = continuing;
         start.transcript = &write;
         start.meter = &meter;
+        start.refused = &refused;
         let exit = transcript.record(agents.run(start)).await?;
         Ok(Outcome::AgentRan { exit, changes: end_turn(checkout, work, rules, stop).await.map(Box::new) })
     }

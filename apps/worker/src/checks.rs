@@ -11,12 +11,15 @@ use caf_domain::{
 use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Observer, Result, Site};
 use tracing::info;
 
+use crate::refusals::Refusals;
+
 /// Runs one ticket's commands and notifies the observers.
 #[derive(Clone)]
 pub(crate) struct Commands {
     pub runner: Arc<dyn CommandRunner>,
     pub observers: Vec<Arc<dyn Observer>>,
     pub key: TicketKey,
+    pub refusals: Refusals,
 }
 
 impl Commands {
@@ -29,6 +32,7 @@ impl Commands {
     ) -> Result<CommandOutput> {
         self.observers.iter().for_each(|observer| observer.command_started(&self.key, activity));
         let output = self.runner.run(site, command, stop).await?;
+        self.refusals.add(output.refused.iter().cloned());
         info!("{}", text::command_ended(activity, &output.run));
         self.observers.iter().for_each(|observer| observer.command_ended(&self.key, activity, &output.run));
         Ok(output)

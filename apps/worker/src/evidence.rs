@@ -34,7 +34,7 @@ impl InCheckout<'_> {
             return Ok(None);
         }
         let sources = checkout.sources(self.work, Arc::new(toolchain::is_input)).await?;
-        let setup = AgentSetup::new(self.project, &sources, &commands.runner.tools().await);
+        let setup = AgentSetup::new(self.project, &sources, &commands.runner.tools().await, checkout.site().is_reused);
         let mut earlier = Vec::new();
         loop {
             let (revision, command) = match setup.next(&earlier) {

@@ -10,6 +10,7 @@ mod evidence;
 mod lease;
 mod perform;
 mod poll;
+mod refusals;
 mod supervise;
 mod transcript;
 mod triage;

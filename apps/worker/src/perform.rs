@@ -9,6 +9,7 @@ use tracing::warn;
 use crate::checkout::Opened;
 use crate::comments::CommentThread;
 use crate::lease::HeldLease;
+use crate::refusals::Refusals;
 use crate::supervise::Meter;
 use crate::{TICK, Worker};
 
@@ -20,6 +21,7 @@ pub(crate) struct Performer<'a> {
     pub project: &'a Project,
     pub held: &'a HeldLease<'a>,
     pub meter: &'a Meter,
+    pub refusals: Refusals,
     pub opened: Option<Opened>,
     /// The latest results of the base's checks, which run in the background.
     pub baseline: watch::Sender<Option<Baseline>>,
@@ -27,7 +29,15 @@ pub(crate) struct Performer<'a> {
 
 impl<'a> Performer<'a> {
     pub fn new(worker: &'a Worker, project: &'a Project, held: &'a HeldLease<'a>, meter: &'a Meter) -> Self {
-        Self { worker, project, held, meter, opened: None, baseline: watch::Sender::new(None) }
+        Self {
+            worker,
+            project,
+            held,
+            meter,
+            refusals: Refusals::default(),
+            opened: None,
+            baseline: watch::Sender::new(None),
+        }
     }
 
     pub fn key(&self) -> &'a TicketKey {

@@ -11,6 +11,7 @@ use tracing::warn;
 use crate::TICK;
 use crate::drive::Driver;
 use crate::perform::Performer;
+use crate::refusals::Refusals;
 
 /// How long a step gets once it is told to stop. An agent's work must still be saved; other steps are safe to abandon.
 const GRACE_FOR_LONG_STEP: Duration = Duration::from_secs(20);
@@ -36,6 +37,7 @@ impl Driver<'_> {
     pub(crate) async fn supervise_step(&mut self, performer: &mut Performer<'_>, step: &Step) -> Outcome {
         let (stop, ended) = (self.shutdown.child_token(), CancellationToken::new());
         let (lost, baseline) = (&self.held.lost, performer.baseline.subscribe());
+        let refusals = performer.refusals.clone();
         let give_up = async {
             tokio::select! {
                 biased;
@@ -55,6 +57,7 @@ impl Driver<'_> {
         // Don't cancel the watcher when the step ends: it may be saving.
         let watch = async {
             while step.is_long() && ended.run_until_cancelled(sleep(TICK)).await.is_some() {
+                self.report(&refusals).await;
                 let is_base_broken =
                     baseline.borrow().as_ref().is_some_and(|it| self.must_interrupt(Signal::Baseline(it)));
                 if is_base_broken || self.is_cancelled().await || self.is_out_of_budget().await {
@@ -63,6 +66,7 @@ impl Driver<'_> {
             }
         };
         let (outcome, ()) = tokio::join!(perform, watch);
+        self.report(&refusals).await;
         let spoilt =
             || Outcome::Failed(Failure::refused("A credential is too like a commit id to be hidden. Replace it."));
         let outcome = self.worker.settings.redactor.data(outcome).unwrap_or_else(spoilt);
@@ -70,6 +74,15 @@ impl Driver<'_> {
             warn!(kind = ?failure.kind, "{}", text::markdown::plain(&failure.message));
         }
         outcome
+    }
+
+    /// Saves the hosts that were refused since the last look.
+    async fn report(&mut self, refusals: &Refusals) {
+        let hosts = self.worker.settings.redactor.data(refusals.take()).unwrap_or_default();
+        if !hosts.is_empty() {
+            // If this fails, so does the save that ends the step.
+            let _ = self.handle(Input::HostsRefused(hosts), None).await;
+        }
     }
 
     async fn is_cancelled(&self) -> bool {

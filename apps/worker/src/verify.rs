@@ -51,5 +51,5 @@ pub async fn try_base(
 }
 
 fn commands(runner: Arc<dyn CommandRunner>, project: &Project) -> Commands {
-    Commands { runner, observers: Vec::new(), key: TicketKey::new(&project.prefix, 0) }
+    Commands { runner, observers: Vec::new(), key: TicketKey::new(&project.prefix, 0), refusals: Default::default() }
 }

@@ -66,7 +66,7 @@ pub struct BaseTrial {
     pub(super) environment: Environment,
     /// For each step, whether the base has a test file that the step would run.
     has_tests: Vec<bool>,
-    /// A hash of the project's variables and the machine's tools, for the cache key.
+    /// A hash of the project's variables and hosts, and the machine's tools, for the cache key.
     machine: UniqueId,
 }
 
@@ -78,11 +78,12 @@ impl BaseTrial {
         let has_tests = |step: &Step| {
             step.suite().is_some_and(|suite| files.paths.iter().any(|path| suite.takes(path) && is_test_path(path)))
         };
+        let network = (project.policy.open_network, &project.allow_hosts);
         Self {
             commit: commit.clone(),
             environment: Environment::new(install, layout, commit, "on the base"),
             has_tests: checks.steps.iter().map(has_tests).collect(),
-            machine: UniqueId::derive(&format!("{:?} {tools:?}", project.variables)),
+            machine: UniqueId::derive(&format!("{:?} {network:?} {tools:?}", project.variables)),
             checks,
         }
     }
@@ -166,13 +167,13 @@ impl BaseTrial {
 
     /// Whether `step` timed out on the base. Such a step is skipped on the change.
     pub(super) fn is_too_slow(&self, log: &CheckLog, step: &Step) -> bool {
-        log.find(&self.environment, &step.job, 0).is_some_and(|ran| ran.timed_out())
+        log.find(&self.environment, &step.job, 0).is_some_and(|ran| ran.was_cut_off())
     }
 }
 
 fn stops_the_run(step: &Step, has_tests: bool, ran: &JobResult) -> bool {
-    if ran.timed_out() {
-        return step.is_configured;
+    if ran.was_cut_off() {
+        return step.is_configured || matches!(ran.run().end, CommandEnd::OverLimit(_));
     }
     if ran.succeeded() || ran.tests().is_some_and(|tests| tests.with_status(TestStatus::Passed).next().is_some()) {
         return false;
@@ -192,7 +193,7 @@ fn summarise(command: &str, steps: &[Option<&JobResult>]) -> BaseCheck {
     let red: Listed<_> = ended().flat_map(|ran| failures::red_tests(ran)).map(|(id, _)| failures::name(&id)).collect();
     let result = if steps.iter().any(Option::is_none) {
         BaseResult::Running
-    } else if ended().any(|ran| ran.timed_out()) {
+    } else if ended().any(|ran| ran.was_cut_off()) {
         BaseResult::TooSlow
     } else if red.is_empty() && ended().all(|ran| ran.succeeded() && ran.rewrote.is_empty()) {
         let reports = ended().filter_map(|ran| ran.tests());

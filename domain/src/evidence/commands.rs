@@ -44,7 +44,7 @@ pub(super) fn on_change(
     if !meets(expect, &first) {
         let tool = missing_tool(first.run()).filter(|tool| !tool.name.contains('/'));
         let (result, reason) = match (tool, expect) {
-            _ if first.timed_out() => (CheckResult::Failed, Some(Reason::OutOfTime)),
+            _ if first.was_cut_off() => (CheckResult::Failed, Some(first.why_cut_off())),
             (Some(tool), _) if NOT_RUN.contains(&first.run().end) => {
                 (CheckResult::Unverified, Some(Reason::MissingTool(tool.cure)))
             }
@@ -75,7 +75,7 @@ pub(super) fn on_base(command: &str, expect: &Expect, ran: &JobResult, change: &
         return OnBase::Passes;
     }
     OnBase::of_lack(&ran.output.text, command, change).unwrap_or(match ran.run().end {
-        _ if ran.timed_out() => OnBase::Unknown(Reason::OutOfTimeOnBase),
+        _ if ran.was_cut_off() => OnBase::Unknown(Reason::OutOfTimeOnBase),
         end if NOT_RUN.contains(&end) => OnBase::Unknown(Reason::DidNotRunOnBase),
         _ => OnBase::Fails(Vec::new()),
     })

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::CommandRun;
 use crate::reports::Expect;
+use crate::{CommandRun, Limit};
 
 /// What CAF saw when it ran the checks and criteria itself.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -72,6 +72,7 @@ pub enum Reason {
     FlakyOnBase,
     OutOfTime,
     OutOfTimeOnBase,
+    OverLimit(Limit),
     NoResult(String),
     DidNotRunOnBase,
     /// Holds the name or file that is missing on the base and causes the failure there.

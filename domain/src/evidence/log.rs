@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::environments::{Environment, Install};
 use super::failures;
 use crate::runners::TestResults;
-use crate::{CommandEnd, CommandOutput, CommandRun, Layout, ShellCommand, Side};
+use crate::{CommandEnd, CommandOutput, CommandRun, Layout, Reason, ShellCommand, Side};
 
 /// The effect that an examination needs next.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,8 +52,13 @@ impl JobResult {
         self.run().end == CommandEnd::Exited(0)
     }
 
-    pub fn timed_out(&self) -> bool {
+    /// It did not end by itself, so its results say nothing.
+    pub fn was_cut_off(&self) -> bool {
         !matches!(self.run().end, CommandEnd::Exited(_))
+    }
+
+    pub fn why_cut_off(&self) -> Reason {
+        if let CommandEnd::OverLimit(limit) = self.run().end { Reason::OverLimit(limit) } else { Reason::OutOfTime }
     }
 
     pub fn tests(&self) -> Option<&TestResults> {

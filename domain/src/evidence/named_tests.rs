@@ -134,7 +134,7 @@ impl NamedTests<'_> {
         for step in steps {
             let Some(job) = self.narrowed(step, named, &[], label) else { continue };
             let listing = self.listing(step, &job, self.run(log, step, &job, 0)?, &named.file);
-            if !listing.tests.is_empty() || listing.ran.timed_out() {
+            if !listing.tests.is_empty() || listing.ran.was_cut_off() {
                 return Ok(Some(listing));
             }
             first.get_or_insert(listing);
@@ -195,7 +195,7 @@ impl NamedTests<'_> {
     fn why_not_listed(&self, named: &NamedTest, Listing { ran, tests, .. }: &Listing) -> (CheckResult, Option<Reason>) {
         let has_load_error = ran.tests().is_some_and(|tests| !tests.load_errors().is_empty());
         let (result, reason) = match &ran.output.tests {
-            _ if ran.timed_out() => (CheckResult::Failed, Reason::OutOfTime),
+            _ if ran.was_cut_off() => (CheckResult::Failed, ran.why_cut_off()),
             _ if !tests.is_empty() => {
                 (CheckResult::Failed, Reason::NoSuchTest(tests.iter().map(|id| cut(&id.name(), 200).into()).collect()))
             }
@@ -250,7 +250,7 @@ impl NamedTests<'_> {
                 if self.why_not_passed(tests, &ran).is_none() {
                     return Ok((job.clone(), ran));
                 }
-                if ran.timed_out() {
+                if ran.was_cut_off() {
                     break;
                 }
             }
@@ -321,7 +321,7 @@ pub(super) fn on_base(tests: &[TestId], ran: &JobResult, change: &Change) -> (On
         None if tests.iter().all(|id| result(id).is_some_and(|it| it.status == TestStatus::Passed)) => {
             return (OnBase::Passes, with_tail(ran.run(), ""));
         }
-        None if ran.timed_out() => OnBase::Unknown(Reason::OutOfTimeOnBase),
+        None if ran.was_cut_off() => OnBase::Unknown(Reason::OutOfTimeOnBase),
         None => OnBase::of_lack(&said, "", change).unwrap_or(OnBase::Unknown(Reason::DidNotRunOnBase)),
     };
     (on_base, with_tail(ran.run(), &said))

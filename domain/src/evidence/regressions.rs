@@ -50,8 +50,8 @@ impl Comparison<'_> {
         let (now, before) = (self.run(log, 0)?, self.run_on_base(log, 0)?);
         let failed = |reason| Ok(Compared::new(&now, CheckResult::Failed, Some(reason)));
         let is_new = |path: &&String| before.as_ref().is_none_or(|before| !before.rewrote.contains(path));
-        if now.timed_out() {
-            return failed(Reason::OutOfTime);
+        if now.was_cut_off() {
+            return failed(now.why_cut_off());
         }
         if now.rewrote.iter().any(|path| is_new(&path)) {
             return failed(Reason::RewritesFiles(now.rewrote.iter().filter(is_new).cloned().collect()));

@@ -7,7 +7,7 @@ use crate::{CommandEnd, CommandRun, Project, Purpose, Revision, ShellCommand, So
 /// done; the checks judge that later.
 pub struct AgentSetup {
     on_base: Option<ShellCommand>,
-    /// `None` if there is no set-up command, or nothing has been changed yet.
+    /// `None` if there is no set-up command, or the tree holds nothing that an agent wrote.
     on_work: Option<ShellCommand>,
     has_credentials: bool,
 }
@@ -21,13 +21,15 @@ pub enum SetupStep<'a> {
 }
 
 impl AgentSetup {
-    pub fn new(project: &Project, sources: &Sources, tools: &Tools) -> Self {
+    /// With `is_reused`, the tree has the ignored files of an earlier run, which a set-up on the base would delete.
+    pub fn new(project: &Project, sources: &Sources, tools: &Tools, is_reused: bool) -> Self {
         let command = |files, purpose| {
             let script = Toolchain::of(project, files, tools).setup?;
             Some(ShellCommand::new(script, purpose, project.policy.command_time_limit))
         };
         // No credentials for the work: an install runs the repository's scripts, which an agent may have edited.
-        let on_work = if sources.changed.is_empty() { None } else { command(&sources.change, Purpose::Check) };
+        let has_work = !sources.changed.is_empty() || is_reused && !project.setup_has_credentials;
+        let on_work = if has_work { command(&sources.change, Purpose::Check) } else { None };
         Self {
             on_base: command(&sources.base, Purpose::Setup),
             on_work,

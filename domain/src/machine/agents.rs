@@ -164,6 +164,7 @@ impl Agents {
             AgentEnd::Succeeded => AfterAttempt::Stop(Stop::Uncommittable(changes.left_out)),
             // The next start finds out which budget is spent.
             AgentEnd::Interrupted | AgentEnd::OutOfBudget => AfterAttempt::StartAgain,
+            AgentEnd::OverLimit(limit) => AfterAttempt::Stop(Stop::OverLimit(agent, limit)),
             AgentEnd::UsageLimit { resets_at } => pause_all(PauseCause::UsageLimit, resets_at, ""),
             AgentEnd::AccountRefused { message } => pause_all(PauseCause::AccountRefused, None, &message),
             AgentEnd::ApiOutage { .. } => AfterAttempt::Failed(Failure::transient(message)),

@@ -56,6 +56,7 @@ enum Destination {
 impl Run {
     pub fn start(start: Start, ids: Ids, cx: &mut RunContext) -> Flow<Self> {
         cx.emit(history::run_started(cx.view()));
+        cx.run.notes.refused_hosts.clear();
         let phase = match start {
             Start::Enter(name) => go_to(Destination::Stage(name), cx)?,
             Start::Continue(stage) => entered(Phase::Working(stage), cx),

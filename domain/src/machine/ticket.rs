@@ -10,7 +10,9 @@ use super::ticket_state::TicketState;
 use crate::reports::Question;
 use crate::saved::{self, TICKET_MIGRATIONS};
 use crate::state::{Stop, TicketStatus};
-use crate::{Baseline, CommitId, InboxEntry, Project, PullRequest, Request, TicketKey, Timestamp, Usd};
+use crate::{
+    Baseline, CommitId, EventKind, HostRule, InboxEntry, Project, PullRequest, Request, TicketKey, Timestamp, Usd,
+};
 
 /// If this many workers in a row are lost during one step, the step is probably what kills them.
 const MAX_TAKEOVERS: u32 = 5;
@@ -37,6 +39,8 @@ pub enum Input {
     StepEnded { inbox: Vec<InboxEntry>, step: Box<Step>, outcome: Box<Outcome>, spent: Usd },
     /// The agent that is still running has spent about this much since it started.
     AgentSpent(Usd),
+    /// An agent or command of the run was not allowed to reach these hosts.
+    HostsRefused(Vec<String>),
 }
 
 impl Input {
@@ -44,7 +48,7 @@ impl Input {
     pub fn inbox(&self) -> &[InboxEntry] {
         match self {
             Self::Leased { inbox, .. } | Self::StepEnded { inbox, .. } => inbox,
-            Self::AgentSpent(_) => &[],
+            Self::AgentSpent(_) | Self::HostsRefused(_) => &[],
         }
     }
 }
@@ -87,6 +91,10 @@ impl Ticket {
             }
             Input::AgentSpent(spent) => {
                 self.meter(spent, &mut cx);
+                return cx.changes;
+            }
+            Input::HostsRefused(hosts) => {
+                self.note_refused(hosts, &mut cx);
                 return cx.changes;
             }
         }
@@ -188,6 +196,15 @@ impl Ticket {
             && let Some(attempt) = run.attempt_mut()
         {
             attempt.meter(estimate, cx);
+        }
+    }
+
+    fn note_refused(&mut self, mut hosts: Vec<String>, cx: &mut Context) {
+        let Activity::Running { data, .. } = &mut self.activity else { return };
+        let known = &mut data.notes.refused_hosts;
+        hosts.retain(|host| known.len() < HostRule::MOST_REFUSED && known.insert(host.clone()));
+        if !hosts.is_empty() {
+            cx.emit(EventKind::HostsRefused { hosts });
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Invalid, Timestamp, UniqueId, Usd};
+use super::{Cost, Invalid, Limit, Timestamp, UniqueId, Usd};
 
 /// The agents that CAF runs, in running order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -106,7 +106,7 @@ pub enum Access {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentExit {
     pub end: AgentEnd,
-    /// As the CLI reports it, or zero if it did not. When `continued`, it includes the conversation's earlier attempts.
+    /// Zero if it is not known. When `continued`, it includes the conversation's earlier attempts.
     pub cost: Cost,
     /// It went on with the conversation of an earlier attempt.
     pub continued: bool,
@@ -114,6 +114,7 @@ pub struct AgentExit {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum AgentEnd {
     Succeeded,
     /// CAF asked it to stop.
@@ -121,6 +122,8 @@ pub enum AgentEnd {
     TimedOut,
     /// It spent [`AgentCall::budget`].
     OutOfBudget,
+    /// The sandbox ended it.
+    OverLimit(Limit),
     /// HTTP 429.
     UsageLimit {
         resets_at: Option<Timestamp>,

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Limit;
 use crate::runners::{NoResult, Suite, TestResults};
 
 /// A shell command that CAF runs in a checkout.
@@ -38,6 +39,8 @@ pub struct CommandOutput {
     pub tests: Option<Result<TestResults, NoResult>>,
     /// The last [`CommandOutput::TEXT_BYTES`] that it printed, if it did not exit 0 or lacked a text to look for.
     pub text: String,
+    /// The hosts that it was not allowed to reach, each as an entry of `allowHosts`.
+    pub refused: Vec<String>,
 }
 
 impl CommandOutput {
@@ -48,16 +51,17 @@ impl CommandOutput {
 
 impl From<CommandRun> for CommandOutput {
     fn from(run: CommandRun) -> Self {
-        Self { text: run.tail.clone(), run, tests: None }
+        Self { text: run.tail.clone(), run, tests: None, refused: Vec::new() }
     }
 }
 
-/// Decides which of the project's variables a command gets. No command gets the model credential.
+/// How far a command is trusted. No command can reach the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// `passEnv` and `hooks.setupEnv`.
+    /// The set-up on the base's code, in a tree that holds nothing else. Only it gets `hooks.setupEnv`, writes the
+    /// project's shared caches, and shows CAF which hosts are package sources.
     Setup,
-    /// `passEnv` alone.
+    /// Any other command.
     Check,
 }
 
@@ -80,6 +84,8 @@ pub enum CommandEnd {
     /// A command that a signal ended has 128 plus the signal, as in a shell.
     Exited(i32),
     TimedOut,
+    /// The sandbox ended it.
+    OverLimit(Limit),
     /// CAF asked it to stop.
     Interrupted,
 }

@@ -54,6 +54,10 @@ pub enum EventKind {
         until: Timestamp,
         alert: bool,
     },
+    /// An agent or command was not allowed to reach these hosts. Each is an entry for `allowHosts`.
+    HostsRefused {
+        hosts: Vec<String>,
+    },
     /// A comment was refused for good.
     CommentLost {
         reason: String,

@@ -43,7 +43,7 @@ impl fmt::Display for Usd {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
     pub usd: Usd,
-    /// The CLI had no price for a model that it used, and guessed.
+    /// A model had no price, or a reply was cut off before it gave its tokens.
     pub estimated: bool,
 }
 

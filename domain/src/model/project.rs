@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Agent, RepoName, TicketPrefix, TrackerName, Usd};
+use super::{Agent, HostRule, RepoName, TicketPrefix, TrackerName, Usd};
 
 /// A repository that takes tickets, with every rule that holds for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub struct Project {
     pub setup_has_credentials: bool,
     /// The names of the variables that its commands get. Part of the base's cache key: a new one can fix a red test.
     pub variables: Vec<String>,
+    /// The hosts that its agents and commands may reach, besides its package sources.
+    pub allow_hosts: Vec<HostRule>,
     /// Commands that every change must pass.
     pub checks: Vec<String>,
     /// While `checks` is empty, they are worked out from the files.
@@ -52,6 +54,7 @@ impl Project {
             setup: None,
             setup_has_credentials: false,
             variables: Vec::new(),
+            allow_hosts: Vec::new(),
             checks: Vec::new(),
             works_out_checks: true,
             test_command: None,
@@ -100,6 +103,8 @@ pub struct Policy {
     pub allowed_commands: Vec<String>,
     /// `sandbox.mode` is `enforce`. Otherwise a spec's commands run only if `allowed_commands` admits them.
     pub sandboxed: bool,
+    /// `sandbox.network` is `open`.
+    pub open_network: bool,
 }
 
 impl Default for Policy {
@@ -132,6 +137,7 @@ impl Default for Policy {
             restrict_validator: true,
             allowed_commands: allowed_commands.map(String::from).into(),
             sandboxed: true,
+            open_network: false,
         }
     }
 }

@@ -67,6 +67,9 @@ pub struct AgentNotes {
     pub spec_edits: Vec<(Agent, Artifact, String)>,
     /// Files that the documentation agent changed, and that were put back because they are not documentation.
     pub undone_docs: BTreeSet<String>,
+    /// The hosts that agents and commands were not allowed to reach, since the run last started.
+    #[serde(default)]
+    pub refused_hosts: BTreeSet<String>,
 }
 
 /// How often each gate has sent the work back.

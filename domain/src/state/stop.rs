@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::reports::Question;
-use crate::{Artifact, Gate, LeftOut, PauseCause, RunResult, SetupProblem, TaskFiles};
+use crate::{Agent, Artifact, Gate, LeftOut, Limit, PauseCause, RunResult, SetupProblem, TaskFiles};
 
 /// Why the work did not pass a gate, for the implementer or person who must act on it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub enum Stop {
     /// A review job's report could not be read, for this reason.
     NoReview(String),
     Budget,
+    /// The sandbox ended this agent.
+    OverLimit(Agent, Limit),
     Cancelled,
     Setup(SetupProblem),
     /// A step was refused, or crashed at every attempt.
@@ -59,9 +61,12 @@ impl Stop {
         match self {
             Self::Clarify(_) => RunResult::NeedsAnswers,
             Self::Approval => RunResult::NeedsApproval,
-            Self::Spec(_) | Self::Gate(_) | Self::OnlyManual | Self::Uncommittable(_) | Self::Budget => {
-                RunResult::NeedsPerson
-            }
+            Self::Spec(_)
+            | Self::Gate(_)
+            | Self::OnlyManual
+            | Self::Uncommittable(_)
+            | Self::Budget
+            | Self::OverLimit(..) => RunResult::NeedsPerson,
             Self::Cancelled => RunResult::Cancelled,
             Self::NoReview(_) | Self::Setup(_) | Self::Error(_) | Self::WorkLost(_) => RunResult::Failed,
         }
@@ -78,7 +83,10 @@ impl Stop {
 
     /// Nothing is wrong with the work, so a retry continues the stage that was running.
     pub fn is_interruption(&self) -> bool {
-        matches!(self, Self::Budget | Self::Cancelled | Self::Setup(_) | Self::Error(_) | Self::NoReview(_))
+        matches!(
+            self,
+            Self::Budget | Self::OverLimit(..) | Self::Cancelled | Self::Setup(_) | Self::Error(_) | Self::NoReview(_)
+        )
     }
 
     pub fn opens_draft(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The one thing for a person to do next.
 
+use super::sandbox::how_to_raise;
 use crate::TrackerName;
 use crate::state::{Ending, PublishError, RunView, Stop, TicketData};
 
@@ -82,6 +83,7 @@ pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
         Stop::Budget => format!("To continue with a fresh budget of {}, {resume}.", project.policy.ticket_budget),
         Stop::NoReview(_) => REVIEW_AGAIN.into(),
         _ if !view.may_be_suspended() => REVIEW_AGAIN.into(),
+        Stop::OverLimit(_, limit) => format!("If it needs that much, {}. To continue, {resume}.", how_to_raise(*limit)),
         Stop::WorkLost(_) if run.kind.fixes().is_some() => "Comment `/caf-fix-review` to try again.".into(),
         Stop::WorkLost(_) if run.kind.is_auto_fix() => "Make the change by hand.".into(),
         Stop::Cancelled | Stop::WorkLost(_) => format!("To continue, {resume}."),

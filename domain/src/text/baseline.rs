@@ -4,6 +4,7 @@ use super::duration;
 use super::evidence::ending;
 use super::markdown::{code_span, cut, plain};
 use super::reason::listed;
+use super::sandbox::how_to_raise;
 use crate::toolchain::missing_tool;
 use crate::{BaseCheck, BaseResult, Baseline, CommandEnd, CommandRun, SetupProblem};
 
@@ -52,6 +53,7 @@ pub fn setup_problem(SetupProblem { check, run }: &SetupProblem) -> String {
     };
     let cure = match (missing_tool(run), check, run.end) {
         (_, _, CommandEnd::TimedOut) => "Make the command exit by itself, or raise `verify.timeoutMs`.".into(),
+        (_, _, CommandEnd::OverLimit(limit)) => format!("It {limit}. If it needs that much, {}.", how_to_raise(limit)),
         (Some(tool), _, _) => format!("{} is missing. {}", code_span(cut(&tool.name, 100)), tool.cure),
         (None, None, _) => "Set the right command with `hooks.setup` or `caf run --setup`.".into(),
         (None, Some(_), _) => {

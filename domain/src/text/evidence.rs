@@ -91,6 +91,7 @@ pub(super) fn ending(run: &CommandRun) -> String {
     match run.end {
         CommandEnd::Exited(code) => format!("exit {code}"),
         CommandEnd::TimedOut => "timed out".into(),
+        CommandEnd::OverLimit(_) => "over a limit".into(),
         CommandEnd::Interrupted => "interrupted".into(),
     }
 }

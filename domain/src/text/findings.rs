@@ -26,6 +26,7 @@ pub(super) fn reason(reason: &Reason) -> String {
         Reason::Flaky => "it is flaky: it passed and failed on the same code".into(),
         Reason::FlakyOnBase => "it is flaky on the base".into(),
         Reason::OutOfTime => "it timed out".into(),
+        Reason::OverLimit(limit) => format!("it {limit}"),
         Reason::OutOfTimeOnBase => "it did not finish on the base".into(),
         Reason::NoResult(why) => format!("there is no result: {}", inline(why, 300)),
         Reason::DidNotRunOnBase => "it could not be run on the base".into(),

@@ -15,6 +15,7 @@ mod pull;
 mod reason;
 mod refusal;
 mod review;
+mod sandbox;
 mod summary;
 mod table;
 mod warnings;
@@ -33,5 +34,6 @@ pub(crate) use reason::{
 };
 pub(crate) use refusal::{misplaced, refusal};
 pub(crate) use review::{fix_reply, fix_summary, review};
+pub use sandbox::{ended_over_limit, refused_hosts};
 pub(crate) use summary::commit_status;
 pub(crate) use table::{criteria_count, evidence_table};

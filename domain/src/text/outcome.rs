@@ -4,7 +4,7 @@ use super::markdown::{code_block, inline};
 use super::page::{Page, lines};
 use super::pull::{add_gate_reports, docs_note, warnings};
 use super::reason::{MESSAGE, publish_error};
-use super::{Reader, blocked_reason, headline, stop_reason, summary, wait_reason, what_next};
+use super::{Reader, blocked_reason, headline, refused_hosts, stop_reason, summary, wait_reason, what_next};
 use crate::reports::Question;
 use crate::state::{Ending, PublishError, RunKind, RunView, Stop, Wait};
 use crate::{Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
@@ -60,6 +60,8 @@ pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
     }
     page.say_all(warnings(run).into_iter().chain(docs_note(run)));
     if ending.result() != RunResult::Succeeded {
+        let refused = &run.notes.refused_hosts;
+        page.say_all((!refused.is_empty()).then(|| refused_hosts(refused)));
         page.say_all((!run.kind.is_review()).then(|| format!("**Kept:** {}", kept(view, ending))));
         page.say_all(what_next(view, ending, Reader::Comment).map(|next| format!("**Next:** {next}")));
     }

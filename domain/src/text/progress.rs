@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::baseline::NO_CHECKS;
 use super::markdown::{cut, inline, plain};
 use super::reason::{agent_end, gate};
+use super::refused_hosts;
 use crate::state::RunView;
 use crate::{Event, EventKind, Job, RunResult, RunState, RunSummary, StageName, TicketKey, Timestamp};
 
@@ -60,6 +61,7 @@ pub fn activity(event: &Event) -> Option<String> {
             format!("Sent back by the {} gate (retry {count}{of_limit}). {reason}", gate(*which))
         }
         EventKind::Parked { reason, until, .. } => format!("Waiting until {}. {reason}", until.to_minute()),
+        EventKind::HostsRefused { hosts } => refused_hosts(hosts),
         EventKind::CommentLost { reason } => format!("A comment could not be posted: {reason}"),
         EventKind::UpdateLost { reason } => format!("The ticket was not updated. {reason}"),
         EventKind::PullClosed { merged } => {

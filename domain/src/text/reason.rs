@@ -24,6 +24,14 @@ pub(crate) fn stop_reason(stop: &Stop) -> String {
         }
         Stop::NoReview(why) => format!("No review was posted. {why}"),
         Stop::Budget => "The ticket's budget (`budget.perTicketUsd`) is spent.".into(),
+        Stop::OverLimit(agent, limit) => {
+            let freed = if limit.is_of_disk() {
+                " CAF deleted the bulk of what it wrote; `caf logs` names the files."
+            } else {
+                ""
+            };
+            format!("`{agent}` was ended, because it {limit}.{freed}")
+        }
         Stop::Cancelled => "The run was cancelled.".into(),
         Stop::Setup(problem) => setup_problem(problem),
         Stop::Error(why) => inline(why, MESSAGE),
@@ -119,6 +127,7 @@ pub(crate) fn agent_end(agent: Agent, end: &AgentEnd) -> String {
         AgentEnd::Interrupted => ("was interrupted", None),
         AgentEnd::TimedOut => ("ran out of time (`claude.agentTimeoutMs`)", None),
         AgentEnd::OutOfBudget => ("spent what was left of the budget", None),
+        AgentEnd::OverLimit(limit) => return format!("{agent} {limit}."),
         AgentEnd::UsageLimit { .. } => ("reached the model's usage limit", None),
         AgentEnd::AccountRefused { message } => ("was refused by the model's provider", Some(message)),
         AgentEnd::ModelNotFound { message } => ("asked for a model that was not found (404)", Some(message)),

@@ -15,7 +15,7 @@ pub struct StageVisit {
     pub turns: Vec<AgentTurn>,
     /// The stage's gate failed, or the run stopped here.
     pub failed: bool,
-    /// Retries, waits and skips, in plain text.
+    /// Retries, waits, skips and refused hosts, in plain text.
     pub notes: Vec<String>,
 }
 
@@ -40,6 +40,7 @@ impl AgentTurn {
             AgentEnd::Interrupted => "interrupted",
             AgentEnd::TimedOut => "out of time",
             AgentEnd::OutOfBudget => "out of budget",
+            AgentEnd::OverLimit(_) => "over a limit",
             AgentEnd::UsageLimit { .. } => "usage limit",
             AgentEnd::AccountRefused { .. } => "account refused",
             AgentEnd::ModelNotFound { .. } => "model not found",
@@ -121,11 +122,16 @@ impl StageVisit {
             EventKind::GateRetried { .. } | EventKind::Parked { .. } | EventKind::AgentSkipped { .. } => {
                 self.cut_off_turn(event.at);
                 self.failed |= matches!(event.kind, EventKind::GateRetried { .. });
-                self.notes.truncate(MOST_NOTES - 1);
-                self.notes.extend(text::activity(event));
+                self.note(event);
             }
+            EventKind::HostsRefused { .. } => self.note(event),
             _ => {}
         }
+    }
+
+    fn note(&mut self, event: &Event) {
+        self.notes.truncate(MOST_NOTES - 1);
+        self.notes.extend(text::activity(event));
     }
 
     /// Marks an unfinished turn as interrupted, since an agent whose worker died reports no end.

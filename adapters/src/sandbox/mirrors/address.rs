@@ -1,5 +1,6 @@
-//! Takes logins out of the addresses in a setting.
+//! Reads the addresses in a setting, and takes their logins out.
 
+use caf_domain::Destination;
 use url::Url;
 
 pub const SPACES: &[char] = &[' ', '\t', '\n'];
@@ -12,6 +13,16 @@ pub fn without_logins(value: &str, separators: &[char]) -> Option<String> {
         Some(without_login(word)? + &item[word.len()..])
     };
     value.split_inclusive(separators).map(item).collect()
+}
+
+/// The server of each URL in the list `value`.
+pub fn destinations(value: &str) -> impl Iterator<Item = Destination> {
+    value.split([' ', '\t', '\n', ',', '|']).filter_map(|word| {
+        // Cargo writes `sparse+https://`, and uv `name=https://`.
+        let start = word[..word.find("://")?].rfind(['+', '=']).map_or(0, |sign| sign + 1);
+        let url = Url::parse(&word[start..]).ok()?;
+        Some(Destination { host: url.host_str()?.parse().ok()?, port: url.port_or_known_default()? })
+    })
 }
 
 fn without_login(word: &str) -> Option<String> {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use caf_domain::Destination;
 use glob::Pattern;
 use serde_json::{Map, Value};
 
-use super::address::{SPACES, without_logins};
+use super::address::{SPACES, destinations, without_logins};
 
 /// The keys that name a file of certificate authorities.
 const CERTIFICATE_KEYS: [&str; 5] = ["cafile", "cainfo", "cert", "caFilePath", "httpsCaFilePath"];
@@ -25,11 +26,13 @@ pub struct Filter {
     home: Option<PathBuf>,
     /// The files that the kept settings name.
     pub certificates: BTreeSet<PathBuf>,
+    /// The servers that they name, other than a proxy.
+    pub sources: BTreeSet<Destination>,
 }
 
 impl Filter {
     pub fn new(home: Option<PathBuf>) -> Self {
-        Self { home, certificates: BTreeSet::new() }
+        Self { home, certificates: BTreeSet::new(), sources: BTreeSet::new() }
     }
 
     /// Merges the `keys` of `texts` into one file, later texts winning. `None` if they set none of them.
@@ -120,7 +123,9 @@ impl Filter {
             return None;
         }
         if !CERTIFICATE_KEYS.contains(path.last()?) {
-            return without_logins(value, SPACES);
+            let kept = without_logins(value, SPACES)?;
+            self.sources.extend(destinations(&kept).filter(|_| !path.ends_with(&["proxy"])));
+            return Some(kept);
         }
         // In the sandbox, `~` is another folder.
         let in_home =

@@ -11,6 +11,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use caf_domain::Destination;
 use filter::{Filter, Format};
 
 /// Also `npm_config_registry`, in any case.
@@ -95,6 +96,7 @@ pub(super) struct Mirrors {
     cargo_config: Option<String>,
     harmless_cargo_file: Option<PathBuf>,
     certificates: BTreeSet<PathBuf>,
+    sources: BTreeSet<Destination>,
 }
 
 impl Mirrors {
@@ -110,12 +112,15 @@ impl Mirrors {
             !["token", "secret", "password", "[env", "env.", "@", "?"].iter().any(|sign| lower.contains(sign))
                 && !text.split(['/', '"', '\'', ' ', '\n']).any(address::looks_like_token)
         };
+        let variables = variables(environment, &texts(GO_SOURCES));
+        filter.sources.extend(variables.values().flat_map(|value| address::destinations(value)));
         Self {
-            variables: variables(environment, &texts(GO_SOURCES)),
+            variables,
             home_files,
             cargo_config,
             harmless_cargo_file: paths(CARGO_SOURCES).into_iter().find(|path| text_of(path).is_some_and(has_no_login)),
             certificates: filter.certificates,
+            sources: filter.sources,
         }
     }
 
@@ -135,6 +140,11 @@ impl Mirrors {
     /// The person's own cargo settings, if nothing in them looks like a login.
     pub fn harmless_cargo_file(&self) -> Option<&Path> {
         self.harmless_cargo_file.as_deref()
+    }
+
+    /// The servers that the settings name.
+    pub fn sources(&self) -> &BTreeSet<Destination> {
+        &self.sources
     }
 
     /// The files of certificate authorities that the settings name.

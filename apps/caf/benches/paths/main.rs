@@ -6,6 +6,7 @@ mod baseline;
 mod confinement;
 mod dashboard;
 mod figures;
+mod gateway;
 mod history;
 mod intake;
 mod load;
@@ -49,7 +50,13 @@ async fn main() {
         dashboard::readers().await;
     }
     if wants("confinement") {
-        confinement::measure().await;
+        confinement::turns().await;
+    }
+    if wants("installs") {
+        confinement::installs().await;
+    }
+    if wants("gateway") {
+        gateway::measure().await;
     }
     if wants("readers") {
         readers::measure();

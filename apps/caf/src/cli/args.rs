@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use caf_domain::{Invalid, TicketKey, TicketPrefix, shell};
+use caf_domain::{HostRule, Invalid, Project, TicketKey, TicketPrefix, shell};
 use clap::{Args, Parser, Subcommand, value_parser};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -73,6 +73,8 @@ pub enum Command {
     Verify {
         /// A task folder that holds requirements.md
         dir: PathBuf,
+        #[command(flatten)]
+        hosts: Hosts,
         /// Run the spec's commands unconfined, with your own rights
         #[arg(long)]
         no_sandbox: bool,
@@ -171,6 +173,25 @@ pub struct Openings {
     pub write_path: Vec<PathBuf>,
 }
 
+/// The hosts that the sandbox lets through beyond the project's package sources. A resume remembers them.
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hosts {
+    /// Let agents and commands reach this host, *.host or host:port; may be repeated
+    #[arg(long = "allow-host", value_name = "HOST", value_parser = host_rule)]
+    pub allowed: Vec<String>,
+    /// Let them use this machine's whole network
+    #[arg(long)]
+    pub open_network: bool,
+}
+
+impl Hosts {
+    pub fn apply_to(&self, project: &mut Project) {
+        project.allow_hosts.extend(self.allowed.iter().filter_map(|rule| rule.parse().ok()));
+        project.policy.open_network |= self.open_network;
+    }
+}
+
 /// The project's commands, in place of those that CAF works out. A resume remembers them.
 // A flag that is not given is not serialized, so that it does not override the remembered one.
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
@@ -256,6 +277,8 @@ pub struct Run {
     #[command(flatten)]
     pub commands: Commands,
     #[command(flatten)]
+    pub hosts: Hosts,
+    #[command(flatten)]
     pub openings: Openings,
     /// Run agents unconfined, with your own rights
     #[arg(long)]
@@ -264,6 +287,10 @@ pub struct Run {
 
 fn in_capitals<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Invalid> {
     text.trim().to_uppercase().parse()
+}
+
+fn host_rule(text: &str) -> Result<String, Invalid> {
+    text.parse::<HostRule>().map(|rule| rule.to_string())
 }
 
 fn test_command(text: &str) -> Result<String, &'static str> {

@@ -25,17 +25,27 @@ use std::time::Duration;
 use args::{Cli, Command, Init, InitPart};
 use clap::{CommandFactory, Parser};
 use error::{Context, Exit, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use service::Parts;
 
 /// Each thread costs memory while idle, and agents do their work in other processes.
 const MOST_THREADS: usize = 4;
 
 pub fn main() -> ExitCode {
+    allow_more_open_files();
     error::finish(match Cli::try_parse() {
         Ok(cli) => on_runtime(threads_for(&cli.command), dispatch(cli)),
         // Don't use clap's exit code for a usage error: it is 2, which here means that a person is needed.
         Err(usage) => Ok(if usage.print().is_err() || usage.use_stderr() { Exit::Failed } else { Exit::Done }),
     })
+}
+
+/// Each connection of an agent or command costs CAF two descriptors, and the usual limit is 1024 in all.
+fn allow_more_open_files() {
+    const WANTED: u64 = 65_536;
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(WANTED).min(WANTED)));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 /// One thread per core, up to the cap. `caf serve` leaves a core free for the queue that it waits on; a worker needs no
@@ -71,7 +81,7 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
         Command::Tui => tui::run(config).await,
         Command::Tunnel(args) => tunnel::run(config, args).await,
         Command::Inspect { dir, json } => task::inspect(&dir, json),
-        Command::Verify { dir, no_sandbox } => task::verify(config, &dir, no_sandbox).await,
+        Command::Verify { dir, hosts, no_sandbox } => task::verify(config, &dir, &hosts, no_sandbox).await,
         Command::Runs(args) => history::runs(config, &args).await,
         Command::Db(args::Db::Migrate) => history::migrate(config).await,
         Command::Logs { ticket, follow } => history::logs(config, &ticket.key, follow).await,

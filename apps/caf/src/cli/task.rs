@@ -9,8 +9,9 @@ use caf_orchestrator::Config;
 use caf_orchestrator::config::ProjectConfig;
 use caf_orchestrator::load::Role;
 
+use super::args::Hosts;
 use super::error::{Context, Error, Exit, Result};
-use super::local::{configured_project, plain_project, user_cache};
+use super::local::{configured_project, lacking_enforcers, plain_project, user_cache};
 use super::repository::Repository;
 use super::setup;
 use super::terminal::{print, print_json, tell};
@@ -27,7 +28,7 @@ pub fn inspect(dir: &Path, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) -> Result<Exit> {
+pub async fn verify(config_file: Option<&Path>, dir: &Path, hosts: &Hosts, no_sandbox: bool) -> Result<Exit> {
     let files = read_folder(dir)?;
     files.text(Artifact::Requirements).map_err(|why| Error::new(format!("there is no spec to verify: {why}"), HINT))?;
     let repository = Repository::around(dir).await?;
@@ -47,6 +48,10 @@ pub async fn verify(config_file: Option<&Path>, dir: &Path, no_sandbox: bool) ->
     if no_sandbox {
         // With `--no-sandbox`, the user trusts this spec's commands.
         (entry.project.policy.sandboxed, entry.project.policy.allowed_commands) = (false, vec!["*".into()]);
+    }
+    hosts.apply_to(&mut entry.project);
+    if entry.project.policy.sandboxed {
+        lacking_enforcers(entry.project.policy.open_network).await?;
     }
 
     // Skip the set-up if the checkout seems set up already: `npm ci` would replace what the user has installed.

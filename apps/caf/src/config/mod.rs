@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use caf_domain::triage::Projects;
-use caf_domain::{Project, Redactor};
+use caf_domain::{Limits, Prices, Project, Redactor};
 #[cfg(feature = "config")]
 pub(crate) use credentials::{is_credential, redis_password};
 pub use problem::{Problem, Problems};
@@ -36,6 +36,8 @@ pub struct Config {
     pub workspace: WorkspaceConfig,
     /// `claude`, and the model's credential
     pub claude: ClaudeConfig,
+    /// `budget.prices`
+    pub prices: Prices,
     /// `sandbox`
     pub sandbox: SandboxConfig,
     /// Without it, call `Caf::with_git_host`.
@@ -83,6 +85,7 @@ impl Config {
                 author_email: "caf@noreply.invalid".into(),
             },
             claude: ClaudeConfig { command: "claude".into(), credential: None },
+            prices: Prices::default(),
             sandbox: SandboxConfig::default(),
             github: None,
             linear: None,
@@ -186,7 +189,7 @@ pub struct ClaudeConfig {
     pub credential: Option<ModelCredential>,
 }
 
-/// The one credential that agents get.
+/// The model's credential. CAF adds it to agents' requests, and they never hold it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum ModelCredential {
@@ -203,8 +206,8 @@ pub enum ModelCredential {
     },
 }
 
-/// Paths beyond the sandbox's defaults. The sandbox is off only if every project's
-/// [`Policy::sandboxed`](caf_domain::Policy::sandboxed) is `false`.
+/// The sandbox's paths and limits. It is off, or its network is open, only if every project's
+/// [`Policy`](caf_domain::Policy) says so.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct SandboxConfig {
@@ -214,4 +217,6 @@ pub struct SandboxConfig {
     pub write_paths: Vec<PathBuf>,
     /// Files that agents must not read wherever they lie, such as `.env`. The database is always one of them.
     pub private_paths: Vec<PathBuf>,
+    /// `sandbox.limits`
+    pub limits: Limits,
 }

@@ -133,5 +133,5 @@ pub fn phase_starts_no_run(name: &str, ready: Option<&str>) -> Option<Violation>
 pub fn redis_store_has_password(holds_store: bool, url: &Url) -> Option<Violation> {
     let hint = "set requirepass in Redis, and write redis://:password@host:6379";
     (holds_store && url.password().is_none())
-        .then(|| violation("has no password, so an agent could rewrite the store", hint))
+        .then(|| violation("has no password, so any program that reaches it could rewrite the store", hint))
 }

@@ -17,6 +17,12 @@ impl Config {
         report.value("queue.leaseMs", &self.lease, LEASE);
         self.poll_interval.inspect(|interval| report.value("polling.intervalMs", interval, MILLISECONDS));
         report.value("retention.days", &self.retention, DAYS);
+        let limits = self.sandbox.limits;
+        for (key, limit) in
+            [("memoryMb", limits.memory_mb), ("processes", limits.processes), ("diskMb", limits.disk_mb)]
+        {
+            limit.inspect(|limit| report.value(format!("sandbox.limits.{key}"), &(*limit as usize), POSITIVE));
+        }
         self.check_services(&mut report);
 
         let mut taken = Taken::default();

@@ -1,6 +1,6 @@
 //! Git, the sandbox, `claude` and its credential.
 
-use caf_adapters::claude::ClaudeRunner;
+use caf_adapters::claude::{ANTHROPIC, ClaudeRunner};
 use caf_adapters::sandbox::{Enforcer, Sandbox};
 use caf_adapters::web::Http;
 use caf_domain::Failure;
@@ -10,8 +10,6 @@ use super::Health::{Doubtful, Good};
 use super::Reporter;
 use crate::site::{passing_site, sandbox_settings};
 use crate::{Config, wiring};
-
-const ANTHROPIC: &str = "https://api.anthropic.com";
 
 /// Returns the sandbox, if it works.
 pub(super) async fn examine(config: &Config, reporter: &mut Reporter<'_>) -> Option<Sandbox> {
@@ -29,8 +27,13 @@ pub(super) async fn examine(config: &Config, reporter: &mut Reporter<'_>) -> Opt
             Enforcer::Off => {
                 reporter.note("sandbox", Doubtful, format!("{}. Set sandbox.mode to enforce.", sandbox.describe()));
             }
-            _ => reporter.note("sandbox", Good, sandbox.describe()),
+            _ if sandbox.has_private_networks() => reporter.note("sandbox", Good, sandbox.describe()),
+            _ => {
+                let cure = "With bubblewrap, set sandbox.network to allowlist.";
+                reporter.note("sandbox", Doubtful, format!("{}. {cure}", sandbox.describe()));
+            }
         }
+        reporter.note("limits", Good, sandbox.describe_limits());
         let tried = try_claude(config, sandbox, reporter).await;
         reporter.need("claude", tried);
     }

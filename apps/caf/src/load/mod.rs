@@ -159,6 +159,11 @@ impl Sources<'_> {
         set(&mut config.claude.command, file.get("claude.command", LINE).map(|command| self.program(&command)));
         config.sandbox.read_paths = paths("sandbox.readPaths");
         config.sandbox.write_paths = paths("sandbox.writePaths");
+        let limit = |key| file.get(key, POSITIVE).map(u64::from);
+        config.sandbox.limits.memory_mb = limit("sandbox.limits.memoryMb");
+        config.sandbox.limits.processes = limit("sandbox.limits.processes");
+        config.sandbox.limits.disk_mb = limit("sandbox.limits.diskMb");
+        set(&mut config.prices, file.get("budget.prices", PRICES));
         set(&mut config.concurrency, file.get("queue.workerConcurrency", POSITIVE).map(|count| count as usize));
         set(&mut config.lease, file.get("queue.leaseMs", LEASE));
         let interval = file.get("polling.intervalMs", INTERVAL);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use caf_domain::{Agent, Policy, Project, TrackerName};
+use caf_domain::{Agent, HostRule, Policy, Project, TrackerName};
 
 use super::reader::Reader;
 use super::rules::*;
@@ -18,6 +18,7 @@ struct Inherited {
     models: BTreeMap<Agent, String>,
     spec_gate_labels: BTreeMap<TrackerName, String>,
     pass_env: Variables,
+    allow_hosts: Vec<HostRule>,
 }
 
 impl Sources<'_> {
@@ -41,7 +42,8 @@ impl Sources<'_> {
         let mut models: BTreeMap<_, _> = Agent::ALL.into_iter().zip(fallback.into_iter().cycle()).collect();
         models.extend(model_overrides(file, &allowed_models));
         let (policy, pass_env) = (self.policy(), self.passed(file, "agents.passEnv"));
-        Inherited { policy, allowed_models, models, spec_gate_labels: spec_gate_labels(file), pass_env }
+        let allow_hosts = file.get("sandbox.allowHosts", HOST_RULES).unwrap_or_default();
+        Inherited { policy, allowed_models, models, spec_gate_labels: spec_gate_labels(file), pass_env, allow_hosts }
     }
 
     fn policy(&self) -> Policy {
@@ -60,6 +62,7 @@ impl Sources<'_> {
         set(&mut policy.build_fixes, file.get("followUp.maxCiFixes", COUNT));
         set(&mut policy.resolve_conflicts, file.get("followUp.resolveConflicts", BOOLEAN));
         set(&mut policy.sandboxed, file.get("sandbox.mode", IS_ENFORCED));
+        set(&mut policy.open_network, file.get("sandbox.network", IS_OPEN));
         set(&mut policy.agents_may_be_skipped, self.env.get("AGENT_SKIP_ENABLED", SWITCH));
         policy
     }
@@ -79,6 +82,8 @@ impl Sources<'_> {
         let models = overlay(&inherited.models, model_overrides(entry, &inherited.allowed_models));
         let spec_gate_labels = overlay(&inherited.spec_gate_labels, spec_gate_labels(entry));
         let pass_env = overlay(&inherited.pass_env, self.passed(entry, "passEnv"));
+        let allow_hosts =
+            [inherited.allow_hosts.clone(), entry.get("allowHosts", HOST_RULES).unwrap_or_default()].concat();
         let setup_env = self.passed(entry, "hooks.setupEnv");
         let setup = entry.get("hooks.setup", TEXT).or_else(|| entry.is_blank("hooks.setup").then(String::new));
         let (checks, reports) = (entry.get("verify.checks", TEXTS), entry.get("verify.reports", GLOBS));
@@ -87,6 +92,7 @@ impl Sources<'_> {
         let (clone_url, repo) = address?;
         let mut project = Project::new(prefix?, repo, clone_url, base_branch?);
         project.setup = setup;
+        project.allow_hosts = allow_hosts;
         project.works_out_checks = checks.is_none();
         project.checks = checks.unwrap_or_default();
         project.test_command = test_command;

@@ -4,14 +4,14 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use caf_domain::{RepoName, TicketPrefix, Usd};
+use caf_domain::{HostRule, Price, Prices, RepoName, TicketPrefix, Usd};
 use secrecy::SecretString;
 use serde_json::Value;
 use tracing::Level;
 use url::Url;
 
 use super::reader::Reader;
-use super::schema::Shape;
+use super::schema::{PRICE_PARTS, Shape};
 use crate::config::rules::{self as allowed, Violation};
 
 pub(super) struct Rule<T> {
@@ -58,11 +58,14 @@ pub const SECONDS: Rule<Duration> =
         .shaped(Shape::Whole(1));
 pub const DAYS: Rule<Duration> =
     rule(allowed::DAYS.wanted, |v| Some(Duration::from_hours(24 * u64::from(positive(v)?)))).shaped(Shape::Whole(1));
-pub const DOLLARS: Rule<Usd> = rule(allowed::DOLLARS.wanted, |v| {
-    let dollars: f64 = v.as_f64().or_else(|| text(v)?.parse().ok())?;
-    (dollars.is_finite() && dollars >= 0.01).then(|| Usd::from_dollars(dollars))
-})
-.shaped(Shape::Number);
+pub const DOLLARS: Rule<Usd> =
+    rule(allowed::DOLLARS.wanted, |v| dollars(v).filter(|dollars| *dollars >= 0.01).map(Usd::from_dollars))
+        .shaped(Shape::Number);
+pub const PRICES: Rule<Prices> = rule(
+    "for each model, US dollars per million tokens, such as my-model: {input: 3, cachedInput: 0.3, output: 15}",
+    |v| v.as_object()?.iter().map(|(model, v)| Some((model.clone(), price(v)?))).collect::<Option<_>>().map(Prices),
+)
+.shaped(Shape::Prices);
 
 pub const TEXT: Rule<String> = rule("text, in quotes if it looks like a number or a boolean", owned);
 pub const LINE: Rule<String> = rule("one line of text, in quotes if it looks like a number", |v| {
@@ -88,6 +91,11 @@ pub const GLOBS: Rule<Vec<String>> =
 pub const HOST: Rule<String> = rule("an IP address or a host name without a port, such as 127.0.0.1", |v| {
     owned(v).filter(|host| host.parse::<IpAddr>().is_ok() || made_of(host, ".-"))
 });
+pub const HOST_RULES: Rule<Vec<HostRule>> = rule(
+    "a list of host, \"*.host\" or host:port, with no scheme or path, and with a port for localhost or 127.0.0.1",
+    |v| list(v, |rule| text(rule)?.parse().ok()),
+)
+.shaped(Shape::List);
 pub const HTTP_URL: Rule<Url> = rule("an http:// or https:// address", |v| url(v, &["http", "https"]));
 pub const HTTPS_URL: Rule<Url> = rule("an https:// address", |v| url(v, &["https"]));
 pub const REDIS_URL: Rule<Url> = rule(
@@ -140,6 +148,8 @@ pub const IS_REDIS: Rule<bool> = rule("sqlite or redis", |v| choice(v, &[("sqlit
     .shaped(Shape::Word(&["sqlite", "redis"]));
 pub const IS_ENFORCED: Rule<bool> = rule("enforce or off", |v| choice(v, &[("enforce", true), ("off", false)]))
     .shaped(Shape::Word(&["enforce", "off"]));
+pub const IS_OPEN: Rule<bool> = rule("allowlist or open", |v| choice(v, &[("allowlist", false), ("open", true)]))
+    .shaped(Shape::Word(&["allowlist", "open"]));
 pub const IS_PRODUCTION: Rule<bool> = rule("development, production or test", |v| {
     choice(v, &[("development", false), ("production", true), ("test", false)])
 });
@@ -164,6 +174,17 @@ fn whole(value: &Value) -> Option<u32> {
 
 fn positive(value: &Value) -> Option<u32> {
     whole(value).filter(|number| *number > 0)
+}
+
+fn dollars(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| text(value)?.parse().ok()).filter(|dollars| dollars.is_finite() && *dollars >= 0.0)
+}
+
+/// Without `cachedInput`, cached input costs as much as any other.
+fn price(value: &Value) -> Option<Price> {
+    value.as_object().filter(|parts| parts.keys().all(|key| PRICE_PARTS.contains(&key.as_str())))?;
+    let [input, cached, output] = PRICE_PARTS.map(|part| &value[part]);
+    Some(Price::new(dollars(input)?, dollars(if cached.is_null() { input } else { cached })?, dollars(output)?))
 }
 
 fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Option<T> {

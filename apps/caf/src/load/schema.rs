@@ -7,6 +7,7 @@ use super::{FILE_NAME, Role, read};
 
 /// Stands for a name of the user's choosing.
 const ANY_NAME: &str = "*";
+pub(super) const PRICE_PARTS: [&str; 3] = ["input", "cachedInput", "output"];
 
 /// The JSON type that a rule accepts. The rule itself may be stricter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,7 @@ pub(super) enum Shape {
     List,
     Word(&'static [&'static str]),
     Map,
+    Prices,
 }
 
 impl Shape {
@@ -34,6 +36,10 @@ impl Shape {
             Self::List => json!({"type": ["array", "null"], "items": {"type": "string"}}),
             Self::Word(words) => json!({"enum": words.iter().map(Some).chain([None]).collect::<Vec<_>>()}),
             Self::Map => json!({"type": "object", "minProperties": 1}),
+            Self::Prices => json!({"type": ["object", "null"], "additionalProperties": {
+                "type": "object", "required": ["input", "output"], "propertyNames": {"enum": PRICE_PARTS},
+                "additionalProperties": {"type": ["number", "string"], "minimum": 0},
+            }}),
         }
     }
 }

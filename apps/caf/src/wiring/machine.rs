@@ -71,7 +71,11 @@ fn git_token(github: &GitHubConfig, redactor: &Redactor) -> Result<GitToken> {
 }
 
 pub fn claude_settings(config: &Config) -> ClaudeSettings {
-    ClaudeSettings { command: config.claude.command.clone(), credential: credential(config) }
+    ClaudeSettings {
+        command: config.claude.command.clone(),
+        credential: credential(config),
+        prices: config.prices.clone(),
+    }
 }
 
 fn credential(config: &Config) -> Credential {

@@ -117,8 +117,9 @@ pub fn naming(test: &str, work: &str) -> Turn {
 }
 
 pub fn run_ticket(shop: &Deployment, options: &[&str]) -> Ended {
-    let claude = shop.agents.command();
-    in_the_clone(shop, &[&["run", "Make add add", "--claude", claude.to_str().unwrap()], options].concat())
+    let (claude, host) = (shop.agents.command(), shop.agents.address());
+    let run = ["run", "Make add add", "--claude", claude.to_str().unwrap(), "--allow-host", &host];
+    in_the_clone(shop, &[&run, options].concat())
 }
 
 /// With the toolchains of whoever runs the tests.

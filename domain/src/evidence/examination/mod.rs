@@ -173,7 +173,7 @@ impl<'a> Examination<'a> {
             .collect();
         let mut time_limit = self.checks.time_limit;
         // The suite has already timed out once, so don't give the hanging test the full time limit again.
-        if self.base.is_some() && steps.iter().any(|step| step.ran.timed_out()) {
+        if self.base.is_some() && steps.iter().any(|step| step.ran.was_cut_off()) {
             let usual: Duration = on_base.iter().map(|ran| ran.run().took).sum();
             time_limit = time_limit.min(Duration::from_mins(1) + 3 * usual);
         }

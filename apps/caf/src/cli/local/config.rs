@@ -39,7 +39,8 @@ pub async fn configure(
     let policy = &mut entry.project.policy;
     // Don't limit resumes: the user asks for each one by hand.
     policy.resumes = u32::MAX;
-    policy.sandboxed = policy.sandboxed && !args.no_sandbox && machine::keeps_sandbox(shutdown).await?;
+    policy.sandboxed =
+        policy.sandboxed && !args.no_sandbox && machine::keeps_sandbox(policy.open_network, shutdown).await?;
     entry.pass_env.extend(machine::passed_variables(&args.openings)?);
 
     config.projects.push(entry);
@@ -67,7 +68,7 @@ async fn adopt(file: &Path, repository: &Repository, config: &mut Config, entry:
     entry.project.base_branch = own.base_branch;
     entry.project.spec_gate_labels = own.spec_gate_labels;
     (entry.pass_env, entry.setup_env) = (theirs.pass_env, theirs.setup_env);
-    (config.claude, config.sandbox) = (service.claude, service.sandbox);
+    (config.claude, config.prices, config.sandbox) = (service.claude, service.prices, service.sandbox);
     config.sandbox.private_paths.push(service.database);
     config.other_credentials = service.other_credentials;
     config.workspace.author_name = service.workspace.author_name;

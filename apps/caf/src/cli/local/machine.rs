@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use caf_adapters::launcher::locate;
-use caf_adapters::sandbox::{Enforcer, HostEnv, SandboxError};
+use caf_adapters::sandbox::{Enforcer, HostEnv, Network, SandboxError};
 use caf_orchestrator::config::{ClaudeConfig, ModelCredential, SandboxConfig, Variables};
 use caf_ports::CancellationToken;
 
@@ -59,12 +59,8 @@ pub fn open_paths(openings: &Openings, sandbox: &mut SandboxConfig) -> Result<()
 }
 
 /// Whether to use the sandbox. If the machine has none, asks the user whether to run without it.
-pub async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
-    let Err(SandboxError::NoEnforcer { bubblewrap, landlock }) =
-        Enforcer::detect(&HostEnv::from_env(std::env::vars_os())).await
-    else {
-        return Ok(true);
-    };
+pub async fn keeps_sandbox(open_network: bool, shutdown: &CancellationToken) -> Result<bool> {
+    let Some((bubblewrap, landlock)) = lacking_enforcers(open_network).await? else { return Ok(true) };
     let lack = format!("agents cannot be confined here: {bubblewrap}, and {landlock}");
     let question =
         format!("Note: {lack}.\nWithout a sandbox they can read and change everything that you can. Continue?");
@@ -74,6 +70,22 @@ pub async fn keeps_sandbox(shutdown: &CancellationToken) -> Result<bool> {
             lack,
             "on Linux, install bubblewrap; or give --no-sandbox to run agents with your own permissions",
         )),
+    }
+}
+
+/// Why neither bubblewrap nor Landlock works, if that is so. It fails if only Landlock does, and that is not enough.
+pub async fn lacking_enforcers(open_network: bool) -> Result<Option<(String, String)>> {
+    let network = if open_network { Network::Open } else { Network::Allowlist };
+    match Enforcer::detect(&HostEnv::from_env(std::env::vars_os()), network).await {
+        Err(SandboxError::NoEnforcer { bubblewrap, landlock }) => Ok(Some((bubblewrap, landlock))),
+        Err(SandboxError::NoNamespaces { bubblewrap, gaps }) => Err(Error::new(
+            format!("agents and commands cannot be given a network of their own here: {bubblewrap}"),
+            format!(
+                "install bubblewrap and allow user namespaces. As a last resort, give --open-network (`sandbox.network: \
+                 open`), which leaves open {gaps}"
+            ),
+        )),
+        _ => Ok(None),
     }
 }
 

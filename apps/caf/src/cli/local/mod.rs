@@ -15,6 +15,7 @@ use caf_domain::{Project, TicketKey};
 use caf_orchestrator::Caf;
 use config::configure;
 use conversation::{Conversation, Reply};
+pub use machine::lacking_enforcers;
 pub use machine::own_credential;
 use project::Choices;
 pub use project::{configured_project, plain_project, user_cache};
@@ -45,7 +46,7 @@ pub async fn run(config_file: Option<&Path>, args: Run) -> Result<Exit> {
     let (key, config) = match &args.resume {
         Some(key) => {
             let (mut record, _lock) = records.take(key)?;
-            record.choices = record.choices.updated(config_file, &args.commands)?;
+            record.choices = record.choices.updated(config_file, &args)?;
             refuse_if_checked_out(&repository, key).await?;
             let config = configure(&args, &record.choices, &repository, &record.base_branch, &shutdown).await?;
             records.write(key, &record)?;
@@ -55,7 +56,7 @@ pub async fn run(config_file: Option<&Path>, args: Run) -> Result<Exit> {
             let wording = Wording::of_argument(args.ticket.as_deref().unwrap_or_default())?;
             let hint = "the work needs a branch to start from: make one with `git switch -c NAME`";
             let base_branch = repository.current_branch().await?.ok_or_else(|| Error::new("HEAD is detached", hint))?;
-            let choices = Choices::default().updated(config_file, &args.commands)?;
+            let choices = Choices::default().updated(config_file, &args)?;
             let config = configure(&args, &choices, &repository, &base_branch, &shutdown).await?;
             let key =
                 records.claim_key(repository.branches().await?.iter().filter_map(|name| TicketKey::of_branch(name)))?;

@@ -10,28 +10,35 @@ use figment::providers::Serialized;
 use serde::{Deserialize, Serialize};
 
 use super::records::prefix;
-use crate::cli::args::Commands;
+use crate::cli::args::{Commands, Hosts, Run};
 use crate::cli::error::Result;
 use crate::cli::repository::Repository;
 use crate::cli::setup::user_folder;
 
-/// The config and commands that the user gave, in this run or an earlier one of the ticket.
+/// The config, commands and hosts that the user gave, in this run or an earlier one of the ticket.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Choices {
     /// Absolute.
     pub config: Option<PathBuf>,
     commands: Commands,
+    #[serde(default)]
+    hosts: Hosts,
 }
 
 impl Choices {
-    /// Merges in this run's options, which override earlier ones.
-    pub fn updated(self, config: Option<&Path>, given: &Commands) -> Result<Self> {
-        let commands =
-            Figment::from(Serialized::defaults(self.commands)).merge(Serialized::defaults(given)).extract()?;
-        Ok(Self { config: config.map(std::path::absolute).transpose()?.or(self.config), commands })
+    /// Merges in this run's options. Its commands override earlier ones, and its hosts are added to them.
+    pub fn updated(self, config: Option<&Path>, given: &Run) -> Result<Self> {
+        let (earlier, commands) = (Serialized::defaults(self.commands), Serialized::defaults(&given.commands));
+        let mut hosts = self.hosts;
+        hosts.allowed.retain(|earlier| !given.hosts.allowed.contains(earlier));
+        hosts.allowed.extend(given.hosts.allowed.iter().cloned());
+        hosts.open_network |= given.hosts.open_network;
+        let config = config.map(std::path::absolute).transpose()?.or(self.config);
+        Ok(Self { config, commands: Figment::from(earlier).merge(commands).extract()?, hosts })
     }
 
     pub fn apply_to(&self, project: &mut Project) {
+        self.hosts.apply_to(project);
         let Commands { setup, mut checks, test_command } = self.commands.clone();
         project.setup = setup.map(|setup| setup.trim().into()).or(project.setup.take());
         if test_command.is_some() {
