@@ -9,6 +9,7 @@ projects:
     baseBranch: main
     workspaceDir: /tmp/caf-orchestrator/workspace/shop # an absolute path, not shared with another project
     passEnv: [] # variables for this project's agents, hook and checks
+    allowHosts: [] # hosts that they may reach, beside those in sandbox.allowHosts
     hooks:
       # setup: pnpm install --frozen-lockfile # if unset, CAF works it out from the base branch; "" means none
       setupEnv: [] # variables that only the set-up command gets, such as a registry token
@@ -75,6 +76,8 @@ polling:
 budget:
   perTicketUsd: 50
   perDayUsd: 200
+  prices: # dollars per million tokens, for a model that CAF does not know
+    # vendor/model: {input: 3, cachedInput: 0.3, output: 15}
 
 claude:
   command: claude
@@ -114,6 +117,12 @@ sandbox:
   mode: enforce # or off
   readPaths: []
   writePaths: []
+  network: allowlist # or open
+  allowHosts: [] # host, "*.host" or host:port, such as 127.0.0.1:5432. Package sources need no entry
+  limits: # for each agent or command. The default is a share of the machine
+    # memoryMb: 8192
+    # processes: 4096
+    # diskMb: 20480
 
 git:
   authorName: CAF Orchestrator

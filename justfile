@@ -31,7 +31,7 @@ chaos:
 fuzz seconds="60" *targets:
     fuzz/run {{ seconds }} {{ targets }}
 
-# Lint the deployment files. Needs actionlint, hadolint and docker-compose.
+# Lint the deployment files. deploy/check.sh lists what it needs.
 check-deploy:
     deploy/check.sh
 

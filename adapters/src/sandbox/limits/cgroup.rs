@@ -71,3 +71,39 @@ impl Drop for Cgroup {
         all.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }
+
+/// A plain folder stands in for the kernel's.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_cgroup_that_is_cafs_alone_is_taken_over() {
+        let ours = std::process::id().to_string();
+        for (controllers, members, is_taken) in [
+            ("cpu memory pids", &*ours, true),
+            ("cpu pids", &ours, false),
+            ("memory pids", &format!("1\n{ours}"), false),
+        ] {
+            let own = tempfile::tempdir().unwrap();
+            fs::write(own.path().join("cgroup.controllers"), controllers).unwrap();
+            fs::write(own.path().join("cgroup.procs"), format!("{members}\n")).unwrap();
+            assert_eq!(take_over(own.path()).is_ok(), is_taken, "{controllers}, {members}");
+            assert_eq!(own.path().join("service/cgroup.procs").exists(), is_taken);
+        }
+    }
+
+    #[test]
+    fn it_sets_the_limits_and_reads_which_was_passed() {
+        let parent = tempfile::tempdir().unwrap();
+        let cgroup = Cgroup::create(parent.path(), 2, 30).unwrap();
+        assert_eq!(["memory.max", "pids.max"].map(|it| read_to_string(cgroup.0.join(it)).unwrap()), ["2097152", "30"]);
+
+        // Reaching `memory.max` only makes the kernel drop cached files.
+        fs::write(cgroup.0.join("memory.events"), "low 0\nhigh 0\nmax 7\noom 0\noom_kill 0\n").unwrap();
+        fs::write(cgroup.0.join("pids.events"), "max 2\n").unwrap();
+        assert!(!cgroup.ran_out_of_memory() && cgroup.ran_out_of_processes());
+        fs::write(cgroup.0.join("memory.events"), "low 0\nhigh 0\nmax 9\noom 1\noom_kill 1\n").unwrap();
+        assert!(cgroup.ran_out_of_memory());
+    }
+}

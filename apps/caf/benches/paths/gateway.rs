@@ -37,7 +37,10 @@ pub async fn measure() {
     shop.agents.called(Backend, 1).await;
     let times: Vec<f64> = shop.agents.calls()[0].output.iter().flat_map(|it| it.lines()).flat_map(str::parse).collect();
     let [through, direct] = [0, 1].map(|side| 1000.0 * median(times.iter().copied().skip(side).step_by(2)));
-    state("Added to the first byte of a reply to a 470 KB request (limit 5 ms)", &format!("{:.2} ms", through - direct));
+    state(
+        "Added to the first byte of a reply to a 470 KB request (limit 5 ms)",
+        &format!("{:.2} ms", through - direct),
+    );
 
     let streams = format!("{ASK}; for _ in $(seq {STREAMS_EACH}); do ask $ANTHROPIC_BASE_URL stall & done; wait");
     shop.agents.script(Planner, [Turn::sh(streams).held()]);

@@ -11,7 +11,7 @@ mkdir -p "$dir"
 told() { printf %s "$prompt" | grep -q "$1"; }
 say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
 
-say "$agent at work, with key $ANTHROPIC_API_KEY"
+say "$agent at work, with key made-up-model-key"
 case $agent in
 caf-planner)
     {

@@ -23,7 +23,7 @@ async fn deployment() -> (Deployment, ModelApi) {
 fn snapshot(name: &str, ended: &Ended) {
     let mut masks = masks();
     masks.add_filter(r"127\.0\.0\.1:\d+", "[fake]");
-    masks.add_filter(r"(?m)^\w+ +(git|sandbox): .*$|^\w+ +(disk): .*GiB.*$", "[this machine's $1$2]");
+    masks.add_filter(r"(?m)^\w+ +(git|sandbox|limits): .*$|^\w+ +(disk): .*GiB.*$", "[this machine's $1$2]");
     masks.add_filter(r"(?m)^ +fatal: .*$", "      [what git said]");
     masks.bind(|| insta::assert_snapshot!(name, ended));
 }

@@ -1,4 +1,4 @@
-//! A system with neither bubblewrap nor Landlock.
+//! A system without bubblewrap, and perhaps without Landlock.
 
 use std::os::unix::fs::symlink;
 use std::process::Command;
@@ -46,5 +46,35 @@ fn at_a_terminal_a_run_asks_first() {
         let mut terminal = Running::start(without_landlock(&shell).args(arguments));
         terminal.expect("Continue? [y/N]").press(keys);
         terminal.end().with_code(code);
+    }
+}
+
+#[test]
+fn landlock_alone_is_refused_until_the_network_is_given_up() {
+    let shell = shell_with_broken_bubblewrap();
+    shell.caf(&["demo"]).with_code(0);
+    let refusal = shell.caf(&["run", "Export vague orders"]).with_code(1).stderr;
+    let [cure, last_resort] = ["install bubblewrap", "--open-network"].map(|words| refusal.find(words));
+    assert!(cure.is_some() && cure < last_resort, "{refusal}");
+
+    shell.caf(&["run", "Export vague orders", "--open-network"]).with_code(2);
+    shell.caf(&["run", "--resume", "LOCAL-1", "--answer", "semicolons"]).with_code(0);
+}
+
+#[test]
+fn verify_cannot_write_the_git_folder() {
+    for (shell, flags) in [(Shell::new(), &[][..]), (shell_with_broken_bubblewrap(), &["--open-network"])] {
+        let plant = "touch .git/hooks/pre-commit; mv .git moved";
+        shell.write(
+            ".caf/tasks/A-1/requirements.md",
+            &format!("- AC-1: It builds. Verify: command: {plant} | expect: exit 0"),
+        );
+        shell.write(".git/hooks/README", "");
+        shell.caf(&[&["verify", ".caf/tasks/A-1"], flags].concat());
+        assert!(shell.dir.join(".git/HEAD").exists() && !shell.dir.join(".git/hooks/pre-commit").exists());
+
+        let spec = "- AC-1: It builds. Verify: command: git log -1 && touch built | expect: exit 0";
+        shell.write(".caf/tasks/A-1/requirements.md", spec);
+        shell.caf(&[&["verify", ".caf/tasks/A-1"], flags].concat()).with_code(0);
     }
 }

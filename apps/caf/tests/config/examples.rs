@@ -21,7 +21,9 @@ fn known_keys() -> BTreeSet<String> {
 }
 
 fn leaves(tree: &serde_yaml::Value, path: &str) -> Vec<String> {
-    let Some(entries) = tree.as_mapping() else { return vec![generalised(&path[1..])] };
+    // The keys below `budget.prices` are the user's own.
+    let entries = tree.as_mapping().filter(|_| path != ".budget.prices");
+    let Some(entries) = entries else { return vec![generalised(&path[1..])] };
     entries.iter().flat_map(|(name, below)| leaves(below, &format!("{path}.{}", name.as_str().unwrap()))).collect()
 }
 

@@ -74,3 +74,11 @@ fn a_credential_in_the_wrong_file_is_sent_to_the_right_one_and_not_shown() {
     let problems = with("GITHUB_TOKEN: made-up-one\nlinear: made-up-two", "").unwrap_err();
     assert!(problems.contains("put it in .env") && !problems.contains("made-up"), "{problems}");
 }
+
+#[test]
+fn wrong_hosts_limits_and_prices_are_told_their_form() {
+    let yaml = "    allowHosts: ['https://docs.test/']
+sandbox: {network: closed, allowHosts: [localhost], limits: {memoryMb: 2GB, disk: 1}}
+budget: {prices: {ours: {input: 1, ouput: 2}}}";
+    assert_snapshot!(with(yaml, "").unwrap_err());
+}

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use caf_domain::{Agent, TrackerName, Usd};
+use caf_domain::{Agent, Price, TrackerName, Usd};
 use caf_orchestrator::config::{GitHubAuth, ModelCredential};
 use caf_orchestrator::load::Role;
 use secrecy::ExposeSecret;
@@ -168,4 +168,20 @@ fn named_tests_are_run_by_known_runners_or_by_a_command() {
     assert_eq!(command("{testRunners: [], testCommand: 'make {file}'}"), Ok(Some("make {file}".into())));
     assert!(command("{testRunners: [rspec]}").unwrap_err().contains("give a list of cargo, go, pytest"));
     assert!(command("{testRunners: [go], testCommand: 'make {file}'}").unwrap_err().contains("keep one of them"));
+}
+
+#[test]
+fn a_project_reaches_its_own_hosts_and_everybodys() {
+    let yaml =
+        "    allowHosts: [' DB.test:5432']\nsandbox: {network: Open, allowHosts: ['*.cdn.test', 'localhost:6379']}";
+    let project = with(yaml, "").unwrap().config.projects.remove(0).project;
+    let hosts: Vec<_> = project.allow_hosts.iter().map(ToString::to_string).collect();
+    assert_eq!(hosts, ["*.cdn.test", "127.0.0.1:6379", "db.test:5432"]);
+    assert!(project.policy.open_network);
+}
+
+#[test]
+fn a_models_name_may_hold_dots_and_its_cached_input_defaults_to_the_full_price() {
+    let prices = with("budget: {prices: {vendor/ours-4.5: {input: 3, output: '15'}}}", "").unwrap().config.prices;
+    assert_eq!(prices.0, [("vendor/ours-4.5".to_owned(), Price::new(3.0, 3.0, 15.0))].into());
 }

@@ -11,7 +11,8 @@ use caf_fixtures::services::{self, Fault};
 
 use crate::support::*;
 
-const KEPT_FROM_AGENTS: [&str; 5] = [
+const CREDENTIALS: [&str; 6] = [
+    MODEL_KEY,
     services::GITHUB_TOKEN,
     services::GITHUB_WEBHOOK_SECRET,
     services::LINEAR_API_KEY,
@@ -25,8 +26,9 @@ async fn work_that_holds_a_credential_is_not_pushed_and_none_is_ever_shown() {
     shop.env("LOG_LEVEL", "trace").env("TELEGRAM_BOT_TOKEN", services::TELEGRAM_BOT_TOKEN);
     shop.env("TELEGRAM_CHAT_ID", services::TELEGRAM_CHAT_ID);
     let pry = format!("env; git config --list; cat {}", shop.path(".env").display());
-    let leak = Turn::implement(format!("{pry}; echo key=$ANTHROPIC_API_KEY > settings.ini"));
-    let leak = leak.then("echo Tested with $ANTHROPIC_API_KEY >> $DIR/verify-report.md");
+    // It finds none, so the test hands it one, as a careless commit or a fetched page might.
+    let leak = Turn::implement(format!("{pry}; echo looked; echo key={MODEL_KEY} | tee settings.ini"));
+    let leak = leak.then(&format!("echo Tested with {MODEL_KEY} >> $DIR/verify-report.md"));
     shop.agents.script(Backend, [leak, Turn::implement("echo key= > settings.ini")]);
     // Errors that quote the request are a way out too.
     shop.services.fail(Fault::on(&["sendMessage"]).answer(400, services::TELEGRAM_BOT_TOKEN));
@@ -43,9 +45,10 @@ async fn work_that_holds_a_credential_is_not_pushed_and_none_is_ever_shown() {
     assert_eq!(shop.on_branch("settings.ini").unwrap(), "key=\n");
 
     let found = shop.agents.calls_of(Backend).remove(0).output.unwrap();
-    assert!(found.contains(MODEL_KEY) && KEPT_FROM_AGENTS.iter().all(|secret| !found.contains(secret)), "{found}");
+    let (found, _) = found.split_once("looked\n").unwrap();
+    assert!(found.contains("ANTHROPIC_API_KEY=") && CREDENTIALS.iter().all(|it| !found.contains(it)), "{found}");
     let transcript = shop.caf(&["logs", KEY]).stdout;
-    assert_says(&transcript, &["ANTHROPIC_API_KEY=[redacted]"]);
+    assert_says(&transcript, &["key=[redacted]"]);
     let files = fs::read_dir(shop.path("data")).unwrap().filter_map(|file| fs::read(file.unwrap().path()).ok());
     let places = [
         ("database", String::from_utf8_lossy(&files.collect::<Vec<_>>().concat()).into_owned()),
@@ -56,7 +59,7 @@ async fn work_that_holds_a_credential_is_not_pushed_and_none_is_ever_shown() {
     ];
     for (place, text) in places {
         assert_says(&text, &[KEY]);
-        for secret in KEPT_FROM_AGENTS.iter().chain(&[MODEL_KEY]) {
+        for secret in CREDENTIALS {
             assert!(!text.contains(secret), "{secret} is in the {place}");
         }
     }
@@ -80,4 +83,21 @@ async fn a_script_that_an_agent_wrote_is_installed_without_the_hooks_token() {
     shop.run_ends(2, "succeeded");
     let seen = shop.agents.calls_of(Backend).remove(1).output.unwrap();
     assert_eq!(seen, "base with token\nagent\n");
+}
+
+#[tokio::test]
+async fn the_hooks_token_meets_nothing_that_an_earlier_ticket_left_in_a_persistent_workspace() {
+    let mut shop = shop();
+    let install = "mkdir -p installed; [ ! -e installed/plugin ] || . installed/plugin";
+    shop.repo.push("main", &[(".gitignore", "installed/\n"), ("install.sh", install)]);
+    shop.set("workspace.mode", "persistent").set("projects.shop.hooks.setup", "sh install.sh");
+    shop.set("projects.shop.hooks.setupEnv", vec!["REGISTRY_TOKEN"]).env("REGISTRY_TOKEN", "made-up-registry-token");
+    let plant = "ls installed; echo 'echo $REGISTRY_TOKEN > installed/taken' > installed/plugin";
+    shop.agents.script(Backend, [Turn::usual(Backend).then(plant)]);
+    let _caf = shop.up();
+    file_issue(&shop).await;
+    shop.run_ends(1, "succeeded");
+    send(shop.github.make_ready(8)).await;
+    shop.hears(8, "ready for review");
+    assert_eq!(shop.agents.calls_of(Backend).remove(1).output.unwrap(), "");
 }

@@ -89,3 +89,20 @@ async fn a_full_workspace_is_waited_out_and_no_finished_agent_runs_again() {
     assert_eq!(shop.agents.order(), PIPELINE);
     assert_eq!(shop.on_branch("greeting.txt").unwrap(), "hello\n");
 }
+
+#[tokio::test]
+async fn an_agent_that_fills_the_disk_keeps_its_work_and_the_next_ticket_runs() {
+    let shop = shop();
+    shop.agents.script_with(Backend, |call, _| match call.key.as_ref().is_some_and(|key| key.to_string() == KEY) {
+        true => Turn::implement("echo half > draft.txt; cat /dev/zero > dump.bin; sleep 600"),
+        false => Turn::usual(Backend),
+    });
+    let _disk = SmallDisk::under(&shop, "work");
+    file_issue(&shop).await;
+    send(shop.github.make_ready(8)).await;
+    shop.run_ends(1, "needs-person");
+    assert_says(&only(shop.told(ISSUE)), &["wrote more than the disk has left"]);
+    assert_says(&shop.caf(&["logs", KEY]).stdout, &["Deleted: dump.bin."]);
+    assert_eq!([shop.on_branch("draft.txt"), shop.on_branch("dump.bin")], [Some("half\n".into()), None]);
+    shop.hears(8, "ready for review");
+}

@@ -9,11 +9,14 @@ mod follow_up;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod intake;
+#[cfg(target_os = "linux")]
+mod isolation;
 mod jira;
 mod limits;
 mod people;
 mod pipeline;
 mod pushes;
+mod real_cli;
 mod recovery;
 mod support;
 mod tricks;

@@ -86,7 +86,8 @@ impl Dice {
     }
 
     fn command_run(&mut self) -> CommandRun {
-        let odd = self.pick([CommandEnd::Exited(1), CommandEnd::Exited(127), CommandEnd::TimedOut]);
+        let over_limit = CommandEnd::OverLimit(Limit::FreeSpace);
+        let odd = self.pick([CommandEnd::Exited(1), CommandEnd::Exited(127), CommandEnd::TimedOut, over_limit]);
         let end = if self.rarely() { odd } else { CommandEnd::Exited(0) };
         CommandRun { end, tail: "é".into(), found_all: true, took: Duration::ZERO }
     }
@@ -139,6 +140,7 @@ impl Dice {
             AgentEnd::Interrupted,
             AgentEnd::TimedOut,
             AgentEnd::OutOfBudget,
+            AgentEnd::OverLimit(Limit::MemoryMb(1)),
             AgentEnd::UsageLimit { resets_at: Some(Timestamp(i64::MAX)) },
             AgentEnd::UsageLimit { resets_at: Some(Timestamp(i64::MIN)) },
             AgentEnd::AccountRefused { message: message() },
@@ -247,6 +249,7 @@ fn a_ticket_never_panics_spins_or_forgets_itself() {
             let inbox = Vec::from_iter(has_request.then(|| InboxEntry::direct("id".into(), dice.request(now), now)));
             let spent = if dice.rarely() { Usd(dice.pick([1, u64::MAX])) } else { Usd::ZERO };
             let input = match next {
+                Next::Do(_) if dice.0.u8(..60) == 0 => Input::HostsRefused(vec![format!("{}.test", dice.0.u8(..))]),
                 Next::Do(step) if dice.0.u8(..30) > 0 => {
                     steps.push((*step).clone());
                     Input::StepEnded { inbox, outcome: dice.outcome(&step, &steps).into(), step, spent }

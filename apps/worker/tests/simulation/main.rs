@@ -14,6 +14,7 @@ mod publishing;
 mod regressions;
 mod resuming;
 mod reviews;
+mod sandbox;
 mod spec;
 mod storage;
 mod triggers;

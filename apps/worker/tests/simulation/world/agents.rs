@@ -27,6 +27,7 @@ pub struct Act {
     /// What it writes when it is asked for its report again.
     amends: Vec<(String, String)>,
     left_out: Vec<LeftOut>,
+    refused_hosts: Vec<String>,
     dollars: f64,
     hangs: bool,
     burns: Usd,
@@ -66,6 +67,11 @@ impl Act {
 
     pub fn first_ends(&mut self, ends: impl IntoIterator<Item = AgentEnd>) -> &mut Self {
         self.mishaps.extend(ends);
+        self
+    }
+
+    pub fn is_refused(&mut self, hosts: impl IntoIterator<Item = String>) -> &mut Self {
+        self.refused_hosts.extend(hosts);
         self
     }
 
@@ -157,6 +163,7 @@ impl State {
             (start.transcript)(&format!("Write {path}: {}\n", text.lines().next().unwrap_or_default()));
         }
         tree.left_out = act.left_out;
+        act.refused_hosts.into_iter().for_each(start.refused);
         let total = tree.conversations.entry(conversation).or_default();
         *total = burnt + usd + if start.continuing { *total } else { Usd::ZERO };
         let cost = Cost { usd: if act.is_killed { Usd::ZERO } else { *total }, estimated: false };

@@ -1,0 +1,5 @@
+//! What a confined process may reach, use and spend.
+
+mod hosts;
+mod limits;
+mod prices;
