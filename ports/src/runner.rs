@@ -29,6 +29,8 @@ pub struct Site {
     pub is_for_checks: bool,
     /// `root` still has the ignored files of an earlier run.
     pub is_reused: bool,
+    /// `root` is a person's own folder, in which CAF deletes nothing.
+    pub is_persons_own: bool,
 }
 
 impl Site {
@@ -49,6 +51,7 @@ impl Site {
             busy_lock: busy_lock.into(),
             is_for_checks: false,
             is_reused: false,
+            is_persons_own: false,
         }
     }
 

@@ -77,6 +77,10 @@ impl Provider for MessagesApi {
         if let Some(Delta { text, thinking, partial_json }) = event.delta {
             progress.written += [text, thinking, partial_json].iter().flatten().map(|it| it.len() as u64).sum::<u64>();
         }
+        // The API can fail after it has answered 200. If the model has not begun by then, nothing is billed.
+        if event.error.is_some() && progress.usage.is_none() {
+            (progress.usage, progress.is_final) = (Some(Usage::default()), true);
+        }
         // The event that starts a stream has its figures inside. The last event, and a whole reply, have their own.
         progress.is_final |= event.usage.is_some();
         if let Some(figures) = event.usage.or(event.message.and_then(|message| message.usage)) {
@@ -163,6 +167,7 @@ struct Event {
     message: Option<Message>,
     usage: Option<Figures>,
     delta: Option<Delta>,
+    error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]

@@ -5,9 +5,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use caf_domain::{UniqueId, Usd};
+use caf_domain::{Spent, UniqueId};
 use caf_ports::Site;
-use serde::{Deserialize, Serialize};
 
 use crate::sandbox::{PrivateHome, Sandbox};
 
@@ -18,14 +17,6 @@ pub(super) struct Conversation {
     pub resumed: bool,
     /// The file that stores `session`. The agent cannot reach it.
     record: PathBuf,
-}
-
-/// What the earlier attempts of a conversation have cost.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Spent {
-    /// The CLI's last figure, which its next one will include.
-    pub reported: Usd,
-    pub charged: Usd,
 }
 
 impl Conversation {

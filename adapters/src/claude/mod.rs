@@ -18,10 +18,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use caf_domain::{AgentCall, AgentEnd, AgentExit, Cost, Counted, Prices};
+use caf_domain::{AgentCall, AgentEnd, AgentExit, Cost, Counted, Prices, Usd};
 use caf_ports::{AgentRunner, AgentStart, Result, Site, async_trait};
 
-use conversation::{Conversation, Spent};
+use conversation::Conversation;
 use credential::Keyring;
 pub use credential::{Credential, Login};
 pub use model::ANTHROPIC;
@@ -118,12 +118,16 @@ impl AgentRunner for ClaudeRunner {
     async fn run(&self, start: AgentStart<'_>) -> Result<AgentExit> {
         let (started, AgentStart { site, call, .. }) = (Instant::now(), &start);
         let exit = |end, cost, continued| AgentExit { end, cost, continued, took: started.elapsed() };
+        let saved = start.continuing.then(|| self.saved_conversation(site, call)).flatten();
         let mut access = tokio::select! {
             biased;
-            () = start.stop.cancelled() => return Ok(exit(AgentEnd::Interrupted, Cost::default(), false)),
+            () = start.stop.cancelled() => {
+                let usd = saved.as_ref().map_or(Usd::ZERO, |saved| saved.spent().charged);
+                return Ok(exit(AgentEnd::Interrupted, Cost { usd, estimated: false }, saved.is_some()));
+            }
             access = self.model_access(&start) => access?,
         };
-        let conversation = match start.continuing.then(|| self.saved_conversation(site, call)).flatten() {
+        let conversation = match saved {
             Some(saved) => saved,
             None => Conversation::begin(site, call.conversation, &self.sandbox).await.map_err(SandboxError::Io)?,
         };
@@ -136,10 +140,10 @@ impl AgentRunner for ClaudeRunner {
         (start.meter)(counted.cost.usd);
         let outcome = outcome?;
 
-        let (earlier, total) = (conversation.spent(), outcome.cost());
-        let reported = Cost { usd: total.usd.saturating_sub(earlier.reported), ..total };
-        let cost = counted.settle(reported);
-        let spent = Spent { reported: earlier.reported + reported.usd, charged: earlier.charged + cost.usd };
+        let earlier = conversation.spent();
+        let reported = earlier.added_by(outcome.cost());
+        let charged = counted.settle(reported);
+        let spent = earlier.plus(reported, charged);
         if let Err(error) = conversation.note_spent(&spent) {
             tracing::warn!(%error, "if this conversation goes on, its cost may be off");
         }
@@ -153,6 +157,6 @@ impl AgentRunner for ClaudeRunner {
         if conversation.resumed && matches!(end, AgentEnd::Crashed { .. }) && !outcome.summary.model_answered {
             conversation.forget().map_err(SandboxError::Io)?;
         }
-        Ok(exit(end, Cost { usd: spent.charged, ..cost }, conversation.resumed))
+        Ok(exit(end, Cost { usd: spent.charged, ..charged }, conversation.resumed))
     }
 }

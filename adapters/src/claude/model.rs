@@ -11,11 +11,10 @@ use secrecy::ExposeSecret;
 use super::api::MessagesApi;
 use super::{ClaudeRunner, Credential};
 use crate::gateway::Gateway;
-use crate::sandbox::{SandboxError, Service};
+use crate::sandbox::{MODEL_HEADERS, SandboxError, Service};
 
 pub const ANTHROPIC: &str = "https://api.anthropic.com";
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
-const CUSTOM_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 
 #[derive(Default)]
 pub(super) struct ModelAccess {
@@ -43,7 +42,7 @@ impl ClaudeRunner {
         };
         let base_url =
             base_url.parse().map_err(|error| Failure::refused(format!("{BASE_URL} is not a URL: {error}")))?;
-        let own_headers = headers(passed(CUSTOM_HEADERS).unwrap_or_default());
+        let own_headers = headers(passed(MODEL_HEADERS).unwrap_or_default());
 
         let api = MessagesApi { base_url, keyring: self.keyring.clone(), own_headers };
         let gateway = Gateway::open(api, self.client.clone(), self.prices.clone(), start.call.budget)
@@ -52,7 +51,7 @@ impl ClaudeRunner {
         let variables = vec![
             (BASE_URL, format!("http://{}:{}", Ipv4Addr::LOCALHOST, service.port).into()),
             (kind.variable(), gateway.stand_in().into()),
-            (CUSTOM_HEADERS, OsString::new()),
+            (MODEL_HEADERS, OsString::new()),
         ];
         Ok(ModelAccess { gateway: Some(gateway), service: Some(service), variables })
     }

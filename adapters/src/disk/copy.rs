@@ -43,6 +43,13 @@ pub fn merge(from: &Path, to: &Path, names: &[impl AsRef<OsStr>]) -> io::Result<
     Ok(())
 }
 
+/// Whether a copy of `folder` would leave as much free on the disk of `place` as it takes.
+pub fn fits(folder: &Path, place: &Path) -> bool {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let bytes: u64 = entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.len()).sum();
+    rustix::fs::statvfs(place).is_ok_and(|space| 2 * bytes <= space.f_bavail * space.f_frsize)
+}
+
 fn looks_same(one: &Metadata, other: &Metadata) -> bool {
     one.is_file() && one.len() == other.len() && one.modified().ok() == other.modified().ok()
 }

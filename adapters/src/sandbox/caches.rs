@@ -122,7 +122,7 @@ impl Caches {
         if self.is_trusted {
             disk::delete(&self.own)?;
         }
-        self.create_shared(cargo_config)?;
+        create_empty(&self.shared, cargo_config)?;
         match self.layering {
             Layering::Overlay if self.is_trusted => Ok(()),
             Layering::Overlay => {
@@ -134,7 +134,10 @@ impl Caches {
             Layering::Copy => {
                 let lock = File::open(&self.shared)?;
                 lock.lock_shared()?;
-                copy::merge(&self.shared, &self.own, &[CARGO_HOME, PACKAGES])?;
+                match copy::fits(&self.shared, self.own.parent().unwrap_or(&self.own)) {
+                    true => copy::merge(&self.shared, &self.own, &[CARGO_HOME, PACKAGES])?,
+                    false => create_empty(&self.own, cargo_config)?,
+                }
                 fs::write(self.own.join("is-whole"), "")
             }
         }
@@ -164,22 +167,19 @@ impl Caches {
             Layering::Copy => Ok(()),
         }
     }
+}
 
-    fn create_shared(&self, cargo_config: Option<&str>) -> io::Result<()> {
-        let (packages, cargo) = (self.shared.join(PACKAGES), self.shared.join(CARGO_HOME));
-        CARGO_DOWNLOADS
-            .map(|name| cargo.join(name))
-            .iter()
-            .chain([&packages])
-            .try_for_each(|it| disk::make_dirs(it))?;
-        for (_, name) in CACHES {
-            // Whatever a set-up has put in its place is left there, and never followed.
-            let _ = fs::create_dir(packages.join(name));
-        }
-        for lock in CARGO_LOCKS {
-            File::options().append(true).create(true).open(cargo.join(lock))?;
-        }
-        let config = cargo.join("config.toml");
-        cargo_config.map_or_else(|| disk::delete(&config), |text| disk::publish(&config, text))
+/// Makes what is missing of the caches' folders.
+fn create_empty(caches: &Path, cargo_config: Option<&str>) -> io::Result<()> {
+    let (packages, cargo) = (caches.join(PACKAGES), caches.join(CARGO_HOME));
+    CARGO_DOWNLOADS.map(|name| cargo.join(name)).iter().chain([&packages]).try_for_each(|it| disk::make_dirs(it))?;
+    for (_, name) in CACHES {
+        // Whatever a set-up has put in its place is left there, and never followed.
+        let _ = fs::create_dir(packages.join(name));
     }
+    for lock in CARGO_LOCKS {
+        File::options().append(true).create(true).open(cargo.join(lock))?;
+    }
+    let config = cargo.join("config.toml");
+    cargo_config.map_or_else(|| disk::delete(&config), |text| disk::publish(&config, text))
 }

@@ -23,7 +23,8 @@ pub struct InPlace {
 type Fingerprints = BTreeMap<PathBuf, Option<u64>>;
 
 impl InPlace {
-    pub fn new(site: Site) -> Self {
+    pub fn new(mut site: Site) -> Self {
+        site.is_persons_own = true;
         Self { site, found: Mutex::default() }
     }
 

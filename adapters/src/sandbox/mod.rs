@@ -48,9 +48,9 @@ use limits::Machine;
 use network::{Discovery, Upstream};
 use policy::{PathPolicy, Permit};
 pub use private_home::PrivateHome;
-#[cfg(feature = "gateway")]
-pub(crate) use run::Service;
 pub(crate) use run::{LaunchSpec, Role};
+#[cfg(feature = "gateway")]
+pub(crate) use run::{MODEL_HEADERS, Service};
 
 use crate::disk::temporary;
 

@@ -25,6 +25,8 @@ use crate::launcher::{End, Launch, Tail};
 
 /// A hard link would let a change to an installed package reach the cache, and uv warns where it cannot make one.
 const UV_COPIES: (&str, &str) = ("UV_LINK_MODE", "copy");
+/// From `passEnv`. It may hold a key to the model, so no command gets it. An agent's runner hands it to the gateway.
+pub(crate) const MODEL_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 const PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
 
 /// What a process is, which decides what it gets.
@@ -110,8 +112,14 @@ impl Sandbox {
         let (sandbox, theirs) = (self.clone(), caches.clone());
         blocking(move || theirs.prepare(sandbox.settings.host.mirrors().cargo_config())).await?;
 
-        let (tree, tmp) = (spec.site.root.clone(), spec.home.tmp(&self.enforcer)?.real);
-        let folders = Folders { tree, caches: caches.written(), home: spec.home.path(), tmp };
+        let folders = Folders {
+            tree: spec.site.root.clone(),
+            caches: caches.written(),
+            home: spec.home.path(),
+            tmp: spec.home.tmp(&self.enforcer)?.real,
+            is_persons_tree: spec.site.is_persons_own,
+            are_caches_shared: caches.written() == spec.site.caches,
+        };
         let watch = Watch::begin(self.settings.limits, Machine::get(), folders);
         let (launch, mut gate) = self.confine(&spec, &caches, &watch)?;
         let running = finish(launch).spawn().await?;
@@ -190,7 +198,8 @@ impl Sandbox {
 
         let project = self.settings.projects.get(&spec.site.project);
         let for_setup = project.filter(|_| spec.role == Role::BaseSetup).into_iter().flat_map(|env| &env.setup);
-        let passed = project.into_iter().flat_map(|env| &env.pass).chain(for_setup);
+        let is_for_it = |(name, _): &(&String, _)| spec.role == Role::Agent || *name != MODEL_HEADERS;
+        let passed = project.into_iter().flat_map(|env| &env.pass).filter(is_for_it).chain(for_setup);
         let launch = caches.mount(watch.apply_to(self.enforcer.start(spec))?)?;
         let (launch, gate) = self.enforcer.confine(launch, spec, &policy, self.settings.network)?;
         let launch = launch

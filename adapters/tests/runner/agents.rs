@@ -174,7 +174,8 @@ async fn a_broken_conversation_is_given_up() {
 
 #[tokio::test]
 async fn noise_and_huge_lines_do_not_hide_the_result_and_a_flood_is_ended() {
-    let world = World::new(Kind::Landlock);
+    let mut world = World::new(Kind::Landlock);
+    world.settings.redactor = Redactor::new(["made-up-model-key".into()]);
     let run = async |script: &str| {
         install(&world.path("claude"), &format!("#!/bin/sh\n{script}"));
         world.agent(&world.runner(&world.path("claude"), api_key()).await, &call(Agent::Backend), "").await
@@ -185,7 +186,7 @@ async fn noise_and_huge_lines_do_not_hide_the_result_and_a_flood_is_ended() {
 
     let (exit, _) = run("cat /dev/zero").await;
     assert_eq!(exit.end, AgentEnd::Crashed { message: "claude printed more than 512 MiB, and was ended".into() });
-    let (exit, _) = run("echo \"bad key $ANTHROPIC_API_KEY\" >&2; exit 9").await;
+    let (exit, _) = run("echo \"bad key made-up-model-key\" >&2; exit 9").await;
     let message = "claude exited with code 9 and gave no result\nbad key [redacted]".into();
     assert_eq!(exit.end, AgentEnd::Crashed { message });
 }

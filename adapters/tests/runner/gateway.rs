@@ -151,6 +151,14 @@ async fn a_reply_comes_as_it_is_written_and_counts_if_it_is_cut_off() {
 }
 
 #[tokio::test]
+async fn an_error_that_follows_status_200_costs_nothing() {
+    let stage = Stage::new(Kind::Bubblewrap).await;
+    stage.api.script("", [Reply::Overloaded]);
+    let (exit, seen) = stage.run("ask").await;
+    assert!(seen.contains("Overloaded") && exit.cost == exact(Usd::ZERO), "{seen} {exit:?}");
+}
+
+#[tokio::test]
 async fn a_spent_budget_buys_nothing_more() {
     let mut stage = Stage::new(Kind::Bubblewrap).await;
     stage.world.prices.0.insert("vendor/dear".into(), Price::new(100.0, 100.0, 1000.0));
@@ -166,5 +174,6 @@ async fn the_users_own_headers_go_to_the_model_and_not_to_the_agent() {
     let mut stage = Stage::new(Kind::Bubblewrap).await;
     stage.world.pass("ANTHROPIC_CUSTOM_HEADERS", "X-Team: made-up-team-key");
     assert!(!stage.run("ask; env").await.1.contains("made-up-team-key"));
+    assert!(!stage.world.passes("env").await.contains("made-up-team-key"));
     assert_eq!(stage.api.requests()[0].headers["x-team"], "made-up-team-key");
 }

@@ -112,7 +112,8 @@ async fn a_name_for_loopback_is_refused_unless_its_address_is_listed() {
 async fn an_allowed_host_is_no_way_to_another_at_its_address() {
     let (mut world, internet) = behind_a_proxy(&[]).await;
     world.allow("registry.test");
-    assert_eq!(as_agent(&mut world, "curl -s -H 'host: other.test' registry.test").await, "this is registry.test\n");
+    let ways = "for way in -s -p --noproxy\\ *; do curl $way -s -H 'host: other.test' registry.test; done";
+    assert_eq!(as_agent(&mut world, &format!("set -f; {ways}")).await, "this is registry.test\n".repeat(3));
     let output = fails(&world, "curl -s --connect-to other.test:443:registry.test:443 https://other.test").await;
     assert_eq!(output.refused, ["other.test"]);
     assert!(!internet.was_asked_for("other.test"));

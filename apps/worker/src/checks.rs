@@ -70,6 +70,7 @@ impl Checks {
     pub async fn recall(&mut self, trial: &BaseTrial) -> Baseline {
         if let Some(cached) = self.trees.recall(trial.cache_key()).await {
             trial.recall(&mut self.log, &cached);
+            self.commands.refusals.add(self.log.refused_hosts().cloned());
         }
         self.baseline(trial)
     }

@@ -175,6 +175,11 @@ impl CheckLog {
         self.results.get(&Key::new(environment, job, nth)).cloned()
     }
 
+    /// The hosts that the sandbox refused to the jobs in this log.
+    pub fn refused_hosts(&self) -> impl Iterator<Item = &String> {
+        self.results.values().flat_map(|ran| &ran.output.refused)
+    }
+
     /// Stores a cached result as the job's first run.
     pub(super) fn adopt(&mut self, environment: &Environment, job: &Job, ran: JobResult) {
         self.results.entry(Key::new(environment, job, 0)).or_insert(ran.into());

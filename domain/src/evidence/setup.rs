@@ -48,6 +48,8 @@ impl AgentSetup {
             _ if self.has_credentials => on_base.into_iter().chain(on_work).nth(earlier.len()),
             [] => on_work.or(on_base),
             [(Revision::Head, run)] if has_failed(run) => on_base,
+            // The work's set-up may have lacked only a package source, which the base's has now taught.
+            [(Revision::Head, _), (Revision::Base, _)] => on_work,
             _ => None,
         };
         step.unwrap_or(SetupStep::Done)

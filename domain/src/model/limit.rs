@@ -1,5 +1,6 @@
 //! How much of the machine one agent or command may use.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,12 @@ pub struct DiskSpace {
 /// Whoever wrote less than this did not fill the disk.
 const HARMLESS: DiskSpace = DiskSpace { bytes: 4 << 20, files: 1000 };
 const MOST_PROCESSES: u64 = 16_384;
+
+impl DiskSpace {
+    pub fn less(self, other: Self) -> Self {
+        Self { bytes: self.bytes.saturating_sub(other.bytes), files: self.files.saturating_sub(other.files) }
+    }
+}
 
 impl Limits {
     pub fn memory_mb_of(&self, machine_mb: u64) -> u64 {
@@ -79,4 +86,37 @@ impl fmt::Display for Limit {
             Self::FreeSpace => f.write_str("wrote more than the disk has left"),
         }
     }
+}
+
+/// A file that a process wrote before it passed a limit on the disk.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WrittenFile<P> {
+    pub path: P,
+    pub bytes: u64,
+    /// Git would commit it.
+    pub is_tracked: bool,
+}
+
+/// A tracked file up to this size is an agent's work.
+const LARGEST_SOURCE: u64 = 1 << 20;
+/// No more work than this fits in a checkpoint. What was written after that is a runaway's.
+const MOST_WORK: u64 = 64 << 20;
+
+/// The files to delete so that at most `keep` bytes of `written` remain, as far as that spares the work. `written` is
+/// in the order of writing.
+pub fn files_to_delete<P>(mut written: Vec<WrittenFile<P>>, keep: u64) -> Vec<P> {
+    let (mut left, mut work) = (written.iter().map(|file| file.bytes).sum::<u64>(), 0);
+    written.retain(|file| {
+        let is_source = file.is_tracked && file.bytes <= LARGEST_SOURCE;
+        work += if is_source { file.bytes } else { 0 };
+        !is_source || work > MOST_WORK
+    });
+    // First any file that is too large by itself, then untracked files, and then the rest; the largest first.
+    written.sort_by_key(|file| (Reverse(file.bytes > keep), file.is_tracked, Reverse(file.bytes)));
+    let is_needed = |file: &WrittenFile<P>| {
+        let is_too_much = left > keep;
+        left -= file.bytes;
+        is_too_much
+    };
+    written.into_iter().take_while(is_needed).map(|file| file.path).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Cost, Usd};
 
 /// What a million tokens cost.
@@ -50,7 +52,9 @@ const BUILT_IN: [(&str, [f64; 3]); 16] = [
     ("claude-haiku-4-5", [1.0, 0.1, 5.0]),
     ("claude-fable-5-2", [8.0, 0.2, 40.0]),
 ];
-/// Like the CLI, CAF prices a model that it does not know as the default one.
+/// For another model with this word in its name, such as an older one or a provider's own name for one.
+const FAMILIES: [(&str, [f64; 3]); 2] = [("haiku", [1.0, 0.1, 5.0]), ("sonnet", [3.0, 0.3, 15.0])];
+/// Like the CLI, CAF prices any other model as the default one.
 const UNKNOWN: [f64; 3] = [4.0, 0.2, 20.0];
 const WEB_SEARCH: Usd = Usd(10_000);
 
@@ -67,8 +71,9 @@ impl Prices {
     pub fn cost(&self, model: &str, usage: Usage) -> Cost {
         let of_dollars = |[input, cached_input, output]: [f64; 3]| Price::new(input, cached_input, output);
         let built_in = || BUILT_IN.iter().find(|(name, _)| *name == without_date(model)).map(|it| of_dollars(it.1));
+        let guess = || FAMILIES.iter().find(|(word, _)| model.contains(word)).map_or(UNKNOWN, |it| it.1);
         let known = self.0.get(model).or_else(|| self.0.get(without_date(model))).copied().or_else(built_in);
-        let price = known.unwrap_or_else(|| of_dollars(UNKNOWN));
+        let price = known.unwrap_or_else(|| of_dollars(guess()));
 
         let input = usage.input as f64 + 1.25 * usage.short_cache_write as f64 + 2.0 * usage.long_cache_write as f64;
         let per_million = input * price.input.dollars()
@@ -86,6 +91,25 @@ pub struct Counted {
     pub replies: u64,
     /// One of them was from a model that has no price.
     pub lacks_price: bool,
+}
+
+/// What the attempts of one conversation have cost so far.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spent {
+    /// The CLI's last figure, which its next one will include.
+    pub reported: Usd,
+    pub charged: Usd,
+}
+
+impl Spent {
+    /// The latest attempt's share of the CLI's figure for the whole conversation.
+    pub fn added_by(self, total: Cost) -> Cost {
+        Cost { usd: total.usd.saturating_sub(self.reported), ..total }
+    }
+
+    pub fn plus(self, reported: Cost, charged: Cost) -> Self {
+        Self { reported: self.reported + reported.usd, charged: self.charged + charged.usd }
+    }
 }
 
 impl Counted {

@@ -7,7 +7,7 @@ use crate::Limit;
 pub fn refused_hosts<'a>(hosts: impl IntoIterator<Item = &'a String>) -> String {
     let hosts: Vec<_> = hosts.into_iter().map(|host| code_span(cut(host, 300))).collect();
     format!(
-        "The sandbox refused connections to {}. To allow a host, add it to `sandbox.allowHosts` (`--allow-host` for `caf run`).",
+        "The sandbox refused connections to {}. To allow a host, add it to `sandbox.allowHosts` (`--allow-host` for `caf run`), as `host:port` unless its port is 80 or 443.",
         hosts.join(", ")
     )
 }

@@ -28,7 +28,8 @@ fn a_configured_price_beats_a_built_in_one_and_an_unknown_model_is_an_estimate()
     let prices = Prices([("claude-haiku-4-5".to_owned(), Price::new(0.0, 0.0, 2.0))].into());
     assert_eq!(Prices::default().cost("claude-haiku-4-5-20251001", usage), cost(5.0, false));
     assert_eq!(prices.cost("claude-haiku-4-5-20251001", usage), cost(2.0, false));
-    assert_eq!(prices.cost("claude-haiku-4-5-turbo", usage), cost(20.0, true));
+    assert_eq!(prices.cost("us.anthropic.claude-haiku-4-5-v1:0", usage), cost(5.0, true));
+    assert_eq!(prices.cost("vendor/ours", usage), cost(20.0, true));
 }
 
 #[test]

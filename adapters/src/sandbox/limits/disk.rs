@@ -3,7 +3,6 @@
 //! Walking a tree is slow, and asking a file system for its free space is not. So a tree is walked only once its file
 //! system has lost enough space for a limit to have been passed.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
@@ -11,15 +10,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use caf_domain::{DiskSpace, Limit, Limits};
+use caf_domain::{DiskSpace, Limit, Limits, WrittenFile, files_to_delete};
 use rustix::fs::statvfs;
 
 use crate::disk;
 
 /// Files get their times from a clock that lags by up to this much.
 const CLOCK_LAG: Duration = Duration::from_millis(10);
-/// A file up to this size that git would commit is an agent's work, and is never deleted.
-const LARGEST_SOURCE: u64 = 1 << 20;
+/// Each file counts as at least a block, since very many empty ones fill a disk too.
+const BLOCK: u64 = 4096;
 const MOST_NAMED: usize = 5;
 
 /// Where a process can write.
@@ -28,6 +27,10 @@ pub struct Folders {
     pub caches: PathBuf,
     pub home: PathBuf,
     pub tmp: PathBuf,
+    /// Nothing is deleted in a person's own `tree`.
+    pub is_persons_tree: bool,
+    /// Other tickets are reading the `caches`.
+    pub are_caches_shared: bool,
 }
 
 pub struct Disk {
@@ -62,8 +65,9 @@ impl Disk {
     pub fn passed(&mut self, deleted: impl Fn() -> Vec<Metadata>) -> Option<Limit> {
         self.volumes.iter_mut().find_map(|(device, volume)| {
             let free = free_space(&volume.folders[0])?;
-            volume.at_most.bytes += volume.free.bytes.saturating_sub(free.bytes);
-            volume.at_most.files += volume.free.files.saturating_sub(free.files);
+            let lost = volume.free.less(free);
+            volume.at_most.bytes += lost.bytes;
+            volume.at_most.files += lost.files;
             volume.free = free;
             self.limits.disk_passed(volume.at_most, volume.free_at_start, free)?;
 
@@ -71,40 +75,43 @@ impl Disk {
             let mut count =
                 |_, file: &Metadata| (written.bytes, written.files) = (written.bytes + size(file), written.files + 1);
             deleted().iter().filter(|file| file.dev() == *device).for_each(|file| count(PathBuf::new(), file));
-            // A folder that cannot be read may hide anything, so the process is then charged with all that was lost.
-            if volume.folders.iter().try_for_each(|folder| each_written(folder, self.since, &mut count)).is_ok() {
-                volume.at_most = written;
-            }
+            volume.at_most = match volume.folders.iter().try_for_each(|it| each_written(it, self.since, &mut count)) {
+                Ok(()) => written,
+                // A folder that cannot be read may hide anything, so the process is charged with all that is gone.
+                Err(_) => volume.free_at_start.less(free),
+            };
             self.limits.disk_passed(volume.at_most, volume.free_at_start, free)
         })
     }
 
     /// Deletes nine tenths of what was written, if that can be done without touching the work. Names the largest parts.
     pub fn free(&self) -> Vec<String> {
-        let Folders { tree, caches, .. } = &self.folders;
+        let Folders { tree, caches, is_persons_tree, .. } = &self.folders;
         let mut written = Vec::new();
-        for folder in self.folders.all() {
+        for folder in self.folders.all().into_iter().filter(|folder| !is_persons_tree || *folder != tree) {
             disk::open_up_all(folder);
-            // Each file counts as at least a block, since very many empty ones fill a disk too.
-            let note =
-                &mut |path, file: &Metadata| written.extend((!file.is_dir()).then(|| (path, size(file).max(4096))));
-            let _ = each_written(folder, self.since, note);
+            let _ = each_written(folder, self.since, &mut |path, file| written.push((path, file.clone())));
         }
-        let mut left: u64 = written.iter().map(|(_, size)| size).sum();
-        let (tenth, work, mut deleted) = (left / 10, unignored(tree), Vec::new());
+        written.sort_by_key(|(_, file)| (file.ctime(), file.ctime_nsec()));
+        let bytes = |file: &Metadata| if file.is_dir() { 0 } else { size(file).max(BLOCK) };
+        let tenth = written.iter().map(|(_, file)| bytes(file)).sum::<u64>() / 10;
 
-        // With some of its files gone a cache would be corrupt, so it goes whole or not at all.
-        let cached: u64 = written.extract_if(.., |(path, _)| path.starts_with(caches)).map(|(_, size)| size).sum();
-        if cached > tenth && disk::delete(caches).is_ok() {
-            left -= cached;
-            deleted.push("the package caches".to_owned());
+        let (cached, mut deleted) =
+            (Vec::from_iter(written.extract_if(.., |(path, _)| path.starts_with(caches))), Vec::new());
+        if cached.iter().map(|(_, file)| bytes(file)).sum::<u64>() > tenth {
+            self.undo_caches(cached);
+            deleted.push("its additions to the package caches".to_owned());
         }
-        written.retain(|(path, size)| *size > LARGEST_SOURCE || !work.contains(path));
-        written.sort_by_key(|(path, size)| (*size <= tenth, work.contains(path), Reverse(*size)));
-        for (path, size) in written {
-            if left > tenth && disk::delete(&path).is_ok() {
-                left -= size;
-                deleted.push(self.folders.name_of(&path));
+        let tracked = unignored(tree);
+        let files = written.into_iter().filter(|(_, file)| !file.is_dir());
+        let files =
+            files.map(|(path, file)| WrittenFile { is_tracked: tracked.contains(&path), bytes: bytes(&file), path });
+        for path in files_to_delete(files.collect(), tenth) {
+            // Without its large files, a folder like `node_modules` would look installed and be broken. So it goes whole.
+            let ignored = path.ancestors().take_while(|it| it.starts_with(tree) && !tracked.contains(*it)).last();
+            let path = ignored.unwrap_or(&path);
+            if path.symlink_metadata().is_ok() && disk::delete(path).is_ok() {
+                deleted.push(self.folders.name_of(path));
             }
         }
         if deleted.len() > MOST_NAMED {
@@ -112,6 +119,18 @@ impl Disk {
             deleted.push(format!("and {more} more"));
         }
         deleted
+    }
+
+    /// With only some of a package's files gone, a cache would be corrupt.
+    fn undo_caches(&self, written: Vec<(PathBuf, Metadata)>) {
+        let caches = &self.folders.caches;
+        if !self.folders.are_caches_shared {
+            return drop(disk::delete(caches));
+        }
+        let is_new = |file: &Metadata| !file.is_dir() || file.created().is_ok_and(|at| at >= self.since);
+        for (path, _) in written.iter().filter(|(path, file)| is_new(file) && path.parent() != Some(caches)) {
+            let _ = disk::delete(path);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use caf_domain::{Destination, Host, HostRule, Reach};
@@ -21,7 +21,7 @@ const CONNECT_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Exit {
     sandbox: Sandbox,
-    reach: Mutex<Reach>,
+    reach: Mutex<Arc<Reach>>,
     sources: SourceFile,
     refused: Mutex<BTreeSet<HostRule>>,
     /// Takes each refused host once.
@@ -45,11 +45,16 @@ pub enum Route {
 
 impl Exit {
     pub fn new(sandbox: Sandbox, reach: Reach, sources: SourceFile, refusals: UnboundedSender<String>) -> Self {
-        Self { sandbox, reach: reach.into(), sources, refused: Mutex::default(), refusals }
+        Self { sandbox, reach: Mutex::new(reach.into()), sources, refused: Mutex::default(), refusals }
     }
 
-    pub fn reach(&self) -> MutexGuard<'_, Reach> {
-        self.reach.lock().unwrap_or_else(PoisonError::into_inner)
+    /// What is allowed at this moment.
+    pub fn reach(&self) -> Arc<Reach> {
+        self.reach.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn add_sources(&self, sources: impl IntoIterator<Item = Destination>) {
+        Arc::make_mut(&mut self.reach.lock().unwrap_or_else(PoisonError::into_inner)).sources.extend(sources);
     }
 
     /// Whether the process may look `host` up.
@@ -72,24 +77,26 @@ impl Exit {
         let proxy = self.upstream().proxy_for(scheme, to)?;
         // The addresses that are checked are those that are dialled, so a name cannot change in between.
         let lookup = async { lookup_host(to.to_string()).await.map(Vec::from_iter) };
-        let mut addresses = match proxy {
+        let resolved = match proxy {
             Some(_) => timeout(LOOKUP_BEHIND_PROXY, lookup).await.ok().and_then(Result::ok).unwrap_or_default(),
             None => lookup.await?,
         };
-        let closed = addresses.extract_if(.., |address| !self.reach().allows_address(*address)).min();
-        match (closed.map(Destination::from), proxy) {
-            (Some(closed), _) if addresses.is_empty() => Err(self.refuse(closed.rule())),
-            // The proxy might pick the closed address, and could not reach this machine's loopback.
-            (None, Some(proxy)) if !addresses.iter().any(|it| it.ip().is_loopback()) => Ok(Route::Through(proxy)),
-            _ => Ok(Route::Direct(addresses)),
+        let reach = self.reach();
+        let (open, closed): (Vec<_>, Vec<_>) = resolved.into_iter().partition(|address| reach.allows_address(*address));
+        if let Some(closed) = closed.iter().min().filter(|_| open.is_empty()) {
+            return Err(self.refuse(Destination::from(*closed).rule()));
         }
+        // The proxy might pick a closed address, and could not reach this machine's loopback.
+        let suits_proxy = closed.is_empty() && !open.iter().any(|address| address.ip().is_loopback());
+        Ok(proxy.filter(|_| suits_proxy).map_or(Route::Direct(open), Route::Through))
     }
 
     /// Notes that the process has reached `to`. If it is the base's set-up, that makes `to` a package source.
     pub fn learn(&self, to: &Destination) {
-        let mut reach = self.reach();
+        let reach = self.reach();
         // Through the company's proxy, a process could reach any host.
-        if reach.teaches(to) && !self.upstream().is_proxy(&to.host) && reach.sources.insert(to.clone()) {
+        if reach.teaches(to) && !self.upstream().is_proxy(&to.host) && !reach.sources.contains(to) {
+            self.add_sources([to.clone()]);
             self.sources.add(to);
         }
     }
@@ -106,7 +113,7 @@ impl Exit {
     async fn admit(&self, is_allowed: impl Fn(&Reach) -> bool, missing: HostRule) -> Result<(), NoWay> {
         if !is_allowed(&self.reach()) && !self.reach().is_trusted {
             let found = self.sandbox.default_sources().await;
-            self.reach().sources.extend(found.into_iter().chain(self.sources.read()));
+            self.add_sources(found.into_iter().chain(self.sources.read()));
         }
         if is_allowed(&self.reach()) { Ok(()) } else { Err(self.refuse(missing)) }
     }

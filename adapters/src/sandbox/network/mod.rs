@@ -118,13 +118,7 @@ impl PrivateNetwork {
                 Err(error) if error.kind() == io::ErrorKind::AddrInUse => continue,
                 listener => listener?,
             };
-            self.servers.listen(listener, move |stream| {
-                let (exit, to) = (exit.clone(), to.clone());
-                async move {
-                    let outside = exit.tunnel_to(&to).await.ok()?;
-                    tunnel::carry(stream, outside, &to, &exit).await.ok()
-                }
-            });
+            self.servers.listen(listener, move |stream| proxy::serve_as(stream, to.clone(), exit.clone()));
         }
         Ok(())
     }

@@ -22,9 +22,12 @@ use crate::sandbox::{Role, Sandbox};
 const FETCH_SAMPLES: &str = r#"
 try() { command -v "$1" > /dev/null && { "$@" > /dev/null 2>&1 || echo "$1"; } & }
 try npm pack --ignore-scripts --fetch-retries 0 --no-update-notifier ms
-try pip3 download --no-deps --only-binary :all: --retries 0 --disable-pip-version-check six
+try yarn info ms version
 try cargo info --config net.retry=0 itoa
 try go mod download golang.org/x/sync@v0.1.0
+echo six > wanted; try uv pip compile wanted
+command -v pip3 > /dev/null || { python3 -m venv venv > /dev/null 2>&1; PATH=$PWD/venv/bin:$PATH; }
+try pip3 download --no-deps --only-binary :all: --retries 0 --disable-pip-version-check six
 wait"#;
 /// A look-up of a name waits for this, and gives up after ten seconds.
 const TIME_LIMIT: Duration = Duration::from_secs(8);
