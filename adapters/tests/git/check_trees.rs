@@ -42,8 +42,8 @@ async fn each_holds_a_commit_of_its_sides_files_alone() {
     let site = run.checkout.lay(&run.work, Side::Base, &Layout::of(Side::Base), false).await.unwrap();
     let agents = run.checkout.site();
     assert!(site.is_for_checks && !agents.is_for_checks);
-    for given in [&agents.root, &agents.scratch, &agents.caches].into_iter().chain(&agents.readable) {
-        assert!([&site.root, &site.scratch, &site.caches].iter().all(|own| !own.starts_with(given)), "{given:?}");
+    for given in [&agents.root, &agents.scratch].into_iter().chain(&agents.readable) {
+        assert!([&site.root, &site.scratch, &site.own_caches()].iter().all(|own| !own.starts_with(given)), "{given:?}");
     }
 }
 

@@ -61,7 +61,7 @@ async fn a_folder_is_taken_as_it_stands() {
     assert_eq!(names(&sources.base.paths), ".gitignore .ignore README.md a.json");
     assert_eq!(names(sources.base.texts.keys()), "a.json");
     let site = folder.lay(&run.work, Side::Base, &Layout::of(Side::Base), true).await.unwrap();
-    assert_eq!(&site, run.checkout.site());
+    assert!(site.root == run.checkout.site().root && site.is_persons_own);
 
     run.sh("touch .gitignore new; echo x >> out/b; echo '# Shoe' > README.md; mv pipe a.json");
     assert_eq!(folder.rewritten(Side::Change).await.unwrap(), ["README.md", "a.json"]);

@@ -12,7 +12,7 @@ const FOLDERS: &str = "$npm_config_cache $XDG_CACHE_HOME $CARGO_HOME/registry $G
 
 /// Moves the world to a new site of the same project. The name has what an overlay's options must escape.
 fn next_ticket(world: &mut World, name: &str) {
-    world.site.scratch = world.path(&format!("{name}, of a:b"));
+    world.site.scratch = world.path(&format!("{name},of-a:b"));
     fs::create_dir(&world.site.scratch).unwrap();
 }
 

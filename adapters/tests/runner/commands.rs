@@ -48,7 +48,8 @@ async fn the_temporary_folder_is_short_private_and_deleted(kind: Kind) {
     assert_eq!(world.passes(script).await, "700\n");
     let tmp = world.read("checkout/tmp");
     assert!(tmp.trim().len() < 30 && !tmp.contains("/."), "{tmp}");
-    let is_gone = || !Path::new(tmp.trim()).exists() && fs::read_dir(&world.site.scratch).unwrap().count() == 0;
+    let left = || Vec::from_iter(fs::read_dir(&world.site.scratch).unwrap().map(|entry| entry.unwrap().path()));
+    let is_gone = || !Path::new(tmp.trim()).exists() && left() == [world.site.own_caches()];
     until("its folders to go", is_gone).await;
 }
 

@@ -32,7 +32,7 @@ async fn an_npm_project(kind: Kind) {
     world.write("checkout/package.json", &format!(r#"{{"name": "app", "scripts": {scripts}}}"#));
     world.write("checkout/check.js", "require('assert').equal(require('sum')(1, 2), 3)");
     world.passes("npm pack ./sum; npm install --offline --no-audit ./sum-1.0.0.tgz; npm run build; npm test").await;
-    assert!(world.path("caches/packages/npm/_cacache").exists());
+    world.passes("test -d $XDG_CACHE_HOME/../npm/_cacache").await;
 }
 
 async fn a_cargo_project(kind: Kind) {

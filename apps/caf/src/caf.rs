@@ -116,10 +116,7 @@ impl Caf {
     pub async fn worker(&self) -> Result<Worker> {
         let config = &self.config;
         let Machine { git, sandbox, agents, redactor } = Machine::check(config, self.agents.clone()).await?;
-        match sandbox.has_private_networks() {
-            true => tracing::info!("sandbox: {}", sandbox.describe()),
-            false => tracing::warn!("sandbox: {}", sandbox.describe()),
-        }
+        tracing::info!("sandbox: {}", sandbox.describe());
         self.storage.enlist_worker().await?;
         let mut outside = self.services.connect(config)?;
         outside.trackers.retain(|built_in| self.trackers.iter().all(|own| own.name() != built_in.name()));

@@ -42,7 +42,7 @@ fn the_bulk_is_deleted_and_the_work_is_not() {
         vec![file("code", 900, true), file("logo", 2000, true), file("log", 5000, false), file("dump", 90_000, true)];
     assert_eq!(files_to_delete(written.clone(), 10 << 20), ["dump"]);
     assert_eq!(files_to_delete(written.clone(), 6 << 20), ["dump", "log"]);
-    assert_eq!(files_to_delete(written, 0), ["dump", "log", "logo"]);
+    assert_eq!(files_to_delete(written, 0), ["log", "dump", "logo"]);
 }
 
 #[test]

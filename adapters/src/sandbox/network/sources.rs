@@ -23,7 +23,8 @@ const FETCH_SAMPLES: &str = r#"
 try() { command -v "$1" > /dev/null && { "$@" > /dev/null 2>&1 || echo "$1"; } & }
 try npm pack --ignore-scripts --fetch-retries 0 --no-update-notifier ms
 try yarn info ms version
-try cargo info --config net.retry=0 itoa
+printf '[package]\nname = "sample"\nversion = "0.0.0"\n[lib]\npath = "x"\n[dependencies]\nitoa = "1"' > Cargo.toml
+try cargo fetch --config net.retry=0
 try go mod download golang.org/x/sync@v0.1.0
 echo six > wanted; try uv pip compile wanted
 command -v pip3 > /dev/null || { python3 -m venv venv > /dev/null 2>&1; PATH=$PWD/venv/bin:$PATH; }

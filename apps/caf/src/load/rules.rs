@@ -62,7 +62,7 @@ pub const DOLLARS: Rule<Usd> =
     rule(allowed::DOLLARS.wanted, |v| dollars(v).filter(|dollars| *dollars >= 0.01).map(Usd::from_dollars))
         .shaped(Shape::Number);
 pub const PRICES: Rule<Prices> = rule(
-    "for each model, US dollars per million tokens, such as my-model: {input: 3, cachedInput: 0.3, output: 15}",
+    "each model's US dollars per million tokens, such as my-model: {input: 3, cachedInput: 0.3, output: 15}",
     |v| v.as_object()?.iter().map(|(model, v)| Some((model.clone(), price(v)?))).collect::<Option<_>>().map(Prices),
 )
 .shaped(Shape::Prices);

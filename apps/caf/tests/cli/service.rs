@@ -92,6 +92,7 @@ fn the_log_hides_credentials_and_is_json_in_production() {
 fn what_keeps_it_from_starting_is_named() {
     let (shell, port) = configured("claude: {command: ./no-claude}");
     let _taken = TcpListener::bind(("127.0.0.1", port)).unwrap();
+    std::os::unix::fs::symlink("/usr/bin/bwrap", shell.path("bin/bwrap")).unwrap();
     let no_git = Running::start(shell.command(CAF).arg("worker").env("PATH", shell.path("bin"))).end();
     let busy = shell.caf(&["serve"]).to_string().replace(&port.to_string(), "[port]");
     let no_claude = shell.caf(&["worker"]);

@@ -13,7 +13,7 @@ fn the_committed_schema_is_current() {
 
 /// Each key's path in a file with the project `shop`, and its JSON types.
 fn leaves(schema: &Value, path: &[&str]) -> Vec<(Vec<String>, Value)> {
-    let any = Some(("shop", &schema["additionalProperties"])).filter(|(_, entry)| entry.is_object());
+    let any = Some(("shop", &schema["additionalProperties"])).filter(|_| path == ["projects"]);
     let named = schema["properties"].as_object().into_iter().flatten().map(|(name, below)| (name.as_str(), below));
     let below: Vec<_> = named.chain(any).flat_map(|(name, below)| leaves(below, &[path, &[name]].concat())).collect();
     let types = schema.get("type").cloned().unwrap_or(json!(["string"]));

@@ -66,6 +66,7 @@ async fn a_worker_without_git_or_claude_refuses_to_start_and_loses_no_ticket() {
     let _server = shop.serve();
     file_issue(&shop).await;
 
+    std::os::unix::fs::symlink("/usr/bin/bwrap", shop.path("home/bwrap")).unwrap();
     let no_git = shop.command(&["worker"]).env("PATH", shop.path("home")).output().unwrap();
     assert_eq!(no_git.status.code(), Some(1));
     assert_says(&String::from_utf8_lossy(&no_git.stderr), &["git", "nstall"]);
