@@ -196,9 +196,9 @@ async fn the_budget_acts_mid_run_and_an_unknown_model_is_an_estimate() {
 
 #[tokio::test]
 async fn a_given_price_overrules_the_clis_guess() {
-    let mut stage = Stage::new(Kind::Bubblewrap, vec![Reply::bash("true"); 3]).await;
+    let mut stage = Stage::new(Kind::Bubblewrap, vec![Reply::bash("true"); 2]).await;
     stage.world.prices.0.insert("vendor/x".into(), Price::new(0.5, 0.5, 5.0));
-    // The CLI takes each reply for 1.2 cents, and so stops after the third.
+    // The CLI takes each reply for 1.5 cents, and so stops after the second.
     let call = call_with(Agent::Backend, |call| (call.budget, call.model) = (Usd(30_000), Some("vendor/x".into())));
     let (first, second) = (stage.run(&call).await.0, stage.run(&call).await.0);
     assert_eq!((first.end, second.end), (AgentEnd::Interrupted, AgentEnd::Succeeded));

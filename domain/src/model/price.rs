@@ -54,7 +54,7 @@ const BUILT_IN: [(&str, [f64; 3]); 16] = [
 ];
 /// For another model with this word in its name, such as an older one or a provider's own name for one.
 const FAMILIES: [(&str, [f64; 3]); 2] = [("haiku", [1.0, 0.1, 5.0]), ("sonnet", [3.0, 0.3, 15.0])];
-/// Like the CLI, CAF prices any other model as the default one.
+/// Any other model is priced as the default one.
 const UNKNOWN: [f64; 3] = [4.0, 0.2, 20.0];
 const WEB_SEARCH: Usd = Usd(10_000);
 
