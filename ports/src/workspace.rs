@@ -44,7 +44,7 @@ pub trait Checkout: CheckTrees {
     /// A git bundle of the commits from `work.base` to `work.head`. `None` if there are none, or it would be too large.
     async fn bundle(&self, work: &Work) -> Result<Option<Vec<u8>>>;
 
-    /// A plain file of a commit, as text.
+    /// A file of a commit, as text. Links within the commit are followed.
     async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>>;
 
     /// Resets the working tree to the `revision` of `work`, submodules and LFS files included. Ignored files stay,
@@ -87,7 +87,15 @@ pub trait Checkout: CheckTrees {
     async fn commit(&self, work: &Work, edits: &[Edit], message: &str, at: Timestamp) -> Result<Snapshot>;
 
     /// Pushes `work.parent`, never by force, unless an outgoing blob or message holds a credential.
-    async fn push(&self, work: &Work, branch: &str) -> Result<Pushed>;
+    ///
+    /// `seen` is the last tip of the ticket's branch that the work builds on. The ticket's branch is not pushed if that
+    /// would bring back `seen` or `work.base`, and the remote has dropped it.
+    async fn push(&self, work: &Work, branch: &str, seen: Option<&CommitId>) -> Result<Pushed>;
+
+    /// After [`Pushed::Rewritten`]: one commit with what `work.parent` has changed since `seen`, on the branch as it is
+    /// now. Without `seen`, it has what was changed since `work.base`, on the base branch. A conflict with no paths
+    /// means that the change cannot be told from what was removed.
+    async fn replay(&self, work: &Work, seen: Option<&CommitId>, message: &str, at: Timestamp) -> Result<Merged>;
 
     /// Fetches the ticket's branch and merges it with `work.parent`.
     async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged>;

@@ -22,7 +22,7 @@ impl RunCheckout {
         Ok(tips)
     }
 
-    pub async fn push(&self, work: &Work, branch: &str) -> Result<Pushed> {
+    pub async fn push(&self, work: &Work, branch: &str, seen: Option<&CommitId>) -> Result<Pushed> {
         // Fetch first: git can leave out what the remote already has only if it knows the remote's tips.
         let tips = match self.fetch_tips(branch).await {
             Ok(tips) => Some(tips),
@@ -31,12 +31,20 @@ impl RunCheckout {
             Err(error) => return Err(error),
         };
         let theirs = tips.as_ref().and_then(|tips| tips.branch.as_ref());
-        if let Some(theirs) = theirs {
-            match self.repository.merge_base(theirs, &[&work.parent]).await? {
-                Some(shared) if shared == work.parent => return Ok(Pushed::Done),
-                Some(shared) if shared == *theirs => {}
-                _ => return Ok(Pushed::Behind),
-            }
+        let shared = match theirs {
+            Some(theirs) => self.repository.merge_base(theirs, &[&work.parent]).await?,
+            None => None,
+        };
+        if shared.as_ref() == Some(&work.parent) {
+            return Ok(Pushed::Done);
+        }
+        if let Some(tips) = tips.as_ref().filter(|_| branch == self.key.branch())
+            && let Some(removal) = self.removal(work, seen, tips).await?
+        {
+            return Ok(removal);
+        }
+        if shared.as_ref() != theirs {
+            return Ok(Pushed::Behind);
         }
 
         let published = [Some(&work.base), Some(&work.trusted), tips.as_ref().map(|tips| &tips.base), theirs];
@@ -62,6 +70,44 @@ impl RunCheckout {
         Ok(says_too_large(&self.redactor.text(&output.stderr)).map_or(Pushed::Behind, Pushed::TooLarge))
     }
 
+    /// What a person has taken away, if pushing the work would bring it back.
+    async fn removal(&self, work: &Work, seen: Option<&CommitId>, tips: &Tips) -> Result<Option<Pushed>> {
+        let repository = &self.repository;
+        let has_branch_kept_it = match (seen, &tips.branch) {
+            (Some(_), None) => return Ok(Some(Pushed::BranchGone)),
+            (Some(seen), Some(theirs)) => repository.is_in_history(seen, &[theirs]).await?,
+            (None, _) => true,
+        };
+        let published: Vec<_> = [&tips.base].into_iter().chain(&tips.branch).collect();
+        let is_intact = has_branch_kept_it && repository.is_in_history(&work.base, &published).await?;
+        Ok((!is_intact).then_some(Pushed::Rewritten))
+    }
+
+    pub async fn replay(&self, work: &Work, seen: Option<&CommitId>, message: &str, at: Timestamp) -> Result<Merged> {
+        let (repository, tips) = (&self.repository, self.fetch_tips(&self.key.branch()).await?);
+        let (from, onto) = match (seen, &tips.branch) {
+            (None, _) => (&work.base, &tips.base),
+            // If the run has merged a newer base in, its change holds all of that base's.
+            (Some(seen), Some(theirs)) if repository.is_in_history(&work.base, &[seen]).await? => (seen, theirs),
+            (Some(_), _) => return Ok(Merged::Conflict { paths: Vec::new() }),
+        };
+        // Their files as a child of `from`, which makes that the base of the merge.
+        let tip = onto.clone();
+        let theirs = Draft::snapshot(from).commit(repository, move |objects| objects.root_of(&tip)).await?;
+        let merged = repository.merge_trees(&work.parent, &theirs).await?;
+        if let Some(paths) = merged.conflicts {
+            return Ok(Merged::Conflict { paths });
+        }
+        let replayed = Draft::new(onto, message, at).commit_tree(repository, &merged.id).await?;
+        let base = repository.merge_base(onto, &[&tips.base]).await?;
+        let position =
+            Position { base: base.as_ref().unwrap_or(onto), ..Position::start(&tips.base).committed(&replayed) };
+        Ok(Merged::Clean {
+            snapshot: position.describe(repository, &self.key).await?,
+            theirs: seen.map(|_| onto.clone()),
+        })
+    }
+
     pub async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {
         let tips = self.fetch_tips(&self.key.branch()).await?;
         let (ours, theirs) = (&work.parent, tips.branch.as_ref().unwrap_or(&work.parent));
@@ -79,7 +125,7 @@ impl RunCheckout {
         // If a person merged the base branch in, its commits must not count as the ticket's change.
         let base = self.repository.merge_base(&merged, &[&tips.base, &work.base]).await?;
         let position = Position { base: base.as_ref().unwrap_or(&work.base), ..Position::of(work).committed(&merged) };
-        Ok(Merged::Clean { snapshot: position.describe(&self.repository, &self.key).await? })
+        Ok(Merged::Clean { snapshot: position.describe(&self.repository, &self.key).await?, theirs: tips.branch })
     }
 
     pub async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String> {

@@ -1,8 +1,10 @@
 //! Classifies git's failures, and says how to fix them.
 
 use std::io::{self, ErrorKind};
+use std::path::Path;
 
 use caf_domain::{Failure, FailureKind, Redactor};
+use rustix::fs::statvfs;
 
 use super::remote::Remote;
 
@@ -12,6 +14,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Error(Failure);
 
 const DISK_FULL: &str = "The disk that holds the workspace is full. Free some space, and CAF goes on.";
+/// Git deletes what it has half written, so some space is free again by the time that we look.
+const NEARLY_NO_SPACE: u64 = 32 << 20;
 const QUOTED_CHARS: usize = 1500;
 
 /// Lower-case phrases from git's or a server's output, each with an explanation. The first match is used.
@@ -50,7 +54,8 @@ const UNAUTHENTICATED: &[&str] =
 const REFUSALS: Meanings = &[
     (
         &["without `workflow` scope", "without `workflows` permission"],
-        "The change edits a GitHub Actions workflow, which this token may not do. Give it the `workflow` scope.",
+        "The branch's GitHub Actions workflows differ from the default branch's, because the change edits one or the \
+         default branch has moved. Give the token the Workflows permission, or a classic one the `workflow` scope.",
     ),
     (
         &["push cannot contain secrets"],
@@ -122,12 +127,26 @@ impl Error {
                     FailureKind::Refused,
                     "The server wants a login. CAF sends its token only to the host of `github.apiUrl`, over HTTPS.",
                 ),
+                None if says(&["`workflows` scope may be required"]) => (
+                    FailureKind::Transient,
+                    "GitHub could not check the branch's workflows in time. If that lasts, give the token the Workflows \
+                     permission, or a classic one the `workflow` scope.",
+                ),
                 None if says(OUTAGES) => (FailureKind::Transient, "The server is out of reach or out of order."),
                 None => (FailureKind::Crashed, ""),
             },
         };
         let opening = format!("{doing} failed. {meaning}");
         Self(Failure { kind, message: format!("{}\n{}", opening.trim_end(), words.trim()) })
+    }
+
+    /// Git does not always say that it ran out of space. So a crash beside a full disk counts as that.
+    pub fn unless_disk_is_full(self, workspace: &Path) -> Self {
+        let is_full = || statvfs(workspace).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < NEARLY_NO_SPACE);
+        match self.0.kind {
+            FailureKind::Crashed if is_full() => Self(Failure::transient(format!("{DISK_FULL}\n{}", self.0.message))),
+            _ => self,
+        }
     }
 
     pub fn is_refusal(&self) -> bool {

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::program::records;
@@ -62,4 +63,12 @@ pub fn put(root: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
     let place = root.join(path);
     delete(&place)?;
     fs::write(&place, content).map_err(at(&place))
+}
+
+/// Whether two folders have a plain file with the same bytes at `path`.
+pub fn are_same(one: &Path, other: &Path, path: &Path, modes_count: bool) -> bool {
+    let shape =
+        |root| look(root, path).filter(|it| it.is_file()).map(|it| (it.len(), modes_count && it.mode() & 0o100 != 0));
+    let bytes = |root: &Path| fs::read(root.join(path)).ok();
+    shape(one).is_some() && shape(one) == shape(other) && bytes(one).is_some_and(|ours| Some(ours) == bytes(other))
 }

@@ -14,6 +14,9 @@ use gix_odb::{HeaderExt, loose};
 use super::error::{Error, Result};
 use super::files::{at, bytes_of, make_dirs, path_of};
 
+/// How many links one path may lead through. It also stops a loop.
+const MOST_LINKS: usize = 8;
+
 /// A repository's objects and those that it borrows, as they are now. Its calls block.
 pub struct Objects {
     all: gix_odb::Handle,
@@ -80,6 +83,25 @@ impl Objects {
             }
         }
         Ok(Some(found))
+    }
+
+    /// Like [`Objects::entry`], but it follows the links that stay inside `root`.
+    pub fn resolve(&self, root: ObjectId, path: &Path) -> Result<Option<Entry>> {
+        let mut way = vec![Entry { kind: EntryKind::Tree, id: root, path: PathBuf::new() }];
+        let (mut ahead, mut links): (Vec<PathBuf>, _) = (path.iter().rev().map(Into::into).collect(), 0);
+        while let (Some(name), Some(folder)) = (ahead.pop(), way.last()) {
+            match self.children(folder)?.into_iter().find(|child| child.path.file_name() == Some(name.as_os_str())) {
+                _ if name == Path::new(".") => {}
+                _ if name == Path::new("..") => drop(way.pop()),
+                Some(link) if link.kind == EntryKind::Link && links < MOST_LINKS => {
+                    links += 1;
+                    ahead.extend(path_of(&self.bytes(link.id)?).iter().rev().map(Into::into));
+                }
+                Some(child) => way.push(child),
+                None => return Ok(None),
+            }
+        }
+        Ok(way.pop())
     }
 
     /// The entries of a folder. Empty for anything else.

@@ -15,7 +15,7 @@ use super::{attachments, remembered, sources, turn};
 
 impl RunCheckout {
     async fn redacted<T>(&self, job: impl Future<Output = Result<T>>) -> caf_ports::Result<T> {
-        job.await.map_err(|error| error.redacted(&self.redactor))
+        job.await.map_err(|error| error.unless_disk_is_full(&self.mirror.repository.dir).redacted(&self.redactor))
     }
 }
 
@@ -87,8 +87,18 @@ impl Checkout for RunCheckout {
         self.redacted(self.commit(work, edits, message, at)).await
     }
 
-    async fn push(&self, work: &Work, branch: &str) -> caf_ports::Result<Pushed> {
-        self.redacted(self.push(work, branch)).await
+    async fn push(&self, work: &Work, branch: &str, seen: Option<&CommitId>) -> caf_ports::Result<Pushed> {
+        self.redacted(self.push(work, branch, seen)).await
+    }
+
+    async fn replay(
+        &self,
+        work: &Work,
+        seen: Option<&CommitId>,
+        message: &str,
+        at: Timestamp,
+    ) -> caf_ports::Result<Merged> {
+        self.redacted(self.replay(work, seen, message, at)).await
     }
 
     async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> caf_ports::Result<Merged> {

@@ -63,12 +63,12 @@ impl Repository {
         self.look(|objects| ids.into_iter().map(|id| objects.bytes(id)).collect()).await
     }
 
-    /// A plain file of a commit, as text.
+    /// A file of a commit, as text. Links within the commit are followed.
     pub async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>> {
         let (commit, path) = (commit.clone(), path.to_owned());
         let read = move |objects: &Objects| {
             let Some(path) = inside(&path) else { return Ok(None) };
-            let entry = objects.entry(objects.root_of(&commit)?, Path::new(path))?;
+            let entry = objects.resolve(objects.root_of(&commit)?, Path::new(path))?;
             let Some(file) = entry.filter(Entry::is_plain) else { return Ok(None) };
             if objects.size(file.id)? > MAX_READ {
                 return Err(Failure::refused(format!("`{path}` is larger than 16 MiB. Make it smaller.")).into());
@@ -87,6 +87,11 @@ impl Repository {
     pub async fn merge_base(&self, commit: &CommitId, others: &[&CommitId]) -> Result<Option<CommitId>> {
         let call = self.git("merge-base").arg(commit.as_str()).args(others.iter().map(|other| other.as_str()));
         Ok(call.optional().await?.map(|id| id.parse()).transpose()?)
+    }
+
+    /// Whether `commit` is one of `tips`, or an ancestor of one.
+    pub async fn is_in_history(&self, commit: &CommitId, tips: &[&CommitId]) -> Result<bool> {
+        Ok(tips.contains(&commit) || self.merge_base(commit, tips).await?.as_ref() == Some(commit))
     }
 
     /// Runs `command`, which is `rev-list --objects` with options, and gives each object's id and path.

@@ -1,4 +1,4 @@
-//! Reads what the domain needs to know of a commit. It comes from git's objects, so no link is ever followed.
+//! Reads what the domain needs to know of a commit. It comes from git's objects, so no link leads outside it.
 
 use std::path::Path;
 
@@ -87,9 +87,12 @@ fn task_files(objects: &Objects, root: ObjectId, key: &TicketKey) -> Result<Task
 }
 
 fn agents(objects: &Objects, root: ObjectId) -> Result<Vec<Agent>> {
-    let entries = in_folder(objects, root, ".claude/agents")?;
-    let defined = |agent: &Agent| find(&entries, &agent.definition_path()).is_some_and(Entry::is_plain);
-    Ok(Agent::ALL.into_iter().filter(defined).collect())
+    let mut defined = Vec::new();
+    for agent in Agent::ALL {
+        let file = objects.resolve(root, Path::new(&agent.definition_path()))?;
+        defined.extend(file.filter(Entry::is_plain).map(|_| agent));
+    }
+    Ok(defined)
 }
 
 fn in_folder(objects: &Objects, root: ObjectId, folder: &str) -> Result<Vec<Entry>> {

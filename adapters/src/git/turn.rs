@@ -172,12 +172,15 @@ impl RunCheckout {
     }
 
     async fn sort_changes(&self, tree: &WorkTree, submodules: &[Submodule], rules: &WriteRules) -> Result<Sorted> {
-        let changes = tree.changes(Some(&self.key.task_dir())).await?;
+        let task_dir = self.key.task_dir();
+        let (changes, staged) = tokio::join!(tree.changes(Some(&task_dir)), tree.staged_by_agent());
+        let changes = changes?;
+        let files = BTreeSet::from_iter(changes.files.into_iter().chain(staged));
         let allows = |path: &Path, ending: &str| {
             rules.scope.allows(&format!("{}{ending}", path.display()))
                 && !(rules.trusted_settings && overlay::covers(path))
         };
-        let (mut taken, outside): (Vec<_>, Vec<_>) = changes.files.into_iter().partition(|path| allows(path, ""));
+        let (mut taken, outside): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| allows(path, ""));
         let mut outside = BTreeSet::from_iter(outside);
 
         let large: BTreeSet<_> = tree.needing_lfs(&taken).await?.into_iter().collect();

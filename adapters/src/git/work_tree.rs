@@ -101,7 +101,7 @@ impl WorkTree {
 
     /// Files in the folder `despite_ignores` count even if they are ignored.
     pub async fn changes(&self, despite_ignores: Option<&str>) -> Result<Changes> {
-        let tracked = self.git(CHANGED_FILES).bytes();
+        let tracked = self.touched(true);
         let new = self.excluding(self.git("ls-files -z --others --exclude-standard")).bytes();
         let forced = async {
             match despite_ignores.filter(|folder| files::look(&self.root, Path::new(folder)).is_some()) {
@@ -110,7 +110,8 @@ impl WorkTree {
             }
         };
         let (tracked, new, forced) = tokio::try_join!(tracked, new, forced)?;
-        let mut paths: Vec<_> = records(&tracked).chain(records(&new)).chain(records(&forced)).collect();
+        let mut paths: Vec<_> =
+            tracked.iter().map(|path| bytes_of(path)).chain(records(&new)).chain(records(&forced)).collect();
         paths.sort_unstable();
         paths.dedup();
 
@@ -129,8 +130,28 @@ impl WorkTree {
 
     /// The tracked files whose content is not the index's. A new mode or time alone does not count.
     pub async fn rewritten(&self) -> Result<Vec<PathBuf>> {
-        let listing = self.git(CHANGED_FILES).config("core.fileMode", "false").bytes().await?;
-        Ok(records(&listing).map(path_of).collect())
+        self.touched(false).await
+    }
+
+    /// The tracked files that are not as a checkout writes them. Git also lists an untouched file that was stored
+    /// against the repository's `.gitattributes`, such as with CRLF, since it would now store that one otherwise.
+    async fn touched(&self, modes_count: bool) -> Result<Vec<PathBuf>> {
+        let diff = self.git(CHANGED_FILES).config("core.fileMode", if modes_count { "true" } else { "false" });
+        let mut paths: Vec<_> = records(&diff.bytes().await?).map(path_of).collect();
+        let present: Vec<_> = paths.iter().filter(|path| self.holds_file(path)).cloned().collect();
+        if present.is_empty() {
+            return Ok(paths);
+        }
+        let (root, pristine) = (self.root.clone(), self.index.with_extension("pristine"));
+        let prefix = path_of(&[b"--prefix=", bytes_of(&pristine), b"/"].concat());
+        files::delete(&pristine)?;
+        let write = self.git("checkout-index -z --stdin").arg(prefix).paths(&present);
+        write.online(&self.mirror.remote).run().await?;
+        let compare = move || {
+            paths.retain(|path| !files::are_same(&root, &pristine, path, modes_count));
+            files::delete(&pristine).map(|()| paths)
+        };
+        Ok(tokio::task::spawn_blocking(compare).await.map_err(Failure::crashed)??)
     }
 
     /// Untracked files and folders, as patterns that match each alone.

@@ -10,7 +10,7 @@ use caf_ports::{Checkout, Workspace};
 use tokio::sync::OnceCell;
 
 use super::checkout::RunCheckout;
-use super::error::Result;
+use super::error::{Error, Result};
 use super::mirror::{self, Mirror};
 use super::program::Program;
 use super::remote::Remote;
@@ -80,6 +80,12 @@ impl Git {
         });
     }
 
+    async fn in_workspace<T>(&self, project: &Project, job: impl Future<Output = Result<T>>) -> caf_ports::Result<T> {
+        let dir = self.settings.dirs.get(&project.name).and_then(|dir| dir.ancestors().find(|dir| dir.exists()));
+        self.redacted(async { job.await.map_err(|error| dir.into_iter().fold(error, Error::unless_disk_is_full)) })
+            .await
+    }
+
     async fn redacted<T>(&self, job: impl Future<Output = Result<T>>) -> caf_ports::Result<T> {
         job.await.map_err(|error| error.redacted(&self.settings.redactor))
     }
@@ -88,7 +94,7 @@ impl Git {
 #[async_trait]
 impl Workspace for Git {
     async fn remote_state(&self, project: &Project, key: &TicketKey) -> caf_ports::Result<RemoteState> {
-        self.redacted(async {
+        self.in_workspace(project, async {
             let (_, mirror) = self.open(project).await?;
             let tips = mirror.fetch_branches(key, &project.base_branch, &key.branch()).await?;
             let (repository, start) = (&mirror.repository, Position::start(&tips.base));
@@ -105,7 +111,7 @@ impl Workspace for Git {
     }
 
     async fn conflicts(&self, project: &Project, key: &TicketKey, work: &Work) -> caf_ports::Result<Vec<String>> {
-        self.redacted(async {
+        self.in_workspace(project, async {
             let (_, mirror) = self.open(project).await?;
             // The ticket may have been admitted on another machine.
             if !mirror.repository.has(&[&work.parent, &work.trusted]).await? {
@@ -122,7 +128,7 @@ impl Workspace for Git {
         key: &TicketKey,
         run: UniqueId,
     ) -> caf_ports::Result<Box<dyn Checkout>> {
-        self.redacted(async {
+        self.in_workspace(project, async {
             let (folder, mirror) = self.open(project).await?;
             let held = folder.claim(key, run, self.settings.persistent).await?;
             let checkout = RunCheckout::open(held, &folder, &mirror, project, key, &self.settings)?;
@@ -133,7 +139,7 @@ impl Workspace for Git {
     }
 
     async fn discard(&self, project: &Project, run: UniqueId) -> caf_ports::Result<()> {
-        self.redacted(async {
+        self.in_workspace(project, async {
             let (folder, mirror) = self.open(project).await?;
             folder.release(run, self.settings.persistent)?;
             self.make_spare(folder, mirror, Duration::ZERO);

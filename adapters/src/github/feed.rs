@@ -18,7 +18,7 @@ const OVERLAP: Duration = Duration::from_secs(120);
 pub(super) const REFUSAL_BACKOFF: Duration = Duration::from_hours(1);
 
 /// How far a list has been read.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Feed {
     etag: Option<String>,
     newest: Timestamp,
@@ -59,7 +59,12 @@ impl Feed {
 
         let mut entries = Vec::new();
         for pages_read in 1.. {
-            let listed: Vec<T> = page.json()?;
+            let read = |entry| {
+                let skipped =
+                    |error: &_| tracing::warn!(url = %url.url, %error, "an entry cannot be read, and is left out");
+                serde_json::from_value::<T>(entry).inspect_err(skipped).ok()
+            };
+            let listed: Vec<T> = page.json::<Vec<_>>()?.into_iter().filter_map(read).collect();
             let reached_floor = listed.last().is_none_or(|last| stamp(last).0 < floor);
             entries.extend(listed.into_iter().filter(|entry| stamp(entry).0 >= floor));
             match page.next_page().await?.filter(|_| !reached_floor) {

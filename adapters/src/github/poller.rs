@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use caf_domain::{Brief, FailureKind, RepoName, Target, Timestamp, Trigger};
-use caf_ports::{Polled, Poller, Result};
+use caf_ports::{Clock, Polled, Poller, Result, SystemClock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -138,6 +138,17 @@ impl GitHubPoller {
         Ok(comments.into_iter().filter(is_new).filter_map(trigger).collect())
     }
 
+    /// Reads each list by itself. The cursor of one that fails stays where it was.
+    async fn read_lists(&self, cursor: &mut Cursor, since: Timestamp) -> [Result<Vec<Trigger>>; 3] {
+        let mut events = cursor.events.clone();
+        [
+            self.replies(&mut cursor.replies, since).await,
+            self.comments(&mut cursor.comments, since).await,
+            // This can still fail once the list has been read.
+            self.ticket_changes(&mut events, since).await.inspect(|_| cursor.events = events),
+        ]
+    }
+
     /// It has no `since` parameter, which would change the URL at each poll and so defeat the ETag.
     fn newest_comments(&self, family: &str, sort: &str) -> Resource {
         self.api.url(&self.repo, &[family, "comments"]).with("sort", sort).with("direction", "desc")
@@ -162,16 +173,22 @@ impl Poller for GitHubPoller {
     }
 
     async fn check(&self) -> Result<()> {
-        self.api.check_label(&self.repo, &self.ready_label).await
+        self.api.check_label(&self.repo, &self.ready_label).await?;
+        self.read_lists(&mut Cursor::default(), SystemClock.now()).await.into_iter().try_for_each(|list| list.map(drop))
     }
 
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {
         let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
         // GitHub's times have no fractions.
         let since = whole_seconds(since);
-        let mut triggers = self.replies(&mut cursor.replies, since).await?;
-        triggers.extend(self.comments(&mut cursor.comments, since).await?);
-        triggers.extend(self.ticket_changes(&mut cursor.events, since).await?);
+        let lists = self.read_lists(&mut cursor, since).await;
+        if let [Err(failure), Err(_), Err(_)] = lists {
+            return Err(failure);
+        }
+        let failed =
+            |error: &_| tracing::warn!(poller = self.name(), %error, "one list failed; the next round will catch up");
+        let mut triggers: Vec<_> =
+            lists.into_iter().filter_map(|list| list.inspect_err(failed).ok()).flatten().collect();
         triggers.extend(cursor.pulls.advance(&self.api, &self.repo, &self.bases, since).await);
         // Reverse before the stable sort, so that a label comes before a command with the same time.
         triggers.reverse();

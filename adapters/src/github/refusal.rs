@@ -12,7 +12,10 @@ use crate::web::service::Service;
 pub(super) const APP: &str = "the GitHub App";
 
 const PERMISSIONS: &str = "Give {credential} write access to the repository's Contents, Issues, Pull requests and \
-    Commit statuses, and read access to its Actions and Checks.";
+    Commit statuses, and read access to its Actions.";
+
+/// Lower-case phrases of refusals that end by themselves, or when a person submits their review.
+const PASSING: [&str; 2] = ["submitted too quickly", "one pending review"];
 
 /// Advice for the user, by a lower-case phrase in GitHub's message.
 const CURES: [(&str, &str); 6] = [
@@ -33,6 +36,13 @@ pub(super) fn failure(service: &Service, action: &str, status: StatusCode, reaso
     let cure = CURES.iter().find(|(words, _)| reason.contains(words));
     if let (FailureKind::Refused, Some((_, cure))) = (failure.kind, cure) {
         failure.message = format!("{} {}", failure.message, cure.replace("{credential}", service.token_variable));
+    }
+    if service.token_variable == APP && cure.is_some_and(|(_, cure)| *cure == PERMISSIONS) {
+        failure.message += " For other CI services, it needs read access to Checks too.";
+    }
+    // GitHub gives a reason with every 403. One without is a proxy's or a firewall's.
+    if PASSING.iter().any(|words| reason.contains(words)) || status == StatusCode::FORBIDDEN && reason.is_empty() {
+        failure.kind = FailureKind::Transient;
     }
     if status == StatusCode::UNAUTHORIZED && service.token_variable == APP {
         failure.message += " GITHUB_APP_ID and the private key must be of one App, and this machine's clock right.";

@@ -1,7 +1,7 @@
 //! Comments on tickets. CAF's own carry their id in a property, which no page of Jira shows.
 
 use async_trait::async_trait;
-use caf_domain::{Comment, CommentId, Issue, UniqueId, Voice};
+use caf_domain::{Comment, CommentId, FailureKind, Issue, UniqueId, Voice};
 use caf_ports::{Comments, Result};
 use http::Method;
 use serde::Deserialize;
@@ -88,8 +88,13 @@ impl Comments<Issue> for Jira {
     }
 
     async fn edit(&self, issue: &Issue, comment: &CommentId, id: UniqueId, body: &str) -> Result<()> {
-        let call = self.api.call("edit a comment", &["issue", &issue.id, "comment", &comment.0]);
-        call.with("notifyUsers", "false").send(Method::PUT, payload(id, body)).await.map(drop)
+        let call = || self.api.call("edit a comment", &["issue", &issue.id, "comment", &comment.0]);
+        match call().with("notifyUsers", "false").send(Method::PUT, payload(id, body)).await {
+            // An edit that notifies nobody may need an administrator.
+            Err(failure) if failure.kind == FailureKind::Refused => call().send(Method::PUT, payload(id, body)).await,
+            sent => sent,
+        }
+        .map(drop)
     }
 
     async fn delete(&self, issue: &Issue, comment: &CommentId) -> Result<()> {

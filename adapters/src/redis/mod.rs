@@ -55,6 +55,8 @@ pub struct Storage {
     /// Each read sees all that any worker saved before it.
     pub history: Arc<dyn History>,
     pub transcripts: Arc<dyn Transcripts>,
+    /// The SQLite file, which every engine has.
+    pub database: Sqlite,
     /// `redis`, if it is used.
     pub health: Vec<Arc<dyn HealthCheck>>,
     engines: Engines,
@@ -78,6 +80,7 @@ impl Storage {
             store: local.clone(),
             history: local.clone(),
             transcripts: local,
+            database: sqlite.clone(),
             health: Vec::new(),
             engines: Engines::Sqlite,
             keys: None,
@@ -141,7 +144,10 @@ impl Storage {
         // Hosted servers often forbid CONFIG.
         let info: String = redis.query(&deadpool_redis::redis::cmd("INFO")).await?;
         let unmet = NEEDED.into_iter().filter(|(setting, _)| info.lines().all(|line| line != *setting));
-        Ok(unmet.map(|(_, risk)| risk).collect())
+        let version = info.lines().find_map(|line| line.strip_prefix("redis_version:")).unwrap_or_default();
+        let version: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
+        let too_old = (!version.is_empty() && version[..] < [6, 2][..]).then_some("CAF needs Redis 6.2 or later.");
+        Ok(too_old.into_iter().chain(unmet.map(|(_, risk)| risk)).collect())
     }
 
     /// Copies what workers have saved in the Redis store into the SQLite file, each entry once. Reads do it themselves.

@@ -23,8 +23,8 @@ use std::time::Duration;
 
 use caf_domain::Failure;
 use caf_domain::saved::{self, Saved};
-use caf_ports::Result;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use caf_ports::{HealthCheck, Result};
+use rusqlite::{Connection, OptionalExtension, Params, Row, ffi};
 
 use self::file::DatabaseFile;
 use self::readers::Readers;
@@ -36,6 +36,7 @@ use self::writer::Writer;
 /// [`History`](caf_ports::History) and [`Transcripts`](caf_ports::Transcripts). Clones share their connections.
 #[derive(Clone)]
 pub struct Sqlite {
+    file: DatabaseFile,
     writer: Writer,
     readers: Readers,
     lease: Duration,
@@ -50,10 +51,32 @@ impl Sqlite {
     pub async fn open(path: &Path, lease: Duration) -> Result<Self> {
         let file = DatabaseFile::new(path);
         let readers = Readers::new(file.clone());
-        let writer = blocking(move || Writer::start(file)).await?;
-        let sqlite = Self { writer, readers, lease, tidied_at: Arc::default() };
+        let writers = file.clone();
+        let writer = blocking(move || Writer::start(writers)).await?;
+        let sqlite = Self { file, writer, readers, lease, tidied_at: Arc::default() };
         sqlite.import().await?;
         Ok(sqlite)
+    }
+
+    /// Reads the whole file, and fails if a page is damaged.
+    pub async fn check_pages(&self) -> Result<()> {
+        let check = |db: &Connection| match db.query_one("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+            found if found == "ok" => Ok(()),
+            found => Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(found))),
+        };
+        self.readers.read(check).await
+    }
+}
+
+#[async_trait::async_trait]
+impl HealthCheck for Sqlite {
+    fn name(&self) -> &'static str {
+        "database"
+    }
+
+    async fn is_up(&self) -> bool {
+        let file = self.file.clone();
+        blocking(move || Ok(file.is_sound())).await.unwrap_or(false)
     }
 }
 

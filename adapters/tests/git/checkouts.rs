@@ -152,7 +152,7 @@ async fn many_runs_share_one_mirror() {
         let mut run = Run { checkout, work };
         run.turn(&format!("echo {number} > number")).await;
         run.commit().await;
-        run.checkout.push(&run.work, &key.branch()).await.unwrap();
+        run.checkout.push(&run.work, &key.branch(), None).await.unwrap();
         discard(&machine, key.as_str()).await;
         machine.git.prune(Timestamp(1000)).await.unwrap();
         assert_eq!(repo.file(&key.branch(), "number"), Some(format!("{number}\n")));

@@ -42,6 +42,10 @@ impl Driver for RealGit {
         git(&self.repo.remote(), &["branch", "-D", branch]);
     }
 
+    fn rewind(&self, branch: &str, to: &CommitId) {
+        git(&self.repo.remote(), &["update-ref", &format!("refs/heads/{branch}"), to.as_str()]);
+    }
+
     fn tip(&self, branch: &str) -> Option<CommitId> {
         self.repo.head(branch)
     }

@@ -25,7 +25,7 @@ async fn a_commit_has_the_given_author_time_and_message_and_is_well_formed() {
     run.turn("echo row > export.txt; mkdir -p $DIR; touch $DIR/design.md").await;
     let edits = [Edit::Write(Artifact::State, "é\ndone\n".into()), Edit::Remove(Artifact::Design)];
     let committed = run.checkout.commit(&run.work, &edits, "Subject\n\ndone", NOW).await.unwrap();
-    assert_eq!(run.checkout.push(&committed.work, BRANCH).await, Ok(Pushed::Done));
+    assert_eq!(run.checkout.push(&committed.work, BRANCH, None).await, Ok(Pushed::Done));
 
     let log = git(&repo.remote(), &["log", "-1", "--format=%an %ae %ct %B", BRANCH]);
     assert_eq!(log, "CAF caf@example.com 1900000000 Subject\n\ndone");
@@ -83,8 +83,7 @@ async fn another_machine_goes_on_from_an_unpushed_merge_after_a_force_push() {
 
     let mut run = second.take_over(&run).await;
     assert_eq!(run.turn("test -f later; touch last").await.snapshot.changed, ["big", "last", "later", "theirs"]);
-    assert_eq!(run.ship().await, Pushed::Done);
-    git(&repo.remote(), &["fsck", "--strict"]);
+    assert_eq!(run.ship().await, Pushed::Rewritten);
 }
 
 #[tokio::test]

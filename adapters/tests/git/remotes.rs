@@ -193,7 +193,7 @@ async fn a_refused_push_names_its_cause_and_cure_but_no_credential() {
     let workflow =
         "refusing to allow a Personal Access Token to create or update workflow `a` without `workflow` scope";
     for (said, words) in [
-        (workflow, "Give it the `workflow` scope"),
+        (workflow, "the Workflows permission, or a classic one the `workflow` scope"),
         ("error: GH006: Protected branch update failed for refs/heads/a.", "The branch is protected"),
         ("error: GH013: Repository rule violations found for refs/heads/a.", "A ruleset"),
         ("error: GH013: Repository rule violations found.\n- Push cannot contain secrets", "Push protection"),
@@ -239,5 +239,5 @@ async fn without_its_base_branch_work_is_still_pushed_but_never_by_force() {
     git(&repo.remote(), &["branch", "-m", "main", "trunk"]);
 
     assert_eq!((run.ship().await, repo.head(BRANCH)), (Pushed::Behind, Some(theirs)));
-    assert_eq!(run.checkout.push(&run.work, "saved").await, Ok(Pushed::Done));
+    assert_eq!(run.checkout.push(&run.work, "saved", None).await, Ok(Pushed::Done));
 }

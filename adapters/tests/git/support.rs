@@ -170,7 +170,7 @@ impl Run {
 
     pub async fn try_ship(&mut self) -> caf_ports::Result<Pushed> {
         self.commit().await;
-        self.checkout.push(&self.work, BRANCH).await
+        self.checkout.push(&self.work, BRANCH, None).await
     }
 
     pub async fn ship(&mut self) -> Pushed {

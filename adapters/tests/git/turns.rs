@@ -1,7 +1,8 @@
 //! What an agent sees, and what is taken from it.
 
-use caf_domain::{Artifact, Edit, TaskFile, WriteRules};
+use caf_domain::{Agent, Artifact, Edit, TaskFile, WriteRules};
 use caf_fixtures::repo::Repo;
+use caf_ports::Workspace;
 
 use crate::support::*;
 
@@ -82,7 +83,7 @@ async fn a_report_that_is_a_link_a_folder_or_huge_is_not_read() {
         (Artifact::QaReport, TaskFile::TooLarge),
     ];
     assert_eq!(files, expected.into());
-    for path in [".caf/tasks/SHOP-7/tasks.md", ".caf", "../README.md", "/README.md", "*.md", ""] {
+    for path in [".caf", "../README.md", "/README.md", "*.md", ""] {
         assert_eq!(run.saved(path).await, None, "{path}");
     }
 
@@ -186,4 +187,61 @@ async fn a_mode_that_only_old_versions_of_git_wrote_is_no_change() {
     let code = run.work.code.clone();
     let snapshot = run.turn("mkdir -p .caf/tasks/SHOP-7; touch .caf/tasks/SHOP-7/tasks.md").await.snapshot;
     assert_eq!((snapshot.changed, snapshot.work.code), (Vec::new(), code));
+}
+
+#[tokio::test]
+async fn a_file_that_is_stored_against_the_attributes_is_no_change_until_it_is_touched() {
+    let repo = Repo::new();
+    repo.push("main", &[("build.bat", "@echo off\r\n"), ("mixed.bat", "one\r\ntwo\n")]);
+    repo.push_with("main", |clone| {
+        let attributes =
+            "echo '*.bat text eol=crlf' > .gitattributes; git add .gitattributes; git commit -qm Attributes";
+        sh(clone, &format!("{attributes}; git update-index --assume-unchanged *.bat; touch other"));
+    });
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    assert_eq!(run.saved("build.bat").await.unwrap(), "@echo off\r\n");
+    assert_eq!(run.turn("touch *.bat").await.snapshot.changed, [""; 0]);
+    assert_eq!(
+        run.turn("chmod +x build.bat; echo three >> mixed.bat").await.snapshot.changed,
+        ["build.bat", "mixed.bat"]
+    );
+}
+
+#[tokio::test]
+async fn an_ignored_file_is_taken_only_if_the_agent_added_it() {
+    let repo = Repo::new();
+    repo.push("main", &[(".gitignore", "lib/\n")]);
+    let machine = Machine::new(&repo);
+    let mut run = machine.start().await;
+    let script =
+        "mkdir lib; touch lib/csv.js lib/built.js lib/gone.js; git add -f lib/csv.js lib/gone.js; rm lib/gone.js";
+    assert_eq!(run.turn(script).await.snapshot.changed, ["lib/csv.js"]);
+    for spoil in ["echo DIRC > .git/index", "rm .git/index; mkfifo .git/index"] {
+        assert_eq!(run.turn(spoil).await.snapshot.changed, ["lib/csv.js"]);
+    }
+}
+
+#[tokio::test]
+async fn agents_are_found_behind_links_that_stay_in_the_repository() {
+    for (link, is_found) in [
+        ("ln -s shared .claude", true),
+        ("mkdir .claude; ln -s ./../shared/agents .claude/agents", true),
+        ("mkdir -p .claude/agents; ln -s ../../shared/agents/caf-reviewer.md .claude/agents", true),
+        ("ln -s ../shared .claude", false),
+        ("ln -s /shared .claude", false),
+        ("ln -s .claude .claude", false),
+    ] {
+        let repo = Repo::new();
+        let make = format!("rm -rf .claude; mkdir -p shared/agents; echo ours > shared/agents/caf-reviewer.md; {link}");
+        repo.push_with("main", |clone| drop(sh(clone, &make)));
+        let machine = Machine::new(&repo);
+        let agents = machine.git.remote_state(&machine.project, &key()).await.unwrap().agents;
+        let definition = machine.start().await.saved(&Agent::Reviewer.definition_path()).await;
+        assert_eq!(
+            (agents == [Agent::Reviewer], definition.as_deref() == Some("ours\n")),
+            (is_found, is_found),
+            "{link}"
+        );
+    }
 }

@@ -54,7 +54,7 @@ async fn githubs_failures_are_classed_and_never_retried() {
     Transient: GitHub failed to post a comment: HTTP 503 Service Unavailable.
     Transient: GitHub failed to post a comment: its answer could not be read (expected value at line 1 column 1).
     Transient: GitHub rejected the credential: Bad credentials. Check GITHUB_TOKEN.
-    Refused: GitHub refused to post a comment: Resource not accessible by personal access token. Give GITHUB_TOKEN write access to the repository's Contents, Issues, Pull requests and Commit statuses, and read access to its Actions and Checks.
+    Refused: GitHub refused to post a comment: Resource not accessible by personal access token. Give GITHUB_TOKEN write access to the repository's Contents, Issues, Pull requests and Commit statuses, and read access to its Actions.
     Refused: GitHub refused to post a comment: Issue is locked.
     Refused: GitHub's answer is over the limit of 32 MiB
     ");

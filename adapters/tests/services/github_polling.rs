@@ -107,7 +107,7 @@ async fn a_failed_poll_or_a_spoilt_cursor_loses_nothing() {
     let world = World::new();
     let mut polling = polling(&world);
     let lost = as_webhooks(&[world.fakes.github.make_ready(7)]);
-    world.fakes.fail(Fault::on(&["/issues/events"]));
+    world.fakes.fail(Fault::on(&["GET"]).times(3));
     assert!(polling.poller.poll(polling.since, None).await.is_err());
     polling.cursor = Some("{\"events\": 7".into());
     assert_eq!(polling.next().await, lost);
@@ -137,7 +137,29 @@ async fn an_issue_whose_edits_are_refused_blocks_no_other_and_an_outage_skips_no
     }
     let edits_of_8 = || Fault::on(&["Revisions", r#""number":8"#]);
     world.fakes.fail(edits_of_8());
-    assert!(polling.poller.poll(polling.since, None).await.is_err());
+    assert_eq!(polling.next().await, []);
     world.fakes.fail(edits_of_8().answer(200, r#"{"errors": [{"type": "NOT_FOUND", "message": "No such issue"}]}"#));
     assert_eq!(polling.next().await, as_webhooks(&labelled[..1]));
+}
+
+#[tokio::test]
+async fn a_list_that_fails_holds_up_no_other_and_is_caught_up_on() {
+    let world = World::new();
+    let (github, mut polling) = (&world.fakes.github, polling(&world));
+    let (ready, command) = ([github.make_ready(7)], [github.comment(7, "/caf-cancel", WRITER)]);
+    world.fakes.fail(Fault::on(&["/issues/comments"]).answer(403, r#"{"message": "Resource not accessible"}"#));
+    assert_eq!(polling.next().await, as_webhooks(&ready));
+    assert_eq!(polling.next().await, as_webhooks(&command));
+}
+
+#[tokio::test]
+async fn an_entry_that_cannot_be_read_hides_no_other() {
+    let world = World::new();
+    let at = "2099-01-01T00:00:00Z";
+    let issue =
+        serde_json::json!({"number": 7, "title": "Export", "updated_at": at, "labels": [{"name": READY_LABEL}]});
+    let event = |id, name: Option<&str>| serde_json::json!({"id": id, "event": "labeled", "created_at": at, "issue": issue, "label": {"name": name}});
+    let events = serde_json::json!([event(2, None), event(1, Some(READY_LABEL))]);
+    world.fakes.fail(Fault::on(&["/issues/events"]).answer(200, events));
+    assert!(matches!(polling(&world).next().await[..], [Trigger::Ready { .. }]));
 }

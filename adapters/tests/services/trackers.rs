@@ -176,7 +176,7 @@ async fn a_host_that_knows_no_blockers_has_none_but_an_outage_is_no_answer() {
     world.fakes.fail(Fault::on(&["blocked_by"]));
     assert_eq!(world.github.blockers(&issue).await.unwrap_err().kind, FailureKind::Transient);
     for status in [403, 404] {
-        world.fakes.fail(Fault::on(&["blocked_by"]).answer(status, "{}"));
+        world.fakes.fail(Fault::on(&["blocked_by"]).answer(status, r#"{"message": "Not available"}"#));
         assert_eq!(world.github.blockers(&issue).await, Ok(vec![]));
     }
 }

@@ -172,7 +172,12 @@ impl Caf {
             projects: self.config.rules(),
             webhooks: [webhooks, self.webhooks.clone()].concat(),
             queue: self.storage.queue.clone(),
-            health: self.storage_health().iter().cloned().chain([disk]).collect(),
+            health: self
+                .storage_health()
+                .iter()
+                .cloned()
+                .chain([disk, Arc::new(self.storage.database.clone())])
+                .collect(),
             clock: Arc::new(SystemClock),
             triggers_enabled: self.config.triggers_enabled,
         });

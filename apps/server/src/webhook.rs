@@ -38,7 +38,7 @@ pub(crate) async fn receive(
 
 impl Receiver {
     pub fn new(intake: Arc<Intake>) -> Self {
-        Self { intake, bodies: BodyReader::new() }
+        Self { intake, bodies: BodyReader::default() }
     }
 
     async fn take(&self, webhook: &dyn Webhook, headers: HeaderMap, body: Body) -> Result<Response, Refusal> {

@@ -115,9 +115,12 @@ impl InCheckout<'_> {
             CheckoutOp::Commit { edits, message, at } => {
                 checkout.commit(work, edits, message, *at).await.map(Outcome::Committed)
             }
-            CheckoutOp::Push { branch } => {
+            CheckoutOp::Push { branch, seen } => {
                 self.held.confirm().await?;
-                checkout.push(work, branch).await.map(Outcome::Pushed)
+                checkout.push(work, branch, seen.as_ref()).await.map(Outcome::Pushed)
+            }
+            CheckoutOp::Replay { seen, message, at } => {
+                checkout.replay(work, seen.as_ref(), message, *at).await.map(Outcome::Merged)
             }
             CheckoutOp::MergeRemote { message, at } => {
                 checkout.merge_remote(work, message, *at).await.map(Outcome::Merged)

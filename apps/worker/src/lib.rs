@@ -87,8 +87,12 @@ impl Worker {
 
     /// Triages, polls, cleans up and works on tickets. Within seconds of `shutdown` it has handed its runs back.
     pub async fn run(&self, shutdown: CancellationToken) {
+        // Only here: a ticket that is given to `drive` was asked for by name.
+        let mut settings = Settings::clone(&self.settings);
+        settings.projects.0.iter_mut().for_each(|project| project.policy.is_paused = !settings.triggers_enabled);
+        let worker = Self { settings: settings.into(), ..self.clone() };
         let background = async { tokio::join!(self.triage(), self.poll(), self.sweep(), self.prune()) };
-        tokio::join!(self.dispatch(&shutdown), shutdown.run_until_cancelled(background));
+        tokio::join!(worker.dispatch(&shutdown), shutdown.run_until_cancelled(background));
     }
 
     /// Works on one ticket until it waits for a person or is done, or until `shutdown`.

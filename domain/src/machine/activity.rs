@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::ops::ControlFlow::{Break, Continue};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,10 @@ use super::run::{Flow, Run};
 use super::step::{Outcome, TicketUpdate};
 use super::ticket_state::TicketState;
 use crate::state::{RunData, RunKind};
-use crate::{TicketPhase, text};
+use crate::{Project, TicketPhase, text};
+
+/// How often a ticket that the kill switch holds is looked at.
+pub(super) const HELD_FOR: Duration = Duration::from_mins(1);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Activity {
@@ -40,7 +44,9 @@ impl Activity {
 
     /// Makes every move that needs no I/O, so that it is saved before the step that follows from it.
     pub fn advance(&mut self, state: &mut TicketState, cx: &mut Context) {
-        self.change_run(state, cx, Run::advance);
+        if !self.is_held(cx.project) {
+            self.change_run(state, cx, Run::advance);
+        }
         if let Self::Running { data, .. } = self {
             let view = state.view(data, cx.project);
             if let Some(progress) = cx.changes.events.iter().rev().find_map(|event| text::progress(view, event)) {
@@ -54,6 +60,21 @@ impl Activity {
                 *self = Self::Admitting(admission.into());
             }
         }
+        if let Self::Admitting(admission) = self
+            && cx.policy().is_paused
+        {
+            admission.list_as_held(cx.now + HELD_FOR, state, cx);
+        }
+    }
+
+    /// Whether the kill switch keeps it waiting. A run that has started an agent goes on.
+    pub fn is_held(&self, project: &Project) -> bool {
+        project.policy.is_paused
+            && match self {
+                Self::Idle => false,
+                Self::Admitting(_) => true,
+                Self::Running { run, .. } => !run.has_begun(),
+            }
     }
 
     /// Calls `change` if a run is under way, and closes the run if that ends it.

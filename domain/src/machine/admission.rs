@@ -97,6 +97,15 @@ impl Admission {
         self.backoff = Backoff::default();
     }
 
+    /// Shows a new ticket that the kill switch keeps waiting.
+    pub fn list_as_held(&mut self, until: Timestamp, state: &mut TicketState, cx: &mut Context) {
+        let was_listed = self.is_listed;
+        self.list_new_ticket(state, cx);
+        if self.is_listed && !was_listed {
+            cx.emit(EventKind::Parked { reason: text::HELD_BY_KILL_SWITCH.into(), until, alert: false });
+        }
+    }
+
     /// `from` is where the cancel was asked.
     pub fn cancel(&mut self, from: Option<Thread>, state: &mut TicketState, cx: &mut Context) {
         self.list_new_ticket(state, cx);

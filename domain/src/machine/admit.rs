@@ -127,6 +127,7 @@ impl<'a> Candidate<'a> {
             // A person may have changed the checks, or the machine.
             base_checks: None,
             retries: Default::default(),
+            has_lost_pull: false,
             ..suspended.data.clone()
         };
         Admitted { ticket, status: self.status, run, start: suspended.start.clone(), keeps_suspended: false }

@@ -66,6 +66,10 @@ impl Agents {
         self.conversation.as_mut()?.attempt.as_mut()
     }
 
+    pub fn has_started_any(&self) -> bool {
+        !self.started.is_empty()
+    }
+
     /// The next agent starts a new one.
     pub fn end_conversation(&mut self) {
         self.conversation = None;

@@ -8,7 +8,7 @@ use super::run::Start;
 use super::status::status_after;
 use super::step::TicketUpdate;
 use super::ticket_state::TicketState;
-use crate::state::{Ending, Fixes, RunData, RunKind, Stop};
+use crate::state::{Ending, Fixes, PublishError, RunData, RunKind, Stop};
 use crate::{Job, PullThread, Request, Thread, TicketPhase, Timestamp, text};
 
 pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &FinishedRun, cx: &mut Context) {
@@ -102,7 +102,8 @@ fn suspend_or_discard(state: &mut TicketState, data: RunData, retry: Option<Star
         |earlier: &SuspendedRun| earlier.is_unpushed || (earlier.data.has_pushed && !finished.was_pushed);
     match retry {
         Some(start) if is_unpushed || !state.resume.suspended.as_deref().is_some_and(has_more_to_lose) => {
-            let suspended = SuspendedRun { data, start, is_unpushed, is_set_aside: false };
+            let is_set_aside = matches!(ending.error, Some(PublishError::Rewritten(_)));
+            let suspended = SuspendedRun { data, start, is_unpushed, is_set_aside };
             let replaced = state.resume.suspended.replace(suspended.into());
             state.checkouts_to_delete.extend(replaced.map(|earlier| earlier.data.id));
         }

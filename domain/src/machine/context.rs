@@ -77,6 +77,7 @@ impl<'p> RunContext<'_, 'p> {
         let commit = self.run.snapshot.work.parent.clone();
         self.ticket.pushed = Some(commit.clone());
         self.run.remote = Some(BranchTip { commit, code: self.run.code().clone() });
+        self.run.joined_tip = None;
         self.run.has_pushed = true;
     }
 }

@@ -11,7 +11,9 @@ use super::status::status_after;
 use super::step::{CheckoutOp, Outcome, Step, WRONG_OUTCOME};
 use crate::reports::{SpecStatus, with_status};
 use crate::state::{Drafter, Ending, ParsedSnapshot, PublishError, RunData, RunKind, RunView, Stop};
-use crate::{Artifact, CommitStatus, Edit, Job, Merged, NewPull, PullRequest, Pushed, Snapshot, Timestamp, text};
+use crate::{
+    Artifact, CommitId, CommitStatus, Edit, Job, Merged, NewPull, PullRequest, Pushed, Snapshot, Timestamp, text,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Publish {
@@ -34,6 +36,9 @@ enum Phase {
         step: PushStep,
         /// The work before its commit. If the push is refused we go back to this, to keep that commit out of history.
         uncommitted: Box<ParsedSnapshot>,
+        /// The run's `joined_tip` for that work.
+        #[serde(default)]
+        joined_tip: Option<CommitId>,
     },
     Describe,
     Status,
@@ -45,6 +50,8 @@ enum PushStep {
     ToBranch,
     /// A person has pushed meanwhile.
     Merge,
+    /// A person has force-pushed meanwhile, to the branch or its base.
+    Replay,
     /// Their commits conflict with ours.
     ToSideBranch {
         conflicts: Vec<String>,
@@ -102,9 +109,13 @@ impl Publish {
             Phase::Push { step, .. } => Step::in_checkout(
                 run,
                 match step {
-                    PushStep::ToBranch => CheckoutOp::Push { branch: run.key.branch() },
+                    PushStep::ToBranch => CheckoutOp::Push { branch: run.key.branch(), seen: run.seen_tip() },
                     PushStep::Merge => CheckoutOp::MergeRemote { message: text::commit::merge(&run.key), at },
-                    PushStep::ToSideBranch { .. } => CheckoutOp::Push { branch: side_branch(run) },
+                    PushStep::ToSideBranch { .. } => CheckoutOp::Push { branch: side_branch(run), seen: None },
+                    PushStep::Replay => {
+                        let message = text::commit::message(run, self.ending.stop.as_ref());
+                        CheckoutOp::Replay { seen: run.seen_tip(), message, at }
+                    }
                 },
             ),
             Phase::Describe => self.describe(view),
@@ -121,6 +132,7 @@ impl Publish {
     pub fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<PublishEnd> {
         let next = match (&self.phase, outcome) {
             (Phase::FindPull, Outcome::Pull(pull)) => {
+                cx.run.has_lost_pull |= cx.ticket.pull.is_some() && pull.is_none();
                 cx.ticket.set_pull(pull);
                 Phase::ToDraft
             }
@@ -130,7 +142,7 @@ impl Publish {
             }
             (Phase::Commit, Outcome::Committed(snapshot)) => {
                 let uncommitted = mem::replace(&mut cx.run.snapshot, snapshot.into()).into();
-                Phase::Push { step: PushStep::ToBranch, uncommitted }
+                Phase::Push { step: PushStep::ToBranch, uncommitted, joined_tip: cx.run.joined_tip.clone() }
             }
             (Phase::Push { .. }, outcome) => return self.apply_to_push(outcome, cx),
             (Phase::Describe, Outcome::Pull(Some(pull))) => {
@@ -195,8 +207,16 @@ impl Publish {
                 return self.go_to(Phase::Describe, cx);
             }
             (PushStep::ToBranch, Outcome::Pushed(Pushed::Behind)) => *step = PushStep::Merge,
-            (PushStep::Merge, Outcome::Merged(Merged::Clean { snapshot })) => {
+            (PushStep::ToBranch, Outcome::Pushed(Pushed::Rewritten)) => *step = PushStep::Replay,
+            (PushStep::ToBranch, Outcome::Pushed(Pushed::BranchGone)) => {
+                return self.fail(PublishError::BranchGone, cx);
+            }
+            (PushStep::Replay, Outcome::Merged(Merged::Conflict { paths })) => {
+                return self.fail(PublishError::Rewritten(paths), cx);
+            }
+            (PushStep::Merge | PushStep::Replay, Outcome::Merged(Merged::Clean { snapshot, theirs })) => {
                 *step = PushStep::ToBranch;
+                cx.run.joined_tip = theirs;
                 return self.take_merge(snapshot, cx.run);
             }
             (PushStep::Merge, Outcome::Merged(Merged::Conflict { paths })) => {
@@ -234,7 +254,7 @@ impl Publish {
     fn go_to(&mut self, phase: Phase, cx: &mut RunContext) -> Option<PublishEnd> {
         let stop = self.ending.stop.as_ref();
         let is_draft = cx.ticket.pull.as_ref().map(|pull| pull.draft);
-        let may_open = !cx.run.kind.is_follow_up() && stop.is_none_or(Stop::opens_draft);
+        let may_open = !cx.run.kind.is_follow_up() && !cx.run.has_lost_pull && stop.is_none_or(Stop::opens_draft);
         let has_no_pull = is_draft.is_none() && !may_open;
         match phase {
             Phase::ToDraft if stop.is_none() || is_draft != Some(false) => self.go_to(Phase::Commit, cx),
@@ -262,10 +282,11 @@ impl Publish {
 
     fn fail(&mut self, error: PublishError, cx: &mut RunContext) -> Option<PublishEnd> {
         self.ending.error = Some(error);
-        if let Phase::Push { uncommitted, .. } = &self.phase
+        if let Phase::Push { uncommitted, joined_tip, .. } = &self.phase
             && self.ending.left_work_unpushed()
         {
             cx.run.snapshot = ParsedSnapshot::clone(uncommitted);
+            cx.run.joined_tip = joined_tip.clone();
         }
         Some(self.finished())
     }

@@ -61,7 +61,8 @@ pub(super) fn is_cancel(request: &Request, activity: &Activity, state: &TicketSt
         Request::Cancel { .. } | Request::Unreadable => true,
         Request::Closed { issue: closed, .. } => issue(activity, state) == Some(closed),
         Request::PullClosed { number, .. } => {
-            matches!(activity, Activity::Running { data, .. } if data.kind.pull() == Some(*number))
+            let Activity::Running { data, .. } = activity else { return false };
+            data.kind.pull().or(state.data.pull_number()) == Some(*number)
         }
         _ => false,
     }

@@ -23,7 +23,7 @@ pub(super) struct SuspendedRun {
     pub start: Start,
     /// Some of its work is in its checkpoint alone.
     pub is_unpushed: bool,
-    /// It was cancelled with no branch. A ready trigger then starts over, but a retry still continues it.
+    /// It was cancelled with no branch, or a force-push took away what it built on. A ready trigger then starts over, but a retry still continues it.
     pub is_set_aside: bool,
 }
 
@@ -47,6 +47,8 @@ pub(super) fn start_of_retry(finished: &FinishedRun, cx: &mut RunContext) -> Opt
     if !cx.view().may_be_suspended() {
         return None;
     }
+    let publish_again =
+        || Start::Publish(Publish::new(Ending::new(ending.last_stage, ending.stop.clone()), *at).into());
     match (&ending.error, &ending.stop) {
         (_, Some(Stop::WorkLost(_))) | (Some(PublishError::Conflict { .. }), _) => None,
         (Some(PublishError::Credential(paths)), _) => {
@@ -54,10 +56,10 @@ pub(super) fn start_of_retry(finished: &FinishedRun, cx: &mut RunContext) -> Opt
         }
         (Some(PublishError::TooLarge(said)), _) => Some(remove(&[], text::too_large(said), ending, cx.run)),
         _ if let Some(stage) = interrupted => cx.run.has_work().then(|| Start::Continue(stage.clone())),
-        (Some(PublishError::NotPushed(_)), Some(Stop::Clarify(_))) => Some(Start::Enter(StageName::Answers)),
-        (Some(PublishError::NotPushed(_)), _) | (Some(PublishError::NoPull(_)), None | Some(Stop::Approval)) => {
-            Some(Start::Publish(Publish::new(Ending::new(ending.last_stage, ending.stop.clone()), *at).into()))
-        }
+        (_, Some(Stop::Clarify(_))) if ending.left_work_unpushed() => Some(Start::Enter(StageName::Answers)),
+        (Some(PublishError::PullClosed), None) if cx.run.kind == RunKind::Ticket => Some(publish_again()),
+        (Some(PublishError::NoPull(_)), None | Some(Stop::Approval)) => Some(publish_again()),
+        _ if ending.left_work_unpushed() => Some(publish_again()),
         // This follow-up pushed nothing, so the ticket's status is unchanged and only this run can be retried.
         (None, Some(Stop::Gate(failure))) if cx.run.kind.is_follow_up() && !was_pushed => {
             cx.run.briefing.gate_failure = Some(failure.clone());

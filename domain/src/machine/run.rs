@@ -163,6 +163,11 @@ impl Run {
         self.agents.attempt_mut()
     }
 
+    /// Whether it has started an agent, or is ending.
+    pub fn has_begun(&self) -> bool {
+        self.agents.has_started_any() || self.is_cancelled || self.is_publishing()
+    }
+
     /// Publishing is what keeps the work, so a cancel does not interrupt it.
     pub fn is_publishing(&self) -> bool {
         matches!(self.phase, Phase::Publishing(_))

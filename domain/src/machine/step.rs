@@ -100,7 +100,9 @@ pub enum CheckoutOp {
     /// Gives [`Outcome::Committed`].
     Commit { edits: Vec<Edit>, message: String, at: Timestamp },
     /// Gives [`Outcome::Pushed`].
-    Push { branch: String },
+    Push { branch: String, seen: Option<CommitId> },
+    /// Gives [`Outcome::Merged`].
+    Replay { seen: Option<CommitId>, message: String, at: Timestamp },
     /// Gives [`Outcome::Merged`].
     MergeRemote { message: String, at: Timestamp },
     /// Gives [`Outcome::ManualChanges`].

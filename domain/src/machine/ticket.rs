@@ -2,7 +2,7 @@ use std::ops::ControlFlow::Continue;
 
 use serde::{Deserialize, Serialize};
 
-use super::activity::Activity;
+use super::activity::{Activity, HELD_FOR};
 use super::context::{Changes, Context};
 use super::requests;
 use super::step::{Next, Outcome, Step};
@@ -112,6 +112,7 @@ impl Ticket {
             return outgoing;
         }
         let own = match (&self.activity, state.checkouts_to_delete.last()) {
+            (activity, _) if activity.is_held(project) => Next::SleepUntil(now + HELD_FOR),
             (Activity::Running { run, data }, _) => run.next(now, state.view(data, project)),
             (Activity::Admitting(admission), _) => admission.next(now),
             (Activity::Idle, Some(run)) => Next::Do(Step::DiscardCheckouts { run: *run }.into()),

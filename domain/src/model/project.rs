@@ -105,6 +105,9 @@ pub struct Policy {
     pub sandboxed: bool,
     /// `sandbox.network` is `open`.
     pub open_network: bool,
+    /// The kill switch is on. The worker sets this, from `ENABLE_PIPELINE_TRIGGER`.
+    #[doc(hidden)]
+    pub is_paused: bool,
 }
 
 impl Default for Policy {
@@ -133,6 +136,7 @@ impl Default for Policy {
             follow_ups_per_day: 10,
             build_fixes: 2,
             resolve_conflicts: false,
+            is_paused: false,
             agents_may_be_skipped: false,
             restrict_validator: true,
             allowed_commands: allowed_commands.map(String::from).into(),

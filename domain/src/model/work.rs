@@ -202,6 +202,10 @@ pub enum Pushed {
     Done,
     /// The branch has commits that ours lacks.
     Behind,
+    /// Nothing was pushed: the branch has been deleted.
+    BranchGone,
+    /// Nothing was pushed: ours builds on commits that a force-push has removed, from the branch or from the base.
+    Rewritten,
     /// Nothing was pushed: these files, or `commit message`, hold one of CAF's credentials.
     HoldsCredential(Vec<String>),
     /// Nothing was pushed, and nothing will be until the change is smaller. With the server's words.
@@ -213,6 +217,8 @@ pub enum Merged {
     /// `parent` and `head` are the merge commit.
     Clean {
         snapshot: Snapshot,
+        /// The tip of the ticket's branch, which it builds on.
+        theirs: Option<CommitId>,
     },
     Conflict {
         paths: Vec<String>,

@@ -31,7 +31,11 @@ pub enum PublishError {
     },
     /// The work is pushed, but its pull request could not be opened or updated.
     NoPull(String),
-    /// A follow-up's pull request was merged or closed before it got the work.
+    /// A person deleted the branch during the run.
+    BranchGone,
+    /// The work builds on commits that a force-push has removed, and without them it conflicts in these paths.
+    Rewritten(Vec<String>),
+    /// The pull request was merged or closed before it got the work.
     PullClosed,
 }
 
@@ -44,7 +48,10 @@ impl Ending {
         use PublishError::*;
         match (&self.stop, &self.error) {
             (_, Some(NotPushed(_))) | (None, Some(NoPull(_))) => RunResult::Failed,
-            (_, Some(Credential(_) | TooLarge(_) | Conflict { .. } | PullClosed)) => RunResult::NeedsPerson,
+            (Some(Stop::Cancelled), Some(BranchGone)) => RunResult::Cancelled,
+            (_, Some(Credential(_) | TooLarge(_) | Conflict { .. } | BranchGone | Rewritten(_) | PullClosed)) => {
+                RunResult::NeedsPerson
+            }
             (Some(stop), _) => stop.result(),
             (None, None) => RunResult::Succeeded,
         }
@@ -56,7 +63,7 @@ impl Ending {
 
     pub fn left_work_unpushed(&self) -> bool {
         use PublishError::*;
-        matches!(self.error, Some(NotPushed(_) | Credential(_) | TooLarge(_)))
+        matches!(self.error, Some(NotPushed(_) | Credential(_) | TooLarge(_) | BranchGone | Rewritten(_)))
     }
 
     /// Whether the run got as far as a spec that implementers can work from.

@@ -28,6 +28,12 @@ pub struct RunData {
     pub snapshot: ParsedSnapshot,
     /// The ticket's branch on the remote, as last seen.
     pub remote: Option<BranchTip>,
+    /// A later tip of that branch, which the work has been merged with or replayed on.
+    #[serde(default)]
+    pub joined_tip: Option<CommitId>,
+    /// The pull request that was open when the run last started is not any more, so the run opens no other.
+    #[serde(default)]
+    pub has_lost_pull: bool,
     /// This run has pushed, perhaps unfinished work when it stopped.
     pub has_pushed: bool,
     /// It may be of an earlier base: use [`RunData::baseline`].
@@ -103,6 +109,8 @@ impl RunData {
             remote: BranchTip::of(&remote),
             own_agents: remote.agents,
             snapshot: remote.branch.unwrap_or(remote.base).into(),
+            joined_tip: None,
+            has_lost_pull: false,
             has_pushed: false,
             base_checks: None,
             briefing: Briefing::default(),
@@ -110,6 +118,11 @@ impl RunData {
             retries: Retries::default(),
             verdicts: Verdicts::default(),
         }
+    }
+
+    /// The last tip of the ticket's branch that the work builds on.
+    pub fn seen_tip(&self) -> Option<CommitId> {
+        self.joined_tip.clone().or_else(|| Some(self.remote.as_ref()?.commit.clone()))
     }
 
     pub fn files(&self) -> &TaskFiles {

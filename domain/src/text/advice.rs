@@ -97,6 +97,18 @@ fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishErro
         (PublishError::Credential(_) | PublishError::TooLarge(_), _) => {
             format!("To have the agent remove it, {resume}.")
         }
+        (PublishError::BranchGone, _) => {
+            format!("If the change is still wanted, restore the branch, then run `caf retry {}`.", ticket.key)
+        }
+        (PublishError::Rewritten(_), _) if run.kind.is_follow_up() => {
+            "If the change is still wanted, make it by hand.".into()
+        }
+        (PublishError::Rewritten(_), _) if ticket.is_from(&TrackerName::LOCAL) => {
+            "To start over, run `caf run` again.".into()
+        }
+        (PublishError::Rewritten(_), _) => {
+            format!("To have the agents work from the repository as it is now, {}.", self::resume(ticket, false))
+        }
         (PublishError::PullClosed, _) => "If the change is still wanted, open a pull request from CAF's branch.".into(),
         (PublishError::Conflict { branch, .. }, _) if run.kind.is_follow_up() => {
             format!("If the change is still wanted, merge `{branch}` into `{}` by hand.", run.key.branch())

@@ -33,7 +33,7 @@ pub(super) fn reason(reason: &Reason) -> String {
         Reason::BaseLacks(name) => format!("the base lacks {}", span(name)),
         Reason::MissingTool(cure) => format!("a program that it needs is missing. {}", cure.trim_end_matches('.')),
         Reason::LacksWhatBaseLacks(cause) => format!(
-            "it fails with the same error as tests on the base ({}). Provide what is missing with `hooks.setup` or `passEnv`. A service outside the sandbox, even on localhost, must be in `sandbox.allowHosts`",
+            "it fails with the same error as tests on the base ({}). Provide what is missing with `hooks.setup`, `passEnv` or, for a service, `sandbox.allowHosts`",
             span(cause)
         ),
         Reason::RedTests(tests) => format!("{} failed", listed(tests, |test| span(&test.name))),

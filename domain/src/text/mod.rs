@@ -37,3 +37,5 @@ pub(crate) use review::{fix_reply, fix_summary, review};
 pub use sandbox::{ended_over_limit, refused_hosts};
 pub(crate) use summary::commit_status;
 pub(crate) use table::{criteria_count, evidence_table};
+
+pub(crate) const HELD_BY_KILL_SWITCH: &str = "CAF starts nothing while ENABLE_PIPELINE_TRIGGER is off.";

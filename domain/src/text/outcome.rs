@@ -118,7 +118,9 @@ fn kept(view: RunView, ending: &Ending) -> String {
         (Some(PublishError::Conflict { branch: side, .. }), _) => {
             format!("CAF's commits are on `{side}`. `{branch}` is untouched.")
         }
-        (Some(PublishError::Credential(_) | PublishError::TooLarge(_)), _) => "CAF holds all the work.".into(),
+        (Some(PublishError::Credential(_) | PublishError::TooLarge(_) | PublishError::Rewritten(_)), _) => {
+            "CAF holds all the work.".into()
+        }
         _ if ending.left_work_unpushed() => "CAF holds all the work, so no finished stage is paid for again.".into(),
         _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => match run.remote {
             Some(_) => format!("Only what had been pushed to `{branch}` before."),

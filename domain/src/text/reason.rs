@@ -50,6 +50,14 @@ pub(super) fn publish_error(error: &PublishError) -> String {
                 some_of(paths, |path| path_span(path))
             )
         }
+        PublishError::BranchGone => "Its branch was deleted during the run, so CAF pushed nothing.".into(),
+        PublishError::Rewritten(paths) => {
+            let conflict = match paths.is_empty() {
+                true => String::new(),
+                false => format!(" Without them it conflicts in {}.", some_of(paths, |path| path_span(path))),
+            };
+            format!("The work builds on commits that a force-push has removed, so CAF pushed nothing.{conflict}")
+        }
         PublishError::PullClosed => "The pull request was merged or closed before this change reached it.".into(),
         PublishError::NoPull(why) => {
             format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE))

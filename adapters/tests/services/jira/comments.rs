@@ -56,3 +56,13 @@ async fn only_human_members_are_writers() {
     site.fakes.fail(Fault::on(&["/user"]));
     assert!(site.jira.is_writer(&issue, &member).await.is_err());
 }
+
+#[tokio::test]
+async fn a_comment_is_edited_aloud_where_the_account_may_not_do_it_quietly() {
+    let site = Site::new();
+    let (issue, id) = (site.issue(), UniqueId::derive("progress"));
+    let posted = site.jira.post(&issue, id, "Planning").await.unwrap();
+    site.fakes.fail(Fault::on(&["PUT", "notifyUsers"]).answer(403, ""));
+    site.jira.edit(&issue, &posted, id, "Done").await.unwrap();
+    assert_eq!(site.people.comments(7)[0].body, document("Done"));
+}

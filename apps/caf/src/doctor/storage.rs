@@ -18,6 +18,7 @@ pub(super) async fn examine(config: &Config, reporter: &mut Reporter<'_>) -> Opt
     config.projects.iter().for_each(|entry| old_clones(&entry.workspace, reporter));
 
     let caf = reporter.need("store", Caf::open(config.clone()).await)?;
+    reporter.need("store", caf.storage.database.check_pages().await)?;
     let is_in_redis = config.redis.as_ref().is_some_and(|redis| redis.holds_store);
     reporter.note("store", Good, if is_in_redis { "Redis".into() } else { config.database.display().to_string() });
     for failure in reporter.need("store", unreadable_tickets(&caf).await).unwrap_or_default() {

@@ -41,6 +41,8 @@ mod sqlite_only {
         pub queue: Arc<dyn Queue>,
         pub history: Arc<dyn History>,
         pub transcripts: Arc<dyn Transcripts>,
+        #[cfg(any(feature = "server", feature = "doctor"))]
+        pub database: Sqlite,
         #[cfg(feature = "server")]
         pub health: Vec<Arc<dyn caf_ports::HealthCheck>>,
     }
@@ -51,6 +53,8 @@ mod sqlite_only {
             store: sqlite.clone(),
             queue: sqlite.clone(),
             history: sqlite.clone(),
+            #[cfg(any(feature = "server", feature = "doctor"))]
+            database: Sqlite::clone(&sqlite),
             transcripts: sqlite,
             #[cfg(feature = "server")]
             health: Vec::new(),

@@ -136,3 +136,33 @@ async fn jira_and_a_github_app_are_tried_too() {
         assert!(report.contains(&format!("FAIL  {subject}: ")), "{report}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_damaged_or_emptied_database_is_not_taken_for_a_good_one() {
+    let (shop, _model) = deployment().await;
+    shop.caf(&["db", "migrate"]).with_code(0);
+    shop.caf(&["doctor"]).with_code(0);
+    let path = shop.path("data/caf-dashboard.sqlite");
+    let checkpoint = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute('PRAGMA wal_checkpoint(TRUNCATE)')";
+    assert!(std::process::Command::new("python3").args(["-c", checkpoint]).arg(&path).status().unwrap().success());
+    let mut bytes = std::fs::read(&path).unwrap();
+    let length = bytes.len();
+    bytes[length - 4096..].fill(0xff);
+    for (content, words) in [(bytes, "Restore it from a backup"), (Vec::new(), "was in use, and is now empty")] {
+        std::fs::write(&path, content).unwrap();
+        let said = shop.caf(&["doctor"]).with_code(1).stdout;
+        assert!(said.contains("FAIL  store") && said.contains(words), "{said}");
+    }
+    std::fs::remove_file(path).unwrap();
+    shop.caf(&["doctor"]).with_code(0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_that_cannot_read_what_a_poll_reads_is_found() {
+    let (mut shop, _model) = deployment().await;
+    shop.set("linear.readyStateId", ());
+    let refusal = serde_json::json!({"message": "Resource not accessible by personal access token"});
+    shop.services.fail(Fault::on(&["/pulls/comments"]).answer(403, refusal));
+    let said = shop.caf(&["doctor"]).with_code(1).stdout;
+    assert!(said.contains("FAIL  github:acme/shop: GitHub refused to list the repository's review comments"), "{said}");
+}

@@ -34,11 +34,13 @@ async fn serve_needs_no_git_or_claude_and_reports_its_disk() {
     let (shell, port) = configured("");
     let mut server = Running::start(shell.command(CAF).arg("serve").env_clear());
     server.expect("listening");
-    assert_eq!(health(port).await, (200, json!({"disk": "up"})));
+    assert_eq!(health(port).await, (200, json!({"database": "up", "disk": "up"})));
 
     std::fs::remove_dir(shell.path("work")).unwrap();
     std::fs::write(shell.path("work"), "").unwrap();
-    assert_eq!(health(port).await, (503, json!({"disk": "down"})));
+    assert_eq!(health(port).await, (503, json!({"database": "up", "disk": "down"})));
+    std::fs::remove_dir_all(shell.dir.join("data")).unwrap();
+    assert_eq!(health(port).await, (503, json!({"database": "down", "disk": "down"})));
     server.signal(Signal::TERM).with_code(0);
 }
 
@@ -58,7 +60,7 @@ async fn it_waits_for_a_redis_that_is_down_and_for_nothing_that_needs_a_person()
     worker.signal(Signal::TERM).with_code(0);
     redis.restart().await;
     up.expect("listening");
-    assert_eq!(health(port).await, (200, json!({"disk": "up", "redis": "up"})));
+    assert_eq!(health(port).await, (200, json!({"database": "up", "disk": "up", "redis": "up"})));
     up.signal(Signal::TERM).with_code(0);
 
     redis.kill().await;

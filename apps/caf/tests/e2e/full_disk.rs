@@ -64,6 +64,7 @@ async fn a_full_database_refuses_webhooks_and_loses_no_finished_agent() {
     disk.caf.expect("the store failed").expect("is full");
     let refused = shop.github.make_ready(8);
     assert_eq!(refused.send().await, Some(503));
+    assert_eq!(reqwest::get(shop.url("/health")).await.unwrap().status(), 503);
 
     disk.free();
     shop.hears(ISSUE, "ready for review");
@@ -105,4 +106,21 @@ async fn an_agent_that_fills_the_disk_keeps_its_work_and_the_next_ticket_runs() 
     assert_says(&shop.caf(&["logs", KEY]).stdout, &["Deleted: dump.bin."]);
     assert_eq!([shop.on_branch("draft.txt"), shop.on_branch("dump.bin")], [Some("half\n".into()), None]);
     shop.hears(8, "ready for review");
+}
+
+#[tokio::test]
+async fn a_new_ticket_waits_for_room() {
+    let shop = shop();
+    let mut disk = SmallDisk::under(&shop, "work");
+    send(shop.github.make_ready(8)).await;
+    shop.hears(8, "ready for review");
+    shop.repo.push("main", &[("moved.txt", "")]);
+
+    disk.fill();
+    file_issue(&shop).await;
+    for _ in 0..4 {
+        disk.caf.expect("The disk that holds the workspace is full");
+    }
+    disk.free();
+    shop.run_ends(1, "succeeded");
 }

@@ -1,6 +1,7 @@
 //! What starts a run, and what must not.
 
-use caf_domain::Agent::Reviewer;
+use caf_domain::Agent::{Planner, Reviewer};
+use caf_fixtures::agents::Turn;
 use caf_fixtures::deployment::Deployment;
 use caf_fixtures::process::Signal;
 use caf_fixtures::services::Delivery;
@@ -109,4 +110,27 @@ async fn what_the_kill_switch_turned_away_stays_so() {
     shop.github.make_ready(ISSUE);
     shop.run_ends(1, "succeeded");
     assert_eq!((shop.runs().len(), shop.agents.order()), (1, PIPELINE.into()));
+}
+
+#[tokio::test]
+async fn the_kill_switch_finishes_what_has_begun_and_holds_what_is_queued() {
+    let mut shop = shop();
+    shop.agents.script(Planner, [Turn::plan().held()]);
+    let caf = shop.up();
+    file_issue(&shop).await;
+    shop.agents.called(Planner, 1).await;
+    send(shop.github.make_ready(8)).await;
+    shop.settled("SHOP-8", "queued");
+    eventually("its triage", || {
+        shop.services.requests().iter().filter(|it| it.mentions(&["/permission"])).count() == 2
+    });
+    caf.signal(Signal::TERM).with_code(0);
+
+    let _caf = shop.env("ENABLE_PIPELINE_TRIGGER", "false").up();
+    shop.agents.release();
+    shop.run_ends(1, "succeeded");
+    assert_says(shop.settled("SHOP-8", "parked")["reason"].as_str().unwrap(), &["ENABLE_PIPELINE_TRIGGER"]);
+    assert!(shop.agents.calls().iter().all(|call| call.key.as_ref().is_some_and(|key| key.as_str() == KEY)));
+    shop.caf(&["cancel", "SHOP-8"]).with_code(0);
+    shop.settled("SHOP-8", "cancelled");
 }

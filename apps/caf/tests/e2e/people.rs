@@ -3,6 +3,7 @@
 use caf_domain::Agent::{Backend, Planner, Reviewer, Validator};
 use caf_fixtures::agents::{SPEC, Turn};
 use caf_fixtures::deployment::Deployment;
+use caf_fixtures::services::Fault;
 use caf_fixtures::services::github::{OWNER, REPORTER, WRITER};
 use caf_fixtures::services::linear::Actor;
 
@@ -138,4 +139,23 @@ async fn a_pull_request_is_reviewed_and_then_fixed() {
     let requests = shop.services.requests();
     let last = |words: &[&str]| requests.iter().rposition(|request| request.mentions(words)).unwrap();
     assert!(last(&["POST", "/git-receive-pack"]) < last(&["POST", "/replies"]));
+}
+
+#[tokio::test]
+async fn an_outcome_outlasts_refusals_that_pass() {
+    let shop = shop();
+    let invalid =
+        |words| serde_json::json!({"message": "Validation Failed", "errors": [{"message": words}]}).to_string();
+    for (status, body) in [
+        (422, invalid("was submitted too quickly")),
+        (422, invalid("user_id can only have one pending review per pull request")),
+        (403, "<html>Access denied</html>".into()),
+    ] {
+        let outcome = Fault::on(&["POST", "/issues/7/comments", "ready for review"]);
+        shop.services.fail(outcome.answer(status, body));
+    }
+    let _caf = shop.up();
+    file_issue(&shop).await;
+    shop.run_ends(1, "succeeded");
+    assert_says(&only(shop.told(ISSUE)), &["ready for review"]);
 }

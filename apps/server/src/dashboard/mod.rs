@@ -61,7 +61,7 @@ pub fn dashboard(monitor: Monitor, settings: DashboardSettings) -> Router {
         floor_first: settings.floor_first,
         sessions: Sessions::new(&monitor, &settings),
         throttle: Throttle::default(),
-        bodies: BodyReader::new(),
+        bodies: BodyReader::default(),
         feed: Feed::default(),
         transcript_reads: Semaphore::new(transcript::READS_AT_ONCE),
         monitor,

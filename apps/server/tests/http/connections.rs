@@ -92,3 +92,20 @@ async fn a_shutdown_answers_what_is_under_way_and_waits_for_no_slow_client() {
     assert_eq!(last_words(slow).await, "");
     soon(server.task).await.unwrap().unwrap();
 }
+
+#[tokio::test]
+async fn stalled_uploads_make_way_for_a_large_body_that_arrives() {
+    let server = Server::start(intake(MockQueue::new())).await;
+    let (mut stalled, most) = (Vec::new(), "x".repeat(4 << 20));
+    for _ in 0..20 {
+        stalled.push(send(&server, &format!("{POST}Content-Length: 5000000\r\n\r\n{most}")).await);
+    }
+    let whole = format!("{POST}Connection: close\r\nContent-Length: {}\r\n\r\n{most}", most.len());
+    assert_eq!(last_words(send(&server, &whole).await).await, "HTTP/1.1 401 Unauthorized");
+
+    let mut unanswered = [0];
+    assert!(stalled[19].try_read(&mut unanswered).is_err(), "it was served before any time ran out");
+    let mut status = [0; 12];
+    soon(stalled[0].read_exact(&mut status)).await.unwrap();
+    assert_eq!(&status, b"HTTP/1.1 408");
+}

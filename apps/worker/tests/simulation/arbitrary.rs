@@ -201,12 +201,15 @@ impl Dice {
                 CheckoutOp::MergeBase => Outcome::BaseMerged(self.snapshot()),
                 CheckoutOp::Push { .. } => {
                     let leak = Pushed::HoldsCredential(vec!["x".into()]);
-                    Outcome::Pushed(self.pick([Pushed::Done, Pushed::Done, Pushed::Done, Pushed::Behind, leak]))
+                    let odd = self.pick([Pushed::Behind, Pushed::BranchGone, Pushed::Rewritten, leak]);
+                    Outcome::Pushed(if self.0.u8(..5) < 2 { odd } else { Pushed::Done })
                 }
-                CheckoutOp::MergeRemote { .. } if self.rarely() => {
+                CheckoutOp::MergeRemote { .. } | CheckoutOp::Replay { .. } if self.rarely() => {
                     Outcome::Merged(Merged::Conflict { paths: Vec::new() })
                 }
-                CheckoutOp::MergeRemote { .. } => Outcome::Merged(Merged::Clean { snapshot: self.snapshot() }),
+                CheckoutOp::MergeRemote { .. } | CheckoutOp::Replay { .. } => {
+                    Outcome::Merged(Merged::Clean { snapshot: self.snapshot(), theirs: Some(self.id()) })
+                }
                 CheckoutOp::ManualChanges { .. } => Outcome::ManualChanges("x".into()),
             },
             _ => Outcome::Done,

@@ -31,7 +31,7 @@ impl StageLogic for Approve {
                 let edits = vec![Edit::Write(Artifact::Requirements, spec)];
                 CheckoutOp::Commit { edits, message: text::commit::approval(&run.key), at }
             }
-            Self::Pushing => CheckoutOp::Push { branch: run.key.branch() },
+            Self::Pushing => CheckoutOp::Push { branch: run.key.branch(), seen: run.seen_tip() },
         };
         Effect::Step(Step::in_checkout(run, op))
     }

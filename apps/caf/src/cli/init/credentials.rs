@@ -18,7 +18,7 @@ type Need = (&'static [&'static str], &'static str);
 
 const GITHUB: Need = (
     &["GITHUB_TOKEN"],
-    "a GitHub token that may write the repository's contents, issues, pull requests and commit statuses",
+    "a GitHub token that may write the repository's contents, issues, pull requests, commit statuses and workflows",
 );
 const MODEL: Need =
     (&["CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY"], "the token from `claude setup-token`, or an Anthropic API key");

@@ -305,12 +305,15 @@ impl Checkout for Opened {
         self.process.write("commit", commit).await
     }
 
-    async fn push(&self, work: &Work, branch: &str) -> Result<Pushed> {
+    async fn push(&self, work: &Work, branch: &str, seen: Option<&CommitId>) -> Result<Pushed> {
         let push = |state: &mut State| {
             let graph = &state.graph;
             let theirs = graph.branches.get(branch).unwrap_or(&work.base);
             match graph.merge_base(theirs, &work.parent) {
                 shared if shared == work.parent && graph.branches.contains_key(branch) => return Pushed::Done,
+                _ if seen.is_some() && !graph.branches.contains_key(branch) => return Pushed::BranchGone,
+                _ if seen.is_some_and(|seen| !graph.history(theirs).contains(seen)) => return Pushed::Rewritten,
+                _ if !graph.is_pushed(&work.base) => return Pushed::Rewritten,
                 shared if shared != *theirs => return Pushed::Behind,
                 _ => {}
             }
@@ -332,6 +335,27 @@ impl Checkout for Opened {
         self.process.write("push", push).await
     }
 
+    async fn replay(&self, work: &Work, seen: Option<&CommitId>, message: &str, _: Timestamp) -> Result<Merged> {
+        let replay = |state: &mut State| {
+            let graph = &mut state.graph;
+            let trusted = graph.branches["main"].clone();
+            let theirs = seen.and_then(|_| graph.branches.get(&self.key.branch())).cloned();
+            let onto = theirs.as_ref().unwrap_or(&trusted);
+            let their_files = graph.add(&[seen.unwrap_or(&work.base)], "", graph.files(onto).clone());
+            match graph.merge(&work.parent, &their_files) {
+                (files, paths) if paths.is_empty() => {
+                    let (id, base) = (graph.add(&[onto], message, files), graph.merge_base(onto, &trusted));
+                    Merged::Clean {
+                        snapshot: self.made(state, &Work { trusted, base, ..work.clone() }, &id, &id),
+                        theirs,
+                    }
+                }
+                (_, paths) => Merged::Conflict { paths },
+            }
+        };
+        self.process.write("replay", replay).await
+    }
+
     async fn merge_remote(&self, work: &Work, message: &str, _: Timestamp) -> Result<Merged> {
         let merge = |state: &mut State| {
             let theirs = state.graph.branches.get(&self.key.branch()).unwrap_or(&work.parent).clone();
@@ -342,7 +366,8 @@ impl Checkout for Opened {
                         shared if shared == work.parent => theirs,
                         _ => state.graph.add(&[&work.parent, &theirs], message, files),
                     };
-                    Merged::Clean { snapshot: self.made(state, work, &id, &id) }
+                    let theirs = state.graph.branches.get(&self.key.branch()).cloned();
+                    Merged::Clean { snapshot: self.made(state, work, &id, &id), theirs }
                 }
                 (_, paths) => Merged::Conflict { paths },
             }
@@ -405,6 +430,10 @@ mod contract {
 
         fn delete_branch(&self, branch: &str) {
             self.world.state().graph.branches.remove(branch);
+        }
+
+        fn rewind(&self, branch: &str, to: &CommitId) {
+            self.world.state().graph.branches.insert(branch.into(), to.clone());
         }
 
         fn tip(&self, branch: &str) -> Option<CommitId> {
