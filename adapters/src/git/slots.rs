@@ -224,19 +224,22 @@ impl Folder {
                 let _ = fs::remove_dir(&list);
             }
         }
-        temporary::delete_orphans();
-        children(&self.0.join("trash")).iter().try_for_each(|path| files::delete(path))?;
+        self.empty_trash()?;
         Ok(live)
     }
 
+    fn empty_trash(&self) -> io::Result<()> {
+        temporary::delete_orphans();
+        let outcomes: Vec<_> = children(&self.0.join("trash")).iter().map(|path| files::delete(path)).collect();
+        outcomes.into_iter().collect()
+    }
+
     /// Gets `path` out of the way at once, and deletes it in the background, with the temporary folders that it owned.
-    /// The next prune deletes anything that is left.
+    /// Whatever an earlier process left in the trash goes too.
     pub fn throw_away(&self, path: &Path) -> io::Result<()> {
-        if let Some(trash) = self.move_to_trash(path)? {
-            tokio::task::spawn_blocking(move || {
-                temporary::delete_orphans();
-                files::delete(&trash)
-            });
+        if self.move_to_trash(path)?.is_some() {
+            let folder = self.clone();
+            tokio::task::spawn_blocking(move || folder.empty_trash());
         }
         Ok(())
     }

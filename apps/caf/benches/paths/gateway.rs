@@ -14,8 +14,9 @@ use crate::memory::resident;
 const AGENTS: u64 = 4;
 const STREAMS_EACH: u64 = 16;
 
-/// `ask URL ROLE` sends the request in the file `ROLE`, and prints the seconds until the reply's first byte.
-const ASK: &str = r#"ask() { curl -sN -o /dev/null -w '%{time_starttransfer}\n' -H 'content-type: application/json' \
+/// `ask URL ROLE` sends the request in the file `ROLE`, and prints the seconds until the reply has come. It is short
+/// and comes at once. Curl's own time to the first byte is, for an upload, the time until the upload begins.
+const ASK: &str = r#"ask() { curl -sN -o /dev/null -w '%{time_total}\n' -H 'content-type: application/json' \
     -H 'expect:' -H "x-api-key: $ANTHROPIC_API_KEY" --data-binary "@$2" "$1/v1/messages"; }"#;
 
 pub async fn measure() {

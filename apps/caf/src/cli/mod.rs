@@ -34,7 +34,7 @@ const MOST_THREADS: usize = 4;
 pub fn main() -> ExitCode {
     allow_more_open_files();
     error::finish(match Cli::try_parse() {
-        Ok(cli) => on_runtime(threads_for(&cli.command), dispatch(cli)),
+        Ok(cli) => on_runtime(threads_for(&cli.command), matches!(cli.command, Command::Run(_)), dispatch(cli)),
         // Don't use clap's exit code for a usage error: it is 2, which here means that a person is needed.
         Err(usage) => Ok(if usage.print().is_err() || usage.use_stderr() { Exit::Failed } else { Exit::Done }),
     })
@@ -55,12 +55,14 @@ fn threads_for(command: &Command) -> usize {
     (cores - usize::from(matches!(command, Command::Serve))).clamp(1, MOST_THREADS)
 }
 
-fn on_runtime(threads: usize, command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+/// With `tidies_up`, it waits while the run's checkout is deleted, since no service will do that later.
+fn on_runtime(threads: usize, tidies_up: bool, command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     let runtime = runtime.context("cannot start")?;
     let result = runtime.block_on(command);
     // Use a timeout, since an interrupted prompt leaves a thread blocked on stdin.
-    runtime.shutdown_timeout(Duration::from_millis(500));
+    let may_wait = tidies_up && matches!(result, Ok(Exit::Done));
+    runtime.shutdown_timeout(if may_wait { Duration::from_mins(1) } else { Duration::from_millis(500) });
     result
 }
 

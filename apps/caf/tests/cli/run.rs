@@ -202,3 +202,13 @@ fn checks_get_a_variable_or_path_only_when_it_is_opened() {
     assert!(run(&["--pass-env", "KEY=its-value"]).with_code(1).stderr.starts_with("Error: KEY is not set\n"));
     assert!(run(&["--read-path", "nowhere"]).with_code(1).stderr.contains("cannot open nowhere"));
 }
+
+#[test]
+fn a_run_leaves_no_trash_of_its_own_or_of_an_earlier_one() {
+    let shell = Shell::new();
+    shell.caf(&["run", "Export orders"]).with_code(0);
+    let workspace = shell.path("home/.cache/caf").read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::create_dir_all(workspace.join("trash/of-a-killed-run/node_modules")).unwrap();
+    shell.caf(&["run", "Export orders again"]).with_code(0);
+    assert_eq!(workspace.join("trash").read_dir().unwrap().count(), 0);
+}
