@@ -4,7 +4,7 @@
 pub mod claude;
 #[cfg(feature = "disk")]
 mod disk;
-#[cfg(feature = "gateway")]
+#[cfg(feature = "claude")]
 mod gateway;
 #[cfg(feature = "git")]
 pub mod git;

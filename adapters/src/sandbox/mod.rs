@@ -49,7 +49,7 @@ use network::{Discovery, Upstream};
 use policy::{PathPolicy, Permit};
 pub use private_home::PrivateHome;
 pub(crate) use run::{LaunchSpec, Role};
-#[cfg(feature = "gateway")]
+#[cfg(feature = "claude")]
 pub(crate) use run::{MODEL_HEADERS, Service};
 
 use crate::disk::temporary;
