@@ -5,8 +5,6 @@
 mod events;
 #[path = "../../adapters/src/github/log.rs"]
 mod log;
-#[path = "../../adapters/src/claude/meter.rs"]
-mod meter;
 #[path = "../../adapters/src/claude/stream.rs"]
 mod stream;
 #[path = "../../adapters/src/claude/transcript.rs"]
