@@ -62,6 +62,7 @@ linear:
 jira:
   # Jira is off until siteUrl is set.
   # siteUrl: https://acme.atlassian.net
+  # apiUrl: https://api.atlassian.com/ex/jira/CLOUD_ID # for a token with scopes
   readyStatus: Ready for AI
   states: # where CAF moves the ticket, by name
     # inProgress: In Progress
@@ -140,6 +141,7 @@ store:
 
 retention:
   days: 30
+  # historyDays: 365
 
 queue:
   workerConcurrency: 1

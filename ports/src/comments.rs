@@ -23,7 +23,7 @@ pub trait Comments<P: Sync>: Send + Sync {
     async fn delete(&self, place: &P, comment: &CommentId) -> Result<()>;
 
     /// Whether `person`, in the form of [`Comment::author`], may give CAF commands here. A failed lookup is an error,
-    /// never `false`.
+    /// never `false`. For a trigger, CAF remembers the answer for ten seconds, for all of the project's tickets.
     async fn is_writer(&self, place: &P, person: &str) -> Result<bool>;
 
     /// Shows that CAF has seen this comment, such as with a reaction. Safe to repeat.

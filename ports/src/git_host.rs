@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use caf_domain::{
-    CommitId, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, RepoName, ReviewThread, Submitted,
-    Timestamp, UniqueId,
+    ClosedPull, CommitId, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, RepoName, ReviewThread,
+    Submitted, Timestamp, UniqueId,
 };
 
 use crate::{Comments, Result};
@@ -22,6 +22,16 @@ pub trait GitHost: Comments<PullThread> {
     /// Whether this branch of `repo` has a pull request, or had one that was merged or closed.
     async fn has_had_pull(&self, repo: &RepoName, branch: &str) -> Result<bool> {
         Ok(self.find_pull(repo, branch).await?.is_some())
+    }
+
+    /// The latest pull request from this branch of `repo` that was merged or closed.
+    async fn closed_pull(&self, _repo: &RepoName, _branch: &str) -> Result<Option<ClosedPull>> {
+        Ok(None)
+    }
+
+    /// Refuses, and says what to fix, if CAF could not open a pull request into `base_branch`. It changes nothing.
+    async fn check(&self, _repo: &RepoName, _base_branch: &str) -> Result<()> {
+        Ok(())
     }
 
     /// If the branch already has one, this fails as transient, and the retry finds it with [`GitHost::find_pull`].

@@ -58,7 +58,8 @@ pub trait Poller: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Refuses, and says what to fix, if the tracker lacks the label or state that marks a ticket ready.
+    /// Refuses, and says what to fix, if the tracker lacks the label or state that marks a ticket ready, or if CAF
+    /// could not poll it or comment there. It changes nothing.
     async fn check(&self) -> Result<()> {
         Ok(())
     }

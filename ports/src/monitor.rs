@@ -7,11 +7,11 @@ use std::time::Duration;
 use caf_domain::triage::Projects;
 use caf_domain::view::{
     Action, Backlog, Board, Count, Group, QueueCounts, RunChange, RunFilter, RunList, RunPage, RunState, RunSummary,
-    Status, Tally,
+    Status, Tally, Waiting,
 };
-use caf_domain::{Failure, FailureKind, RunId, TicketKey};
+use caf_domain::{Failure, FailureKind, RunId, Ticket, TicketKey};
 
-use crate::{Clock, History, Queue, Result, Store, Transcripts, submit};
+use crate::{Clock, History, Line, Queue, Result, Store, Transcripts, submit};
 
 /// How many of the tickets that wait for a worker are listed, and how many are counted.
 const QUEUED_SHOWN: usize = 50;
@@ -67,11 +67,11 @@ impl Monitor {
         let totals = self.tally(0).await?.totals(None);
         let [active, delayed, failed] =
             [Status::Running, Status::Parked, Status::Failed].map(|status| totals.get(Count::Runs(status)));
-        let due = self.store.due(self.clock.now(), QUEUED_COUNTED).await?;
+        let due = self.waiting(QUEUED_COUNTED).await?;
         let waiting = self.queue.backlog().await? + due.len() as u64;
         let mut counts = QueueCounts { waiting, active, delayed, failed };
         // A run that its worker has left, or whose wait is over, counts as waiting only.
-        for key in due.iter().take(QUEUED_SHOWN) {
+        for (key, _) in due.iter().take(QUEUED_SHOWN) {
             match self.history.run(key).await?.map(|run| run.state) {
                 Some(RunState::Running { .. }) => counts.active = counts.active.saturating_sub(1),
                 Some(RunState::Parked { .. }) => counts.delayed = counts.delayed.saturating_sub(1),
@@ -83,7 +83,7 @@ impl Monitor {
 
     /// A failure for each saved ticket that cannot be read, among those of `runs` and all that have work ahead.
     pub async fn unreadable_tickets(&self, runs: &[RunSummary]) -> Result<Vec<Failure>> {
-        let with_work = self.store.due(self.clock.now() + Duration::from_hours(24 * 365), usize::MAX).await?;
+        let with_work = self.store.with_work_ahead().await?;
         let mut failures = Vec::new();
         for key in runs.iter().map(|run| &run.key).chain(&with_work).collect::<BTreeSet<_>>() {
             match self.store.load(key).await {
@@ -104,8 +104,7 @@ impl Monitor {
     /// Watches for changes from now on, whichever process makes them.
     pub async fn watch(&self) -> Result<Watch> {
         let (revision, _) = self.history.changes(u64::MAX).await?;
-        let due = self.store.due(self.clock.now(), QUEUED_SHOWN).await?;
-        Ok(Watch { monitor: self.clone(), revision, due })
+        Ok(Watch { monitor: self.clone(), revision, waiting: self.waiting(QUEUED_SHOWN).await? })
     }
 
     async fn list_with(&self, backlog: &Backlog, filter: &RunFilter) -> Result<RunList> {
@@ -114,13 +113,26 @@ impl Monitor {
         Ok(list)
     }
 
+    /// Up to `limit` tickets that wait for a worker: those in line with their places, then those not yet looked at.
+    async fn waiting(&self, limit: usize) -> Result<Vec<(TicketKey, Option<usize>)>> {
+        let now = self.clock.now();
+        let (line, due) = tokio::try_join!(Line::read(&*self.store, now), self.store.due(now, limit))?;
+        let in_line: BTreeSet<_> = line.tickets.iter().collect();
+        let others = due.iter().filter(|key| !in_line.contains(key)).map(|key| (key.clone(), None));
+        Ok(line.tickets.iter().cloned().zip((1..).map(Some)).chain(others).take(limit).collect())
+    }
+
     async fn backlog(&self) -> Result<Backlog> {
-        let (mut backlog, now) = (Backlog::default(), self.clock.now());
-        for key in self.store.due(now, QUEUED_SHOWN).await? {
+        let mut backlog = Backlog::default();
+        for (key, place) in self.waiting(QUEUED_SHOWN).await? {
             let (rows, inbox) = tokio::try_join!(self.history.runs_of(&key), self.store.inbox(&key))?;
+            // One that cannot be read is reported by `unreadable_tickets`.
+            let ticket = self.store.load(&key).await.ok().flatten();
+            let taken = ticket.iter().filter_map(Ticket::waiting_request);
+            let requests = taken.chain(inbox.iter().map(|entry| &entry.request)).collect();
             let of_project = self.projects.of_key(&key).map(|project| &project.repo);
             if let Some(repo) = of_project.or(rows.first().map(|run| &run.repo)).cloned() {
-                backlog.add(&key, &repo, rows, &inbox, now);
+                backlog.add(Waiting { key: &key, repo: &repo, place, rows, requests }, self.clock.now());
             }
         }
         Ok(backlog)
@@ -131,22 +143,22 @@ impl Monitor {
 pub struct Watch {
     monitor: Monitor,
     revision: u64,
-    due: Vec<TicketKey>,
+    waiting: Vec<(TicketKey, Option<usize>)>,
 }
 
 impl Watch {
     /// Waits until rows have changed, and names some of them. Dropping the future, or a failure, loses no change.
     pub async fn changed(&mut self) -> Result<Vec<RunChange>> {
-        let Monitor { history, store, clock, projects, .. } = &self.monitor;
+        let Monitor { history, projects, .. } = &self.monitor;
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
             let (revision, mut changes) = history.changes(self.revision).await?;
-            let due = store.due(clock.now(), QUEUED_SHOWN).await?;
-            let moved = due.iter().chain(&self.due).filter(|key| due.contains(key) != self.due.contains(key));
-            changes.extend(moved.filter_map(|key| {
+            let (was, is) = (&self.waiting, self.monitor.waiting(QUEUED_SHOWN).await?);
+            let moved = is.iter().chain(was).filter(|one| is.contains(one) != was.contains(one));
+            changes.extend(moved.map(|(key, _)| key).collect::<BTreeSet<_>>().into_iter().filter_map(|key| {
                 Some(RunChange { repo: projects.of_key(key)?.repo.clone(), key: key.clone(), is_new: false })
             }));
-            (self.revision, self.due) = (revision, due);
+            (self.revision, self.waiting) = (revision, is);
             if !changes.is_empty() {
                 return Ok(changes);
             }

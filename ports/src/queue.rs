@@ -1,11 +1,13 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use caf_domain::triage::Lane;
 use caf_domain::{TicketKey, Trigger};
 
 use crate::Result;
 
-/// Two separate queues, so that triage never waits behind an agent. Deliveries are never lost; wake-ups may be.
+/// Separate queues for wake-ups and for each [`Lane`] of deliveries, so that none waits behind another. Deliveries are
+/// durable; wake-ups may be lost.
 ///
 /// The two `next_` calls wait until there is something to take. Dropping their future loses no delivery.
 #[cfg_attr(feature = "mocks", mockall::automock)]
@@ -15,11 +17,14 @@ pub trait Queue: Send + Sync {
     /// the delivery is unfinished.
     async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered>;
 
-    /// Takes the oldest delivery. If the worker dies before finishing or postponing it, it comes back after about
+    /// Takes the lane's oldest delivery. If the worker dies before finishing or postponing it, it comes back after about
     /// `queue.leaseMs`.
-    async fn next_delivery(&self) -> Result<Delivery>;
+    async fn next_delivery(&self, lane: Lane) -> Result<Delivery>;
 
     async fn finish(&self, delivery: &Delivery) -> Result<()>;
+
+    /// Whether a delivery with this id was finished, and is still remembered.
+    async fn is_finished(&self, id: &str, lane: Lane) -> Result<bool>;
 
     /// The delivery comes back after `delay`. There is no limit on how often.
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()>;

@@ -1,11 +1,13 @@
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
-use caf_domain::{AgentPause, CommitId, Event, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd};
+use caf_domain::{AgentPause, CommitId, Event, InboxEntry, Place, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd};
 
 use crate::Result;
 
 /// The saved state of every ticket. Each write is atomic and durable. The store has no clock: callers give the time.
 ///
-/// A ticket is *due* when its due time has come and it has no live lease.
+/// A ticket is *due* when its due time has come and it has no live lease. Apart from that it may be *in line* for a slot.
 #[async_trait]
 pub trait Store: Send + Sync {
     /// Adds to the ticket's inbox and makes it due by `now`. `false`, and no change, if the ticket has had this source
@@ -15,7 +17,7 @@ pub trait Store: Send + Sync {
     /// The entries that no save has consumed, oldest first.
     async fn inbox(&self, key: &TicketKey) -> Result<Vec<InboxEntry>>;
 
-    /// Leases the ticket until `until`. `None` if it is not due.
+    /// Leases the ticket until `until`, and takes it out of the line. `None` if it is neither due nor in line.
     ///
     /// A ticket that cannot be read is an error. It is then not leased, and is due again after a minute.
     async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>>;
@@ -27,11 +29,24 @@ pub trait Store: Send + Sync {
     /// the same [`Save::number`], succeeds and changes nothing.
     async fn save(&self, lease: &Lease, save: &Save) -> Result<(), LeaseError>;
 
-    /// Ends the lease. The ticket is next due at `now` if its inbox holds anything, and otherwise at `due`, if given.
-    async fn release(&self, lease: &Lease, due: Option<Timestamp>, now: Timestamp) -> Result<(), LeaseError>;
+    /// Ends the lease, and keeps the ticket's `schedule`. If its inbox holds anything, it is due at `now` instead.
+    async fn release(&self, lease: &Lease, schedule: Schedule, now: Timestamp) -> Result<(), LeaseError>;
 
     /// At most `limit` due tickets, the longest due first. Its cost must not grow with the tickets not due.
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<TicketKey>>;
+
+    /// The tickets that are in line at `now`, in any order. Its cost must not grow with the others.
+    async fn in_line(&self, now: Timestamp) -> Result<Vec<(TicketKey, Place)>>;
+
+    /// Every ticket that is running, paused or has a request waiting.
+    async fn with_work_ahead(&self) -> Result<BTreeSet<TicketKey>> {
+        let end_of_time = Timestamp(i64::MAX);
+        // Ask in the order in which a ticket moves, so that one which gets a slot meanwhile is not missed.
+        let mut keys: BTreeSet<_> = self.due(end_of_time, usize::MAX).await?.into_iter().collect();
+        keys.extend(self.in_line(end_of_time).await?.into_iter().map(|(key, _)| key));
+        keys.extend(self.due(end_of_time, usize::MAX).await?);
+        Ok(keys)
+    }
 
     /// The ticket as last saved.
     async fn load(&self, key: &TicketKey) -> Result<Option<Ticket>>;
@@ -46,7 +61,7 @@ pub trait Store: Send + Sync {
     async fn set_note(&self, name: &str, value: &str) -> Result<()>;
 
     /// Forgets what is older than `before`: consumed source ids, days' spend, and the checkpoints of tickets that were
-    /// last saved before then and have no due time.
+    /// last saved before then and have no work ahead.
     async fn prune(&self, before: Timestamp) -> Result<()>;
 }
 

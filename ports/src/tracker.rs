@@ -20,6 +20,11 @@ pub trait Tracker: Comments<Issue> {
         Ok(())
     }
 
+    /// Whether the ticket is closed now, in a way that cancels its run.
+    async fn is_closed(&self, _issue: &Issue) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The tickets that block this one and are still open.
     async fn blockers(&self, _issue: &Issue) -> Result<Vec<Blocker>> {
         Ok(Vec::new())

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use caf_domain::{
-    AgentChanges, CommitId, Edit, Merged, Project, Pushed, RemoteState, Revision, Snapshot, TicketKey, Timestamp,
-    UniqueId, Work, WriteRules,
+    AgentChanges, CommitId, Edit, LoggedCommit, Merged, Project, Pushed, RemoteState, Revision, Snapshot, TicketKey,
+    Timestamp, UniqueId, Work, WriteRules,
 };
 
 use crate::{CheckTrees, Result, Site};
@@ -11,6 +11,9 @@ use crate::{CheckTrees, Result, Site};
 pub trait Workspace: Send + Sync {
     /// Fetches the base branch and the ticket's branch. A missing base branch is a refusal.
     async fn remote_state(&self, project: &Project, key: &TicketKey) -> Result<RemoteState>;
+
+    /// The last hundred commits up to `tip`, which [`Workspace::remote_state`] has just given, newest first.
+    async fn log(&self, project: &Project, tip: &CommitId) -> Result<Vec<LoggedCommit>>;
 
     /// The paths at which `work.parent` conflicts with `work.trusted`.
     async fn conflicts(&self, project: &Project, key: &TicketKey, work: &Work) -> Result<Vec<String>>;
@@ -22,7 +25,10 @@ pub trait Workspace: Send + Sync {
     /// The run is over: deletes its checkouts, or frees a persistent one for the next run.
     async fn discard(&self, project: &Project, run: UniqueId) -> Result<()>;
 
-    /// Deletes the checkouts that are not in use and were last used before `before`.
+    /// The project's tickets that have a checkout on this machine.
+    async fn tickets(&self, project: &Project) -> Result<Vec<TicketKey>>;
+
+    /// Deletes the checkouts that are not in use, and were last used before `before` or belong to no run.
     async fn prune(&self, before: Timestamp) -> Result<()>;
 }
 

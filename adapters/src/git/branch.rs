@@ -63,11 +63,27 @@ impl RunCheckout {
         let push = push.args(["origin", &format!("{}:refs/heads/{branch}", work.parent)]).online(remote);
         // Somebody pushed after our fetch.
         let lost_race = |output: &Output| output.stderr.contains("! [rejected]");
-        let output = push.answer(|output| lost_race(output) || says_too_large(&output.stderr).is_some()).await?;
+        let output = match push.answer(|output| lost_race(output) || says_too_large(&output.stderr).is_some()).await {
+            Err(error)
+                if error.is_about_workflows()
+                    && let Some(Tips { base, branch: None }) =
+                        tips.as_ref().filter(|_| branch == self.key.branch())
+                    && self.have_same_workflows(&work.base, &work.parent).await?
+                    && !self.have_same_workflows(&work.base, base).await? =>
+            {
+                return Ok(Pushed::OutdatedBase(error.redacted(&self.redactor).message));
+            }
+            output => output?,
+        };
         if output.end.is_success() {
             return Ok(Pushed::Done);
         }
         Ok(says_too_large(&self.redactor.text(&output.stderr)).map_or(Pushed::Behind, Pushed::TooLarge))
+    }
+
+    async fn have_same_workflows(&self, one: &CommitId, other: &CommitId) -> Result<bool> {
+        let diff = self.repository.git("diff-tree -r --name-only").args([one.as_str(), other.as_str()]);
+        Ok(diff.args(["--", ".github/workflows"]).text().await?.is_empty())
     }
 
     /// What a person has taken away, if pushing the work would bring it back.

@@ -51,9 +51,11 @@ const OUTAGES: &[&str] = &[
 const UNAUTHENTICATED: &[&str] =
     &["authentication failed", "could not read username", "could not read password", "error: 401", "credentials for"];
 
+const NEEDS_WORKFLOWS: &[&str] = &["without `workflow` scope", "without `workflows` permission"];
+
 const REFUSALS: Meanings = &[
     (
-        &["without `workflow` scope", "without `workflows` permission"],
+        NEEDS_WORKFLOWS,
         "The branch's GitHub Actions workflows differ from the default branch's, because the change edits one or the \
          default branch has moved. Give the token the Workflows permission, or a classic one the `workflow` scope.",
     ),
@@ -147,6 +149,10 @@ impl Error {
             FailureKind::Crashed if is_full() => Self(Failure::transient(format!("{DISK_FULL}\n{}", self.0.message))),
             _ => self,
         }
+    }
+
+    pub fn is_about_workflows(&self) -> bool {
+        NEEDS_WORKFLOWS.iter().any(|words| self.0.message.contains(words))
     }
 
     pub fn is_refusal(&self) -> bool {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caf_domain::{CommitId, Failure};
+use caf_domain::{CommitId, Failure, LoggedCommit, Timestamp};
 
 use super::error::Result;
 use super::files::{self, bytes_of};
@@ -92,6 +92,17 @@ impl Repository {
     /// Whether `commit` is one of `tips`, or an ancestor of one.
     pub async fn is_in_history(&self, commit: &CommitId, tips: &[&CommitId]) -> Result<bool> {
         Ok(tips.contains(&commit) || self.merge_base(commit, tips).await?.as_ref() == Some(commit))
+    }
+
+    /// The last hundred commits up to `tip`, newest first.
+    pub async fn log(&self, tip: &CommitId) -> Result<Vec<LoggedCommit>> {
+        let log = self.git("log -z --max-count=100").args(["--format=%H %at %B", tip.as_str()]).text().await?;
+        let commit = |entry: &str| {
+            let mut fields = entry.splitn(3, ' ');
+            let (id, seconds) = (fields.next()?.parse().ok()?, fields.next()?.parse::<i64>().ok()?);
+            Some(LoggedCommit { id, at: Timestamp(seconds.saturating_mul(1000)), message: fields.next()?.into() })
+        };
+        Ok(log.split('\0').filter_map(commit).collect())
     }
 
     /// Runs `command`, which is `rev-list --objects` with options, and gives each object's id and path.

@@ -14,6 +14,9 @@ use crate::disk::temporary;
 /// How long a dead worker's agent may take to be killed.
 const REAPING: Duration = Duration::from_secs(2);
 
+/// A checkout that neither a run nor the free list has named for this long was left by a killed worker.
+const UNNAMED_FOR: Duration = Duration::from_mins(1);
+
 /// A project's folder. Whatever else is in it is not ours, and is left alone.
 #[derive(Clone)]
 pub struct Folder(PathBuf);
@@ -199,10 +202,19 @@ impl Folder {
         Ok(())
     }
 
-    /// Deletes the idle checkouts last used before `before`, and gives the tickets of those that remain.
+    /// The tickets that have a checkout.
+    pub fn tickets(&self) -> Vec<TicketKey> {
+        self.listed(&self.0.join("checkouts")).iter().filter_map(Slot::key).collect()
+    }
+
+    /// Deletes the idle checkouts that were last used before `before`, or that no list names. Gives the tickets of
+    /// those that remain.
     pub fn prune(&self, before: SystemTime) -> io::Result<Vec<TicketKey>> {
+        let lists: Vec<_> = children(&self.0.join("runs")).into_iter().chain([self.free()]).collect();
         let mut live = Vec::new();
         for slot in self.listed(&self.0.join("checkouts")) {
+            let is_named = lists.iter().any(|list| list.join(slot.id()).exists());
+            let before = if is_named { before } else { before.max(SystemTime::now() - UNNAMED_FOR) };
             let held = if slot.last_used().is_some_and(|used| used < before) { slot.hold()? } else { None };
             match held {
                 Some(_held) => {
@@ -212,7 +224,7 @@ impl Folder {
                 None => live.extend(slot.key()),
             }
         }
-        for list in children(&self.0.join("runs")).into_iter().chain([self.free()]) {
+        for list in lists {
             let is_dead = |mark: &PathBuf| {
                 let is_old = mark.metadata().and_then(|it| it.modified()).is_ok_and(|made| made < before);
                 is_old && mark.file_name().is_some_and(|id| !self.0.join("checkouts").join(id).exists())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use caf_domain::{Failure, Project, RemoteState, TicketKey, Timestamp, UniqueId, Work};
+use caf_domain::{CommitId, Failure, LoggedCommit, Project, RemoteState, TicketKey, Timestamp, UniqueId, Work};
 use caf_ports::{Checkout, Workspace};
 use tokio::sync::OnceCell;
 
@@ -110,6 +110,10 @@ impl Workspace for Git {
         .await
     }
 
+    async fn log(&self, project: &Project, tip: &CommitId) -> caf_ports::Result<Vec<LoggedCommit>> {
+        self.in_workspace(project, async { self.open(project).await?.1.repository.log(tip).await }).await
+    }
+
     async fn conflicts(&self, project: &Project, key: &TicketKey, work: &Work) -> caf_ports::Result<Vec<String>> {
         self.in_workspace(project, async {
             let (_, mirror) = self.open(project).await?;
@@ -144,6 +148,14 @@ impl Workspace for Git {
             folder.release(run, self.settings.persistent)?;
             self.make_spare(folder, mirror, Duration::ZERO);
             Ok(())
+        })
+        .await
+    }
+
+    async fn tickets(&self, project: &Project) -> caf_ports::Result<Vec<TicketKey>> {
+        let dir = self.settings.dirs.get(&project.name).filter(|dir| dir.exists());
+        self.redacted(async {
+            Ok(dir.map(|dir| Folder::open(dir)).transpose()?.iter().flat_map(Folder::tickets).collect())
         })
         .await
     }

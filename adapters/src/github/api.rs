@@ -86,6 +86,13 @@ impl Api {
         self.send(action, &at.repo, Request::new(method, at.url.clone()).json(body)).await
     }
 
+    /// Finds out whether the token may write here, with a `body` that is invalid and so changes nothing. GitHub checks
+    /// the permission first.
+    pub async fn try_write(&self, action: &str, at: &Resource, body: Value) -> Result<()> {
+        let answer = self.write(action, Method::POST, at, body).await?;
+        if matches!(answer.status().as_u16(), 404 | 410 | 422) { Ok(()) } else { answer.check() }
+    }
+
     /// Deleting what is already gone succeeds.
     pub async fn delete(&self, action: &str, at: &Resource) -> Result<()> {
         let answer = self.send(action, &at.repo, Request::new(Method::DELETE, at.url.clone())).await?;

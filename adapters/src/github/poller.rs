@@ -13,7 +13,7 @@ use super::feed::Feed;
 use super::graphql::PastBody;
 use super::watch::Watch;
 use super::wire;
-use crate::web::values::{DateTime, whole_seconds};
+use crate::web::values::DateTime;
 
 /// A reply in a pending review appears only when the review is submitted, which changes its update time. An update
 /// later than this after its creation counts as an edit instead.
@@ -174,13 +174,15 @@ impl Poller for GitHubPoller {
 
     async fn check(&self) -> Result<()> {
         self.api.check_label(&self.repo, &self.ready_label).await?;
+        // An issue needs a title. A comment would need an issue to try it on, and takes the same permission.
+        self.api.try_write("write to issues", &self.api.url(&self.repo, &["issues"]), json!({})).await?;
         self.read_lists(&mut Cursor::default(), SystemClock.now()).await.into_iter().try_for_each(|list| list.map(drop))
     }
 
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {
         let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
         // GitHub's times have no fractions.
-        let since = whole_seconds(since);
+        let since = since.whole_seconds();
         let lists = self.read_lists(&mut cursor, since).await;
         if let [Err(failure), Err(_), Err(_)] = lists {
             return Err(failure);

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use caf_domain::{
-    Comment, CommitId, CommitStatus, FailedJob, Failure, NewPull, NewReview, PullRequest, RepoName, ReviewKind,
-    ReviewThread, Submitted, Timestamp, UniqueId,
+    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, Failure, NewPull, NewReview, PullRequest, RepoName,
+    ReviewKind, ReviewThread, Submitted, Timestamp, UniqueId,
 };
 use caf_ports::{GitHost, Result};
 use http::{Method, StatusCode};
@@ -37,11 +37,22 @@ impl GitHost for GitHub {
 
     async fn find_pull(&self, repo: &RepoName, branch: &str) -> Result<Option<PullRequest>> {
         let open = self.api.pulls_of(repo, branch, "open").await?;
-        Ok(open.into_iter().find(|pull| pull.head_repo.as_ref() == Some(repo)))
+        Ok(open.into_iter().find(wire::Pull::is_own).map(|pull| pull.into_domain(repo)))
     }
 
     async fn has_had_pull(&self, repo: &RepoName, branch: &str) -> Result<bool> {
         Ok(!self.api.pulls_of(repo, branch, "all").await?.is_empty())
+    }
+
+    async fn closed_pull(&self, repo: &RepoName, branch: &str) -> Result<Option<ClosedPull>> {
+        let all = self.api.pulls_of(repo, branch, "all").await?;
+        Ok(all.iter().filter_map(wire::Pull::as_closed).max_by_key(|pull| pull.number))
+    }
+
+    async fn check(&self, repo: &RepoName, base_branch: &str) -> Result<()> {
+        // No pull request can go from a branch to itself.
+        let fields = json!({"head": base_branch, "base": base_branch});
+        self.api.try_write("open a pull request", &self.api.url(repo, &["pulls"]), fields).await
     }
 
     async fn open_pull(&self, repo: &RepoName, pull: &NewPull) -> Result<PullRequest> {
@@ -127,21 +138,21 @@ impl GitHost for GitHub {
     }
 
     async fn open_pulls(&self, repo: &RepoName, base_branch: &str) -> Result<Vec<PullRequest>> {
-        self.api.pulls(repo, "open", ("base", base_branch)).await
+        let open = self.api.pulls(repo, "open", ("base", base_branch)).await?;
+        Ok(open.into_iter().map(|pull| pull.into_domain(repo)).collect())
     }
 }
 
 impl Api {
-    async fn pulls(&self, repo: &RepoName, state: &str, (filter, value): (&str, &str)) -> Result<Vec<PullRequest>> {
+    async fn pulls(&self, repo: &RepoName, state: &str, (filter, value): (&str, &str)) -> Result<Vec<wire::Pull>> {
         let url = self.url(repo, &["pulls"]).with("state", state).with(filter, value);
-        let pulls = self.list::<wire::Pull>("list the pull requests", url).await?;
-        Ok(pulls.into_iter().map(|pull| pull.into_domain(repo)).collect())
+        self.list("list the pull requests", url).await
     }
 
     /// GitHub ignores a `head` filter that it cannot parse, so the result is filtered again here.
-    async fn pulls_of(&self, repo: &RepoName, branch: &str, state: &str) -> Result<Vec<PullRequest>> {
+    async fn pulls_of(&self, repo: &RepoName, branch: &str, state: &str) -> Result<Vec<wire::Pull>> {
         let listed = self.pulls(repo, state, ("head", &format!("{}:{branch}", repo.owner()))).await?;
-        Ok(listed.into_iter().filter(|pull| pull.head_branch == branch).collect())
+        Ok(listed.into_iter().filter(|pull| pull.head.branch == branch).collect())
     }
 
     /// Oldest first.

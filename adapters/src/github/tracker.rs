@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerName};
 use caf_ports::{Result, Tracker};
-use http::Method;
+use http::{Method, StatusCode};
 use serde_json::json;
 
 use super::comments::conversation;
@@ -40,6 +40,13 @@ impl Tracker for GitHub {
             }
         }
         Ok(())
+    }
+
+    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+        let place = conversation(issue)?;
+        let url = self.api.url(&place.repo, &["issues", &place.number.to_string()]);
+        let answer = self.api.get("show the issue", &url, None).await?;
+        Ok(answer.status() == StatusCode::GONE || answer.json::<wire::Issue>()?.is_closed())
     }
 
     /// Older Enterprise Servers have no issue dependencies. Their refusal counts as no blockers.

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use caf_domain::{
-    Blocker, Brief, CommentId, CommitId, PullRequest, RepoName, Target, Timestamp, TrackerName, Trigger, Voice,
+    Blocker, Brief, ClosedPull, CommentId, CommitId, PullRequest, RepoName, Target, Timestamp, TrackerName, Trigger,
+    Voice,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -122,6 +123,7 @@ pub(super) struct Comment {
     pub created_at: DateTime,
     pub updated_at: Option<DateTime>,
     pub html_url: Option<String>,
+    author_association: Option<String>,
     pub in_reply_to_id: Option<u64>,
     pub path: Option<String>,
     pub line: Option<u64>,
@@ -137,11 +139,17 @@ impl Comment {
 
     pub fn into_issue_comment(self, repo: &RepoName, number: u64) -> Trigger {
         let (target, issue) = ticket(repo, number);
-        Trigger::IssueComment { target, issue, comment: self.into() }
+        self.into_trigger(|comment| Trigger::IssueComment { target, issue, comment })
     }
 
     pub fn into_pull_comment(self, repo: &RepoName, number: u64) -> Trigger {
-        Trigger::PullComment { repo: repo.clone(), number, comment: self.into() }
+        self.into_trigger(|comment| Trigger::PullComment { repo: repo.clone(), number, comment })
+    }
+
+    fn into_trigger(self, trigger: impl FnOnce(caf_domain::Comment) -> Trigger) -> Trigger {
+        let is_members = matches!(self.author_association.as_deref(), Some("OWNER" | "MEMBER" | "COLLABORATOR"));
+        let trigger = trigger(self.into());
+        if is_members { trigger.by_member() } else { trigger }
     }
 
     /// `None` for the comment that starts a thread.
@@ -207,6 +215,7 @@ pub(super) struct Pull {
     pub draft: bool,
     pub head: Head,
     base: Base,
+    created_at: Option<DateTime>,
     updated_at: Option<DateTime>,
     closed_at: Option<DateTime>,
     /// Used instead of `merged`, which lists of pull requests lack.
@@ -243,8 +252,17 @@ impl Pull {
 
     pub fn into_closed(self, repo: &RepoName) -> Option<Trigger> {
         let at = self.closed_at.filter(|_| self.is_own())?.0;
-        let merged = self.merged.unwrap_or(self.merged_at.is_some());
+        let merged = self.is_merged();
         Some(Trigger::PullClosed { repo: repo.clone(), number: self.number, branch: self.head.branch, merged, at })
+    }
+
+    pub fn as_closed(&self) -> Option<ClosedPull> {
+        let opened_at = self.created_at.filter(|_| self.is_own() && !self.is_open())?.0;
+        Some(ClosedPull { number: self.number, merged: self.is_merged(), opened_at })
+    }
+
+    fn is_merged(&self) -> bool {
+        self.merged.unwrap_or(self.merged_at.is_some())
     }
 
     /// A renamed repository still answers to its old name, so its own branches are reported under the name `asked`.

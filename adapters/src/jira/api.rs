@@ -24,6 +24,8 @@ pub(super) const PAGE_SIZE: &str = "100";
 pub(super) struct Api {
     pub service: Service,
     pub site: Url,
+    /// What comes before `/rest/api/3`: the site, or Atlassian's gateway.
+    pub base: Url,
     pub http: Http,
     pub own_account: OnceCell<Account>,
     /// The email address and the token, in Base64.
@@ -52,11 +54,13 @@ struct Page<T> {
 }
 
 impl Api {
-    pub fn new(http: &Http, site_url: &str, email: &str, token: &SecretString) -> Result<Self> {
+    pub fn new(http: &Http, site_url: &str, api_url: Option<&str>, email: &str, token: &SecretString) -> Result<Self> {
         let (email, token) = (checked_token(&email.into(), "JIRA_EMAIL")?, checked_token(token, "JIRA_API_TOKEN")?);
+        let site = checked_url(site_url, "jira.siteUrl")?;
         Ok(Self {
             service: Service::new("Jira", "JIRA_EMAIL and JIRA_API_TOKEN"),
-            site: checked_url(site_url, "jira.siteUrl")?,
+            base: api_url.map_or_else(|| Ok(page_of(&site, &[])), |url| checked_url(url, "jira.apiUrl"))?,
+            site,
             http: http.clone(),
             own_account: OnceCell::new(),
             credential: basic(email.expose_secret(), &token).into(),
@@ -74,7 +78,7 @@ impl Api {
 
     /// `action` completes "Jira refused to", and `path` is what follows `/rest/api/3/`.
     pub fn call<'a>(&'a self, action: &'a str, path: &[&str]) -> Call<'a> {
-        Call { api: self, action, url: page_of(&self.site, &[&["rest", "api", "3"], path].concat()) }
+        Call { api: self, action, url: extended(self.base.clone(), &[&["rest", "api", "3"], path].concat()) }
     }
 }
 
@@ -153,7 +157,11 @@ impl Call<'_> {
                 failure = service.hold(reply.retry_after().or(reset));
             }
             // Leave out the body, which is the answer for an anonymous user and would mislead.
-            401 => failure = service.failure(self.action, status, ""),
+            401 => {
+                failure = service.failure(self.action, status, "");
+                failure.message += " A token with scopes, as every service account has, also needs jira.apiUrl and the \
+                                    scopes read:jira-work, write:jira-work and read:jira-user.";
+            }
             // A concurrent change to the same ticket.
             409 => failure.kind = FailureKind::Transient,
             300..=399 => {

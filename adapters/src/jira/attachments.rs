@@ -45,7 +45,7 @@ impl Api {
                 unvouched += 1;
             }
         }
-        let (http, home, authorization) = (&self.http, &self.site, self.authorization()?);
+        let (http, home, authorization) = (&self.http, &self.base, self.authorization()?);
         let hosts = FileHosts { http, home, authorization, stores: &["api.media.atlassian.com"] };
         let mut attachments = hosts.download(links).await;
         // Give only their number: the file names are untrusted too.

@@ -13,6 +13,7 @@ use super::wire::Account;
 use crate::web::values::DateTime;
 
 const MARK: &str = "caf.comment";
+const IDS_PER_REQUEST: usize = 100;
 
 #[derive(Deserialize)]
 struct Listed {
@@ -21,8 +22,7 @@ struct Listed {
     #[serde(default)]
     body: RichText,
     created: DateTime,
-    #[serde(default)]
-    properties: Vec<Property>,
+    properties: Option<Vec<Property>>,
 }
 
 #[derive(Deserialize)]
@@ -33,6 +33,11 @@ struct Property {
 }
 
 #[derive(Deserialize)]
+struct ById {
+    values: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
 struct Posted {
     id: CommentId,
 }
@@ -40,8 +45,12 @@ struct Posted {
 impl Listed {
     /// The id under which CAF posted it. Anybody can set a property on a comment of their own, so the author must fit.
     fn posted_under(&self, own_account: &str) -> Option<&str> {
-        self.author.as_ref().filter(|author| author.account_id == own_account)?;
-        self.properties.iter().find(|property| property.key == MARK)?.value["id"].as_str()
+        let properties = self.properties.as_ref().filter(|_| self.is_by(own_account))?;
+        properties.iter().find(|property| property.key == MARK)?.value["id"].as_str()
+    }
+
+    fn is_by(&self, account: &str) -> bool {
+        self.author.as_ref().is_some_and(|author| author.account_id == account)
     }
 
     fn into_comment(self, own_account: &str) -> Comment {
@@ -65,7 +74,21 @@ fn payload(id: UniqueId, body: &str) -> Option<Value> {
 impl Jira {
     async fn comments(&self, issue: &Issue) -> Result<Vec<Listed>> {
         let call = self.api.call("list the comments", &["issue", &issue.id, "comment"]);
-        call.with("orderBy", "created").with("expand", "properties").get_all().await
+        let mut comments: Vec<Listed> = call.with("orderBy", "created").with("expand", "properties").get_all().await?;
+        // Jira's specification promises properties only for comments that are asked for by id.
+        let own_account = self.api.own_account().await?;
+        let mut bare: Vec<_> =
+            comments.iter_mut().filter(|it| it.properties.is_none() && it.is_by(own_account)).collect();
+        for chunk in bare.chunks_mut(IDS_PER_REQUEST) {
+            let ids: Vec<u64> = chunk.iter().filter_map(|comment| comment.id.0.parse().ok()).collect();
+            let call = self.api.call("list the comments", &["comment", "list"]).with("expand", "properties");
+            for full in call.parse::<ById>(&call.send(Method::POST, Some(json!({"ids": ids}))).await?)?.values {
+                if let Some(comment) = chunk.iter_mut().find(|comment| comment.id == full.id) {
+                    comment.properties = full.properties;
+                }
+            }
+        }
+        Ok(comments)
     }
 }
 
@@ -103,6 +126,7 @@ impl Comments<Issue> for Jira {
     }
 
     async fn is_writer(&self, _issue: &Issue, person: &str) -> Result<bool> {
-        self.api.is_member(person).await
+        // A service account is no member, but the questions that CAF asked as one must count.
+        Ok(self.api.is_member(person).await? || person == self.api.own_account().await?)
     }
 }

@@ -44,8 +44,17 @@ pub struct Workflow {
 
 impl Jira {
     /// It calls nothing yet, and fails only for a URL, address or token that cannot be used.
-    pub fn new(http: &Http, site_url: &str, email: &str, token: &SecretString, workflow: Workflow) -> Result<Self> {
-        Ok(Self { api: Arc::new(api::Api::new(http, site_url, email, token)?), workflow })
+    ///
+    /// `api_url` is Atlassian's gateway for the site, which a token with scopes needs.
+    pub fn new(
+        http: &Http,
+        site_url: &str,
+        api_url: Option<&str>,
+        email: &str,
+        token: &SecretString,
+        workflow: Workflow,
+    ) -> Result<Self> {
+        Ok(Self { api: Arc::new(api::Api::new(http, site_url, api_url, email, token)?), workflow })
     }
 
     /// Finds what the webhooks missed, in the projects whose keys are among `prefixes`.
@@ -67,6 +76,10 @@ impl Tracker for Jira {
 
     async fn link_pull(&self, issue: &Issue, url: &str, title: &str) -> Result<()> {
         self.api.link(issue, url, title).await
+    }
+
+    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+        self.api.is_closed(issue).await
     }
 
     async fn blockers(&self, issue: &Issue) -> Result<Vec<Blocker>> {

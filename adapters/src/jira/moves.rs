@@ -4,7 +4,7 @@ use caf_domain::{Timestamp, Trigger};
 use url::Url;
 
 use super::wire::{Account, Change, Ticket};
-use crate::web::values::{same_name, whole_seconds};
+use crate::web::values::same_name;
 
 /// A ticket entered a status.
 pub(super) struct Move {
@@ -28,7 +28,7 @@ impl Move {
         if logged_name.iter().chain([&status.name]).any(|name| same_name(name, ready_status)) {
             let (target, by) = (ticket.target()?, by.unwrap_or_default().account_id);
             // A ticket and its changelog are stamped some milliseconds apart.
-            Ok(Trigger::Ready { target, brief: ticket.into_brief(site), by, at: whole_seconds(at) })
+            Ok(Trigger::Ready { target, brief: ticket.into_brief(site), by, at: at.whole_seconds() })
         } else if status.is_closed() {
             closed(&ticket, at)
         } else {
@@ -38,5 +38,5 @@ impl Move {
 }
 
 pub(super) fn closed(ticket: &Ticket, at: Timestamp) -> Result<Trigger, &'static str> {
-    Ok(Trigger::Closed { target: ticket.target()?, issue: ticket.issue(), at: whole_seconds(at) })
+    Ok(Trigger::Closed { target: ticket.target()?, issue: ticket.issue(), at: at.whole_seconds() })
 }

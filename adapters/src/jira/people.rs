@@ -1,6 +1,8 @@
-//! Looks up accounts, and whether they are members of the site.
+//! Looks up accounts: whether they are members of the site, and what CAF's own may do.
 
-use caf_domain::FailureKind;
+use std::collections::BTreeMap;
+
+use caf_domain::{Failure, FailureKind};
 use caf_ports::Result;
 use serde::Deserialize;
 
@@ -30,6 +32,32 @@ impl Api {
     pub async fn own_account(&self) -> Result<&str> {
         let look_up = async || self.call("show the token's account", &["myself"]).get::<Account>().await;
         Ok(&self.own_account.get_or_try_init(look_up).await?.account_id)
+    }
+
+    /// Refuses unless the token's account may do in the project all that CAF does. `moves` says that it moves tickets.
+    pub async fn check_permissions(&self, project: &str, moves: bool) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Answer {
+            permissions: BTreeMap<String, Permission>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Permission {
+            name: String,
+            have_permission: bool,
+        }
+        let needed = "ADD_COMMENTS,EDIT_OWN_COMMENTS,DELETE_OWN_COMMENTS,LINK_ISSUES";
+        let needed = if moves { format!("{needed},TRANSITION_ISSUES") } else { needed.into() };
+        let call = self.call("list the account's permissions", &["mypermissions"]).with("projectKey", project);
+        let granted = call.with("permissions", &needed).get::<Answer>().await?.permissions.into_values();
+        let lacking: Vec<_> = granted.filter(|it| !it.have_permission).map(|it| it.name).collect();
+        if lacking.is_empty() {
+            return Ok(());
+        }
+        let lacking = lacking.join(", ");
+        Err(Failure::refused(format!(
+            "In the Jira project {project}, give JIRA_EMAIL's account these permissions: {lacking}."
+        )))
     }
 
     /// A portal's customer may have an Atlassian account as well, but has access to none of the site's products.

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use caf_domain::{Brief, Failure, FailureKind, Target, Timestamp, Trigger};
-use caf_ports::{Polled, Poller, Result};
+use caf_ports::{Clock, Polled, Poller, Result, SystemClock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -90,12 +90,11 @@ impl Poller for JiraPoller {
 
     async fn check(&self) -> Result<()> {
         let Jira { api, workflow } = &self.jira;
-        if !api.is_member(api.own_account().await?).await? {
-            return Err(Failure::refused(
-                "JIRA_EMAIL is no member of the site. Use a person's account with access to Jira.",
-            ));
-        }
+        // Whatever the answer, this shows that people can be looked up.
+        api.is_member(api.own_account().await?).await?;
+        self.poll(SystemClock.now(), None).await?;
         for key in self.projects.keys(api).await? {
+            api.check_permissions(&key, !workflow.states.is_empty()).await?;
             let types: Vec<IssueType> = api.call("list the statuses", &["project", &key, "statuses"]).get().await?;
             let statuses = types.iter().flat_map(|kind| &kind.statuses).filter(|status| !status.is_closed());
             let open: BTreeSet<_> = statuses.map(|status| &status.name).collect();

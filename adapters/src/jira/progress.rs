@@ -73,6 +73,10 @@ impl Api {
         call.send(Method::POST, Some(json!({"transition": {"id": transition.id}}))).await.map(drop)
     }
 
+    pub async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+        Ok(self.ticket::<StatusField>(issue, "status").await?.fields.status.is_closed())
+    }
+
     /// A link whose `globalId` the ticket has already is replaced.
     pub async fn link(&self, issue: &Issue, url: &str, title: &str) -> Result<()> {
         let object = json!({"url": url, "title": cut(title, LONGEST_TITLE)});

@@ -6,7 +6,7 @@ use caf_ports::{Comments, Result};
 use sha2::{Digest, Sha256};
 
 use super::api::{
-    DeleteComment, EditComment, FindComment, ListComments, PostComment, delete_comment, done, edit_comment,
+    Api, DeleteComment, EditComment, FindComment, ListComments, PostComment, delete_comment, done, edit_comment,
     find_comment, list_comments, post_comment,
 };
 use super::{Linear, people};
@@ -29,6 +29,14 @@ fn comment(node: list_comments::ListCommentsIssueCommentsNodes) -> Comment {
         None => Voice::Bot,
     };
     Comment { id: CommentId(node.id), author: people::name(member), voice, body: node.body, at: node.created_at.0 }
+}
+
+impl Api {
+    pub async fn delete_comment(&self, id: &str) -> Result<()> {
+        const ACTION: &str = "write to comments";
+        let deleted = self.call::<DeleteComment>(ACTION, delete_comment::Variables { id: id.into() }).await;
+        done(ACTION, deleted.map(|data| data.comment_delete.success), &["entity not found"])
+    }
 }
 
 #[async_trait]
@@ -67,10 +75,7 @@ impl Comments<Issue> for Linear {
     }
 
     async fn delete(&self, _issue: &Issue, comment: &CommentId) -> Result<()> {
-        const ACTION: &str = "delete a comment";
-        let variables = delete_comment::Variables { id: comment.0.clone() };
-        let success = self.api.call::<DeleteComment>(ACTION, variables).await.map(|data| data.comment_delete.success);
-        done(ACTION, success, &["entity not found"])
+        self.api.delete_comment(&comment.0).await
     }
 
     async fn is_writer(&self, _issue: &Issue, person: &str) -> Result<bool> {

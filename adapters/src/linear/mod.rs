@@ -3,6 +3,7 @@
 mod api;
 mod attachments;
 mod comments;
+mod history;
 mod people;
 mod poller;
 mod states;

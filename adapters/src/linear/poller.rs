@@ -3,23 +3,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{Brief, Failure, Target, TicketPrefix, Timestamp, Trigger};
-use caf_ports::{Polled, Poller, Result};
+use caf_domain::{Brief, Failure, Target, TicketPrefix, Timestamp};
+use caf_ports::{Clock, Polled, Poller, Result, SystemClock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::api::tickets::{Account, TicketsIssuesNodes as Ticket, TicketsIssuesNodesHistoryNodes as Change};
-use super::api::{Api, TeamStates, Tickets, Touched, team_states, tickets, touched};
-use super::states::{CLOSED_TYPES, Move, ReadyState, gone};
-use crate::web::values::DateTime;
+use super::api::{Api, TeamStates, Touched, team_states, touched};
+use super::history::{brief, last_move};
+use super::states::{CLOSED_TYPES, ReadyState};
 
 /// How far back each poll looks again. Linear merges a change into a history entry from minutes before, or into the
 /// ticket's creation.
 const OVERLAP: Duration = Duration::from_secs(600);
-/// Half of what one query's complexity limit allows.
-const TICKETS_PER_QUERY: usize = 20;
-/// An id that matches no state. `null` in a filter would match them all.
-const NO_STATE: &str = "00000000-0000-4000-8000-000000000000";
+/// An id that matches nothing. `null` in a filter would match everything.
+const NO_SUCH_ID: &str = "00000000-0000-4000-8000-000000000000";
 
 /// Finds the triggers of every project in its tickets' histories. When nothing has changed, that is one small request.
 pub struct LinearPoller {
@@ -59,7 +56,7 @@ impl LinearPoller {
         let page = |after| async move {
             let variables = touched::Variables {
                 teams: self.teams.clone(),
-                ready: self.ready.id.as_deref().unwrap_or(NO_STATE).to_ascii_lowercase(),
+                ready: self.ready.id.as_deref().unwrap_or(NO_SUCH_ID).to_ascii_lowercase(),
                 ready_name: self.ready.name.clone().unwrap_or_default(),
                 closed: CLOSED_TYPES.into_iter().filter(|_| with_ended).map(String::from).collect(),
                 archived: with_ended,
@@ -72,69 +69,6 @@ impl LinearPoller {
         let tickets = self.api.service.newest_pages(page).await?;
         Ok(tickets.into_iter().map(|ticket| (ticket.id, ticket.updated_at.0)).collect())
     }
-
-    async fn tickets(&self, ids: &[String]) -> Result<Vec<Ticket>> {
-        let mut all = Vec::new();
-        for ids in ids.chunks(TICKETS_PER_QUERY) {
-            let variables = tickets::Variables { ids: ids.into(), count: ids.len() as i64 };
-            all.extend(self.api.call::<Tickets>("show the tickets' histories", variables).await?.issues.nodes);
-        }
-        Ok(all)
-    }
-
-    /// The move that brought the ticket to where it is, if that came at or after `since` and is a trigger.
-    fn last_move(&self, ticket: Ticket, since: Timestamp) -> Option<(Timestamp, Trigger)> {
-        if let Some(DateTime(at)) = ticket.archived_at {
-            let key = ticket.identifier.parse().ok().filter(|_| ticket.auto_archived_at.is_none() && at >= since)?;
-            return Some((at, gone(key, ticket.id, at)));
-        }
-        let history = &ticket.history.nodes;
-        let moves = history.iter().filter(|change| change.to_state_id.is_some());
-        let (at, member) = match moves.max_by_key(|change| change.created_at) {
-            Some(change) if change.to_state_id.as_ref() == Some(&ticket.state.id) => {
-                (change.created_at, author(change))
-            }
-            None if !ticket.history.page_info.has_next_page => {
-                (ticket.created_at, member(ticket.creator.as_ref(), ticket.bot_actor.is_some()))
-            }
-            _ => return None,
-        };
-        if at.0 < since {
-            return None;
-        }
-        // The history keeps no old descriptions, so the current text is used. That is safe after a member's edit, but
-        // not after an integration's.
-        let rewrites = |change: &&Change| change.updated_description == Some(true) || change.to_title.is_some();
-        let unvouched =
-            history.iter().filter(rewrites).any(|change| change.created_at > at && author(change).is_none());
-        let is_ready = self.ready.is(&ticket.state.id, &ticket.state.name);
-        if unvouched && is_ready {
-            tracing::warn!("an integration rewrote {} after it was made ready: move it there again", ticket.identifier);
-            return None;
-        }
-        let (key, state_type) = (ticket.identifier.parse().ok()?, &ticket.state.type_.clone());
-        let moved = Move { key, brief: brief(ticket), is_ready, state_type, member, at: at.0 };
-        Some((at.0, moved.into_trigger().ok()?))
-    }
-}
-
-fn brief(ticket: Ticket) -> Brief {
-    Brief {
-        issue: super::issue(ticket.id),
-        title: ticket.title,
-        description: ticket.description.unwrap_or_default(),
-        labels: ticket.labels.nodes.into_iter().map(|label| label.name).collect(),
-        author: ticket.creator.map(|creator| creator.id),
-        url: Some(ticket.url),
-    }
-}
-
-fn member(user: Option<&Account>, through_bot: bool) -> Option<String> {
-    user.filter(|user| !user.app && !through_bot).map(|user| user.id.clone())
-}
-
-fn author(change: &Change) -> Option<String> {
-    member(change.actor.as_ref(), change.bot_actor.is_some())
 }
 
 #[async_trait]
@@ -145,11 +79,11 @@ impl Poller for LinearPoller {
 
     async fn ready_tickets(&self) -> Result<Vec<(Target, Brief)>> {
         let ids: Vec<_> = self.touched(Timestamp(0), false).await?.into_keys().collect();
-        let ready = self.tickets(&ids).await?.into_iter().filter(|it| self.ready.is(&it.state.id, &it.state.name));
+        let ready = self.api.tickets(&ids).await?.into_iter().filter(|it| self.ready.is(&it.state.id, &it.state.name));
         Ok(ready.filter_map(|ticket| Some((Target::Key(ticket.identifier.parse().ok()?), brief(ticket)))).collect())
     }
 
-    /// Checks the teams and their states. A prefix that is no team's key is fine if another is: its project may use
+    /// Checks the key, the teams and their states. A prefix that is no team's key is fine if another is: its project may use
     /// another tracker.
     async fn check(&self) -> Result<()> {
         let variables = team_states::Variables { teams: self.teams.clone() };
@@ -160,6 +94,9 @@ impl Poller for LinearPoller {
                 self.teams.join(" or ")
             )));
         }
+        self.poll(SystemClock.now(), None).await?;
+        // A key that may write is told that there is no such comment.
+        self.api.delete_comment(NO_SUCH_ID).await?;
         let (with, without): (Vec<_>, Vec<_>) =
             teams.iter().partition(|team| team.states.nodes.iter().any(|state| self.ready.is(&state.id, &state.name)));
         let Some(team) = without.first().filter(|_| with.is_empty() || self.ready.name.is_some()) else {
@@ -184,8 +121,9 @@ impl Poller for LinearPoller {
         let fresh: BTreeSet<String> = changed.map(|(id, _)| id.clone()).collect();
         let unread: Vec<String> = fresh.union(&cursor.fresh).cloned().collect();
 
-        let tickets = self.tickets(&unread).await?;
-        let mut moves: Vec<_> = tickets.into_iter().filter_map(|ticket| self.last_move(ticket, since)).collect();
+        let tickets = self.api.tickets(&unread).await?;
+        let mut moves: Vec<_> =
+            tickets.into_iter().filter_map(|ticket| last_move(ticket, &self.ready, since)).collect();
         moves.retain(|(at, trigger)| cursor.reported.insert(trigger.source_id(), *at).is_none());
         moves.sort_by_key(|(at, _)| *at);
 

@@ -3,7 +3,7 @@
 use caf_domain::{Brief, Failure, Target, TicketKey, Timestamp, Trigger};
 
 use super::people;
-use crate::web::values::{same_name, whole_seconds};
+use crate::web::values::same_name;
 
 /// The types of state in which a ticket is over.
 pub(super) const CLOSED_TYPES: [&str; 3] = ["completed", "canceled", "duplicate"];
@@ -52,7 +52,7 @@ impl Move<'_> {
     /// An `Err` holds the reason to ignore the move.
     pub fn into_trigger(self) -> Result<Trigger, &'static str> {
         // A ticket and its history are stamped some milliseconds apart.
-        let (target, at) = (Target::Key(self.key), whole_seconds(self.at));
+        let (target, at) = (Target::Key(self.key), self.at.whole_seconds());
         if self.is_ready {
             Ok(Trigger::Ready { target, brief: self.brief, by: people::name(self.member), at })
         } else if !CLOSED_TYPES.contains(&self.state_type) {
@@ -68,5 +68,5 @@ impl Move<'_> {
 
 /// The ticket with this `id` was deleted, was archived by hand, or left the team that gave it `key`.
 pub(super) fn gone(key: TicketKey, id: String, at: Timestamp) -> Trigger {
-    Trigger::Closed { target: Target::Key(key), issue: super::issue(id), at: whole_seconds(at) }
+    Trigger::Closed { target: Target::Key(key), issue: super::issue(id), at: at.whole_seconds() }
 }

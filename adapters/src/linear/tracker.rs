@@ -1,12 +1,13 @@
 //! A ticket's state, links, blockers and attachments.
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, TicketPhase, Timestamp, TrackerName, Trigger};
 use caf_ports::{Result, Tracker};
 
 use super::Linear;
 use super::api::{Blockers, LinkPull, MoveTicket, States, blockers, done, link_pull, move_ticket, states};
-use super::states::CLOSED_TYPES;
+use super::history::last_move;
+use super::states::{CLOSED_TYPES, ReadyState};
 
 #[async_trait]
 impl Tracker for Linear {
@@ -36,6 +37,12 @@ impl Tracker for Linear {
         const ACTION: &str = "attach the pull request";
         let variables = link_pull::Variables { issue: issue.id.clone(), url: url.into(), title: title.into() };
         done(ACTION, self.api.call::<LinkPull>(ACTION, variables).await.map(|data| data.attachment_create.success), &[])
+    }
+
+    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+        let ticket = self.api.tickets(std::slice::from_ref(&issue.id)).await?.pop();
+        let moved = ticket.and_then(|ticket| last_move(ticket, &ReadyState::default(), Timestamp(0)));
+        Ok(matches!(moved, Some((_, Trigger::Closed { .. }))))
     }
 
     async fn blockers(&self, issue: &Issue) -> Result<Vec<Blocker>> {

@@ -101,6 +101,10 @@ impl Lane {
         self.redis.query(cmd("SET").arg(self.reservation(name)).arg("").arg("PX").arg(millis(span))).await
     }
 
+    pub async fn is_reserved(&self, name: &str) -> Result<bool> {
+        self.redis.query(cmd("EXISTS").arg(self.reservation(name))).await
+    }
+
     /// Frees `name`, if `job` is what holds it.
     pub async fn free_name(&self, name: &str, job: &Job) -> Result<()> {
         self.redis.queue_call(self.jobs.remove_deduplication_key(name, job.id())).await.map(drop)

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bullmq::Job;
-use caf_domain::{TicketKey, Timestamp, Trigger, saved};
+use caf_domain::{TicketKey, Timestamp, Trigger, saved, triage};
 use caf_ports::{Clock, Delivered, Delivery, Queue, Result, SystemClock};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -20,6 +20,7 @@ const FORGET_TAKEN_AFTER: Duration = Duration::from_hours(1);
 
 pub(super) struct BullQueue {
     deliveries: Lane,
+    stops: Lane,
     wake_ups: Lane,
     lease: Duration,
     /// By delivery id.
@@ -45,6 +46,8 @@ impl JobBody {
 
 #[derive(Clone)]
 struct Taken {
+    /// Where it was found. An earlier release queued stops with the other deliveries.
+    lane: triage::Lane,
     job: Job,
     envelope: Envelope,
     forget_at: Timestamp,
@@ -55,10 +58,18 @@ impl BullQueue {
     pub async fn connect(redis: &Redis, settings: &RedisSettings, keys: &Keys, lease: Duration) -> Result<Self> {
         Ok(Self {
             deliveries: Lane::connect("deliveries", redis, settings, keys, lease).await?,
+            stops: Lane::connect("stops", redis, settings, keys, lease).await?,
             wake_ups: Lane::connect("wake-ups", redis, settings, keys, lease).await?,
             lease,
             taken: Mutex::default(),
         })
+    }
+
+    fn lane(&self, lane: triage::Lane) -> &Lane {
+        match lane {
+            triage::Lane::Stops => &self.stops,
+            triage::Lane::Others => &self.deliveries,
+        }
     }
 
     fn taken(&self) -> MutexGuard<'_, HashMap<String, Taken>> {
@@ -80,20 +91,20 @@ impl BullQueue {
 #[async_trait]
 impl Queue for BullQueue {
     async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered> {
-        let trigger = codec::embedded(trigger)?;
+        let (lane, trigger) = (self.lane(trigger.lane()), codec::embedded(trigger)?);
         let body = codec::to_json(&JobBody { id: id.into(), forget_at: SystemClock.now() + dedupe_for, trigger })?;
-        Ok(if self.deliveries.add(id, body).await? { Delivered::Queued } else { Delivered::Duplicate })
+        Ok(if lane.add(id, body).await? { Delivered::Queued } else { Delivered::Duplicate })
     }
 
-    async fn next_delivery(&self) -> Result<Delivery> {
+    async fn next_delivery(&self, lane: triage::Lane) -> Result<Delivery> {
         loop {
-            let (job, envelope) = self.deliveries.take().await?;
+            let (job, envelope) = self.lane(lane).take().await?;
             match JobBody::decode(&envelope.body) {
                 Ok((JobBody { id, forget_at, .. }, trigger)) => {
                     let postponed = envelope.postponed;
                     let mut taken = self.taken();
                     taken.retain(|_, taken| taken.since.elapsed().saturating_sub(self.lease) < FORGET_TAKEN_AFTER);
-                    taken.insert(id.clone(), Taken { job, envelope, forget_at, since: Instant::now() });
+                    taken.insert(id.clone(), Taken { lane, job, envelope, forget_at, since: Instant::now() });
                     return Ok(Delivery { id, trigger, postponed });
                 }
                 // It comes back after the lease, when a newer worker may be able to read it.
@@ -106,22 +117,26 @@ impl Queue for BullQueue {
 
     async fn finish(&self, delivery: &Delivery) -> Result<()> {
         let finish = async |taken: Taken| {
-            self.deliveries.reserve(&delivery.id, taken.forget_at.since(SystemClock.now())).await?;
-            self.deliveries.remove(taken.job).await
+            self.lane(delivery.trigger.lane()).reserve(&delivery.id, taken.forget_at.since(SystemClock.now())).await?;
+            self.lane(taken.lane).remove(taken.job).await
         };
         self.settle(&delivery.id, finish).await
+    }
+
+    async fn is_finished(&self, id: &str, lane: triage::Lane) -> Result<bool> {
+        self.lane(lane).is_reserved(id).await
     }
 
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()> {
         let postpone = async |mut taken: Taken| {
             taken.envelope.postponed = delivery.postponed.saturating_add(1);
-            self.deliveries.delay(taken.job, &taken.envelope, SystemClock.now() + delay).await
+            self.lane(taken.lane).delay(taken.job, &taken.envelope, SystemClock.now() + delay).await
         };
         self.settle(&delivery.id, postpone).await
     }
 
     async fn backlog(&self) -> Result<u64> {
-        self.deliveries.length().await
+        Ok(self.deliveries.length().await? + self.stops.length().await?)
     }
 
     async fn wake(&self, key: &TicketKey) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use async_trait::async_trait;
-use caf_domain::{CommitId, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd, saved};
+use caf_domain::{CommitId, InboxEntry, Place, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd, saved};
 use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
 use deadpool_redis::redis::{Script, ToRedisArgs, cmd};
 
@@ -98,13 +98,19 @@ impl Store for RedisStore {
         self.while_held(lease, script!("save"), arguments).await
     }
 
-    async fn release(&self, lease: &Lease, due: Option<Timestamp>, now: Timestamp) -> Result<(), LeaseError> {
-        self.while_held(lease, script!("release"), (now.0, due.map(|due| due.0))).await
+    async fn release(&self, lease: &Lease, schedule: Schedule, now: Timestamp) -> Result<(), LeaseError> {
+        let due = schedule.due.map(|due| due.0.to_string()).unwrap_or_default();
+        let in_line = schedule.in_line.map(|(joins_at, place)| codec::to_json(&place).map(|place| (joins_at.0, place)));
+        self.while_held(lease, script!("release"), (now.0, due, in_line.transpose()?)).await
     }
 
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<TicketKey>> {
         let range = (named("schedule"), "-inf", now.0, "LIMIT", 0, i64::try_from(limit).unwrap_or(i64::MAX));
         Ok(codec::ticket_keys(self.0.query::<Vec<String>>(cmd("ZRANGEBYSCORE").arg(range)).await?).collect())
+    }
+
+    async fn in_line(&self, now: Timestamp) -> Result<Vec<(TicketKey, Place)>> {
+        Ok(codec::line(self.0.run::<Vec<(String, Vec<u8>)>>(&script!("line").arg(now.0)).await?))
     }
 
     async fn load(&self, key: &TicketKey) -> Result<Option<Ticket>> {

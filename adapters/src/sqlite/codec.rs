@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use caf_domain::saved::{self, damaged, too_new};
-use caf_domain::{AgentPause, Failure, InboxEntry, PauseCause, Request, Ticket, TicketKey, Timestamp};
+use caf_domain::{AgentPause, Failure, InboxEntry, PauseCause, Place, Request, Ticket, TicketKey, Timestamp};
 use caf_ports::Result;
 use serde::Serialize;
 
@@ -59,4 +59,12 @@ impl SavedTicket {
 /// The valid keys among `texts`. Anything else is logged and left out, so that it blocks no other ticket.
 pub(crate) fn ticket_keys(texts: impl IntoIterator<Item = String>) -> impl Iterator<Item = TicketKey> {
     texts.into_iter().filter_map(|text| text.try_into().inspect_err(|error| tracing::warn!(%error, "skipped")).ok())
+}
+
+/// Decodes keys with their places. A place that cannot be read counts as a new ticket's, so that the ticket still runs.
+pub(crate) fn line(waiting: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<(TicketKey, Place)> {
+    let decode = |(key, place): (_, Vec<u8>)| {
+        Some((ticket_keys([key]).next()?, serde_json::from_slice(&place).unwrap_or_default()))
+    };
+    waiting.into_iter().filter_map(decode).collect()
 }

@@ -18,8 +18,11 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use super::SqlResult;
 
 /// `PRAGMA user_version` is the number of these that have run. Only ever add to the end.
-pub(super) const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/1_tables.sql"), include_str!("migrations/2_unique_delivery_ids.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1_tables.sql"),
+    include_str!("migrations/2_unique_delivery_ids.sql"),
+    include_str!("migrations/3_lanes_and_line.sql"),
+];
 
 /// How long another process may keep the file locked.
 pub(super) const LOCK_TIME_LIMIT: Duration = Duration::from_secs(10);

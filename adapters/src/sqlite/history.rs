@@ -144,7 +144,7 @@ fn revision(db: &Connection) -> SqlResult<i64> {
     Ok(db.first("SELECT ifnull(max(revision), 0) FROM runs", [], |row| row.get(0))?.unwrap_or(0))
 }
 
-fn rows_of(db: &Connection, key: &TicketKey) -> SqlResult<Vec<RunSummary>> {
+pub(super) fn rows_of(db: &Connection, key: &TicketKey) -> SqlResult<Vec<RunSummary>> {
     let rows = db.all("SELECT json FROM runs WHERE key = ? ORDER BY place", [key.as_str()], |row| bytes(row, 0))?;
     Ok(rows.into_iter().filter_map(readable).collect())
 }

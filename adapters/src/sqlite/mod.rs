@@ -11,6 +11,7 @@ mod queue;
 mod readers;
 #[cfg(feature = "redis")]
 mod remote;
+mod retention;
 mod search;
 mod store;
 mod transcripts;

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use caf_domain::triage::Lane;
 use caf_domain::{TicketKey, Timestamp, Trigger, saved};
 use caf_ports::{Clock, Delivered, Delivery, Queue, Result, SystemClock};
 use rusqlite::Connection;
@@ -16,24 +17,24 @@ const TIDY_EVERY: Duration = Duration::from_mins(1);
 impl Queue for Sqlite {
     async fn deliver(&self, id: &str, trigger: &Trigger, dedupe_for: Duration) -> Result<Delivered> {
         let (id, json, now) = (id.to_owned(), saved::encode(trigger)?, SystemClock.now());
+        let is_stop = trigger.lane() == Lane::Stops;
         let add = move |db: &Connection| {
-            let finished = "SELECT 1 FROM finished_deliveries WHERE id = ? AND forget_at > ?";
-            if db.first(finished, (&id, now.0), |_| Ok(()))?.is_some() {
+            if is_finished(db, &id, now)? {
                 return Ok(Delivered::Duplicate);
             }
-            let insert = "INSERT INTO deliveries (due, forget_at, id, json) VALUES (?, ?, ?, ?)
+            let insert = "INSERT INTO deliveries (due, forget_at, id, json, is_stop) VALUES (?, ?, ?, ?, ?)
                           ON CONFLICT (id) DO NOTHING";
-            let is_new = db.run(insert, (now.0, (now + dedupe_for).0, &id, &json))? == 1;
+            let is_new = db.run(insert, (now.0, (now + dedupe_for).0, &id, &json, is_stop))? == 1;
             Ok(if is_new { Delivered::Queued } else { Delivered::Duplicate })
         };
         self.write_and_tidy(now, add).await
     }
 
-    async fn next_delivery(&self) -> Result<Delivery> {
+    async fn next_delivery(&self, lane: Lane) -> Result<Delivery> {
         let mut changes = self.writer.changes();
         let lease = self.lease;
         loop {
-            match self.writer.write(move |db| take_delivery(db, lease)).await? {
+            match self.writer.write(move |db| take_delivery(db, lane, lease)).await? {
                 Take::Taken { id, json, postponed } => match saved::decode(json) {
                     Ok(trigger) => return Ok(Delivery { id, trigger, postponed }),
                     // It comes back after the lease, when a newer worker may be able to read it.
@@ -54,6 +55,11 @@ impl Queue for Sqlite {
             db.run("DELETE FROM deliveries WHERE id = ?", [&id]).map(drop)
         };
         self.write_and_tidy(SystemClock.now(), finish).await
+    }
+
+    async fn is_finished(&self, id: &str, _: Lane) -> Result<bool> {
+        let id = id.to_owned();
+        self.readers.read(move |db| is_finished(db, &id, SystemClock.now())).await
     }
 
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()> {
@@ -113,10 +119,15 @@ enum Take {
     Empty,
 }
 
-fn take_delivery(db: &Connection, lease: Duration) -> SqlResult<Take> {
+fn is_finished(db: &Connection, id: &str, now: Timestamp) -> SqlResult<bool> {
+    let finished = "SELECT 1 FROM finished_deliveries WHERE id = ? AND forget_at > ?";
+    Ok(db.first(finished, (id, now.0), |_| Ok(()))?.is_some())
+}
+
+fn take_delivery(db: &Connection, lane: Lane, lease: Duration) -> SqlResult<Take> {
     let now = SystemClock.now();
-    let oldest = "SELECT seq, due FROM deliveries ORDER BY due, seq LIMIT 1";
-    let Some((seq, due)) = db.first(oldest, [], |row| <(i64, i64)>::try_from(row))? else {
+    let oldest = "SELECT seq, due FROM deliveries WHERE is_stop = ? ORDER BY due, seq LIMIT 1";
+    let Some((seq, due)) = db.first(oldest, [lane == Lane::Stops], |row| <(i64, i64)>::try_from(row))? else {
         return Ok(Take::Empty);
     };
     if due > now.0 {

@@ -15,8 +15,12 @@ const PLACES_PER_MILLISECOND: i64 = 1024;
 
 const SEEK: &str = "SELECT max(place) FROM run_terms WHERE term = ? AND place <= ?";
 
+pub(super) fn first_place(started_at: Timestamp) -> i64 {
+    started_at.0.clamp(0, 1 << 50) * PLACES_PER_MILLISECOND
+}
+
 pub(super) fn free_place(db: &Connection, started_at: Timestamp) -> SqlResult<i64> {
-    let mut place = started_at.0.clamp(0, 1 << 50) * PLACES_PER_MILLISECOND;
+    let mut place = first_place(started_at);
     while db.first("SELECT 1 FROM runs WHERE place = ?", [place], |_| Ok(()))?.is_some() {
         place += 1;
     }

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use caf_domain::{CommitId, InboxEntry, Shared, Ticket, TicketKey, Timestamp, Usd};
+use caf_domain::{CommitId, InboxEntry, Place, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd};
 use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
 use rusqlite::Connection;
 
@@ -33,12 +33,16 @@ impl Store for Sqlite {
     async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>> {
         let name = key.to_string();
         let acquire = move |db: &Connection| {
-            let due = "SELECT token + 1, leased_until IS NOT NULL FROM schedule WHERE key = ? AND free_at <= ?";
+            let due = "SELECT token + 1, leased_until IS NOT NULL FROM schedule
+                       WHERE key = ?1 AND (free_at <= ?2 OR EXISTS (SELECT 1 FROM line WHERE key = ?1 AND joins_at <= ?2))";
             let Some((token, taken_over)) = db.first(due, (&name, now.0), |row| <(i64, bool)>::try_from(row))? else {
                 return Ok(None);
             };
-            let lease = "UPDATE schedule SET token = ?, leased_until = ?, last_save = 0 WHERE key = ?";
-            db.run(lease, (token, until.0, &name))?;
+            let lease =
+                "UPDATE schedule SET token = ?1, leased_until = ?2, last_save = 0, due = min(ifnull(due, ?3), ?3)
+                         WHERE key = ?4";
+            db.run(lease, (token, until.0, now.0, &name))?;
+            db.run("DELETE FROM line WHERE key = ?", [&name])?;
             Ok(Some((token, taken_over, saved_ticket(db, &name)?)))
         };
         let Some((token, taken_over, saved)) = self.writer.write(acquire).await? else { return Ok(None) };
@@ -65,17 +69,28 @@ impl Store for Sqlite {
         self.while_held(lease, move |db, key| write_save(db, key, &save)).await
     }
 
-    async fn release(&self, lease: &Lease, due: Option<Timestamp>, now: Timestamp) -> Result<(), LeaseError> {
+    async fn release(&self, lease: &Lease, schedule: Schedule, now: Timestamp) -> Result<(), LeaseError> {
         let release = "UPDATE schedule SET leased_until = NULL,
                            due = iif(EXISTS (SELECT 1 FROM inbox WHERE key = ?1 AND consumed_at IS NULL), ?2, ?3)
                        WHERE key = ?1";
-        let due = due.map(|due| due.0);
-        self.while_held(lease, move |db, key| db.run(release, (key.as_str(), now.0, due)).map(drop)).await
+        let release = move |db: &Connection, key: &TicketKey| {
+            if let Some((joins_at, place)) = schedule.in_line {
+                db.run("REPLACE INTO line VALUES (?, ?, ?)", (key.as_str(), joins_at.0, json(&place)?))?;
+            }
+            db.run(release, (key.as_str(), now.0, schedule.due.map(|due| due.0))).map(drop)
+        };
+        self.while_held(lease, release).await
     }
 
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<TicketKey>> {
         let keys = self.readers.read(move |db| db.all(DUE, (now.0, integer(limit)), |row| row.get(0))).await?;
         Ok(codec::ticket_keys(keys).collect())
+    }
+
+    async fn in_line(&self, now: Timestamp) -> Result<Vec<(TicketKey, Place)>> {
+        let waiting = "SELECT key, place FROM line WHERE joins_at <= ?";
+        let read = move |db: &Connection| db.all(waiting, [now.0], |row| Ok((row.get(0)?, bytes(row, 1)?)));
+        Ok(codec::line(self.readers.read(read).await?))
     }
 
     async fn load(&self, key: &TicketKey) -> Result<Option<Ticket>> {
@@ -112,7 +127,8 @@ impl Store for Sqlite {
     async fn prune(&self, before: Timestamp) -> Result<()> {
         let idle_checkpoints = "DELETE FROM checkpoints WHERE EXISTS (
                                     SELECT 1 FROM tickets JOIN schedule USING (key)
-                                    WHERE key = checkpoints.key AND saved_at < ? AND due IS NULL)";
+                                    WHERE key = checkpoints.key AND saved_at < ? AND due IS NULL)
+                                AND key NOT IN (SELECT key FROM line)";
         let prune = move |db: &Connection| {
             db.run("DELETE FROM inbox WHERE consumed_at < ?", [before.0])?;
             db.run("DELETE FROM spend WHERE day < ?", [before.day()])?;

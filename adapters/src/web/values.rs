@@ -16,10 +16,6 @@ impl TryFrom<String> for DateTime {
     }
 }
 
-pub(crate) fn whole_seconds(time: Timestamp) -> Timestamp {
-    Timestamp(time.0.saturating_sub(time.0.rem_euclid(1000)))
-}
-
 /// People name a state in any letter case.
 #[cfg(any(feature = "jira", feature = "linear"))]
 pub(crate) fn same_name(one: &str, other: &str) -> bool {

@@ -1,6 +1,7 @@
 //! What is in BullMQ's queues, and who put it there.
 
 use caf_adapters::redis::RedisSettings;
+use caf_domain::triage::Lane;
 use caf_fixtures::contracts::sample::{key, trigger};
 use caf_fixtures::contracts::{eventually, soon};
 use caf_ports::Delivered;
@@ -27,7 +28,7 @@ async fn jobs_that_caf_did_not_sign_are_dropped_and_hold_nothing_up() {
     queue.deliver("genuine", &trigger(3), DAY).await.unwrap();
     queue.wake(&key(3)).await.unwrap();
 
-    let delivery = soon(queue.next_delivery()).await.unwrap();
+    let delivery = soon(queue.next_delivery(Lane::Others)).await.unwrap();
     queue.finish(&delivery).await.unwrap();
 
     assert_eq!(delivery.id, "genuine");
@@ -41,9 +42,9 @@ async fn a_dead_workers_delivery_goes_to_another_machine() {
     let site = Site::new().await;
     let first = site.machine("a").await;
     first.queue.deliver("a", &trigger(1), DAY).await.unwrap();
-    let delivery = soon(first.queue.next_delivery()).await;
+    let delivery = soon(first.queue.next_delivery(Lane::Others)).await;
     drop(first);
-    assert_eq!(soon(site.machine("b").await.queue.next_delivery()).await, delivery);
+    assert_eq!(soon(site.machine("b").await.queue.next_delivery(Lane::Others)).await, delivery);
 }
 
 #[tokio::test]
@@ -51,7 +52,7 @@ async fn a_slow_taker_can_still_finish() {
     let site = Site::new().await;
     let queue = site.machine("a").await.queue;
     queue.deliver("a", &trigger(1), DAY).await.unwrap();
-    let delivery = soon(queue.next_delivery()).await.unwrap();
+    let delivery = soon(queue.next_delivery(Lane::Others)).await.unwrap();
     eventually(async || site.command::<usize>(&["LLEN", "caf:deliveries:wait"]) == 1).await;
 
     queue.finish(&delivery).await.unwrap();
@@ -86,6 +87,6 @@ async fn what_was_queued_survives_one_change_of_the_signing_key() {
             start(key).await.deliver(key, &trigger(1), DAY).await.unwrap();
         }
         start("new").await;
-        assert_eq!(soon(start("new").await.next_delivery()).await.unwrap().id, "expired");
+        assert_eq!(soon(start("new").await.next_delivery(Lane::Others)).await.unwrap().id, "expired");
     }
 }

@@ -1,4 +1,5 @@
-use caf_domain::{FailureKind, InboxEntry, Request, Timestamp};
+use caf_domain::triage::Lane;
+use caf_domain::{FailureKind, InboxEntry, Request, Schedule, Timestamp};
 use caf_fixtures::contracts::sample::{entry, key, record, save, started, trigger};
 use caf_fixtures::contracts::{eventually, soon};
 use caf_ports::{Delivered, LeaseError, Save};
@@ -26,7 +27,7 @@ async fn an_outage_is_transient_and_everything_goes_on_after_it() {
     let storage = site.machine("a").await;
     let (queue, health) = (&storage.queue, &storage.health[0]);
     queue.deliver("taken", &trigger(1), DAY).await.unwrap();
-    let taken = soon(queue.next_delivery()).await.unwrap();
+    let taken = soon(queue.next_delivery(Lane::Others)).await.unwrap();
     assert_eq!((health.name(), health.is_up().await), ("redis", true));
 
     let (waiting, ()) = tokio::join!(soon(queue.next_wake()), site.server.kill());
@@ -39,7 +40,7 @@ async fn an_outage_is_transient_and_everything_goes_on_after_it() {
     site.server.restart().await;
 
     assert!(health.is_up().await);
-    eventually(async || queue.next_delivery().await.as_ref() == Ok(&taken)).await;
+    eventually(async || queue.next_delivery(Lane::Others).await.as_ref() == Ok(&taken)).await;
     eventually(async || queue.wake(&key(1)).await.is_ok() && queue.next_wake().await == Ok(key(1))).await;
 }
 
@@ -58,7 +59,7 @@ async fn a_full_redis_refuses_a_whole_save_and_takes_it_later() {
     assert_eq!(storage.store.inbox(&key(1)).await.unwrap().len(), 1);
     site.command::<()>(&["CONFIG", "SET", "maxmemory", "0"]);
     storage.store.save(&lease, &second).await.unwrap();
-    storage.store.release(&lease, None, Timestamp(0)).await.unwrap();
+    storage.store.release(&lease, Schedule::default(), Timestamp(0)).await.unwrap();
     assert_eq!(storage.history.events(&key(1), 0).await, Ok(vec![started(1)]));
 }
 

@@ -1,6 +1,7 @@
 //! Choosing engines, and settings that are wrong.
 
 use caf_adapters::redis::{RedisSettings, Storage};
+use caf_domain::triage::Lane;
 use caf_domain::{FailureKind, Timestamp};
 use caf_fixtures::contracts::sample::{entry, key, record, started, trigger};
 use caf_fixtures::contracts::{LEASE, soon};
@@ -10,8 +11,9 @@ use crate::{DAY, Site};
 
 async fn use_everything(storage: &Storage) {
     storage.enlist_worker().await.unwrap();
-    let (delivery, sent) =
-        tokio::join!(soon(storage.queue.next_delivery()), async { storage.queue.deliver("a", &trigger(1), DAY).await });
+    let (delivery, sent) = tokio::join!(soon(storage.queue.next_delivery(Lane::Others)), async {
+        storage.queue.deliver("a", &trigger(1), DAY).await
+    });
     sent.unwrap();
     storage.queue.finish(&delivery.unwrap()).await.unwrap();
     record(&*storage.store, 1, &[started(1)]).await;

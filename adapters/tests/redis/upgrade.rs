@@ -1,6 +1,7 @@
 //! What another version left in Redis: the first release, or a later one. And what is damaged.
 
 use caf_adapters::redis::{RedisSettings, Storage};
+use caf_domain::triage::Lane;
 use caf_domain::{Timestamp, saved::encode};
 use caf_fixtures::contracts::sample::{key, started, trigger};
 use caf_fixtures::contracts::soon;
@@ -50,13 +51,13 @@ async fn a_burst_that_comes_back_after_it_was_split_doubles_nothing() {
     let burst = format!("caf:deliveries:{BURST}");
     site.command::<()>(&["LTRIM", "caf:deliveries:wait", "0", "0"]);
     site.command::<()>(&["COPY", &burst, "kept"]);
-    let first = soon(storage.queue.next_delivery()).await.unwrap();
+    let first = soon(storage.queue.next_delivery(Lane::Others)).await.unwrap();
     storage.queue.postpone(&first, DAY).await.unwrap();
 
     site.command::<()>(&["RENAME", "kept", &burst]);
     site.command::<()>(&["RPUSH", "caf:deliveries:wait", BURST]);
 
-    let second = soon(storage.queue.next_delivery()).await.unwrap();
+    let second = soon(storage.queue.next_delivery(Lane::Others)).await.unwrap();
     assert_eq!([&first, &second].map(saved::number), [5, 6]);
     assert_eq!(storage.queue.backlog().await, Ok(2));
 }
@@ -70,11 +71,11 @@ async fn a_burst_that_is_forged_or_damaged_gives_no_delivery() {
         site.command::<()>(&["HSET", &burst, "data", &data.replace(damage.0, damage.1)]);
         storage.queue.deliver("last", &trigger(1), DAY).await.unwrap();
         for number in left {
-            let delivery = soon(storage.queue.next_delivery()).await.unwrap();
+            let delivery = soon(storage.queue.next_delivery(Lane::Others)).await.unwrap();
             storage.queue.finish(&delivery).await.unwrap();
             assert_eq!(saved::number(&delivery), *number);
         }
-        assert_eq!(soon(storage.queue.next_delivery()).await.unwrap().id, "last");
+        assert_eq!(soon(storage.queue.next_delivery(Lane::Others)).await.unwrap().id, "last");
     }
 }
 
@@ -91,7 +92,7 @@ async fn a_newer_job_stays_in_the_queue_and_holds_up_no_other() {
     site.command::<()>(&["HSET", &format!("caf:deliveries:{job}"), "data", &data]);
     queue.deliver("current", &trigger(2), DAY).await.unwrap();
 
-    assert_eq!(soon(queue.next_delivery()).await.unwrap().id, "current");
+    assert_eq!(soon(queue.next_delivery(Lane::Others)).await.unwrap().id, "current");
     assert_eq!(queue.backlog().await, Ok(2));
 }
 

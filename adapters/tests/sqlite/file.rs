@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use caf_adapters::sqlite::Sqlite;
+use caf_domain::triage::Lane;
 use caf_domain::{InboxEntry, Request, Timestamp};
 use caf_fixtures::contracts::sample::{entry, key, record, started, trigger};
 use caf_fixtures::contracts::store::unreadable_ticket;
@@ -101,7 +102,7 @@ async fn damaged_or_newer_rows_hold_up_no_others() {
         );
         disk.raw().execute_batch(&damage).unwrap();
 
-        assert_eq!(soon(db.next_delivery()).await.unwrap().id, "d2");
+        assert_eq!(soon(db.next_delivery(Lane::Others)).await.unwrap().id, "d2");
         assert_eq!(db.backlog().await, Ok(2));
         assert_eq!(soon(db.next_wake()).await, Ok(key(2)));
         assert_eq!(db.runs(&RunFilter::default()).await.unwrap().runs.len(), 1);
@@ -118,7 +119,7 @@ async fn expired_delivery_ids_leave_the_file() {
     let db = disk.open().await;
     for (id, dedupe_for) in [("expired", Duration::ZERO), ("kept", Duration::MAX)] {
         db.deliver(id, &trigger(1), dedupe_for).await.unwrap();
-        db.finish(&soon(db.next_delivery()).await.unwrap()).await.unwrap();
+        db.finish(&soon(db.next_delivery(Lane::Others)).await.unwrap()).await.unwrap();
     }
 
     // A process tidies at its first delivery, and then once a minute.

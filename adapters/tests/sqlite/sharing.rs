@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use caf_domain::Timestamp;
+use caf_domain::triage::Lane;
 use caf_fixtures::contracts::sample::{entry, key, trigger};
 use caf_fixtures::contracts::soon;
 use caf_ports::{Delivered, Queue, Store};
@@ -31,7 +32,7 @@ async fn a_waiting_worker_sees_the_servers_commits() {
         server.deliver("a", &trigger(1), DAY).await.unwrap();
         server.wake(&key(1)).await.unwrap();
     };
-    let (delivery, woken, ()) = tokio::join!(soon(worker.next_delivery()), soon(worker.next_wake()), send);
+    let (delivery, woken, ()) = tokio::join!(soon(worker.next_delivery(Lane::Others)), soon(worker.next_wake()), send);
     assert_eq!((delivery.unwrap().trigger, woken), (trigger(1), Ok(key(1))));
 }
 
@@ -47,7 +48,7 @@ async fn each_id_is_queued_once_whichever_server_gets_it() {
     assert_eq!(first + second, 300);
 
     let worker = disk.open().await;
-    worker.finish(&soon(worker.next_delivery()).await.unwrap()).await.unwrap();
+    worker.finish(&soon(worker.next_delivery(Lane::Others)).await.unwrap()).await.unwrap();
     assert_eq!((queued(&servers[0]).await, queued(&disk.open().await).await), (0, 0));
 }
 
@@ -58,6 +59,6 @@ async fn an_id_that_another_process_finished_can_expire() {
     for _ in 0..3 {
         assert_eq!(server.deliver("a", &trigger(1), Duration::ZERO).await, Ok(Delivered::Queued));
         assert_eq!(server.deliver("a", &trigger(1), Duration::ZERO).await, Ok(Delivered::Duplicate));
-        worker.finish(&soon(worker.next_delivery()).await.unwrap()).await.unwrap();
+        worker.finish(&soon(worker.next_delivery(Lane::Others)).await.unwrap()).await.unwrap();
     }
 }

@@ -5,7 +5,7 @@ use caf_adapters::sandbox::{AgentSandbox, Sandbox};
 use caf_adapters::sqlite::Sqlite;
 use caf_domain::{Brief, Failure, FailureKind, TicketKey};
 use caf_ports::{
-    AgentRunner, CancellationToken, GitHost, History, Monitor, Observer, Poller, Result, SystemClock, Tracker,
+    AgentRunner, CancellationToken, Clock, GitHost, History, Monitor, Observer, Poller, Result, SystemClock, Tracker,
     Transcripts, Webhook,
 };
 use caf_worker::{Ports, Settings, Worker};
@@ -15,6 +15,7 @@ use crate::site::sandbox_settings;
 use crate::wiring::{self, Machine, Services, Storage};
 
 const TRY_EVERY: Duration = Duration::from_secs(1);
+const PRUNE_EVERY: Duration = Duration::from_hours(1);
 const WARN_EVERY: Duration = Duration::from_mins(1);
 
 /// One installation: its config, its open storage, and the parts that an embedder gave it.
@@ -203,9 +204,17 @@ impl Caf {
     }
 
     /// With the Redis store, copies the history into this machine's database until `shutdown`, since Redis keeps only
-    /// the latest events. With SQLite it only waits. [`Caf::run_until`] includes it.
+    /// the latest events. It also deletes what is older than [`Config::history_retention`]. [`Caf::run_until`] includes it.
     pub async fn keep_history(&self, shutdown: &CancellationToken) {
-        self.storage.follow(shutdown).await;
+        let prune = async {
+            while let Some(span) = self.config.history_retention {
+                if let Err(error) = self.storage.database.prune_history(SystemClock.now().earlier_by(span)).await {
+                    tracing::warn!(%error, "old history could not be deleted");
+                }
+                tokio::time::sleep(PRUNE_EVERY).await;
+            }
+        };
+        tokio::join!(self.storage.follow(shutdown), shutdown.run_until_cancelled(prune));
     }
 
     /// Waits a few seconds for pending notices to be sent.

@@ -63,7 +63,8 @@ pub mod domain {
 
     // Git hosts.
     pub use caf_domain::{
-        CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, ReviewKind, ReviewThread, Submitted,
+        ClosedPull, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, ReviewKind, ReviewThread,
+        Submitted,
     };
 
     // Agents and commands.

@@ -1,18 +1,11 @@
 //! Starting, cancelling and retrying single tickets.
 
-use std::time::Duration;
-
 use caf_domain::reports::Question;
 use caf_domain::view::{Action, TicketRuns};
 use caf_domain::{Brief, EventKind, Failure, Issue, Next, Request, RunSummary, TicketKey};
 use caf_ports::{CancellationToken, Clock, Result, SystemClock};
 
 use crate::Caf;
-
-/// Longer than any wait that a ticket sets for itself.
-const YEAR: Duration = Duration::from_hours(24 * 365);
-/// The highest limit that both stores take.
-const ALL: usize = i32::MAX as usize;
 
 /// A ticket for [`Caf::run`].
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,7 +55,8 @@ impl Caf {
 
     /// Resumes a ticket that stopped, failed or was cancelled, and returns as [`Caf::run`] does.
     pub async fn retry(&self, key: &TicketKey, shutdown: &CancellationToken) -> Result<RunSummary> {
-        let request = TicketRuns(self.history().runs_of(key).await?).retry().map_err(Failure::refused)?;
+        let runs = TicketRuns(self.history().runs_of(key).await?);
+        let request = runs.retry(self.has_work_ahead(key).await?).map_err(Failure::refused)?;
         self.run_request(key, request, shutdown).await
     }
 
@@ -91,7 +85,7 @@ impl Caf {
     /// Whether the ticket is running, paused or has a request waiting. The history shows a request only once its run
     /// has begun.
     pub async fn has_work_ahead(&self, key: &TicketKey) -> Result<bool> {
-        Ok(self.storage.store.due(SystemClock.now() + YEAR, ALL).await?.contains(key))
+        Ok(self.storage.store.with_work_ahead().await?.contains(key))
     }
 
     /// Whether this installation has run the ticket, or is about to. History that was only imported does not count.

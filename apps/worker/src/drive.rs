@@ -1,22 +1,24 @@
 //! One ticket, under one lease: apply, save, perform, until it has to wait.
 
-use std::time::Duration;
-
 use caf_domain::{
     Changes, Context, Failure, InboxEntry, Input, Next, Project, Request, Step, Ticket, TicketKey, Timestamp, Usd, text,
 };
-use caf_ports::{Acquired, CancellationToken, Checkpoint, LeaseError, Result, Save};
+use caf_ports::{Acquired, CancellationToken, Checkpoint, Lease, LeaseError, Result, Save};
 use tokio::time::sleep;
 use tracing::{debug, info, warn};
 
 use crate::Worker;
 use crate::dispatch::ERROR_BACKOFF;
-use crate::lease::{ActiveTicket, HeldLease};
+use crate::lease::{HeldLease, Leased};
 use crate::perform::Performer;
 use crate::supervise::Meter;
 
-/// A ticket whose project is not in this worker's config waits this long, for another worker or a fixed config.
-const UNKNOWN_PROJECT_WAIT: Duration = Duration::from_mins(1);
+/// Whether the ticket has one of the worker's slots, which agents and checks need.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Slot {
+    Held,
+    None,
+}
 
 pub(crate) struct Driver<'a> {
     pub worker: &'a Worker,
@@ -25,59 +27,88 @@ pub(crate) struct Driver<'a> {
     pub meter: &'a Meter,
     pub shutdown: &'a CancellationToken,
     pub ticket: Ticket,
+    slot: Slot,
     saves: u64,
 }
 
 impl Worker {
-    /// Does nothing unless the ticket is due.
-    pub(crate) async fn work_on(&self, key: &TicketKey, shutdown: &CancellationToken) -> Result<()> {
-        let Some(_active) = ActiveTicket::take(self, key) else { return Ok(()) };
-        let (store, now) = (&self.ports.store, self.now());
-        let until = now + self.settings.lease;
-        let Some(Acquired { lease, ticket, taken_over }) = store.acquire(key, now, until).await? else { return Ok(()) };
-        let project = match self.project_of(key) {
-            Ok(project) => project,
-            // Not released, since an entry in its inbox would make it due again at once.
-            Err(failure) => {
-                return store
-                    .renew(&lease, now + UNKNOWN_PROJECT_WAIT)
-                    .await
-                    .map_err(Failure::transient)
-                    .and(Err(failure));
+    pub(crate) async fn work_on(&self, leased: Leased, slot: Slot, shutdown: &CancellationToken) {
+        let Leased { acquired: Acquired { lease, ticket, taken_over }, until, active } = leased;
+        let ticket = ticket.unwrap_or_else(|| Ticket::new(lease.key.clone(), fastrand::u64(..)));
+        let driven = match self.project_of(&lease.key) {
+            Ok(project) => {
+                let (held, meter) = (&HeldLease::new(self, lease, until), &Meter::default());
+                let driver = Driver { worker: self, project, held, meter, shutdown, ticket, slot, saves: 0 };
+                tokio::select! {
+                    biased;
+                    driven = driver.run(taken_over) => driven,
+                    never = held.heartbeat() => match never {},
+                }
             }
-        };
-        let held = HeldLease::new(self, lease, until);
-        let ticket = ticket.unwrap_or_else(|| Ticket::new(key.clone(), fastrand::u64(..)));
-        let meter = &Meter::default();
-        let driver = Driver { worker: self, project, held: &held, meter, shutdown, ticket, saves: 0 };
-        let driven = tokio::select! {
-            biased;
-            driven = driver.run(taken_over) => driven,
-            never = held.heartbeat() => match never {},
+            Err(error) => {
+                warn!(%error, "the ticket waits for a worker that has its project");
+                self.work_without_project(&lease, ticket).await
+            }
         };
         if let Err(error) = driven {
             warn!(%error, "the ticket is left to another worker");
         }
-        Ok(())
+        drop(active);
+        self.line_changed.notify_one();
     }
 
     pub(crate) fn project_of(&self, key: &TicketKey) -> Result<&Project> {
         let unknown = || Failure::refused(format!("No project has the ticket prefix {}.", key.prefix()));
         self.settings.projects.of_key(key).ok_or_else(unknown)
     }
+
+    async fn work_without_project(&self, lease: &Lease, mut ticket: Ticket) -> Result<(), LeaseError> {
+        let (store, now) = (&self.ports.store, self.now());
+        let inbox = self.inbox(&lease.key).await?;
+        let consumed = source_ids(&inbox);
+        let (changes, schedule) = ticket.handle_without_project(inbox, now);
+        let save = save_of(1, now, &ticket, consumed, changes);
+        store.save(lease, &save).await?;
+        self.pass_on(&save);
+        store.release(lease, schedule, now).await
+    }
+
+    /// With every credential hidden.
+    async fn inbox(&self, key: &TicketKey) -> Result<Vec<InboxEntry>> {
+        let redacted = |entry: InboxEntry| InboxEntry {
+            request: self.settings.redactor.data(entry.request).unwrap_or(Request::Unreadable),
+            ..entry
+        };
+        Ok(self.ports.store.inbox(key).await?.into_iter().map(redacted).collect())
+    }
+
+    fn pass_on(&self, save: &Save) {
+        for event in &save.events {
+            text::activity(event).inspect(|line| info!("{line}"));
+            self.ports.observers.iter().for_each(|observer| observer.observe(save.ticket.key(), event));
+        }
+    }
+}
+
+fn source_ids(inbox: &[InboxEntry]) -> Vec<String> {
+    inbox.iter().map(|entry| entry.source_id.clone()).collect()
+}
+
+fn save_of(number: u64, at: Timestamp, ticket: &Ticket, consumed: Vec<String>, changes: Changes) -> Save {
+    let (Changes { events, spent, refunded, pause }, keep) = (changes, ticket.checkpoints());
+    Save { number, at, ticket: ticket.clone(), consumed, events, spent, refunded, pause, checkpoint: None, keep }
 }
 
 impl Driver<'_> {
     async fn run(mut self, taken_over: bool) -> Result<(), LeaseError> {
         let mut performer = Performer::new(self.worker, self.project, self.held, self.meter);
         self.handle(Input::Leased { inbox: self.inbox().await?, taken_over }, None).await?;
-        let due = loop {
-            let step = match self.ticket.next(self.worker.now(), self.project) {
-                _ if self.shutdown.is_cancelled() => break Some(self.worker.now()),
-                Next::Do(step) => step,
-                Next::SleepUntil(time) => break Some(time),
-                Next::AwaitInput => break None,
-            };
+        let mut indexed_pull = None;
+        while let Some(step) = self.next_step() {
+            if let Some(pull) = self.ticket.pull().filter(|pull| indexed_pull != Some(pull.number)) {
+                self.worker.index_pull(&self.project.repo, pull.number, self.ticket.key()).await;
+                indexed_pull = Some(pull.number);
+            }
             let outcome = Box::new(self.supervise_step(&mut performer, &step).await);
             let unsaved = outcome.new_work().filter(|work| !self.ticket.checkpoints().contains(&work.head));
             let checkpoint = performer.checkpoint(unsaved).await;
@@ -89,46 +120,42 @@ impl Driver<'_> {
                 performer.remove_copies(&post).await;
             }
             saved?;
-        };
+        }
         // The next lease may want the same checkout.
         drop(performer);
-        self.release(due).await
+        let schedule = self.ticket.schedule(self.worker.now(), self.project);
+        debug!(?schedule, "releasing the ticket");
+        self.persist(|| self.worker.ports.store.release(&self.held.lease, schedule, self.worker.now())).await
     }
 
-    /// With every credential hidden.
-    async fn inbox(&self) -> Result<Vec<InboxEntry>, LeaseError> {
-        let (store, redactor) = (&self.worker.ports.store, &self.worker.settings.redactor);
-        let inbox = self.persist(|| async { Ok(store.inbox(&self.held.lease.key).await?) }).await?;
-        let redacted = |entry: InboxEntry| InboxEntry {
-            request: redactor.data(entry.request).unwrap_or(Request::Unreadable),
-            ..entry
+    fn next_step(&self) -> Option<Box<Step>> {
+        let next = match self.slot {
+            Slot::Held => self.ticket.next(self.worker.now(), self.project),
+            Slot::None => self.ticket.next_without_slot(self.worker.now(), self.project),
         };
-        Ok(inbox.into_iter().map(redacted).collect())
+        match next {
+            Next::Do(step) if !self.shutdown.is_cancelled() => Some(step),
+            _ => None,
+        }
+    }
+
+    async fn inbox(&self) -> Result<Vec<InboxEntry>, LeaseError> {
+        self.persist(|| async { Ok(self.worker.inbox(&self.held.lease.key).await?) }).await
     }
 
     /// Gives the ticket its input, saves it, and passes its events on. Returns what all tickets have spent today.
     pub async fn handle(&mut self, input: Input, checkpoint: Option<Checkpoint>) -> Result<Usd, LeaseError> {
-        let (ports, lease) = (&self.worker.ports, &self.held.lease);
-        let shared = self.persist(|| async { Ok(ports.store.shared(self.worker.now()).await?) }).await?;
-        let consumed = input.inbox().iter().map(|entry| entry.source_id.clone()).collect();
-        let at = self.worker.now();
+        let store = &self.worker.ports.store;
+        let shared = self.persist(|| async { Ok(store.shared(self.worker.now()).await?) }).await?;
+        let (consumed, at) = (source_ids(input.inbox()), self.worker.now());
         let cx = Context::new(at, self.project, shared).shutting_down(self.shutdown.is_cancelled());
-        let Changes { events, spent, refunded, pause } = self.ticket.handle(input, cx);
+        let changes = self.ticket.handle(input, cx.with_slot(self.slot == Slot::Held));
 
         self.saves += 1;
-        let (ticket, keep) = (self.ticket.clone(), self.ticket.checkpoints());
-        let save = Save { number: self.saves, at, ticket, consumed, events, spent, refunded, pause, checkpoint, keep };
-        self.persist(|| ports.store.save(lease, &save)).await?;
-        for event in &save.events {
-            text::activity(event).inspect(|line| info!("{line}"));
-            ports.observers.iter().for_each(|observer| observer.observe(&lease.key, event));
-        }
-        Ok((shared.spent_today + spent).saturating_sub(refunded))
-    }
-
-    async fn release(&self, due: Option<Timestamp>) -> Result<(), LeaseError> {
-        debug!(?due, "releasing the ticket");
-        self.persist(|| self.worker.ports.store.release(&self.held.lease, due, self.worker.now())).await
+        let save = Save { checkpoint, ..save_of(self.saves, at, &self.ticket, consumed, changes) };
+        self.persist(|| store.save(&self.held.lease, &save)).await?;
+        self.worker.pass_on(&save);
+        Ok((shared.spent_today + save.spent).saturating_sub(save.refunded))
     }
 
     /// Retries until shutdown while the store is down, since what is to be saved may be paid work.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use caf_domain::{Failure, TicketKey, Timestamp};
-use caf_ports::{CancellationToken, Lease, LeaseError, Result};
+use caf_ports::{Acquired, CancellationToken, Lease, LeaseError, Result};
 use tokio::time::sleep;
 use tracing::warn;
 
@@ -60,20 +60,31 @@ impl<'a> HeldLease<'a> {
     }
 }
 
-/// A guard that marks a ticket as active in this worker until the guard is dropped.
-pub(crate) struct ActiveTicket<'a>(&'a Worker, &'a TicketKey);
+/// A ticket that this worker has just leased.
+pub(crate) struct Leased {
+    pub acquired: Acquired,
+    pub until: Timestamp,
+    pub active: ActiveTicket,
+}
 
-impl<'a> ActiveTicket<'a> {
-    pub fn take(worker: &'a Worker, key: &'a TicketKey) -> Option<Self> {
-        let is_free = worker.active_tickets.lock().ok()?.insert(key.clone());
-        is_free.then(|| Self(worker, key))
+impl Worker {
+    /// `None` unless the ticket is due or in line.
+    pub(crate) async fn lease(&self, key: &TicketKey) -> Result<Option<Leased>> {
+        let is_free = self.active_tickets.lock().is_ok_and(|mut active| active.insert(key.clone()));
+        let Some(active) = is_free.then(|| ActiveTicket(self.clone(), key.clone())) else { return Ok(None) };
+        let now = self.now();
+        let until = now + self.settings.lease;
+        Ok(self.ports.store.acquire(key, now, until).await?.map(|acquired| Leased { acquired, until, active }))
     }
 }
 
-impl Drop for ActiveTicket<'_> {
+/// A guard that marks a ticket as active in this worker until the guard is dropped.
+pub(crate) struct ActiveTicket(Worker, TicketKey);
+
+impl Drop for ActiveTicket {
     fn drop(&mut self) {
         if let Ok(mut active_tickets) = self.0.active_tickets.lock() {
-            active_tickets.remove(self.1);
+            active_tickets.remove(&self.1);
         }
     }
 }

@@ -1,20 +1,22 @@
 //! The loop that drives runs through the ports. It performs the steps that the domain asks for.
 
-mod blockers;
 mod checkout;
 mod checks;
 mod comments;
 mod dispatch;
 mod drive;
 mod evidence;
+mod indexes;
 mod lease;
 mod perform;
 mod poll;
+mod prune;
 mod refusals;
 mod supervise;
 mod transcript;
 mod triage;
 mod verify;
+mod writers;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -27,7 +29,11 @@ use caf_ports::{
     AgentRunner, CancellationToken, Clock, CommandRunner, GitHost, Observer, Poller, Queue, Result, Store, Tracker,
     Transcripts, Workspace,
 };
+use tokio::sync::Notify;
 pub use verify::{try_base, verify};
+
+use crate::drive::Slot;
+use crate::writers::Writers;
 
 /// How often due times and a running ticket's inbox are looked at.
 const TICK: Duration = Duration::from_millis(500);
@@ -58,7 +64,7 @@ impl Ports {
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub projects: Projects,
-    /// How many tickets are worked on at once. One that waits takes no slot.
+    /// How many tickets may run agents or checks at once.
     pub concurrency: usize,
     /// How long a silent worker keeps a ticket.
     pub lease: Duration,
@@ -77,12 +83,16 @@ pub struct Worker {
     settings: Arc<Settings>,
     /// The tickets that this worker is driving, so that after a freeze it does not take over its own expired lease.
     active_tickets: Arc<Mutex<HashSet<TicketKey>>>,
+    /// This worker has released a ticket, which may now be in line.
+    line_changed: Arc<Notify>,
+    writers: Arc<Writers>,
 }
 
 impl Worker {
     #[doc(hidden)]
     pub fn new(ports: Ports, settings: Settings) -> Self {
-        Self { ports: ports.into(), settings: settings.into(), active_tickets: Arc::default() }
+        let (active_tickets, line_changed, writers) = Default::default();
+        Self { ports: ports.into(), settings: settings.into(), active_tickets, line_changed, writers }
     }
 
     /// Triages, polls, cleans up and works on tickets. Within seconds of `shutdown` it has handed its runs back.
@@ -99,7 +109,9 @@ impl Worker {
     pub async fn drive(&self, key: &TicketKey, shutdown: &CancellationToken) -> Result<()> {
         let project = self.project_of(key)?;
         while !shutdown.is_cancelled() {
-            self.work_on(key, shutdown).await?;
+            if let Some(leased) = self.lease(key).await? {
+                self.work_on(leased, Slot::Held, shutdown).await;
+            }
             let ticket = self.ports.store.load(key).await?;
             let is_idle = ticket.is_none_or(|ticket| ticket.next(self.now(), project) == Next::AwaitInput);
             if is_idle && self.ports.store.inbox(key).await?.is_empty() {

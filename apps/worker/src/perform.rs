@@ -1,6 +1,8 @@
 //! Turns each step into calls on the ports.
 
-use caf_domain::{Baseline, Outcome, Post, Project, PullRequest, Step, Submitted, TicketKey, TicketUpdate, Work};
+use caf_domain::{
+    Baseline, Issue, Outcome, Post, Present, Project, PullRequest, Step, Submitted, TicketKey, TicketUpdate, Work,
+};
 use caf_ports::{CancellationToken, Checkpoint, Result};
 use tokio::sync::watch;
 use tokio::time::sleep;
@@ -53,6 +55,7 @@ impl<'a> Performer<'a> {
             Step::ReadRemote => {
                 Ok(Outcome::RemoteRead(ports.workspace.remote_state(self.project, self.key()).await?.into()))
             }
+            Step::Recheck(issue) => Ok(Outcome::Rechecked(self.recheck(issue.as_ref()).await?.into())),
             Step::ReadBlockers(issue) => self.worker.read_blockers(self.key(), issue).await.map(Outcome::Blockers),
             Step::ReadFailedJobs(commit) => host.failed_jobs(repo, commit).await.map(Outcome::FailedJobs),
             Step::FindConflicts(work) => {
@@ -135,6 +138,31 @@ impl<'a> Performer<'a> {
             }
             sleep(TICK).await;
         }
+    }
+
+    async fn recheck(&self, issue: Option<&Issue>) -> Result<Present> {
+        let (ports, project, key) = (&self.worker.ports, self.project, self.key());
+        let branch = async {
+            let remote = ports.workspace.remote_state(project, key).await?;
+            match &remote.branch {
+                Some(branch) => Ok((ports.workspace.log(project, &branch.work.head).await?, remote)),
+                None => Ok((Vec::new(), remote)),
+            }
+        };
+        let pulls = async {
+            match self.find_pull().await? {
+                None => Ok((None, ports.git_host.closed_pull(&project.repo, &key.branch()).await?)),
+                open => Ok((open, None)),
+            }
+        };
+        // A tracker's outage holds up no run. If the ticket is closed, a later poll says so.
+        let ticket = async {
+            let Some(issue) = issue else { return Result::Ok(false) };
+            let is_closed = async { ports.tracker(issue)?.is_closed(issue).await }.await;
+            Ok(is_closed.inspect_err(|error| warn!(%error, "the ticket is taken to be open")).unwrap_or(false))
+        };
+        let ((commits, remote), (pull, closed_pull), is_ticket_closed) = tokio::try_join!(branch, pulls, ticket)?;
+        Ok(Present { remote, commits, pull, closed_pull, is_ticket_closed })
     }
 
     async fn find_pull(&self) -> Result<Option<PullRequest>> {

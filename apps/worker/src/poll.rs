@@ -1,8 +1,9 @@
 //! Asks the trackers for the triggers that webhooks missed, and queues them as a webhook would.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use caf_domain::Timestamp;
+use caf_domain::{Timestamp, Trigger, saved};
 use caf_ports::{Poller, Result};
 use tokio::time::sleep;
 use tracing::warn;
@@ -44,7 +45,8 @@ impl Worker {
 
     async fn poll_one(&self, poller: &dyn Poller) -> Result<()> {
         let store = &self.ports.store;
-        let [start_note, cursor_note] = ["start", "cursor"].map(|what| format!("poll:{}:{what}", poller.name()));
+        let [start_note, cursor_note, pending_note] =
+            ["start", "cursor", "pending"].map(|what| format!("poll:{}:{what}", poller.name()));
         let mark = if self.settings.triggers_enabled { "" } else { PAUSED };
         let since = match store.note(&start_note).await?.and_then(|start| start.strip_prefix(mark)?.parse().ok()) {
             Some(since) => since,
@@ -55,13 +57,28 @@ impl Worker {
             }
         };
         let cursor = store.note(&cursor_note).await?;
-        let polled = poller.poll(since, cursor.clone()).await?;
-        for trigger in polled.triggers.iter().filter(|it| self.takes(it) && self.settings.projects.screen(it).is_ok()) {
-            self.ports.queue.deliver(&format!("poll:{}", trigger.source_id()), trigger, DEDUPE_FOR).await?;
+        let mut polled = poller.poll(since, cursor.clone()).await;
+        let found = polled.iter_mut().flat_map(|polled| polled.triggers.drain(..));
+        let found: Vec<_> = found.filter(|it| self.takes(it) && self.settings.projects.screen(it).is_ok()).collect();
+        self.queue_until_finished(&pending_note, found).await?;
+        let moved = polled?.cursor;
+        if cursor.as_ref() == Some(&moved) { Ok(()) } else { store.set_note(&cursor_note, &moved).await }
+    }
+
+    /// Queues the `found` triggers, and again those of earlier rounds that triage has not finished. The cursor moves
+    /// past them, so the store keeps them in `note`, in case Redis loses the queue.
+    async fn queue_until_finished(&self, note: &str, found: Vec<Trigger>) -> Result<()> {
+        let (store, queue) = (&self.ports.store, &self.ports.queue);
+        let noted = store.note(note).await?.unwrap_or_default();
+        let earlier = noted.lines().filter_map(|line| saved::decode::<Trigger>(line).ok());
+        let (mut pending, mut ids) = (String::new(), HashSet::new());
+        for trigger in earlier.chain(found) {
+            let id = format!("poll:{}", trigger.source_id());
+            if ids.insert(id.clone()) && !queue.is_finished(&id, trigger.lane()).await? {
+                queue.deliver(&id, &trigger, DEDUPE_FOR).await?;
+                pending += &(saved::encode(&trigger)? + "\n");
+            }
         }
-        if cursor.as_ref() != Some(&polled.cursor) {
-            store.set_note(&cursor_note, &polled.cursor).await?;
-        }
-        Ok(())
+        if pending == noted { Ok(()) } else { store.set_note(note, &pending).await }
     }
 }

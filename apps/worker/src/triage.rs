@@ -3,31 +3,37 @@
 
 use std::time::Duration;
 
-use caf_domain::triage::{Decision, Lookups, Pulls, Sender, only_stops};
+use caf_domain::triage::{CANCEL_PATIENCE, Decision, Lane, Lookups, Pulls, Sender, only_stops};
 use caf_domain::{InboxEntry, Post, PullRequest, Trigger, UniqueId};
 use caf_ports::{Delivery, Result, append_and_wake};
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tracing::{Instrument, debug, error, info, warn};
 
 use crate::Worker;
 use crate::comments::CommentThread;
 use crate::dispatch::{ERROR_BACKOFF, make_room};
 
-/// How many triggers are handled at once, so that one slow service does not hold up another's triggers.
-const LANES: usize = 4;
+/// How many of a lane's triggers are handled at once, so that one slow service does not hold up another's.
+const AT_ONCE: usize = 8;
+/// A reaction is not worth holding up the lane for.
+const ACKNOWLEDGE_WITHIN: Duration = Duration::from_secs(2);
 /// How long a queued trigger is postponed at a time while the kill switch is on.
 const WHILE_SWITCHED_OFF: Duration = Duration::from_mins(1);
 
 impl Worker {
     pub(crate) async fn triage(&self) {
-        let mut lanes = JoinSet::new();
+        tokio::join!(self.triage_lane(Lane::Stops), self.triage_lane(Lane::Others));
+    }
+
+    async fn triage_lane(&self, lane: Lane) {
+        let mut tasks = JoinSet::new();
         loop {
-            make_room(&mut lanes, LANES).await;
-            match self.ports.queue.next_delivery().await {
+            make_room(&mut tasks, AT_ONCE).await;
+            match self.ports.queue.next_delivery(lane).await {
                 Ok(delivery) => {
                     let (worker, span) = (self.clone(), tracing::info_span!("delivery", id = %delivery.id));
-                    lanes.spawn(async move { worker.settle(&delivery).await }.instrument(span));
+                    tasks.spawn(async move { worker.settle(&delivery).await }.instrument(span));
                 }
                 Err(error) => {
                     warn!(%error, "the queue cannot be read");
@@ -88,21 +94,32 @@ impl Worker {
             .as_ref()
             .map(|sender| CommentThread::of(&sender.thread, ports).map(|place| (sender, place)))
             .transpose()?;
-        if let Some((Sender { person, .. }, place)) = sender
-            && !place.is_writer(person).await?
-        {
-            info!(?person, "ignored: no write permission");
-            return Ok(());
+        let is_members_cancel = matches!(trigger, Trigger::MembersCancel(_));
+        if let Some((sender, place)) = sender {
+            let lookup = self.writers.includes(sender, place, self.now());
+            let is_writer = match is_members_cancel {
+                true => timeout(CANCEL_PATIENCE, lookup).await != Ok(Ok(false)),
+                false => lookup.await?,
+            };
+            if !is_writer {
+                info!(person = sender.person, "ignored: no write permission");
+                return Ok(());
+            }
         }
-        let pulls = match pulls {
-            Some(pulls) => self.look_up(pulls).await?,
-            None => Vec::new(),
-        };
         if let Some(issue) = closed {
             self.wake_blocked_by(issue).await?;
         }
+        let decision = match pulls {
+            Some(Pulls::Numbered(repo, number))
+                if is_members_cancel && let Some(key) = self.ticket_of_pull(repo, number).await? =>
+            {
+                Decision::cancel_on_pull(key, repo, number)
+            }
+            Some(pulls) => projects.decide(trigger, &self.look_up(pulls).await?),
+            None => projects.decide(trigger, &[]),
+        };
         let source_id = trigger.source_id();
-        match (projects.decide(trigger, &pulls), sender) {
+        match (decision, sender) {
             (Decision::Ask(requests), _) => {
                 let mut is_new = false;
                 for (key, request) in requests {
@@ -110,7 +127,7 @@ impl Worker {
                     is_new |= append_and_wake(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
                 }
                 if let Some((Sender { comment: Some(comment), .. }, place)) = sender.filter(|_| is_new)
-                    && let Err(error) = place.acknowledge(comment).await
+                    && let Ok(Err(error)) = timeout(ACKNOWLEDGE_WITHIN, place.acknowledge(comment)).await
                 {
                     warn!(%error, "the command was taken, but not acknowledged");
                 }

@@ -15,7 +15,7 @@ use super::run::{Flow, Run};
 use super::step::{Outcome, TicketUpdate};
 use super::ticket_state::TicketState;
 use crate::state::{RunData, RunKind};
-use crate::{Project, TicketPhase, text};
+use crate::{Place, Project, Rank, TicketPhase, Timestamp, text};
 
 /// How often a ticket that the kill switch holds is looked at.
 pub(super) const HELD_FOR: Duration = Duration::from_mins(1);
@@ -35,7 +35,7 @@ impl Activity {
             Self::Idle => {}
             Self::Admitting(admission) => match admission.apply(outcome, state, cx) {
                 Decision::Pending => {}
-                Decision::Admitted(admitted) => *self = Self::start(*admitted, state, cx),
+                Decision::Admitted(admitted) => *self = Self::start(*admitted, admission.since, state, cx),
                 Decision::Refused => *self = Self::Idle,
             },
             Self::Running { .. } => self.change_run(state, cx, |run, outbox, cx| run.apply(outcome, outbox, cx)),
@@ -77,6 +77,23 @@ impl Activity {
             }
     }
 
+    /// Its place in the line. `None` if it needs no slot: stopping and publishing never wait behind other work.
+    pub fn place(&self, state: &TicketState) -> Option<Place> {
+        match self {
+            Self::Idle => None,
+            Self::Admitting(admission) => Some(admission.place(&state.resume.status)),
+            Self::Running { run, .. } if run.is_cancelled || run.is_publishing() => None,
+            Self::Running { run, data } => {
+                let rank = match (run.has_begun(), data.has_work()) {
+                    (true, _) => Rank::Begun,
+                    (false, true) => Rank::Command,
+                    (false, false) => Rank::New,
+                };
+                Some(Place { rank, since: run.asked_at })
+            }
+        }
+    }
+
     /// Calls `change` if a run is under way, and closes the run if that ends it.
     pub fn change_run(
         &mut self,
@@ -93,7 +110,7 @@ impl Activity {
         }
     }
 
-    fn start(admitted: Admitted, state: &mut TicketState, cx: &mut Context) -> Self {
+    fn start(admitted: Admitted, asked_at: Timestamp, state: &mut TicketState, cx: &mut Context) -> Self {
         let Admitted { ticket, status, run: mut data, start, keeps_suspended } = admitted;
         state.data = ticket;
         state.resume.status = status;
@@ -105,7 +122,7 @@ impl Activity {
             state.outbox.update_tracker(&state.data, TicketUpdate::Phase(TicketPhase::InProgress));
         }
         let ids = Ids::new(state.ids.next().to_string());
-        match Run::start(start, ids, &mut state.for_run(&mut data, cx).1) {
+        match Run::start(start, ids, asked_at, &mut state.for_run(&mut data, cx).1) {
             Continue(run) => Self::Running { run: run.into(), data: data.into() },
             Break(finished) => {
                 close(state, data, &finished, cx);

@@ -6,12 +6,13 @@ use super::admit::{Admitted, Candidate, Found};
 use super::auto_fix;
 use super::backoff::Backoff;
 use super::context::Context;
+use super::recheck::FRESH_FOR;
 use super::step::{Next, Outcome, Step, WRONG_OUTCOME};
 use super::ticket_state::TicketState;
-use crate::state::{Refusal, TicketStatus};
+use crate::state::{Overtaken, Refusal, TicketStatus};
 use crate::{
-    Blocker, Brief, CommitId, EventKind, Failure, Issue, Job, Origin, RemoteState, Request, RunDetails, RunResult,
-    Thread, Timestamp, Work, text,
+    Blocker, Brief, CommitId, EventKind, Failure, Issue, Job, Origin, Place, Rank, RemoteState, Request, RunDetails,
+    RunResult, Thread, Timestamp, Work, text,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub(super) struct Admission {
     backoff: Backoff,
     /// The history already lists a run for it, so that people can see a new ticket that cannot start.
     is_listed: bool,
+    #[serde(default)]
+    pub since: Timestamp,
 }
 
 /// What is being read.
@@ -31,6 +34,8 @@ enum Phase {
         issue: Issue,
         is_announced: bool,
     },
+    /// In place of the next two, for a ready trigger that has waited since this time.
+    Recheck(Issue, Timestamp),
     Remote,
     Pull(Box<RemoteState>),
     FailedJobs(Box<Found>, CommitId),
@@ -57,12 +62,13 @@ impl Admission {
         }
         let blockers = |brief: &Brief| Phase::Blockers { issue: brief.issue.clone(), is_announced: false };
         let phase = request.brief().map_or(Phase::Remote, blockers);
-        Some(Self { request, phase, backoff: Backoff::default(), is_listed: false })
+        Some(Self { request, phase, backoff: Backoff::default(), is_listed: false, since: cx.now })
     }
 
     pub fn next(&self, now: Timestamp) -> Next {
         let step = match &self.phase {
             Phase::Blockers { issue, .. } => Step::ReadBlockers(issue.clone()),
+            Phase::Recheck(issue, _) => Step::Recheck(Some(issue.clone())),
             Phase::Remote => Step::ReadRemote,
             Phase::Pull(_) => self.request.pull().map_or(Step::FindPull, |number| Step::ReadPull { number }),
             Phase::FailedJobs(_, commit) => Step::ReadFailedJobs(commit.clone()),
@@ -84,13 +90,21 @@ impl Admission {
                     // Counting past the limit makes later red builds go by without a comment.
                     state.data.auto_fixes.build_fixes += 1;
                 }
-                let has_failed = matches!(refusal, Refusal::CannotStart(_));
-                let result = if has_failed { RunResult::Failed } else { RunResult::NeedsPerson };
+                let result = match refusal {
+                    Refusal::CannotStart(_) => RunResult::Failed,
+                    Refusal::Overtaken(_) => RunResult::Cancelled,
+                    _ => RunResult::NeedsPerson,
+                };
                 self.end_listed_run(&refusal, result, state, cx);
                 state.refuse(&self.request, refusal, cx);
                 Decision::Refused
             }
         }
+    }
+
+    pub fn place(&self, status: &TicketStatus) -> Place {
+        let is_new = self.request.brief().is_some() && matches!(status, TicketStatus::Unknown | TicketStatus::Done);
+        Place { rank: if is_new { Rank::New } else { Rank::Command }, since: self.since }
     }
 
     pub fn skip_wait(&mut self) {
@@ -122,7 +136,17 @@ impl Admission {
         cx: &mut Context,
     ) -> Result<Option<Admitted>, Refusal> {
         match (self.phase.clone(), outcome) {
-            (Phase::Blockers { .. }, Outcome::Blockers(open)) if open.is_empty() => self.go_to(Phase::Remote),
+            (Phase::Blockers { issue, .. }, Outcome::Blockers(open)) if open.is_empty() => match self.request {
+                Request::Ready { at, .. } if cx.now.since(at) > FRESH_FOR => self.go_to(Phase::Recheck(issue, at)),
+                _ => self.go_to(Phase::Remote),
+            },
+            (Phase::Recheck(_, at), Outcome::Rechecked(present)) => {
+                let closed = present.is_ticket_closed.then_some(Overtaken::TicketClosed);
+                if let Some(by) = present.overtaken(&state.data, at, None).or(closed) {
+                    return Err(Refusal::Overtaken(by));
+                }
+                return self.admit(Found { remote: present.remote, pull: present.pull }, state, cx);
+            }
             (Phase::Blockers { issue, is_announced }, Outcome::Blockers(open)) => {
                 self.wait_for(&open, is_announced, state, cx);
                 self.phase = Phase::Blockers { issue, is_announced: true };

@@ -136,7 +136,8 @@ impl<'a> Candidate<'a> {
     fn start_afresh(mut self, request: &Request, cx: &Context) -> Result<Admitted, Refusal> {
         match request.brief() {
             Some(brief) => {
-                self.ticket = TicketData { in_history: self.ticket.in_history, ..TicketData::new(self.ticket.key) };
+                let TicketData { key, in_history, newest_pull, .. } = self.ticket;
+                self.ticket = TicketData { in_history, newest_pull, ..TicketData::new(key) };
                 self.ticket.update_from(brief, cx.project);
                 self.status = TicketStatus::Unknown;
             }

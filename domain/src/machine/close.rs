@@ -9,7 +9,7 @@ use super::status::status_after;
 use super::step::TicketUpdate;
 use super::ticket_state::TicketState;
 use crate::state::{Ending, Fixes, PublishError, RunData, RunKind, Stop};
-use crate::{Job, PullThread, Request, Thread, TicketPhase, Timestamp, text};
+use crate::{Job, PullThread, Request, Thread, TicketPhase, text};
 
 pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &FinishedRun, cx: &mut Context) {
     let ending = &finished.ending;
@@ -68,6 +68,9 @@ fn answer_comments(state: &mut TicketState, run: &RunData, number: u64, fixes: &
 
 /// A follow-up moves the ticket only when it has stopped it, or has cleared such a stop.
 fn update_tracker(state: &mut TicketState, run: &RunData, ending: &Ending, has_new_status: bool) {
+    if ending.overtaken().is_some() {
+        return;
+    }
     let ticket = &state.data;
     if let (RunKind::Ticket, Some(pull)) = (&run.kind, &ticket.pull) {
         state
@@ -81,8 +84,7 @@ fn update_tracker(state: &mut TicketState, run: &RunData, ending: &Ending, has_n
 }
 
 fn end_ticket_run(state: &mut TicketState, ending: &Ending, cx: &Context) {
-    // A ready trigger from during the run is ignored, even if a poll finds it only now.
-    state.inbox.ignore_ready_until(cx.now.earlier_by(Timestamp::CLOCK_SKEW));
+    state.inbox.note_run_end(cx.now);
     if ending.succeeded() {
         state.data.resumes = 0;
         state.data.has_final_description = true;
@@ -102,7 +104,7 @@ fn suspend_or_discard(state: &mut TicketState, data: RunData, retry: Option<Star
         |earlier: &SuspendedRun| earlier.is_unpushed || (earlier.data.has_pushed && !finished.was_pushed);
     match retry {
         Some(start) if is_unpushed || !state.resume.suspended.as_deref().is_some_and(has_more_to_lose) => {
-            let is_set_aside = matches!(ending.error, Some(PublishError::Rewritten(_)));
+            let is_set_aside = matches!(ending.error, Some(PublishError::Rewritten(_) | PublishError::Overtaken(_)));
             let suspended = SuspendedRun { data, start, is_unpushed, is_set_aside };
             let replaced = state.resume.suspended.replace(suspended.into());
             state.checkouts_to_delete.extend(replaced.map(|earlier| earlier.data.id));

@@ -10,6 +10,7 @@ pub struct Context<'a> {
     pub(crate) project: &'a Project,
     pub(crate) shared: Shared,
     pub(crate) is_shutting_down: bool,
+    pub(crate) has_slot: bool,
     pub(crate) changes: Changes,
 }
 
@@ -24,12 +25,17 @@ pub struct Changes {
 
 impl<'a> Context<'a> {
     pub fn new(now: Timestamp, project: &'a Project, shared: Shared) -> Self {
-        Self { now, project, shared, is_shutting_down: false, changes: Changes::default() }
+        Self { now, project, shared, is_shutting_down: false, has_slot: true, changes: Changes::default() }
     }
 
     /// A worker that is shutting down starts nothing new.
     pub fn shutting_down(self, is_shutting_down: bool) -> Self {
         Self { is_shutting_down, ..self }
+    }
+
+    /// A worker that has no slot for the ticket starts no agent.
+    pub fn with_slot(self, has_slot: bool) -> Self {
+        Self { has_slot, ..self }
     }
 
     pub(crate) fn policy(&self) -> &'a Policy {
@@ -57,6 +63,7 @@ pub(super) struct RunContext<'a, 'p> {
     pub ticket: &'a mut TicketData,
     pub status: &'a TicketStatus,
     pub run: &'a mut RunData,
+    pub checkouts_to_delete: &'a mut Vec<UniqueId>,
 }
 
 impl<'p> RunContext<'_, 'p> {

@@ -14,7 +14,10 @@ const REPLIES_ARRIVE_WITHIN: Duration = Duration::from_millis(1500);
 pub(super) struct Inbox {
     /// Each with the time from which it may start.
     deferred: VecDeque<(Request, Timestamp)>,
-    /// A ready trigger up to this time is a repeat, or was given during a run or before the ticket was closed.
+    /// How many milliseconds the last trigger's own time was behind ours: the clocks' difference, and its delay.
+    #[serde(default)]
+    clock_lead: Option<i64>,
+    /// By the services' clock, as is the next. A ready trigger up to this time is a repeat, or was given during a run or before the ticket was closed.
     ready_until: Timestamp,
     /// When the latest cancel was asked.
     cancelled_at: Timestamp,
@@ -49,6 +52,20 @@ impl Inbox {
 
     pub fn ignore_ready_until(&mut self, time: Timestamp) {
         self.ready_until = self.ready_until.max(time);
+    }
+
+    pub fn compare_clocks(&mut self, theirs: Timestamp, ours: Timestamp) {
+        self.clock_lead = Some(ours.0.saturating_sub(theirs.0));
+    }
+
+    /// Our time by the services' clock. It may be too early, so that in doubt a trigger counts as new.
+    pub fn service_time(&self, ours: Timestamp) -> Option<Timestamp> {
+        self.clock_lead.map(|lead| Timestamp(ours.0.saturating_sub(lead)))
+    }
+
+    /// A ready trigger from during the run is ignored, even if a poll finds it only later.
+    pub fn note_run_end(&mut self, now: Timestamp) {
+        self.ignore_ready_until(self.service_time(now.earlier_by(Timestamp::CLOCK_SKEW)).unwrap_or_default());
     }
 
     pub fn ignores_ready_at(&self, time: Timestamp) -> bool {

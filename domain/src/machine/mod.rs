@@ -6,10 +6,10 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `ticket` | The way in and the way out |
-//! | `requests` | What a request does when it arrives |
+//! | `requests`, `removed` | What a request does when it arrives |
 //! | `activity`, `admission`, `auto_fix`, `admit`, `close` | From a request to a run, and from a run's end to its comments |
 //! | `ticket_state`, `resume`, `inbox` | What outlasts a run |
-//! | `run`, `publish`, `agents`, `base`, `stages`, `route` | One run |
+//! | `run`, `recheck`, `publish`, `agents`, `base`, `stages`, `route` | One run |
 //! | `outbox`, `history`, `status`, `state_file`, `attempt`, `backoff`, `step`, `context` | Parts that the others use |
 
 mod activity;
@@ -26,6 +26,8 @@ mod history;
 mod inbox;
 mod outbox;
 mod publish;
+mod recheck;
+mod removed;
 mod requests;
 mod resume;
 mod route;
@@ -38,6 +40,7 @@ mod ticket;
 mod ticket_state;
 
 pub use context::{Changes, Context};
+pub use recheck::Present;
 pub use route::diagram;
 pub use step::{CheckoutOp, Next, Outcome, Post, Step, TicketUpdate};
 pub use ticket::{Input, Signal, Ticket};

@@ -161,7 +161,7 @@ impl Outbox {
         self.comments.remove(index);
     }
 
-    fn progress_ended(&mut self, sent: &Post, outcome: Outcome, cx: &Context) {
+    fn progress_ended(&mut self, sent: &Post, outcome: Outcome, cx: &mut Context) {
         let Some(mut progress) = self.progress.take_if(|progress| progress.post.id == sent.id) else { return };
         let is_replaced_by_next = !progress.is_final && matches!(outcome, Outcome::Failed(_));
         progress.is_due = !is_replaced_by_next && self.will_retry(Service::of(&sent.thread), &outcome, cx);
@@ -170,6 +170,9 @@ impl Outbox {
                 // The worker may have found an earlier copy, with older text, and posted nothing.
                 progress.is_due = progress.delivery == Delivery::MaybeSent || progress.post != *sent;
                 progress.delivery = Delivery::Sent(comment);
+            }
+            Outcome::Failed(failure) if progress.is_final && !progress.is_due => {
+                cx.emit(EventKind::UpdateLost { reason: failure.message });
             }
             _ => progress.mark_maybe_sent(),
         }

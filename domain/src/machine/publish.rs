@@ -5,12 +5,13 @@ use std::mem;
 use serde::{Deserialize, Serialize};
 
 use super::context::RunContext;
+use super::recheck::Present;
 use super::stages::{Stage, task_folder_edits};
 use super::state_file;
 use super::status::status_after;
 use super::step::{CheckoutOp, Outcome, Step, WRONG_OUTCOME};
 use crate::reports::{SpecStatus, with_status};
-use crate::state::{Drafter, Ending, ParsedSnapshot, PublishError, RunData, RunKind, RunView, Stop};
+use crate::state::{Drafter, Ending, Overtaken, ParsedSnapshot, PublishError, RunData, RunKind, RunView, Stop};
 use crate::{
     Artifact, CommitId, CommitStatus, Edit, Job, Merged, NewPull, PullRequest, Pushed, Snapshot, Timestamp, text,
 };
@@ -52,6 +53,8 @@ enum PushStep {
     Merge,
     /// A person has force-pushed meanwhile, to the branch or its base.
     Replay,
+    /// The host refused, in these words, a branch from an older base.
+    Rebase(String),
     /// Their commits conflict with ours.
     ToSideBranch {
         conflicts: Vec<String>,
@@ -96,6 +99,28 @@ impl Publish {
         }
     }
 
+    /// Ends a run in the middle of `stage`, and writes nothing.
+    pub fn skipped(ending: Ending, stage: Stage, by: Overtaken, cx: &mut RunContext) -> Option<PublishEnd> {
+        Self { interrupted: Some(stage), ..Self::new(ending, cx.world.now) }.fail(PublishError::Overtaken(by), cx)
+    }
+
+    /// Finished work is still pushed, but it gets no pull request that people no longer want.
+    pub fn rechecked(&mut self, present: &Present, cx: &mut RunContext) -> Option<PublishEnd> {
+        if matches!(self.phase, Phase::Status | Phase::ToReady) {
+            return None;
+        }
+        let would_open = cx.ticket.pull.is_none() && present.pull.is_none() && self.may_open(cx.run);
+        let closed = (would_open && present.has_lost_ticket(cx.run)).then_some(Overtaken::TicketClosed);
+        if let Some(by) = present.overtakes_run(Some(self.at), cx).or(closed) {
+            return self.fail(PublishError::Overtaken(by), cx);
+        }
+        if present.has_lost_pull(cx) {
+            cx.run.has_lost_pull = true;
+            cx.ticket.set_pull(None);
+        }
+        self.go_to(self.phase.clone(), cx)
+    }
+
     pub fn next(&self, view: RunView) -> Step {
         let (run, at) = (view.run, self.at);
         let set_draft = |draft| view.ticket.pull.clone().map_or(Step::FindPull, |pull| Step::SetDraft { pull, draft });
@@ -112,7 +137,7 @@ impl Publish {
                     PushStep::ToBranch => CheckoutOp::Push { branch: run.key.branch(), seen: run.seen_tip() },
                     PushStep::Merge => CheckoutOp::MergeRemote { message: text::commit::merge(&run.key), at },
                     PushStep::ToSideBranch { .. } => CheckoutOp::Push { branch: side_branch(run), seen: None },
-                    PushStep::Replay => {
+                    PushStep::Replay | PushStep::Rebase(_) => {
                         let message = text::commit::message(run, self.ending.stop.as_ref());
                         CheckoutOp::Replay { seen: run.seen_tip(), message, at }
                     }
@@ -208,13 +233,21 @@ impl Publish {
             }
             (PushStep::ToBranch, Outcome::Pushed(Pushed::Behind)) => *step = PushStep::Merge,
             (PushStep::ToBranch, Outcome::Pushed(Pushed::Rewritten)) => *step = PushStep::Replay,
+            (PushStep::ToBranch, Outcome::Pushed(Pushed::OutdatedBase(said))) => *step = PushStep::Rebase(said),
+            (PushStep::Rebase(said), Outcome::Merged(Merged::Conflict { .. })) => {
+                let error = PublishError::NotPushed(said.clone());
+                return self.fail(error, cx);
+            }
             (PushStep::ToBranch, Outcome::Pushed(Pushed::BranchGone)) => {
                 return self.fail(PublishError::BranchGone, cx);
             }
             (PushStep::Replay, Outcome::Merged(Merged::Conflict { paths })) => {
                 return self.fail(PublishError::Rewritten(paths), cx);
             }
-            (PushStep::Merge | PushStep::Replay, Outcome::Merged(Merged::Clean { snapshot, theirs })) => {
+            (
+                PushStep::Merge | PushStep::Replay | PushStep::Rebase(_),
+                Outcome::Merged(Merged::Clean { snapshot, theirs }),
+            ) => {
                 *step = PushStep::ToBranch;
                 cx.run.joined_tip = theirs;
                 return self.take_merge(snapshot, cx.run);
@@ -254,8 +287,7 @@ impl Publish {
     fn go_to(&mut self, phase: Phase, cx: &mut RunContext) -> Option<PublishEnd> {
         let stop = self.ending.stop.as_ref();
         let is_draft = cx.ticket.pull.as_ref().map(|pull| pull.draft);
-        let may_open = !cx.run.kind.is_follow_up() && !cx.run.has_lost_pull && stop.is_none_or(Stop::opens_draft);
-        let has_no_pull = is_draft.is_none() && !may_open;
+        let has_no_pull = is_draft.is_none() && !self.may_open(cx.run);
         match phase {
             Phase::ToDraft if stop.is_none() || is_draft != Some(false) => self.go_to(Phase::Commit, cx),
             Phase::Describe if has_no_pull && stop.is_none() => self.fail(PublishError::PullClosed, cx),
@@ -267,6 +299,10 @@ impl Publish {
                 None
             }
         }
+    }
+
+    fn may_open(&self, run: &RunData) -> bool {
+        !run.kind.is_follow_up() && !run.has_lost_pull && self.ending.stop.as_ref().is_none_or(Stop::opens_draft)
     }
 
     /// A person's Draft stays. So does one made for a failed gate that this kind of run has not passed.

@@ -13,11 +13,18 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
     if let Request::Fix { pull, scope: FixScope::Scoped { reviews, .. } } = &request {
         reviews.iter().for_each(|review| state.data.remember_review(*pull, review));
     }
+    // A busy ticket reads its inbox late, and a cancel from a shell has our own time.
+    if let (Activity::Idle, Some(at)) = (&activity, asked_at)
+        && !matches!(request, Request::Cancel { .. })
+    {
+        state.inbox.compare_clocks(at, cx.now);
+    }
     let cancels = is_cancel(&request, activity, state);
     match request {
         Request::Cancel { .. } if !cancels => state.refuse(&request, Refusal::OtherTicket, cx),
         Request::Cancel { from } => {
-            state.inbox.note_cancel(asked_at.unwrap_or_default());
+            let from_shell = asked_at.filter(|_| from.is_none()).and_then(|at| state.inbox.service_time(at));
+            state.inbox.note_cancel(from_shell.or(asked_at).unwrap_or_default());
             cancel(from, activity, state, cx);
         }
         Request::Closed { issue, at } => ticket_closed(&issue, at, activity, state, cx),
@@ -35,10 +42,10 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
                 admission.skip_wait();
             }
         }
-        Request::Ready { ref brief, at } => {
+        Request::Ready { ref brief, .. } => {
             let is_another_issue = issue(activity, state).is_some_and(|issue| *issue != brief.issue);
-            let is_repeat = state.inbox.ignores_ready_at(at) && !is_another_issue;
-            state.inbox.ignore_ready_until(at);
+            let is_repeat = asked_at.is_some_and(|at| state.inbox.ignores_ready_at(at)) && !is_another_issue;
+            state.inbox.ignore_ready_until(asked_at.unwrap_or_default());
             match (is_on_ticket(activity), is_another_issue) {
                 (true, true) => state.refuse(&request, Refusal::KeyTaken, cx),
                 (false, _) if !is_repeat => defer(request, asked_at, state, cx),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::context::RunContext;
 use super::publish::{FinishedRun, Publish};
 use super::run::Start;
-use crate::state::{BranchTip, Ending, GateFailure, PublishError, RunData, RunKind, Stop, TicketStatus};
+use crate::state::{BranchTip, Ending, GateFailure, Overtaken, PublishError, RunData, RunKind, Stop, TicketStatus};
 use crate::{Artifact, CommitId, Gate, RemoteState, Request, StageName, text};
 
 /// A retry continues `suspended`, if there is one and it still fits the branch. Otherwise it starts a new run, at the
@@ -23,7 +23,8 @@ pub(super) struct SuspendedRun {
     pub start: Start,
     /// Some of its work is in its checkpoint alone.
     pub is_unpushed: bool,
-    /// It was cancelled with no branch, or a force-push took away what it built on. A ready trigger then starts over, but a retry still continues it.
+    /// It was cancelled with no branch, was overtaken, or lost what it built on to a force-push. A ready trigger then
+    /// starts over, but a retry still continues it.
     pub is_set_aside: bool,
 }
 
@@ -50,7 +51,8 @@ pub(super) fn start_of_retry(finished: &FinishedRun, cx: &mut RunContext) -> Opt
     let publish_again =
         || Start::Publish(Publish::new(Ending::new(ending.last_stage, ending.stop.clone()), *at).into());
     match (&ending.error, &ending.stop) {
-        (_, Some(Stop::WorkLost(_))) | (Some(PublishError::Conflict { .. }), _) => None,
+        (_, Some(Stop::WorkLost(_))) => None,
+        (Some(PublishError::Conflict { .. } | PublishError::Overtaken(Overtaken::AlreadyPushed)), _) => None,
         (Some(PublishError::Credential(paths)), _) => {
             Some(remove(paths, text::credential_found(paths), ending, cx.run))
         }

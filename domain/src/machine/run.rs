@@ -1,5 +1,6 @@
 //! One run, from stage to stage. Cancels, failed steps and retries are handled here, once for all stages.
 
+use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use super::context::{Ids, RunContext};
 use super::history;
 use super::outbox::Outbox;
 use super::publish::{FinishedRun, Publish, PublishEnd};
+use super::recheck::Present;
 use super::route::{Exit, route};
 use super::stages::{Effect, Stage, Task, Verdict};
 use super::step::{CheckoutOp, Next, Outcome, Step, WRONG_OUTCOME};
@@ -26,6 +28,12 @@ pub(super) struct Run {
     phase: Phase,
     /// A cancel has come. It takes effect once the running step has ended, and its work is saved.
     pub is_cancelled: bool,
+    /// The run has been paused, and must look at the world again before its next step.
+    #[serde(default)]
+    pub needs_recheck: bool,
+    /// When its request was taken up, which fixes its place in the line.
+    #[serde(default)]
+    pub asked_at: Timestamp,
     backoff: Backoff,
     agents: Agents,
     base_look: BaseLook,
@@ -54,7 +62,7 @@ enum Destination {
 }
 
 impl Run {
-    pub fn start(start: Start, ids: Ids, cx: &mut RunContext) -> Flow<Self> {
+    pub fn start(start: Start, ids: Ids, asked_at: Timestamp, cx: &mut RunContext) -> Flow<Self> {
         cx.emit(history::run_started(cx.view()));
         cx.run.notes.refused_hosts.clear();
         let phase = match start {
@@ -67,6 +75,8 @@ impl Run {
         Continue(Self {
             phase,
             is_cancelled: false,
+            needs_recheck: false,
+            asked_at,
             backoff: Backoff::default(),
             agents,
             base_look: BaseLook::default(),
@@ -91,7 +101,8 @@ impl Run {
             self.stop(Stop::Cancelled, cx)?;
         }
         // A spent budget skips the documentation stage instead of ending the run, so this may take another round.
-        while self.agents.attempt().is_none()
+        while cx.world.has_slot
+            && self.agents.attempt().is_none()
             && self.backoff.waits_until(cx.world.now).is_none()
             && let Effect::Agent(Task { agent, .. }) = self.effect(cx.view())
         {
@@ -127,6 +138,7 @@ impl Run {
                     self.stop(stop, cx)?;
                 }
             }
+            Outcome::Rechecked(present) => self.rechecked(*present, cx)?,
             Outcome::Interrupted => self.abandon_attempt(cx),
             Outcome::Failed(failure) => self.step_failed(failure, cx)?,
             Outcome::SetupFailed(run) => self.stop(Stop::Setup(SetupProblem { check: None, run }), cx)?,
@@ -173,6 +185,14 @@ impl Run {
         matches!(self.phase, Phase::Publishing(_))
     }
 
+    /// Where a retry would go on from.
+    pub fn into_start(self) -> Start {
+        match self.phase {
+            Phase::Working(stage) => Start::Continue(stage),
+            Phase::Publishing(publish) => Start::Publish(publish),
+        }
+    }
+
     pub fn is_interrupted_by(&self, baseline: &Baseline, run: &RunData) -> bool {
         self.attempt().is_some() && base::interrupts(baseline, self.stage_name(), run)
     }
@@ -191,6 +211,9 @@ impl Run {
 
     /// What the stage asks for, or the step that must come before its agent.
     fn effect(&self, view: RunView) -> Effect {
+        if self.needs_recheck {
+            return Effect::Step(Step::Recheck(view.ticket.issue.clone().filter(|_| !view.run.kind.is_follow_up())));
+        }
         let effect = match &self.phase {
             Phase::Working(stage) => stage.logic().next(view),
             Phase::Publishing(publish) => Effect::Step(publish.next(view)),
@@ -225,7 +248,37 @@ impl Run {
         if self.backoff.park_after(&failure, cx.world) {
             return Continue(());
         }
+        // Publishing keeps the work, so it is tried without the recheck. A push has guards of its own.
+        if mem::take(&mut self.needs_recheck) && self.is_publishing() {
+            self.backoff = Backoff::default();
+            return Continue(());
+        }
         self.stop(Stop::Error(failure.message), cx)
+    }
+
+    fn rechecked(&mut self, present: Present, cx: &mut RunContext) -> Flow {
+        self.needs_recheck = false;
+        let stage = match &mut self.phase {
+            Phase::Working(stage) => stage,
+            Phase::Publishing(publish) => {
+                let Some(end) = publish.rechecked(&present, cx) else { return Continue(()) };
+                return self.follow(Some(PhaseEnd::Publish(end)), cx);
+            }
+        };
+        if let Some(by) = present.overtakes_run(None, cx) {
+            let ending = Ending::new(stage.name(), Some(Stop::Cancelled));
+            let end = Publish::skipped(ending, stage.clone(), by, cx);
+            return self.follow(end.map(PhaseEnd::Publish), cx);
+        }
+        if present.has_lost_ticket(cx.run) {
+            cx.emit(EventKind::TicketClosed);
+        }
+        self.is_cancelled |=
+            present.has_lost_pull(cx) || present.has_lost_branch(cx.run) || present.has_lost_ticket(cx.run);
+        if !self.has_begun() && present.renew_base(cx) {
+            self.base_look = BaseLook::default();
+        }
+        Continue(())
     }
 
     /// A step is over for good. If its stage has ended too, goes on to the next.

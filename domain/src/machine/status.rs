@@ -1,11 +1,13 @@
 //! The status in which a run leaves its ticket.
 
-use crate::state::{Ending, GateFailure, PublishError, RunKind, RunView, Stop, TicketStatus};
+use crate::state::{Ending, GateFailure, Overtaken, PublishError, RunKind, RunView, Stop, TicketStatus};
 use crate::{Gate, text};
 
 /// `None` if the status stays as it is. `was_pushed` says that the run's last commit is on the ticket's branch.
 pub(super) fn status_after(view: RunView, ending: &Ending, was_pushed: bool) -> Option<TicketStatus> {
     match view.run.kind {
+        // The branch's state file knows better.
+        _ if ending.overtaken() == Some(Overtaken::AlreadyPushed) => Some(TicketStatus::Unknown),
         RunKind::Ticket => Some(after_ticket_run(ending)),
         RunKind::Review { .. } => None,
         // A follow-up that did not reach its pull request has changed nothing there.

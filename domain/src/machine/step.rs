@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::recheck::Present;
 use crate::state::RunData;
 use crate::{
     AgentCall, AgentChanges, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Comment, CommentId,
@@ -22,11 +23,24 @@ pub enum Next {
     AwaitInput,
 }
 
+impl Next {
+    /// When there is something to do.
+    pub(super) fn time(&self, now: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::Do(_) => Some(now),
+            Self::SleepUntil(time) => Some(*time),
+            Self::AwaitInput => None,
+        }
+    }
+}
+
 /// One effect, safe to repeat. Any of them may end in [`Outcome::Failed`] or [`Outcome::Interrupted`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Step {
     /// Gives [`Outcome::RemoteRead`].
     ReadRemote,
+    /// Gives [`Outcome::Rechecked`].
+    Recheck(Option<Issue>),
     /// Gives [`Outcome::Blockers`].
     ReadBlockers(Issue),
     /// Gives [`Outcome::FailedJobs`].
@@ -127,6 +141,7 @@ pub struct Post {
 pub enum Outcome {
     Done,
     RemoteRead(Box<RemoteState>),
+    Rechecked(Box<Present>),
     Blockers(Vec<Blocker>),
     FailedJobs(Vec<FailedJob>),
     Conflicts(Vec<String>),

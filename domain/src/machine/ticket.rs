@@ -1,17 +1,19 @@
+use std::mem;
 use std::ops::ControlFlow::Continue;
 
 use serde::{Deserialize, Serialize};
 
 use super::activity::{Activity, HELD_FOR};
 use super::context::{Changes, Context};
-use super::requests;
 use super::step::{Next, Outcome, Step};
 use super::ticket_state::TicketState;
+use super::{removed, requests};
 use crate::reports::Question;
 use crate::saved::{self, TICKET_MIGRATIONS};
 use crate::state::{Stop, TicketStatus};
 use crate::{
-    Baseline, CommitId, EventKind, HostRule, InboxEntry, Project, PullRequest, Request, TicketKey, Timestamp, Usd,
+    Baseline, CommitId, Event, EventKind, HostRule, InboxEntry, Place, Project, PullRequest, Request, Schedule,
+    TicketKey, Timestamp, UniqueId, Usd,
 };
 
 /// If this many workers in a row are lost during one step, the step is probably what kills them.
@@ -77,7 +79,7 @@ impl Ticket {
         saved::migrate(json.as_bytes(), due)
     }
 
-    /// The only way to change a ticket.
+    /// The way to change a ticket.
     pub fn handle(&mut self, input: Input, mut cx: Context) -> Changes {
         match input {
             Input::Leased { inbox, taken_over } => {
@@ -104,24 +106,32 @@ impl Ticket {
         cx.changes
     }
 
-    /// What to do now. Comments go first, so that people hear of a stop before anything else is done.
+    /// In place of [`Ticket::handle`], for a worker whose config lacks the ticket's project.
+    pub fn handle_without_project(&mut self, inbox: Vec<InboxEntry>, now: Timestamp) -> (Changes, Schedule) {
+        let (event, due) = removed::receive(inbox, &mut self.activity, &mut self.state, now);
+        let events = event.into_iter().map(|kind| Event { at: now, kind }).collect();
+        (Changes { events, ..Changes::default() }, Schedule { due, in_line: None })
+    }
+
+    /// What to do now, in a slot. Comments go first, so that people hear of a stop before anything else is done.
     pub fn next(&self, now: Timestamp, project: &Project) -> Next {
-        let state = &self.state;
-        let outgoing = state.outbox.next(now);
-        if let Next::Do(_) = outgoing {
-            return outgoing;
-        }
-        let own = match (&self.activity, state.checkouts_to_delete.last()) {
-            (activity, _) if activity.is_held(project) => Next::SleepUntil(now + HELD_FOR),
-            (Activity::Running { run, data }, _) => run.next(now, state.view(data, project)),
-            (Activity::Admitting(admission), _) => admission.next(now),
-            (Activity::Idle, Some(run)) => Next::Do(Step::DiscardCheckouts { run: *run }.into()),
-            (Activity::Idle, None) => state.inbox.due_at().map_or(Next::AwaitInput, Next::SleepUntil),
-        };
-        match (own, outgoing) {
+        match (self.own_next(now, project), self.state.outbox.next(now)) {
+            (_, outgoing @ Next::Do(_)) | (Next::AwaitInput, outgoing) => outgoing,
             (Next::SleepUntil(one), Next::SleepUntil(other)) => Next::SleepUntil(one.min(other)),
-            (Next::AwaitInput, outgoing) => outgoing,
             (own, _) => own,
+        }
+    }
+
+    /// What to do now, without a slot.
+    pub fn next_without_slot(&self, now: Timestamp, project: &Project) -> Next {
+        if self.place(project).is_some() { self.state.outbox.next(now) } else { self.next(now, project) }
+    }
+
+    /// When a worker that releases it now is needed again.
+    pub fn schedule(&self, now: Timestamp, project: &Project) -> Schedule {
+        Schedule {
+            due: self.next_without_slot(now, project).time(now),
+            in_line: self.own_next(now, project).time(now).zip(self.place(project)),
         }
     }
 
@@ -169,6 +179,34 @@ impl Ticket {
         heads
     }
 
+    /// The request that is next to start a run.
+    pub fn waiting_request(&self) -> Option<&Request> {
+        match &self.activity {
+            Activity::Admitting(admission) => Some(&admission.request),
+            _ => self.state.inbox.deferred().next(),
+        }
+    }
+
+    /// The runs whose checkouts can go, on any machine. None while another run may need what they have fetched.
+    pub fn discarded_runs(&self) -> &[UniqueId] {
+        if self.activity == Activity::Idle { &self.state.discarded_runs } else { &[] }
+    }
+
+    fn own_next(&self, now: Timestamp, project: &Project) -> Next {
+        let state = &self.state;
+        match (&self.activity, state.checkouts_to_delete.last()) {
+            (activity, _) if activity.is_held(project) => Next::SleepUntil(now + HELD_FOR),
+            (Activity::Running { run, data }, _) => run.next(now, state.view(data, project)),
+            (Activity::Admitting(admission), _) => admission.next(now),
+            (Activity::Idle, Some(run)) => Next::Do(Step::DiscardCheckouts { run: *run }.into()),
+            (Activity::Idle, None) => state.inbox.due_at().map_or(Next::AwaitInput, Next::SleepUntil),
+        }
+    }
+
+    fn place(&self, project: &Project) -> Option<Place> {
+        self.activity.place(&self.state).filter(|_| !self.activity.is_held(project))
+    }
+
     fn receive(&mut self, inbox: Vec<InboxEntry>, cx: &mut Context) {
         for entry in inbox {
             requests::receive(entry, &mut self.activity, &mut self.state, cx);
@@ -176,11 +214,12 @@ impl Ticket {
     }
 
     fn leased(&mut self, taken_over: bool, cx: &mut Context) {
-        if taken_over {
+        if mem::take(&mut self.state.lacks_project) || taken_over {
             self.state.outbox.mark_maybe_sent();
         }
         self.activity.change_run(&mut self.state, cx, |run, _, cx| {
             run.abandon_attempt(cx);
+            run.needs_recheck = true;
             self.takeovers += u32::from(taken_over);
             if self.takeovers < MAX_TAKEOVERS {
                 return Continue(());
@@ -214,9 +253,12 @@ impl Ticket {
             Step::Post { post, .. } | Step::EditComment { post, .. } => self.state.outbox.post_ended(post, outcome, cx),
             Step::TellTracker(issue, _) => self.state.outbox.update_ended(issue, outcome, cx),
             // If it failed, the checkout is pruned later.
-            Step::DiscardCheckouts { run } => self.state.checkouts_to_delete.retain(|other| other != run),
+            Step::DiscardCheckouts { run } => self.state.note_discarded(*run),
             _ => {
-                self.takeovers = 0;
+                // A recheck follows every takeover, so it is no progress.
+                if !matches!(step, Step::Recheck(_)) {
+                    self.takeovers = 0;
+                }
                 self.activity.apply(outcome, &mut self.state, cx);
             }
         }

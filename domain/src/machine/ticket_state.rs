@@ -17,6 +17,12 @@ pub(super) struct TicketState {
     pub outbox: Outbox,
     /// By the id of their run.
     pub checkouts_to_delete: Vec<UniqueId>,
+    /// The latest runs whose checkouts one worker has deleted. Other machines may have some too.
+    #[serde(default)]
+    pub discarded_runs: Vec<UniqueId>,
+    /// The history says that it waits for its project to be put back into the config.
+    #[serde(default)]
+    pub lacks_project: bool,
 }
 
 impl TicketState {
@@ -28,6 +34,8 @@ impl TicketState {
             resume: ResumePoint::default(),
             inbox: Inbox::default(),
             checkouts_to_delete: Vec::new(),
+            discarded_runs: Vec::new(),
+            lacks_project: false,
         }
     }
 
@@ -41,7 +49,15 @@ impl TicketState {
         run: &'a mut RunData,
         world: &'a mut Context<'p>,
     ) -> (&'a mut Outbox, RunContext<'a, 'p>) {
-        (&mut self.outbox, RunContext { world, ticket: &mut self.data, status: &self.resume.status, run })
+        let Self { data: ticket, resume, outbox, checkouts_to_delete, .. } = self;
+        (outbox, RunContext { world, ticket, status: &resume.status, run, checkouts_to_delete })
+    }
+
+    pub fn note_discarded(&mut self, run: UniqueId) {
+        const REMEMBERED: usize = 20;
+        self.checkouts_to_delete.retain(|other| *other != run);
+        self.discarded_runs.push(run);
+        self.discarded_runs.drain(..self.discarded_runs.len().saturating_sub(REMEMBERED));
     }
 
     /// Tells whoever asked why nothing happens.

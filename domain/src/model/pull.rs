@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Comment, CommentId, CommitId, Issue, RepoName};
+use super::{Comment, CommentId, CommitId, Issue, RepoName, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PullRequest {
@@ -16,6 +16,14 @@ pub struct PullRequest {
     pub head_commit: CommitId,
     /// `None` when the fork that held the head is gone.
     pub head_repo: Option<RepoName>,
+}
+
+/// A pull request that was merged, or closed unmerged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClosedPull {
+    pub number: u64,
+    pub merged: bool,
+    pub opened_at: Timestamp,
 }
 
 /// What CAF wants a pull request to say.

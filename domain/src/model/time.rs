@@ -26,6 +26,11 @@ impl Timestamp {
         Self(self.0.saturating_sub(millis(span)))
     }
 
+    /// Without its milliseconds, as git and many services give a time.
+    pub fn whole_seconds(self) -> Self {
+        Self(self.0.saturating_sub(self.0.rem_euclid(1000)))
+    }
+
     /// The UTC day, counted from the epoch.
     pub fn day(self) -> i64 {
         self.0.div_euclid(DAY_MS)

@@ -24,6 +24,9 @@ pub enum Trigger {
     BranchMoved { repo: RepoName, branch: String, commit: CommitId },
     /// A pull request from a branch of `repo` itself was merged or closed.
     PullClosed { repo: RepoName, number: u64, branch: String, merged: bool, at: Timestamp },
+    /// A comment that cancels, whose author the service itself names as a member of the team. See
+    /// [`Trigger::by_member`].
+    MembersCancel(Box<Trigger>),
 }
 
 /// How a tracker names a ticket.
@@ -46,6 +49,7 @@ impl Trigger {
             | Self::PullComment { comment, .. }
             | Self::Reply { comment, .. }
             | Self::ChangesRequested { review: comment, .. } => Some(comment.at),
+            Self::MembersCancel(comment) => comment.at(),
             Self::BuildFailed { .. } | Self::BranchMoved { .. } => None,
         }
     }
@@ -58,6 +62,7 @@ impl Trigger {
             Self::IssueComment { comment, .. } | Self::PullComment { comment, .. } => format!("comment:{}", comment.id),
             Self::Reply { comment, .. } => format!("reply:{}", comment.id),
             Self::ChangesRequested { review, .. } => format!("review:{}", review.id),
+            Self::MembersCancel(comment) => comment.source_id(),
             Self::BuildFailed { commit, build, .. } => format!("build:{commit}:{build}"),
             Self::BranchMoved { repo, branch, commit } => format!("moved:{repo}:{branch}:{commit}"),
             Self::PullClosed { repo, number, at, .. } => format!("pull-closed:{repo}#{number}:{}", at.0),

@@ -3,7 +3,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, CodeId, CommitId, TicketKey};
+use super::{Agent, CodeId, CommitId, TicketKey, Timestamp};
 
 /// The files of a task folder that CAF reads or writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -206,6 +206,8 @@ pub enum Pushed {
     BranchGone,
     /// Nothing was pushed: ours builds on commits that a force-push has removed, from the branch or from the base.
     Rewritten,
+    /// The host refused a new branch, in these words, only because its CI files are those of an older base.
+    OutdatedBase(String),
     /// Nothing was pushed: these files, or `commit message`, hold one of CAF's credentials.
     HoldsCredential(Vec<String>),
     /// Nothing was pushed, and nothing will be until the change is smaller. With the server's words.
@@ -223,4 +225,13 @@ pub enum Merged {
     Conflict {
         paths: Vec<String>,
     },
+}
+
+/// A commit, as a log lists it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoggedCommit {
+    pub id: CommitId,
+    /// The author's time, in whole seconds. A rebase keeps it.
+    pub at: Timestamp,
+    pub message: String,
 }

@@ -37,6 +37,20 @@ pub enum PublishError {
     Rewritten(Vec<String>),
     /// The pull request was merged or closed before it got the work.
     PullClosed,
+    Overtaken(Overtaken),
+}
+
+/// What happened during a pause, so that the work is no longer wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Overtaken {
+    TicketClosed,
+    /// A pull request that the store never knew of.
+    PullClosed {
+        number: u64,
+        merged: bool,
+    },
+    /// The branch has a later commit of CAF's, which the store does not know.
+    AlreadyPushed,
 }
 
 impl Ending {
@@ -48,7 +62,7 @@ impl Ending {
         use PublishError::*;
         match (&self.stop, &self.error) {
             (_, Some(NotPushed(_))) | (None, Some(NoPull(_))) => RunResult::Failed,
-            (Some(Stop::Cancelled), Some(BranchGone)) => RunResult::Cancelled,
+            (Some(Stop::Cancelled), Some(BranchGone)) | (_, Some(Overtaken(_))) => RunResult::Cancelled,
             (_, Some(Credential(_) | TooLarge(_) | Conflict { .. } | BranchGone | Rewritten(_) | PullClosed)) => {
                 RunResult::NeedsPerson
             }
@@ -64,6 +78,11 @@ impl Ending {
     pub fn left_work_unpushed(&self) -> bool {
         use PublishError::*;
         matches!(self.error, Some(NotPushed(_) | Credential(_) | TooLarge(_) | BranchGone | Rewritten(_)))
+            || self.overtaken().is_some_and(|by| by != self::Overtaken::AlreadyPushed)
+    }
+
+    pub fn overtaken(&self) -> Option<Overtaken> {
+        if let Some(PublishError::Overtaken(by)) = self.error { Some(by) } else { None }
     }
 
     /// Whether the run got as far as a spec that implementers can work from.

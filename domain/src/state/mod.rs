@@ -13,7 +13,7 @@ mod ticket;
 mod verdicts;
 mod view;
 
-pub use ending::{Ending, PublishError};
+pub use ending::{Ending, Overtaken, PublishError};
 pub use fixes::{DiffPosition, FixAnswer, FixItem, Fixes};
 pub use parsed::ParsedSnapshot;
 pub use refusal::Refusal;

@@ -1,3 +1,4 @@
+use super::ending::Overtaken;
 use crate::reports::Question;
 
 /// Why a request starts nothing.
@@ -7,6 +8,7 @@ pub enum Refusal {
     AlreadyRunning,
     NothingToCancel,
     CancelledBeforeStart,
+    Overtaken(Overtaken),
     /// A cancel on a stopped ticket whose work never reached a branch.
     SetAside,
     /// A cancel on an issue that only shares its key with this ticket.

@@ -30,6 +30,9 @@ pub struct TicketData {
     pub pushed: Option<CommitId>,
     /// The open pull request, as last seen. Change it with [`TicketData::set_pull`].
     pub pull: Option<PullRequest>,
+    /// The highest number among all its pull requests that CAF has seen open, or 0.
+    #[serde(default)]
+    pub newest_pull: u64,
     /// Who made it a Draft. `None` if it is ready, or has been a Draft since CAF first saw it.
     pub drafted_by: Option<Drafter>,
     /// It has been ready for review. From then on CAF rewrites only the summary, since people may have edited the rest.
@@ -93,6 +96,7 @@ impl TicketData {
             ledger: Vec::new(),
             pushed: None,
             pull: None,
+            newest_pull: 0,
             drafted_by: None,
             has_final_description: false,
             overwritten_description: None,
@@ -129,6 +133,7 @@ impl TicketData {
                 self.overwritten_description = None;
             }
         }
+        self.newest_pull = pull.iter().chain(&self.pull).map(|pull| pull.number).fold(self.newest_pull, u64::max);
         self.pull = pull;
     }
 

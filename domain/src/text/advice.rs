@@ -2,7 +2,7 @@
 
 use super::sandbox::how_to_raise;
 use crate::TrackerName;
-use crate::state::{Ending, PublishError, RunView, Stop, TicketData};
+use crate::state::{Ending, Overtaken, PublishError, RunView, Stop, TicketData};
 
 const REVIEW_AGAIN: &str = "Comment `/caf-review` to try again.";
 
@@ -96,6 +96,12 @@ fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishErro
     match (error, stop) {
         (PublishError::Credential(_) | PublishError::TooLarge(_), _) => {
             format!("To have the agent remove it, {resume}.")
+        }
+        (PublishError::Overtaken(Overtaken::AlreadyPushed), _) => {
+            "Nothing. The branch is as the later run left it.".into()
+        }
+        (PublishError::Overtaken(_), _) => {
+            format!("Nothing, unless the change is still wanted. Then run `caf retry {}`.", ticket.key)
         }
         (PublishError::BranchGone, _) => {
             format!("If the change is still wanted, restore the branch, then run `caf retry {}`.", ticket.key)

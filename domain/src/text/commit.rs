@@ -6,6 +6,11 @@ use crate::{Gate, TicketKey};
 /// Starts the message of each of CAF's commits, and so tells them from people's.
 pub const SUBJECT: &str = "AI agent pipeline: ";
 
+/// Whether CAF made the commit with this message for this ticket.
+pub fn is_own(message: &str, key: &TicketKey) -> bool {
+    message.strip_prefix(SUBJECT).and_then(|rest| rest.split_whitespace().next()) == Some(key.as_str())
+}
+
 pub fn message(run: &RunData, stop: Option<&Stop>) -> String {
     let suffix = match (stop, stop.and_then(Stop::gate)) {
         (None, _) => match run.kind {

@@ -39,3 +39,7 @@ pub(crate) use summary::commit_status;
 pub(crate) use table::{criteria_count, evidence_table};
 
 pub(crate) const HELD_BY_KILL_SWITCH: &str = "CAF starts nothing while ENABLE_PIPELINE_TRIGGER is off.";
+
+pub(crate) fn project_removed(key: &crate::TicketKey) -> String {
+    format!("No project in the config has the ticket prefix {}.", key.prefix())
+}

@@ -6,7 +6,7 @@ use super::pull::{add_gate_reports, docs_note, warnings};
 use super::reason::{MESSAGE, publish_error};
 use super::{Reader, blocked_reason, headline, refused_hosts, stop_reason, summary, wait_reason, what_next};
 use crate::reports::Question;
-use crate::state::{Ending, PublishError, RunKind, RunView, Stop, Wait};
+use crate::state::{Ending, Overtaken, PublishError, RunKind, RunView, Stop, Wait};
 use crate::{Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
@@ -121,6 +121,7 @@ fn kept(view: RunView, ending: &Ending) -> String {
         (Some(PublishError::Credential(_) | PublishError::TooLarge(_) | PublishError::Rewritten(_)), _) => {
             "CAF holds all the work.".into()
         }
+        (Some(PublishError::Overtaken(Overtaken::AlreadyPushed)), _) => format!("The later work is on `{branch}`."),
         _ if ending.left_work_unpushed() => "CAF holds all the work, so no finished stage is paid for again.".into(),
         _ if matches!(ending.stop, Some(Stop::WorkLost(_))) => match run.remote {
             Some(_) => format!("Only what had been pushed to `{branch}` before."),
@@ -134,6 +135,7 @@ fn kept(view: RunView, ending: &Ending) -> String {
         (Some(Stop::Uncommittable(_)), _) => {
             format!("{place}\nWhat could not be committed stays in the worker's checkout.")
         }
+        _ if ending.overtaken().is_some() => place,
         (_, RunKind::FixComments { .. }) => format!("{place}\nNo review comment counts as fixed."),
         _ if ending.left_work_unpushed() && run.remote.is_none() && !ticket.is_from(&TrackerName::LOCAL) => {
             format!("{place}\nTo discard that work and start over, close the ticket, then make it ready again.")

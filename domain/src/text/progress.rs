@@ -76,17 +76,20 @@ pub fn activity(event: &Event) -> Option<String> {
 
 /// A few words of plain text, for a list of runs.
 pub fn status(summary: &RunSummary) -> String {
+    let place = summary.place.map(|place| format!(", place {place} in line")).unwrap_or_default();
+    let undelivered = if summary.undelivered.is_some() { " (comment undelivered)" } else { "" };
     one_line(&match &summary.state {
-        RunState::Queued { interrupted: true } => "interrupted".into(),
+        RunState::Queued { interrupted: true } => format!("interrupted{place}"),
+        RunState::Queued { interrupted: false } if summary.place.is_some() => format!("queued: no free worker{place}"),
         RunState::Queued { interrupted: false } => "queued: waiting for a free worker".into(),
         RunState::Running { agent: Some(agent) } => format!("running {agent}"),
         RunState::Running { agent: None } if summary.stage == Some(StageName::Check) => "running the checks".into(),
         RunState::Running { agent: None } => "running".into(),
         RunState::Parked { reason, until } => format!("waiting until {}: {reason}", until.to_minute()),
         RunState::Ended { result: ended @ (RunResult::NeedsPerson | RunResult::Failed), reason } => {
-            format!("{}: {reason}", result(*ended))
+            format!("{}{undelivered}: {reason}", result(*ended))
         }
-        RunState::Ended { result: ended, .. } => result(*ended).into(),
+        RunState::Ended { result: ended, .. } => format!("{}{undelivered}", result(*ended)),
     })
 }
 
@@ -96,7 +99,7 @@ pub fn notice(key: &TicketKey, event: &Event) -> Option<String> {
         EventKind::RunStarted { .. } => ("🚀", None),
         EventKind::AgentStarted { first: true, .. } => ("🤖", None),
         EventKind::AgentSkipped { .. } => ("⏭️", None),
-        EventKind::UpdateLost { .. } => ("⚠️", None),
+        EventKind::CommentLost { .. } | EventKind::UpdateLost { .. } => ("⚠️", None),
         EventKind::Parked { alert: true, .. } => ("⏳", None),
         EventKind::RunEnded { result: RunResult::Succeeded, pull_url, .. } => ("✅", pull_url.as_ref()),
         EventKind::RunEnded { result: RunResult::Failed, pull_url, .. } => ("❌", pull_url.as_ref()),

@@ -2,7 +2,7 @@
 
 use super::markdown::{code_span, cut, inline};
 use super::setup_problem;
-use crate::state::{Ending, PublishError, RunKind, RunView, Stop, Wait};
+use crate::state::{Ending, Overtaken, PublishError, RunKind, RunView, Stop, Wait};
 use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, LeftOut, Listed, PauseCause, Uncommittable};
 
 /// How much of an outside program's or service's message is passed on.
@@ -59,8 +59,25 @@ pub(super) fn publish_error(error: &PublishError) -> String {
             format!("The work builds on commits that a force-push has removed, so CAF pushed nothing.{conflict}")
         }
         PublishError::PullClosed => "The pull request was merged or closed before this change reached it.".into(),
+        PublishError::Overtaken(by) => overtaken(*by),
         PublishError::NoPull(why) => {
             format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE))
+        }
+    }
+}
+
+pub(super) fn overtaken(by: Overtaken) -> String {
+    match by {
+        Overtaken::TicketClosed => "The ticket was closed meanwhile.".into(),
+        Overtaken::PullClosed { number, merged } => {
+            format!(
+                "Pull request #{number} from its branch was {} meanwhile.",
+                if merged { "merged" } else { "closed" }
+            )
+        }
+        Overtaken::AlreadyPushed => {
+            "CAF has already pushed later work for this ticket, and its store is older than that, as after a restore."
+                .into()
         }
     }
 }

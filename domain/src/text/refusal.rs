@@ -3,7 +3,7 @@
 use super::advice::{how_to_approve, resume};
 use super::markdown::inline;
 use super::outcome::questions;
-use super::reason::{MESSAGE, unclear};
+use super::reason::{MESSAGE, overtaken, unclear};
 use crate::state::{Refusal, TicketData};
 use crate::triage::{Command, Misplaced};
 use crate::{Artifact, Brief};
@@ -20,6 +20,7 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
         ),
         Refusal::NothingToCancel => format!("Nothing is running for {key}, so there is nothing to cancel."),
         Refusal::CancelledBeforeStart => format!("{key} was cancelled before any agent started."),
+        Refusal::Overtaken(by) => format!("{key} was not started. {} If you still want a run, ask again.", overtaken(*by)),
         Refusal::SetAside => format!(
             "The work on {key} that CAF could not push is set aside. To start over, make the ticket ready. Until \
              then, `caf retry {key}` continues that work."

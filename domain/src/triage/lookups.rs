@@ -1,5 +1,5 @@
 use super::Command;
-use crate::{Comment, CommentId, Issue, PullThread, RepoName, Thread, Timestamp, Trigger};
+use crate::{Comment, CommentId, Issue, PullThread, RepoName, Target, Thread, Timestamp, Trigger};
 
 /// What must be looked up before deciding on a trigger.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub struct Lookups<'a> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sender<'a> {
     pub person: &'a str,
+    /// Names the project, or the repository, for which the answer holds.
+    pub scope: String,
     /// Where any answer goes.
     pub thread: Thread,
     /// The comment to acknowledge, if the trigger is taken.
@@ -33,21 +35,32 @@ pub enum Pulls<'a> {
 
 impl<'a> Lookups<'a> {
     pub fn of(trigger: &'a Trigger) -> Self {
-        let asked = |person, thread, comment| Some(Sender { person, thread, comment });
+        let asked = |person, scope, thread, comment| Some(Sender { person, scope, thread, comment });
+        let scope_of = |issue: &Issue, target: &Target| match target {
+            Target::Key(key) => format!("{} {}", issue.tracker, key.prefix()),
+            Target::Numbered { repo, .. } => format!("{} {repo}", issue.tracker),
+        };
         let on_pull = |repo: &'a RepoName, number, root, said: &'a Comment, acknowledge: bool| {
             let thread = Thread::Pull(PullThread { repo: repo.clone(), number, root });
             Self {
-                sender: asked(&said.author, thread, acknowledge.then_some(&said.id)),
+                sender: asked(&said.author, repo.to_string(), thread, acknowledge.then_some(&said.id)),
                 pulls: Some(Pulls::Numbered(repo, number)),
                 closed: None,
             }
         };
         match trigger {
-            Trigger::Ready { brief, by, .. } => {
-                Self { sender: asked(by, Thread::Issue(brief.issue.clone()), None), ..Self::default() }
-            }
-            Trigger::IssueComment { issue, comment, .. } => Self {
-                sender: asked(&comment.author, Thread::Issue(issue.clone()), Some(&comment.id)),
+            Trigger::MembersCancel(comment) => Self::of(comment),
+            Trigger::Ready { target, brief, by, .. } => Self {
+                sender: asked(by, scope_of(&brief.issue, target), Thread::Issue(brief.issue.clone()), None),
+                ..Self::default()
+            },
+            Trigger::IssueComment { target, issue, comment } => Self {
+                sender: asked(
+                    &comment.author,
+                    scope_of(issue, target),
+                    Thread::Issue(issue.clone()),
+                    Some(&comment.id),
+                ),
                 ..Self::default()
             },
             Trigger::PullComment { repo, number, comment } if Command::of(comment) == Some(Command::Approve) => Self {

@@ -2,15 +2,17 @@
 
 mod command;
 mod lookups;
+mod stops;
 
 use std::time::Duration;
 
 pub use command::Command;
 pub use lookups::{Lookups, Pulls, Sender};
+pub use stops::{CANCEL_PATIENCE, Lane, only_stops};
 
 use crate::{
-    Comment, Failure, FailureKind, FixScope, Project, PullRequest, RepoName, Request, Target, Thread, TicketKey,
-    Timestamp, Trigger, Voice, text,
+    Comment, Failure, FailureKind, FixScope, Project, PullRequest, PullThread, RepoName, Request, Target, Thread,
+    TicketKey, Timestamp, Trigger, Voice, text,
 };
 
 /// How often a refused lookup is tried. The usual cause is a permission that the token lacks, and at the longest
@@ -56,6 +58,7 @@ impl Projects {
             self.key_of_branch(repo, branch).and_then(|key| self.of_key(&key)).ok_or("The branch is no ticket's")
         };
         match trigger {
+            Trigger::MembersCancel(comment) => self.screen(comment),
             Trigger::Ready { target, .. } | Trigger::Closed { target, .. } => has_key(target),
             Trigger::IssueComment { target, comment, .. } => has_key(target).and(is_command(comment)),
             Trigger::PullComment { repo, comment, .. } => has_repo(repo).and(is_command(comment)),
@@ -88,6 +91,7 @@ impl Projects {
             ask_of_pulls(repo, &|pull| Request::Fix { pull: pull.number, scope: scope.clone() })
         };
         match trigger {
+            Trigger::MembersCancel(comment) => self.decide(comment, pulls),
             Trigger::Ready { target, brief, at, .. } => {
                 ask(self.key_of(target), Request::Ready { brief: brief.clone(), at: *at })
             }
@@ -142,23 +146,19 @@ impl Projects {
     }
 }
 
-/// Whether the trigger is a cancel or a closing, which the kill switch lets through.
-pub fn only_stops(trigger: &Trigger) -> bool {
-    match trigger {
-        Trigger::Closed { .. } | Trigger::PullClosed { .. } => true,
-        Trigger::IssueComment { comment, .. } | Trigger::PullComment { comment, .. } => {
-            Command::of(comment) == Some(Command::Cancel)
-        }
-        _ => false,
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Decision {
     /// The requests to send, by ticket. If empty, the trigger is ignored.
     Ask(Vec<(TicketKey, Request)>),
     /// Nothing is started, and this comment says why.
     Explain(String),
+}
+
+impl Decision {
+    /// For a cancel on a pull request that is known to be this ticket's.
+    pub fn cancel_on_pull(key: TicketKey, repo: &RepoName, number: u64) -> Self {
+        Self::Ask(vec![(key, Request::Cancel { from: Some(Thread::Pull(PullThread::conversation(repo, number))) })])
+    }
 }
 
 /// Why a command is not valid where it was posted.

@@ -2,23 +2,27 @@
 //! history's rows.
 
 use super::{Group, RunFilter, RunList, RunState, RunSummary, Status};
-use crate::{InboxEntry, Job, RepoName, Request, RunId, TicketKey, Timestamp};
+use crate::{Job, RepoName, Request, RunId, TicketKey, Timestamp};
 
-/// The rows of the due tickets that no worker holds, most overdue first.
+/// The rows of the tickets that wait for a worker, in their order.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Backlog(pub Vec<RunSummary>);
 
+/// A ticket that waits for a worker.
+pub struct Waiting<'a> {
+    pub key: &'a TicketKey,
+    pub repo: &'a RepoName,
+    /// `None` until a worker has put it in the line.
+    pub place: Option<usize>,
+    pub rows: Vec<RunSummary>,
+    /// Those that have started no run yet, oldest first.
+    pub requests: Vec<&'a Request>,
+}
+
 impl Backlog {
-    /// Adds a due ticket, given its rows and its inbox. One that is only due to post a comment adds nothing.
-    pub fn add(
-        &mut self,
-        key: &TicketKey,
-        repo: &RepoName,
-        rows: Vec<RunSummary>,
-        inbox: &[InboxEntry],
-        now: Timestamp,
-    ) {
-        let asked = inbox.iter().rev().find_map(|entry| match &entry.request {
+    /// A ticket that is only due to post a comment adds nothing.
+    pub fn add(&mut self, Waiting { key, repo, place, rows, requests }: Waiting, now: Timestamp) {
+        let asked = requests.into_iter().rev().find_map(|request| match request {
             Request::Review { .. } => Some((Job::Review, None)),
             Request::Fix { .. } => Some((Job::Fix, None)),
             request => request.is_for_pipeline().then(|| (Job::Pipeline, request.brief())),
@@ -42,7 +46,7 @@ impl Backlog {
             }
             (None, None) => return,
         };
-        self.0.push(row);
+        self.0.push(RunSummary { place, ..row });
     }
 
     pub fn find(&self, id: &RunId) -> Option<&RunSummary> {

@@ -135,11 +135,14 @@ impl RunSummary {
 
 impl TicketRuns {
     /// The request that retries the ticket, or why there is none. A stopped pipeline takes priority over later jobs.
-    pub fn retry(&self) -> Result<Request, String> {
+    ///
+    /// Without `has_work_ahead`, a run that seems to be under way has been lost with its store.
+    pub fn retry(&self, has_work_ahead: bool) -> Result<Request, String> {
         let plain = Request::Retry { pull: None };
         let is_stopped = |run: &RunSummary| run.result() != Some(RunResult::Succeeded);
         match self.0.iter().find(|run| !run.superseded) {
             None => Ok(plain),
+            Some(latest) if latest.result().is_none() && !has_work_ahead => Ok(plain),
             Some(latest) if latest.result().is_none() => latest.request(Action::Retry),
             _ if self.0.iter().any(|run| run.job == Job::Pipeline && is_stopped(run)) => Ok(plain),
             Some(latest) => latest.request(Action::Retry),
@@ -165,7 +168,7 @@ mod tests {
                 ..RunSummary::queued(RunId(place.to_string()), key, job, repo, Timestamp(0))
             }
         };
-        TicketRuns(ends.iter().enumerate().map(row).collect()).retry()
+        TicketRuns(ends.iter().enumerate().map(row).collect()).retry(true)
     }
 
     #[test]

@@ -39,6 +39,12 @@ pub struct RunSummary {
     /// Empty until the attempt ends.
     pub details: RunDetails,
     pub closed: Option<Closed>,
+    /// Why a comment of the last attempt, such as its questions or its outcome, reached nobody.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undelivered: Option<String>,
+    /// Where a queued run stands in the line for a worker, counted from 1.
+    #[serde(skip)]
+    pub place: Option<usize>,
     /// Another of the ticket's rows has started since.
     pub superseded: bool,
     pub scoped: bool,
@@ -161,6 +167,8 @@ impl RunSummary {
             gate: None,
             details: RunDetails::default(),
             closed: None,
+            undelivered: None,
+            place: None,
             superseded: false,
             scoped: false,
             imported: false,
@@ -179,6 +187,7 @@ impl RunSummary {
                 self.closed = Some(Closed::PullUnmerged);
             }
             EventKind::TicketClosed => self.closed = self.closed.or(Some(Closed::Ticket)),
+            EventKind::CommentLost { reason } => self.undelivered = Some(reason.clone()),
             // A request that is parked or turned away after the run is not part of it.
             _ if self.result().is_some() => {}
             _ => self.go_on(event),
@@ -195,7 +204,7 @@ impl RunSummary {
         }
         self.title = crate::text::markdown::cut(title, 500).into();
         (self.updated_at, self.stage, self.state) = (at, None, RunState::Running { agent: None });
-        (self.gate, self.details) = (None, RunDetails::default());
+        (self.gate, self.details, self.undelivered) = (None, RunDetails::default(), None);
         (self.scoped, self.imported) = (origin.scoped, origin.imported.is_some());
         self.closed = self.closed.filter(|closed| *closed == Closed::PullMerged);
         self.ticket_url = origin.ticket_url.clone().or(self.ticket_url.take());

@@ -1,10 +1,17 @@
 local key, now, leased_until = unpack(ARGV)
 local ticket = named('ticket', key)
 
-local free_at = call('ZSCORE', named('schedule'), key)
-if not free_at or tonumber(free_at) > tonumber(now) then
+local function has_come(set)
+  local time = call('ZSCORE', named(set), key)
+  return time and tonumber(time) <= tonumber(now)
+end
+
+if not has_come('schedule') and not has_come('line') then
   return nil
 end
+call('ZREM', named('line'), key)
+call('HDEL', named('places'), key)
+call('HSET', ticket, 'due', math.min(now, call('HGET', ticket, 'due') or now))
 local taken_over = call('HEXISTS', ticket, 'leased_until')
 local token = call('HINCRBY', ticket, 'token', 1)
 call('HSET', ticket, 'leased_until', leased_until, 'last_save', 0)

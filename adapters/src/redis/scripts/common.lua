@@ -4,6 +4,8 @@
 --   inbox:<KEY>        hash        source id -> "<place> <entry>"
 --   checkpoints:<KEY>  hash        head -> bundle
 --   schedule           sorted set  <KEY> by when it is due and free of its lease
+--   line               sorted set  <KEY> by the time from which it waits for a slot
+--   places             hash        <KEY> -> its place in that line
 --   consumed           sorted set  "<KEY> <source id>" by when it was consumed
 --   checkpointed       sorted set  <KEY> by its last save, if it has checkpoints
 --   spend, hold, notes hashes

@@ -7,7 +7,7 @@ for _, day in ipairs(call('HKEYS', named('spend'))) do
   end
 end
 for _, key in ipairs(call('ZRANGEBYSCORE', named('checkpointed'), '-inf', '(' .. before)) do
-  if call('HEXISTS', named('ticket', key), 'due') == 0 then
+  if call('HEXISTS', named('ticket', key), 'due') == 0 and not call('ZSCORE', named('line'), key) then
     call('UNLINK', named('checkpoints', key))
     call('ZREM', named('checkpointed'), key)
   end

@@ -1,4 +1,4 @@
-local key, token, now, due = unpack(ARGV)
+local key, token, now, due, joins_at, place = unpack(ARGV)
 local ticket = named('ticket', key)
 
 if not holds_lease(key, token) then
@@ -8,8 +8,12 @@ if call('EXISTS', named('inbox', key)) == 1 then
   due = now
 end
 call('HDEL', ticket, 'leased_until', 'due')
-if due then
+if due ~= '' then
   call('HSET', ticket, 'due', due)
+end
+if joins_at then
+  call('ZADD', named('line'), joins_at, key)
+  call('HSET', named('places'), key, place)
 end
 reschedule(key)
 return 1

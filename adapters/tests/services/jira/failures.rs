@@ -63,7 +63,7 @@ async fn a_rate_limit_holds_every_call_back_until_its_reset() {
 #[tokio::test]
 async fn a_pasted_address_and_token_work_and_unsafe_ones_are_refused() {
     let site = Site::new();
-    let new = |url: &str, token: &str| Jira::new(&Http::default(), url, JIRA_EMAIL, &token.into(), workflow());
+    let new = |url: &str, token: &str| Jira::new(&Http::default(), url, None, JIRA_EMAIL, &token.into(), workflow());
     let board = format!("{}/jira/software/projects/SHOP/boards/1?selectedIssue=SHOP-7", site.fakes.jira_site_url());
     assert_eq!(new(&board, &format!(" {JIRA_API_TOKEN}\r\n")).unwrap().list(&site.issue()).await, Ok(vec![]));
     assert!(new("http://shop.example", JIRA_API_TOKEN).is_err_and(|failure| failure.message.contains("https://")));

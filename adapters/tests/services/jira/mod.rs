@@ -39,7 +39,8 @@ fn workflow() -> Workflow {
 }
 
 fn client(fakes: &Services, token: &str, workflow: Workflow) -> Jira {
-    Jira::new(&Http::with_time_limit(5 * MINUTE), &fakes.jira_site_url(), JIRA_EMAIL, &token.into(), workflow).unwrap()
+    Jira::new(&Http::with_time_limit(5 * MINUTE), &fakes.jira_site_url(), None, JIRA_EMAIL, &token.into(), workflow)
+        .unwrap()
 }
 
 /// `WEB` is a project whose tickets are elsewhere.

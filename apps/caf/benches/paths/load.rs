@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use caf_adapters::redis::{RedisSettings, Storage};
 use caf_domain::Agent;
+use caf_domain::Schedule;
 use caf_fixtures::agents::Turn;
 use caf_fixtures::contracts::sample::{entry, save};
 use caf_fixtures::deployment::Deployment;
@@ -64,7 +65,13 @@ pub async fn beside_parked_tickets(engine: &str) {
             let lease = store.acquire(&key, now, now + SETTLE).await?.expect("the ticket is due").lease;
             store.save(&lease, &Save { at: now, consumed: vec!["ready".into()], ..save(&lease, 1) }).await?;
             // Half wait for a person, and half for a time.
-            store.release(&lease, (number % 2 == 0).then(|| now + Duration::from_hours(1)), now).await
+            store
+                .release(
+                    &lease,
+                    Schedule { due: (number % 2 == 0).then(|| now + Duration::from_hours(1)), in_line: None },
+                    now,
+                )
+                .await
         });
     }
     assert!(parking.join_all().await.iter().all(Result::is_ok));

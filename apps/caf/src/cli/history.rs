@@ -42,7 +42,7 @@ fn as_json(run: &RunSummary) -> Value {
         "state": run.status(), "stage": run.stage, "reason": run.reason(), "nextStep": run.next_step(),
         "costUsd": run.cost.usd.dollars(), "costIsEstimate": run.cost.estimated,
         "startedAt": run.started_at.to_string(), "updatedAt": run.updated_at.to_string(),
-        "pullUrl": run.pull_url, "closed": run.closed,
+        "pullUrl": run.pull_url, "closed": run.closed, "place": run.place, "undelivered": run.undelivered,
     })
 }
 

@@ -26,7 +26,8 @@ pub async fn retry(config: Option<&Path>, key: &TicketKey) -> Result<Exit> {
     if !has_config(config) {
         return Err(Error::new("no service runs this repository's tickets", format!("use `caf run --resume {key}`")));
     }
-    let request = TicketRuns(caf.history().runs_of(key).await?).retry().map_err(|why| refused(key, why))?;
+    let runs = TicketRuns(caf.history().runs_of(key).await?);
+    let request = runs.retry(caf.has_work_ahead(key).await?).map_err(|why| refused(key, why))?;
     if caf.has_taken_up(key).await? { submit(&caf, key, request, "resume").await } else { take_up(&caf, key).await }
 }
 

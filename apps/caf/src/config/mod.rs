@@ -64,6 +64,8 @@ pub struct Config {
     pub triggers_enabled: bool,
     /// `retention.days`
     pub retention: Duration,
+    /// `retention.historyDays`; `None` keeps the history for ever.
+    pub history_retention: Option<Duration>,
     /// Further values that must never be logged, posted or pushed, such as the key of a tracker of your own.
     pub other_credentials: Vec<SecretString>,
     /// [`Config::redactor`] returns clones of this. They share one list, so all hide a token that is issued later.
@@ -99,6 +101,7 @@ impl Config {
             poll_interval: Some(Duration::from_mins(1)),
             triggers_enabled: true,
             retention: 30 * DAY,
+            history_retention: None,
             other_credentials: Vec::new(),
             redactor: Redactor::default(),
         }

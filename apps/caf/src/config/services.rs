@@ -121,6 +121,8 @@ impl LinearConfig {
 pub struct JiraConfig {
     /// `jira.siteUrl`
     pub site_url: Url,
+    /// `jira.apiUrl`: Atlassian's gateway for the site, which a token with scopes needs.
+    pub api_url: Option<Url>,
     /// `JIRA_EMAIL`
     pub email: String,
     /// `JIRA_API_TOKEN`
@@ -139,7 +141,7 @@ impl JiraConfig {
     /// The defaults.
     pub fn new(site_url: Url, email: String, api_token: SecretString) -> Self {
         let (ready_status, states) = (Self::READY_STATUS.into(), BTreeMap::new());
-        Self { site_url, email, api_token, webhook_secret: None, ready_status, states, dedupe_for: DAY }
+        Self { site_url, api_url: None, email, api_token, webhook_secret: None, ready_status, states, dedupe_for: DAY }
     }
 
     pub(crate) const READY_STATUS: &str = "Ready for AI";

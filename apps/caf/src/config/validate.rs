@@ -17,6 +17,7 @@ impl Config {
         report.value("queue.leaseMs", &self.lease, LEASE);
         self.poll_interval.inspect(|interval| report.value("polling.intervalMs", interval, MILLISECONDS));
         report.value("retention.days", &self.retention, DAYS);
+        self.history_retention.inspect(|span| report.value("retention.historyDays", span, DAYS));
         let limits = self.sandbox.limits;
         for (key, limit) in
             [("memoryMb", limits.memory_mb), ("processes", limits.processes), ("diskMb", limits.disk_mb)]

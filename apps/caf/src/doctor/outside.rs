@@ -42,6 +42,9 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, reporter: &mut R
     }
 
     let Some(outside) = reporter.need("trackers", Services::default().connect(config)) else { return reachable };
+    for (project, git_host) in reachable.iter().zip(outside.git_host.iter().cycle()) {
+        reporter.need(&format!("project {}", project.name), git_host.check(&project.repo, &project.base_branch).await);
+    }
     for poller in &outside.pollers {
         let subject = poller.name();
         if let Err(lack) = poller.check().await {

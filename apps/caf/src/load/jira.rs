@@ -16,6 +16,7 @@ impl Sources<'_> {
             let hint = "give the site's address, such as https://acme.atlassian.net, or remove the JIRA_ variables";
             file.warn("jira.siteUrl", "is not set, so Jira is off", hint);
         }
+        let api_url = file.get("jira.apiUrl", HTTP_URL);
         let email = env.get("JIRA_EMAIL", LINE).unwrap_or_default();
         let api_token = env.get("JIRA_API_TOKEN", TOKEN).unwrap_or_default();
         let webhook_secret = env.get("JIRA_WEBHOOK_SECRET", SECRET);
@@ -23,8 +24,13 @@ impl Sources<'_> {
         let states = self.phase_names("jira.states", Some(&ready_status));
         let dedupe_for = file.get("jira.deliveryDedupeTtlSeconds", SECONDS);
 
-        let mut jira =
-            JiraConfig { webhook_secret, ready_status, states, ..JiraConfig::new(site_url?, email, api_token) };
+        let mut jira = JiraConfig {
+            api_url,
+            webhook_secret,
+            ready_status,
+            states,
+            ..JiraConfig::new(site_url?, email, api_token)
+        };
         set(&mut jira.dedupe_for, dedupe_for);
         Some(jira)
     }

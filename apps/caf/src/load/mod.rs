@@ -169,6 +169,7 @@ impl Sources<'_> {
         let interval = file.get("polling.intervalMs", INTERVAL);
         set(&mut config.poll_interval, interval.map(|every| Some(every).filter(|every| !every.is_zero())));
         set(&mut config.retention, file.get("retention.days", DAYS));
+        config.history_retention = file.get("retention.historyDays", DAYS);
         set(&mut config.triggers_enabled, env.get("ENABLE_PIPELINE_TRIGGER", SWITCH));
         self.read_services(&mut config);
         config.projects = self.projects(project_order);

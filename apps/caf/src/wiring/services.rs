@@ -65,7 +65,14 @@ impl Services {
         #[cfg(feature = "jira")]
         if let Some(settings) = &config.jira {
             let workflow = Workflow { ready: settings.ready_status.clone(), states: settings.states.clone() };
-            let jira = Jira::new(&http, settings.site_url.as_str(), &settings.email, &settings.api_token, workflow)?;
+            let jira = Jira::new(
+                &http,
+                settings.site_url.as_str(),
+                settings.api_url.as_ref().map(url::Url::as_str),
+                &settings.email,
+                &settings.api_token,
+                workflow,
+            )?;
             connected.pollers.push(Arc::new(jira.poller(projects.0.iter().map(|project| project.prefix.clone()))));
             connected.trackers.push(Arc::new(jira));
         }

@@ -47,6 +47,11 @@ impl Dice {
         Snapshot { work, files, changed: vec!["src/export".into(); usize::from(!self.rarely())] }
     }
 
+    fn remote(&mut self) -> RemoteState {
+        let branch = Some(self.snapshot()).filter(|_| self.0.u8(..3) > 0);
+        RemoteState { base: self.snapshot(), branch, agents: Vec::new() }
+    }
+
     fn pull(&mut self) -> PullRequest {
         let [node_id, url, title, body, head_branch] = ["x"; 5].map(String::from);
         let (open, draft, head_commit) = (!self.rarely(), self.0.bool(), self.id());
@@ -170,9 +175,17 @@ impl Dice {
             at: Timestamp(0),
         }];
         match step {
-            Step::ReadRemote => {
-                let branch = Some(self.snapshot()).filter(|_| self.0.u8(..3) > 0);
-                Outcome::RemoteRead(RemoteState { base: self.snapshot(), branch, agents: Vec::new() }.into())
+            Step::ReadRemote => Outcome::RemoteRead(self.remote().into()),
+            Step::Recheck(_) => {
+                let (at, message) = (Timestamp(i64::MAX), "AI agent pipeline: ABC-1".into());
+                let present = Present {
+                    remote: self.remote(),
+                    commits: vec![LoggedCommit { id: self.id(), at, message }; usize::from(self.rarely())],
+                    pull: Some(self.pull()).filter(|_| !self.rarely()),
+                    closed_pull: self.rarely().then_some(ClosedPull { number: 2, merged: true, opened_at: at }),
+                    is_ticket_closed: self.rarely(),
+                };
+                Outcome::Rechecked(present.into())
             }
             Step::ReadBlockers(issue) => {
                 Outcome::Blockers(vec![Blocker { issue: issue.clone(), name: "x".into() }; usize::from(self.rarely())])
@@ -201,7 +214,13 @@ impl Dice {
                 CheckoutOp::MergeBase => Outcome::BaseMerged(self.snapshot()),
                 CheckoutOp::Push { .. } => {
                     let leak = Pushed::HoldsCredential(vec!["x".into()]);
-                    let odd = self.pick([Pushed::Behind, Pushed::BranchGone, Pushed::Rewritten, leak]);
+                    let odd = self.pick([
+                        Pushed::Behind,
+                        Pushed::BranchGone,
+                        Pushed::Rewritten,
+                        Pushed::OutdatedBase(String::new()),
+                        leak,
+                    ]);
                     Outcome::Pushed(if self.0.u8(..5) < 2 { odd } else { Pushed::Done })
                 }
                 CheckoutOp::MergeRemote { .. } | CheckoutOp::Replay { .. } if self.rarely() => {
@@ -276,6 +295,10 @@ fn a_ticket_never_panics_spins_or_forgets_itself() {
             assert!(
                 !is_running || ticket.next(now, &project) != Next::AwaitInput,
                 "seed {seed}: a run is left hanging"
+            );
+            assert_eq!(
+                ticket.schedule(now, &project) == Schedule::default(),
+                ticket.next(now, &project) == Next::AwaitInput
             );
             if dice.rarely() {
                 let saved = serde_json::to_string(&ticket).unwrap();

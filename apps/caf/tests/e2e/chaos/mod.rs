@@ -15,7 +15,6 @@ use caf_fixtures::services::Delivery;
 use caf_fixtures::services::github::WRITER;
 use caf_orchestrator::Caf;
 use caf_orchestrator::load::{self, Role};
-use caf_ports::{Clock, SystemClock};
 use fastrand::Rng;
 use tokio::time::sleep;
 
@@ -175,7 +174,7 @@ async fn drain(shop: &Deployment, caf: &Caf, fleet: &mut Fleet<'_>, size: Size) 
         {
             unended.pop();
         }
-        let pending = caf.monitor().store.due(SystemClock.now() + Duration::from_hours(24), 1).await;
+        let pending = caf.monitor().store.with_work_ahead().await;
         if unended.is_empty() && pending.is_ok_and(|keys| keys.is_empty()) && !fleet.has_frozen() {
             return;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caf_domain::{Artifact, CodeId, CommitId, Snapshot, TaskFile, TaskFiles, TicketKey, Work};
+use caf_domain::{Artifact, CodeId, CommitId, Snapshot, TaskFile, TaskFiles, TicketKey, Timestamp, Work};
 
 pub type Files = BTreeMap<String, String>;
 
@@ -17,6 +17,8 @@ pub struct Commit {
 pub struct Graph {
     commits: Vec<Commit>,
     codes: Vec<Files>,
+    /// Of the commits that CAF made.
+    pub times: BTreeMap<CommitId, Timestamp>,
     /// The remote's.
     pub branches: BTreeMap<String, CommitId>,
 }

@@ -24,6 +24,9 @@ pub struct Host {
     pub tracker_down: Option<TrackerName>,
     pub comments: Vec<Posted>,
     pub pulls: Vec<PullRequest>,
+    /// When each of `pulls` was opened.
+    opened: Vec<Timestamp>,
+    pub closed_tickets: Vec<Issue>,
     pub reviews: Vec<(u64, UniqueId, NewReview)>,
     pub statuses: Vec<CommitStatus>,
     pub resolved: Vec<CommentId>,
@@ -80,6 +83,7 @@ impl State {
 
     pub fn add_pull(&mut self, repo: &RepoName, new: NewPull) -> PullRequest {
         let number = 100 + self.host.pulls.len() as u64;
+        self.host.opened.push(self.now());
         self.host.pulls.push(PullRequest {
             number,
             node_id: String::new(),
@@ -113,6 +117,10 @@ impl Tracker for Desk {
 
     async fn show_phase(&self, _: &Issue, phase: TicketPhase) -> Result<()> {
         self.process.write("show_phase", |state| state.host.phases.push(phase)).await
+    }
+
+    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+        self.process.read("is_closed", |state| state.host.closed_tickets.contains(issue)).await
     }
 
     async fn blockers(&self, _: &Issue) -> Result<Vec<Blocker>> {
@@ -219,6 +227,15 @@ impl GitHost for Process {
 
     async fn has_had_pull(&self, _: &RepoName, branch: &str) -> Result<bool> {
         self.read("has_had_pull", |state| state.host.pulls.iter().any(|pull| pull.head_branch == branch)).await
+    }
+
+    async fn closed_pull(&self, _: &RepoName, branch: &str) -> Result<Option<ClosedPull>> {
+        let find = |State { host, .. }: &mut State| {
+            let (pull, at) =
+                host.pulls.iter().zip(&host.opened).rfind(|(it, _)| !it.open && it.head_branch == branch)?;
+            Some(ClosedPull { number: pull.number, merged: false, opened_at: *at })
+        };
+        self.read("closed_pull", find).await
     }
 
     async fn open_pull(&self, repo: &RepoName, new: &NewPull) -> Result<PullRequest> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use caf_domain::triage::Lane;
 use caf_domain::*;
 use caf_fixtures::contracts;
 use caf_ports::*;
@@ -12,11 +13,13 @@ use tokio::time::timeout;
 
 use super::{Process, State};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Storage {
     pub rows: HashMap<TicketKey, Row>,
     /// Each ticket with a due time or a lease, by when it may next be taken.
     agenda: BTreeSet<(Timestamp, TicketKey)>,
+    /// Each ticket in line, by the time from which it is.
+    line: BTreeMap<(Timestamp, TicketKey), Place>,
     pub spend: BTreeMap<i64, Usd>,
     pause: Option<AgentPause>,
     notes: HashMap<String, String>,
@@ -28,11 +31,12 @@ pub struct Storage {
     pub transcript: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Row {
     pub ticket: Option<Ticket>,
     pub events: Vec<Event>,
     pub due: Option<Timestamp>,
+    pub in_line: Option<(Timestamp, Place)>,
     pub leased_until: Option<Timestamp>,
     pub takeovers: usize,
     pub checkpoints: HashMap<CommitId, Vec<u8>>,
@@ -44,6 +48,10 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn has_work_ahead(&self) -> bool {
+        self.due.is_some() || self.in_line.is_some()
+    }
+
     fn free_at(&self) -> Option<Timestamp> {
         self.due.map(|due| due.max(self.leased_until.unwrap_or(due)))
     }
@@ -53,7 +61,9 @@ impl Storage {
     fn change<T>(&mut self, key: &TicketKey, change: impl FnOnce(&mut Row) -> T) -> T {
         let row = self.rows.entry(key.clone()).or_default();
         row.free_at().map(|at| self.agenda.remove(&(at, key.clone())));
+        row.in_line.map(|(at, _)| self.line.remove(&(at, key.clone())));
         let answer = change(row);
+        self.line.extend(row.in_line.map(|(at, place)| ((at, key.clone()), place)));
         self.agenda.extend(row.free_at().map(|at| (at, key.clone())));
         answer
     }
@@ -91,6 +101,11 @@ impl Storage {
         Delivered::Queued
     }
 
+    /// As when Redis restarts with nothing.
+    pub fn lose_queue(&mut self) {
+        (self.deliveries, self.remembered, self.wake_ups) = Default::default();
+    }
+
     fn save(&mut self, lease: &Lease, save: &Save) -> Result<bool, LeaseError> {
         let is_new = self.under(lease, |row| {
             if std::mem::replace(&mut row.saves, save.number) == save.number {
@@ -125,7 +140,8 @@ impl Store for Process {
 
     async fn acquire(&self, key: &TicketKey, now: Timestamp, until: Timestamp) -> Result<Option<Acquired>> {
         let acquire = |row: &mut Row| {
-            row.free_at().filter(|at| *at <= now)?;
+            row.free_at().into_iter().chain(row.in_line.map(|(at, _)| at)).find(|at| *at <= now)?;
+            (row.due, row.in_line) = (Some(row.due.map_or(now, |due| due.min(now))), None);
             let taken_over = row.leased_until.replace(until).is_some();
             (row.token, row.saves, row.takeovers) = (row.token + 1, 0, row.takeovers + usize::from(taken_over));
             // As from a real store, only what survives being written down comes back.
@@ -149,9 +165,16 @@ impl Store for Process {
         self.write("save", save).await?
     }
 
-    async fn release(&self, lease: &Lease, due: Option<Timestamp>, now: Timestamp) -> Result<(), LeaseError> {
-        let release =
-            |row: &mut Row| (row.leased_until, row.due) = (None, if row.inbox.is_empty() { due } else { Some(now) });
+    async fn release(
+        &self,
+        lease: &Lease,
+        Schedule { due, in_line }: Schedule,
+        now: Timestamp,
+    ) -> Result<(), LeaseError> {
+        let release = |row: &mut Row| {
+            (row.leased_until, row.due, row.in_line) =
+                (None, if row.inbox.is_empty() { due } else { Some(now) }, in_line);
+        };
         self.write("release", |state| state.storage.under(lease, release)).await?
     }
 
@@ -161,6 +184,14 @@ impl Store for Process {
             due.take(limit).map(|(_, key)| key.clone()).collect()
         };
         self.read("due", due).await
+    }
+
+    async fn in_line(&self, now: Timestamp) -> Result<Vec<(TicketKey, Place)>> {
+        let line = |state: &mut State| {
+            let waiting = state.storage.line.iter().take_while(|((at, _), _)| *at <= now);
+            waiting.map(|((_, key), place)| (key.clone(), *place)).collect()
+        };
+        self.read("in_line", line).await
     }
 
     async fn load(&self, key: &TicketKey) -> Result<Option<Ticket>> {
@@ -189,7 +220,9 @@ impl Store for Process {
         storage.spend.retain(|day, _| *day >= before.day());
         for row in storage.rows.values_mut() {
             row.consumed.retain(|_, at| *at >= before);
-            row.checkpoints.retain(|_, _| row.due.is_some() || row.saved_at >= before);
+            if !row.has_work_ahead() && row.saved_at < before {
+                row.checkpoints.clear();
+            }
         }
         Ok(())
     }
@@ -218,9 +251,10 @@ impl Queue for Process {
         self.write("deliver", |state| state.storage.deliver(id, trigger, dedupe_for, now)).await
     }
 
-    async fn next_delivery(&self) -> Result<Delivery> {
+    async fn next_delivery(&self, lane: Lane) -> Result<Delivery> {
         let take = |storage: &mut Storage, now| {
-            let (delivery, from) = storage.deliveries.iter_mut().find(|(_, from)| *from <= now)?;
+            let (delivery, from) =
+                storage.deliveries.iter_mut().find(|(it, from)| *from <= now && it.trigger.lane() == lane)?;
             *from = now + contracts::LEASE;
             Some(delivery.clone())
         };
@@ -229,6 +263,14 @@ impl Queue for Process {
 
     async fn finish(&self, delivery: &Delivery) -> Result<()> {
         self.write("finish", |state| state.storage.deliveries.retain(|(queued, _)| queued.id != delivery.id)).await
+    }
+
+    async fn is_finished(&self, id: &str, _: Lane) -> Result<bool> {
+        let now = self.now();
+        let is_finished = |State { storage, .. }: &mut State| {
+            storage.remembered.get(id) > Some(&now) && storage.deliveries.iter().all(|(queued, _)| queued.id != id)
+        };
+        self.read("is_finished", is_finished).await
     }
 
     async fn postpone(&self, delivery: &Delivery, delay: Duration) -> Result<()> {

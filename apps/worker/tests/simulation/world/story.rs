@@ -39,7 +39,7 @@ impl<'a> IntoFuture for Quiet<'a> {
 
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(self.0.world.until("the ticket is quiet", |state| {
-            let is_idle = state.storage.rows.get(&self.0.key).is_none_or(|row| row.due.is_none());
+            let is_idle = state.storage.rows.get(&self.0.key).is_none_or(|row| !row.has_work_ahead());
             is_idle && state.storage.deliveries.is_empty() && state.faults.frozen == 0
         }))
     }
@@ -108,11 +108,13 @@ impl Story {
 
     pub fn ready(&self) -> Quiet<'_> {
         self.note(format!("{WRITER} makes {} ready", self.key));
+        self.world.state().host.closed_tickets.retain(|closed| *closed != self.brief.issue);
         self.send(self.ready_trigger(WRITER))
     }
 
     pub fn close_ticket(&self) -> Quiet<'_> {
         self.note("the ticket is closed".into());
+        self.world.state().host.closed_tickets.push(self.brief.issue.clone());
         let at = self.world.state().now();
         self.send(Trigger::Closed { target: self.target(), issue: self.brief.issue.clone(), at })
     }

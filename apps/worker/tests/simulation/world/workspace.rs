@@ -75,6 +75,19 @@ impl Workspace for Process {
         self.read("remote_state", remote_state).await?
     }
 
+    async fn log(&self, _: &Project, tip: &CommitId) -> Result<Vec<LoggedCommit>> {
+        let log = |State { graph, .. }: &mut State| {
+            let ids = std::iter::successors(Some(tip), |id| graph.get(id).parents.first());
+            let at = |id| graph.times.get(id).copied().unwrap_or_default().whole_seconds();
+            ids.map(|id| LoggedCommit { id: id.clone(), at: at(id), message: graph.get(id).message.clone() }).collect()
+        };
+        self.read("log", log).await
+    }
+
+    async fn tickets(&self, _: &Project) -> Result<Vec<TicketKey>> {
+        Ok(Vec::new())
+    }
+
     async fn conflicts(&self, _: &Project, _: &TicketKey, work: &Work) -> Result<Vec<String>> {
         self.read("conflicts", |state| state.graph.merge(&work.parent, &work.trusted).1).await
     }
@@ -292,7 +305,7 @@ impl Checkout for Opened {
         self.process.write("merge_base", merge).await
     }
 
-    async fn commit(&self, work: &Work, edits: &[Edit], message: &str, _: Timestamp) -> Result<Snapshot> {
+    async fn commit(&self, work: &Work, edits: &[Edit], message: &str, at: Timestamp) -> Result<Snapshot> {
         let commit = |state: &mut State| {
             let mut files = state.graph.files(&work.head).clone();
             self.edit(&mut files, edits);
@@ -300,6 +313,9 @@ impl Checkout for Opened {
             let parents = &[&work.parent, &work.base][..=usize::from(is_merge)];
             let is_empty = !is_merge && files == *state.graph.files(&work.parent);
             let id = if is_empty { work.parent.clone() } else { state.graph.add(parents, message, files) };
+            if !is_empty {
+                state.graph.times.insert(id.clone(), at);
+            }
             self.made(state, work, &id, &id)
         };
         self.process.write("commit", commit).await
@@ -335,7 +351,7 @@ impl Checkout for Opened {
         self.process.write("push", push).await
     }
 
-    async fn replay(&self, work: &Work, seen: Option<&CommitId>, message: &str, _: Timestamp) -> Result<Merged> {
+    async fn replay(&self, work: &Work, seen: Option<&CommitId>, message: &str, at: Timestamp) -> Result<Merged> {
         let replay = |state: &mut State| {
             let graph = &mut state.graph;
             let trusted = graph.branches["main"].clone();
@@ -345,6 +361,7 @@ impl Checkout for Opened {
             match graph.merge(&work.parent, &their_files) {
                 (files, paths) if paths.is_empty() => {
                     let (id, base) = (graph.add(&[onto], message, files), graph.merge_base(onto, &trusted));
+                    graph.times.insert(id.clone(), at);
                     Merged::Clean {
                         snapshot: self.made(state, &Work { trusted, base, ..work.clone() }, &id, &id),
                         theirs,
@@ -356,7 +373,7 @@ impl Checkout for Opened {
         self.process.write("replay", replay).await
     }
 
-    async fn merge_remote(&self, work: &Work, message: &str, _: Timestamp) -> Result<Merged> {
+    async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {
         let merge = |state: &mut State| {
             let theirs = state.graph.branches.get(&self.key.branch()).unwrap_or(&work.parent).clone();
             match state.graph.merge(&work.parent, &theirs) {
@@ -366,6 +383,7 @@ impl Checkout for Opened {
                         shared if shared == work.parent => theirs,
                         _ => state.graph.add(&[&work.parent, &theirs], message, files),
                     };
+                    state.graph.times.entry(id.clone()).or_insert(at);
                     let theirs = state.graph.branches.get(&self.key.branch()).cloned();
                     Merged::Clean { snapshot: self.made(state, work, &id, &id), theirs }
                 }
