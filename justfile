@@ -23,7 +23,7 @@ bench baseline *parts:
     .ci/setup
     cargo bench --bench paths -- {{ quote(absolute_path(baseline)) }} {{ parts }}
 
-# 200 tickets and three workers under kills, freezes and failed calls, on each engine. CHAOS_SEED picks the seed.
+# Tickets of every kind under 1,002 kills and freezes, over the three back ends. CHAOS_SEED picks the seed.
 chaos:
     .ci/test --test e2e -- --ignored --nocapture --test-threads=1 chaos::full
 

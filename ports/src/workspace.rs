@@ -103,8 +103,8 @@ pub trait Checkout: CheckTrees {
     /// means that the change cannot be told from what was removed.
     async fn replay(&self, work: &Work, seen: Option<&CommitId>, message: &str, at: Timestamp) -> Result<Merged>;
 
-    /// Fetches the ticket's branch and merges it with `work.parent`.
-    async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged>;
+    /// Fetches the ticket's branch and merges it with `work.parent`. A branch that has lost `seen` is not merged.
+    async fn merge_remote(&self, work: &Work, seen: Option<&CommitId>, message: &str, at: Timestamp) -> Result<Merged>;
 
     /// A `git diff --stat` of what people committed on the branch after `since`, or an empty string. It leaves out the
     /// base branch's commits, and CAF's own, whose messages start with `own_subject`.

@@ -23,6 +23,14 @@ impl RunCheckout {
     }
 
     pub async fn push(&self, work: &Work, branch: &str, seen: Option<&CommitId>) -> Result<Pushed> {
+        match self.try_push(work, branch, seen).await? {
+            Some(pushed) => Ok(pushed),
+            None => Ok(self.try_push(work, branch, seen).await?.unwrap_or(Pushed::Behind)),
+        }
+    }
+
+    /// `None` if somebody changed the branch between our fetch and our push.
+    async fn try_push(&self, work: &Work, branch: &str, seen: Option<&CommitId>) -> Result<Option<Pushed>> {
         // Fetch first: git can leave out what the remote already has only if it knows the remote's tips.
         let tips = match self.fetch_tips(branch).await {
             Ok(tips) => Some(tips),
@@ -36,15 +44,15 @@ impl RunCheckout {
             None => None,
         };
         if shared.as_ref() == Some(&work.parent) {
-            return Ok(Pushed::Done);
+            return Ok(Some(Pushed::Done));
         }
         if let Some(tips) = tips.as_ref().filter(|_| branch == self.key.branch())
             && let Some(removal) = self.removal(work, seen, tips).await?
         {
-            return Ok(removal);
+            return Ok(Some(removal));
         }
         if shared.as_ref() != theirs {
-            return Ok(Pushed::Behind);
+            return Ok(Some(Pushed::Behind));
         }
 
         let published = [Some(&work.base), Some(&work.trusted), tips.as_ref().map(|tips| &tips.base), theirs];
@@ -53,15 +61,17 @@ impl RunCheckout {
         let large_files = self.mirror.large_files(&self.repository, &range).await?;
         let leaks = credentials::find(&self.repository, &range, &large_files, &self.redactor).await?;
         if !leaks.is_empty() {
-            return Ok(Pushed::HoldsCredential(leaks));
+            return Ok(Some(Pushed::HoldsCredential(leaks)));
         }
         self.mirror.upload(&large_files).await?;
 
         let remote = &self.mirror.remote;
         let push =
             self.repository.git("push --quiet --no-recurse-submodules").args(remote.folder().map(|_| LOCAL_RECEIVER));
+        // This forces nothing, since ours descends from that tip. It refuses a branch that was rewound or deleted since.
+        let unmoved = format!("--force-with-lease=refs/heads/{branch}:{}", theirs.map_or("", CommitId::as_str));
+        let push = push.args(tips.as_ref().map(|_| unmoved));
         let push = push.args(["origin", &format!("{}:refs/heads/{branch}", work.parent)]).online(remote);
-        // Somebody pushed after our fetch.
         let lost_race = |output: &Output| output.stderr.contains("! [rejected]");
         let output = match push.answer(|output| lost_race(output) || says_too_large(&output.stderr).is_some()).await {
             Err(error)
@@ -71,14 +81,14 @@ impl RunCheckout {
                     && self.have_same_workflows(&work.base, &work.parent).await?
                     && !self.have_same_workflows(&work.base, base).await? =>
             {
-                return Ok(Pushed::OutdatedBase(error.redacted(&self.redactor).message));
+                return Ok(Some(Pushed::OutdatedBase(error.redacted(&self.redactor).message)));
             }
             output => output?,
         };
         if output.end.is_success() {
-            return Ok(Pushed::Done);
+            return Ok(Some(Pushed::Done));
         }
-        Ok(says_too_large(&self.redactor.text(&output.stderr)).map_or(Pushed::Behind, Pushed::TooLarge))
+        Ok(says_too_large(&self.redactor.text(&output.stderr)).map(Pushed::TooLarge))
     }
 
     async fn have_same_workflows(&self, one: &CommitId, other: &CommitId) -> Result<bool> {
@@ -124,8 +134,18 @@ impl RunCheckout {
         })
     }
 
-    pub async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {
-        let tips = self.fetch_tips(&self.key.branch()).await?;
+    pub async fn merge_remote(
+        &self,
+        work: &Work,
+        seen: Option<&CommitId>,
+        message: &str,
+        at: Timestamp,
+    ) -> Result<Merged> {
+        let mut tips = self.fetch_tips(&self.key.branch()).await?;
+        if self.removal(work, seen, &tips).await?.is_some() {
+            // Nothing is merged, and the next push finds the removal.
+            tips.branch = seen.cloned();
+        }
         let (ours, theirs) = (&work.parent, tips.branch.as_ref().unwrap_or(&work.parent));
         let merged = match self.repository.merge_base(ours, &[theirs]).await? {
             Some(shared) if shared == *theirs => ours.clone(),

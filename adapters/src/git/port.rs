@@ -101,8 +101,14 @@ impl Checkout for RunCheckout {
         self.redacted(self.replay(work, seen, message, at)).await
     }
 
-    async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> caf_ports::Result<Merged> {
-        self.redacted(self.merge_remote(work, message, at)).await
+    async fn merge_remote(
+        &self,
+        work: &Work,
+        seen: Option<&CommitId>,
+        message: &str,
+        at: Timestamp,
+    ) -> caf_ports::Result<Merged> {
+        self.redacted(self.merge_remote(work, seen, message, at)).await
     }
 
     async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> caf_ports::Result<String> {

@@ -7,7 +7,7 @@ use caf_ports::Workspace;
 use crate::support::*;
 
 async fn merge(run: &mut Run) -> Vec<String> {
-    let merged = run.checkout.merge_remote(&run.work, "Merge", NOW).await.unwrap();
+    let merged = run.checkout.merge_remote(&run.work, None, "Merge", NOW).await.unwrap();
     let Merged::Clean { snapshot, .. } = merged else { panic!("{merged:?}") };
     run.work = snapshot.work;
     snapshot.changed

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::http::{HeaderMap, StatusCode};
 use caf_adapters::git::GitToken;
 use caf_domain::FailureKind::{Refused, Transient};
-use caf_domain::{Project, Pushed, RemoteState};
+use caf_domain::{Merged, Project, Pushed, RemoteState};
 use caf_fixtures::repo::{Repo, git, write};
 use caf_fixtures::services::{Fault, GITHUB_TOKEN, Services};
 use caf_ports::Workspace;
@@ -240,4 +240,33 @@ async fn without_its_base_branch_work_is_still_pushed_but_never_by_force() {
 
     assert_eq!((run.ship().await, repo.head(BRANCH)), (Pushed::Behind, Some(theirs)));
     assert_eq!(run.checkout.push(&run.work, "saved", None).await, Ok(Pushed::Done));
+}
+
+#[tokio::test]
+async fn a_branch_that_is_rewound_after_the_fetch_or_before_a_merge_stays_so() {
+    let repo = Repo::new();
+    let services = Services::start(&repo);
+    let machine = machine(&services);
+    let mut run = machine.start().await;
+    let clean = repo.push(BRANCH, &[("clean", "")]);
+    let purged = repo.push(BRANCH, &[("passwords", "")]);
+    run.turn("touch ours").await;
+    assert_eq!(run.ship().await, Pushed::Behind);
+    let merge = async |work, seen| match run.checkout.merge_remote(&work, seen, "Merge", NOW).await.unwrap() {
+        Merged::Clean { snapshot, theirs } => (snapshot.work, theirs),
+        conflict => panic!("{conflict:?}"),
+    };
+    let (work, _) = merge(run.work.clone(), None).await;
+
+    let (pause, before) = (std::time::Duration::from_secs(2), services.requests().len());
+    services.fail(Fault::on(&["POST", "git-upload-pack"]).late(pause));
+    let rewind = async {
+        while !services.requests()[before..].iter().any(|request| request.mentions(&["POST", "git-upload-pack"])) {
+            tokio::time::sleep(pause / 100).await;
+        }
+        git(&repo.remote(), &["update-ref", &format!("refs/heads/{BRANCH}"), clean.as_str()]);
+    };
+    let (pushed, ()) = tokio::join!(run.checkout.push(&work, BRANCH, Some(&purged)), rewind);
+    assert_eq!((pushed, repo.head(BRANCH)), (Ok(Pushed::Rewritten), Some(clean)));
+    assert_eq!(merge(work, Some(&purged)).await.1.as_ref(), Some(&purged));
 }

@@ -143,7 +143,7 @@ async fn cafs_own_comment_comes_back_in_its_own_voice() {
         axum::serve(listener, axum::Router::new().route("/webhooks/github", axum::routing::post(take))).into_future(),
     );
 
-    world.github.post(&world.github_issue(), UniqueId::derive("hint"), "/caf-cancel stops it").await.unwrap();
+    world.github.post(&world.github_issue(), UniqueId::derive("hint"), "/caf-review starts one").await.unwrap();
     let echo = tokio::time::timeout(2 * crate::MINUTE, received.recv()).await.unwrap().unwrap();
     let heard = heard(&Delivery::from_github("issue_comment", echo));
     assert!(matches!(heard, Some(Trigger::IssueComment { comment, .. }) if comment.voice == Voice::Caf));

@@ -66,7 +66,7 @@ async fn an_integration_or_an_app_that_makes_a_ticket_ready_is_no_writer() {
         let moved = as_webhooks(&[world.fakes.linear.move_to(number, Column::Ready, actor)]);
         let Trigger::Ready { brief, by, .. } = &moved[0] else { panic!("not ready") };
         assert_eq!(world.linear.is_writer(&brief.issue, by).await, Ok(false), "{actor:?}");
-        assert_eq!(polling.next().await, moved);
+        assert_eq!(polling.next().await, []);
     }
 }
 
@@ -228,4 +228,43 @@ async fn the_check_names_a_state_that_tickets_cannot_be_moved_to() {
             Err(lack) => assert!(!is_usable && lack.message.contains(name) && lack.message.contains("In Review")),
         }
     }
+}
+
+#[tokio::test]
+async fn a_move_that_the_history_leaves_out_or_folds_is_found() {
+    let world = World::new();
+    let linear = &world.fakes.linear;
+    linear.fold_history();
+    world.fakes.long_ago(|| linear.create(8, "Old", "", &[], Column::Backlog));
+    linear.edit(8, "Edited just before the first poll", Member);
+    linear.create(7, "New", "", &[], Column::Backlog);
+    world.fakes.wait_for_real_time().await;
+    let mut polling = polling(&world);
+    // The second time, as after a run that stopped early.
+    for _ in 0..2 {
+        let lost = [linear.make_ready(7), linear.make_ready(8)];
+        assert_eq!(polling.next().await, as_webhooks(&lost));
+    }
+}
+
+#[tokio::test]
+async fn the_check_finds_a_key_that_may_only_read() {
+    let world = World::new();
+    assert_eq!(polling(&world).poller.check().await, Ok(()));
+    world.fakes.linear.make_key_read_only();
+    assert!(polling(&world).poller.check().await.is_err_and(|lack| lack.message.contains("write")));
+}
+
+#[tokio::test]
+async fn an_integrations_ticket_starts_once_a_member_is_on_record_as_moving_it() {
+    let world = World::new();
+    let (linear, mut polling) = (&world.fakes.linear, polling(&world));
+    linear.fold_history();
+    linear.create(7, "From Slack", "", &[], Column::Backlog);
+    linear.set_creator(7, Integration);
+    linear.make_ready(7);
+    assert_eq!(polling.next().await, []);
+    world.fakes.let_pass(4 * crate::MINUTE);
+    linear.make_ready(7);
+    assert!(matches!(&polling.next().await[..], [Trigger::Ready { by, .. }] if by == MEMBER_ID));
 }

@@ -1,6 +1,7 @@
 //! The SQLite engine: the ports' contracts, and what only a file can get wrong.
 
 mod file;
+mod retention;
 mod sharing;
 mod upgrade;
 

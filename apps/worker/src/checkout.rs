@@ -122,8 +122,8 @@ impl InCheckout<'_> {
             CheckoutOp::Replay { seen, message, at } => {
                 checkout.replay(work, seen.as_ref(), message, *at).await.map(Outcome::Merged)
             }
-            CheckoutOp::MergeRemote { message, at } => {
-                checkout.merge_remote(work, message, *at).await.map(Outcome::Merged)
+            CheckoutOp::MergeRemote { seen, message, at } => {
+                checkout.merge_remote(work, seen.as_ref(), message, *at).await.map(Outcome::Merged)
             }
             CheckoutOp::ManualChanges { since, own_subject } => {
                 checkout.manual_changes(work, since, own_subject).await.map(Outcome::ManualChanges)

@@ -59,7 +59,7 @@ impl Inbox {
     }
 
     /// Our time by the services' clock. It may be too early, so that in doubt a trigger counts as new.
-    pub fn service_time(&self, ours: Timestamp) -> Option<Timestamp> {
+    fn service_time(&self, ours: Timestamp) -> Option<Timestamp> {
         self.clock_lead.map(|lead| Timestamp(ours.0.saturating_sub(lead)))
     }
 

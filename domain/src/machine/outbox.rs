@@ -9,7 +9,7 @@ use super::backoff::Backoff;
 use super::context::{Context, Ids};
 use super::step::{Next, Outcome, Post, Step, TicketUpdate};
 use crate::state::TicketData;
-use crate::{CommentId, EventKind, Issue, Thread, Timestamp, TrackerName};
+use crate::{CommentId, EventKind, Issue, Thread, Timestamp, TrackerName, UniqueId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Outbox {
@@ -70,7 +70,8 @@ impl Outbox {
     /// With no thread, the request came from a shell and nobody is told.
     pub fn comment(&mut self, thread: Option<Thread>, body: String) {
         if let Some(thread) = thread {
-            let post = Post { id: self.ids.next(), thread, body };
+            // After a restore from a backup, the same count can come up for another text.
+            let post = Post { id: UniqueId::derive(&format!("{}{body}", self.ids.next())), thread, body };
             self.comments.push_back(QueuedComment { post, maybe_sent: false });
         }
     }

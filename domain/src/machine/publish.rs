@@ -135,7 +135,9 @@ impl Publish {
                 run,
                 match step {
                     PushStep::ToBranch => CheckoutOp::Push { branch: run.key.branch(), seen: run.seen_tip() },
-                    PushStep::Merge => CheckoutOp::MergeRemote { message: text::commit::merge(&run.key), at },
+                    PushStep::Merge => {
+                        CheckoutOp::MergeRemote { seen: run.seen_tip(), message: text::commit::merge(&run.key), at }
+                    }
                     PushStep::ToSideBranch { .. } => CheckoutOp::Push { branch: side_branch(run), seen: None },
                     PushStep::Replay | PushStep::Rebase(_) => {
                         let message = text::commit::message(run, self.ending.stop.as_ref());

@@ -23,8 +23,7 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
     match request {
         Request::Cancel { .. } if !cancels => state.refuse(&request, Refusal::OtherTicket, cx),
         Request::Cancel { from } => {
-            let from_shell = asked_at.filter(|_| from.is_none()).and_then(|at| state.inbox.service_time(at));
-            state.inbox.note_cancel(from_shell.or(asked_at).unwrap_or_default());
+            state.inbox.note_cancel(asked_at.unwrap_or_default());
             cancel(from, activity, state, cx);
         }
         Request::Closed { issue, at } => ticket_closed(&issue, at, activity, state, cx),

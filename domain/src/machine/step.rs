@@ -118,7 +118,7 @@ pub enum CheckoutOp {
     /// Gives [`Outcome::Merged`].
     Replay { seen: Option<CommitId>, message: String, at: Timestamp },
     /// Gives [`Outcome::Merged`].
-    MergeRemote { message: String, at: Timestamp },
+    MergeRemote { seen: Option<CommitId>, message: String, at: Timestamp },
     /// Gives [`Outcome::ManualChanges`].
     ManualChanges { since: CommitId, own_subject: &'static str },
 }

@@ -49,6 +49,7 @@ async fn only_human_members_are_writers() {
     for nobody in ["", "gone", &format!("x&accountId={member}")] {
         assert_eq!(site.jira.is_writer(&issue, nobody).await, Ok(false), "{nobody}");
     }
+    let member = Actor::Colleague.account_id();
     let former =
         json!({"accountId": member, "accountType": "atlassian", "active": false, "applicationRoles": {"size": 1}});
     site.fakes.fail(Fault::on(&["/user"]).answer(200, former));

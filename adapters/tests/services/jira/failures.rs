@@ -42,7 +42,8 @@ async fn an_expired_token_is_never_taken_for_an_empty_list_or_a_missing_thing() 
         jira.is_writer(&issue, "anybody").await.unwrap_err(),
     ] {
         let said = "Jira rejected the credential: HTTP 401 Unauthorized. Check JIRA_EMAIL and JIRA_API_TOKEN.";
-        assert_eq!((failure.kind, &*failure.message), (FailureKind::Transient, said));
+        assert_eq!(failure.kind, FailureKind::Transient);
+        assert!(failure.message.starts_with(said) && failure.message.contains("jira.apiUrl"), "{failure}");
     }
 }
 
@@ -68,4 +69,34 @@ async fn a_pasted_address_and_token_work_and_unsafe_ones_are_refused() {
     assert_eq!(new(&board, &format!(" {JIRA_API_TOKEN}\r\n")).unwrap().list(&site.issue()).await, Ok(vec![]));
     assert!(new("http://shop.example", JIRA_API_TOKEN).is_err_and(|failure| failure.message.contains("https://")));
     assert!(new(&board, "two\nlines").is_err_and(|failure| failure.message.contains("JIRA_API_TOKEN")));
+}
+
+#[tokio::test]
+async fn a_token_with_scopes_works_at_the_gateway_and_links_still_name_the_site() {
+    let site = Site::new();
+    let (gateway, url) = (site.people.scope_token(), site.fakes.jira_site_url());
+    site.people.make_ready(7);
+    assert!(poller(&site.jira).check().await.is_err_and(|failure| failure.message.contains("scopes")));
+
+    let jira =
+        Jira::new(&Http::default(), &url, Some(&gateway), JIRA_EMAIL, &JIRA_API_TOKEN.into(), workflow()).unwrap();
+    assert_eq!(poller(&jira).check().await, Ok(()));
+    assert_eq!(poller(&jira).ready_tickets().await.unwrap()[0].1.url, Some(format!("{url}/browse/SHOP-7")));
+}
+
+#[tokio::test]
+async fn the_check_names_a_permission_that_the_account_lacks() {
+    let site = Site::new();
+    site.people.withhold("ADD_COMMENTS");
+    let lack = poller(&site.jira).check().await.unwrap_err();
+    assert!(lack.message.contains("SHOP") && lack.message.to_lowercase().contains("comments"), "{lack}");
+}
+
+#[tokio::test]
+async fn own_comments_are_known_even_if_the_list_leaves_their_properties_out() {
+    let site = Site::new();
+    let (issue, id) = (site.issue(), caf_domain::UniqueId::derive("outcome"));
+    site.people.ignore_expand();
+    site.jira.post(&issue, id, "Done.").await.unwrap();
+    assert_eq!(site.jira.list(&issue).await.unwrap()[0].voice, caf_domain::Voice::Caf);
 }

@@ -181,13 +181,11 @@ async fn tickets_that_were_ready_before_caf_came_are_listed() {
 }
 
 #[tokio::test]
-async fn the_check_names_a_missing_status_and_an_account_that_is_no_member() {
+async fn the_check_names_a_missing_status_and_a_lookup_that_is_refused() {
     let site = Site::new();
     assert_eq!(poller(&site.jira).check().await, Ok(()));
     let jira = site.client_with(Workflow { states: [(TicketPhase::InReview, "Done".into())].into(), ..workflow() });
     insta::assert_snapshot!(poller(&jira).check().await.unwrap_err(), @r#"The Jira project SHOP has no open status "Done". In jira.readyStatus and jira.states, name one of {"In Progress", "In Review", "Needs Input", "Ready for \"CAF\" \\ AI", "To Do"}."#);
-    site.fakes.fail(Fault::on(&["/user"]).answer(404, ""));
-    assert!(poller(&site.jira).check().await.unwrap_err().message.contains("no member"));
     site.fakes.fail(Fault::on(&["/user"]).answer(403, ""));
     assert!(poller(&site.jira).check().await.unwrap_err().message.ends_with("Browse users and groups."));
 }

@@ -166,3 +166,14 @@ async fn a_token_that_cannot_read_what_a_poll_reads_is_found() {
     let said = shop.caf(&["doctor"]).with_code(1).stdout;
     assert!(said.contains("FAIL  github:acme/shop: GitHub refused to list the repository's review comments"), "{said}");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_that_cannot_open_a_pull_request_or_comment_fails() {
+    for (path, words) in [("/pulls", "open a pull request"), ("/issues", "write to issues")] {
+        let (mut shop, _model) = deployment().await;
+        shop.set("linear.readyStateId", ());
+        shop.github.forbid_writes(path);
+        let report = shop.caf(&["doctor"]).with_code(1).stdout;
+        assert!(report.contains(words) && shop.github.pulls().is_empty(), "{report}");
+    }
+}

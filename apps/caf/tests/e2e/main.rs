@@ -13,6 +13,7 @@ mod intake;
 mod isolation;
 mod jira;
 mod limits;
+mod overnight;
 mod people;
 mod pipeline;
 mod pushes;

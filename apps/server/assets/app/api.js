@@ -19,6 +19,8 @@
  * @property {string | null} stage
  * @property {string | null} agent
  * @property {string | null} reason
+ * @property {number | null} place
+ * @property {string | null} undelivered
  * @property {string | null} until
  * @property {string | null} nextStep
  * @property {string[]} questions

@@ -76,3 +76,5 @@ export function doing(/** @type {Run} */ { agent, stage }) {
 /** When a run that is on hold is tried again. */
 export const resumption = (/** @type {string} */ until) =>
   Date.parse(until) > now() ? `CAF tries again by itself ${relative(until)} (${moment(until)}).` : "CAF keeps trying by itself.";
+
+export const inLine = (/** @type {number} */ place) => (place === 1 ? "It is next in line." : `It is number ${place} in line.`);

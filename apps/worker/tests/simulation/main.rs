@@ -10,6 +10,8 @@ mod faults;
 mod gates;
 mod history;
 mod migrations;
+mod order;
+mod pauses;
 mod publishing;
 mod regressions;
 mod resuming;

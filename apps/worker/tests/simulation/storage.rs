@@ -1,6 +1,6 @@
 //! Tickets at rest.
 
-use caf_domain::TicketKey;
+use caf_domain::{Schedule, TicketKey};
 
 use crate::prelude::*;
 
@@ -12,14 +12,23 @@ async fn ten_thousand_parked_tickets_hold_no_slot_and_cause_no_call() {
         model.script(Planner, |act| act.first_ends([AgentEnd::UsageLimit { resets_at }]));
         model.ready();
         sleep(Duration::from_secs(5)).await;
-        let (ticket, due) = {
+        let (ticket, in_line) = {
             let row = &model.world.state().storage.rows[&model.key];
-            assert_eq!((row.leased_until, row.due), (None, resets_at), "a parked run holds no lease");
-            (row.ticket.clone().unwrap(), row.due)
+            let in_line_from = row.in_line.map(|(from, _)| from);
+            assert_eq!(
+                (row.leased_until, row.due, in_line_from),
+                (None, None, resets_at),
+                "a parked run holds no lease"
+            );
+            (row.ticket.clone().unwrap(), row.in_line)
         };
         let story = Story::with(|state| {
             for number in (100..).take(parked) {
-                state.storage.park(&TicketKey::new(&project().prefix, number), ticket.clone(), due);
+                state.storage.park(
+                    &TicketKey::new(&project().prefix, number),
+                    ticket.clone(),
+                    Schedule { due: None, in_line },
+                );
             }
         });
         story.ready().await;

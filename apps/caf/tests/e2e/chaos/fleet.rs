@@ -6,7 +6,6 @@ use caf_fixtures::deployment::Deployment;
 use caf_fixtures::process::{Running, Signal};
 use fastrand::Rng;
 
-use super::TICK;
 use crate::support::{Engine, eventually};
 
 pub const LEASE: Duration = Duration::from_secs(3);
@@ -27,12 +26,14 @@ impl<'a> Fleet<'a> {
         Self { server: Member::start(shop, "serve", here()), workers, kills: 0, freezes: 0 }
     }
 
-    /// Kills a worker and starts it again, or freezes it, mostly for longer than its lease.
-    pub async fn strike(&mut self, dice: &mut Rng) {
+    /// Kills a worker and starts it again, or freezes it, mostly for longer than its lease. Does nothing, and gives
+    /// `false`, if the dice choose one that is frozen, or only one is awake.
+    pub fn strike(&mut self, dice: &mut Rng) -> bool {
         let (chosen, kills, leases) = (dice.usize(..self.workers.len()), dice.bool(), 0.5 + 2.0 * dice.f64());
-        while self.workers[chosen].frozen_until.is_some() {
-            tokio::time::sleep(TICK).await;
-            self.tend();
+        if self.workers.iter().filter(|worker| worker.frozen_until.is_some()).count() > 1
+            || self.workers[chosen].frozen_until.is_some()
+        {
+            return false;
         }
         let worker = &mut self.workers[chosen];
         worker.tend();
@@ -44,6 +45,7 @@ impl<'a> Fleet<'a> {
             worker.frozen_until = Some(Instant::now() + LEASE.mul_f64(leases));
             self.freezes += 1;
         }
+        true
     }
 
     pub fn tend(&mut self) {

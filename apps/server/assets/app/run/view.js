@@ -6,7 +6,7 @@ import { h } from "../nodes.js";
 import { OUTSIDE, badge, figure, isWebAddress, notice, panel, pending, sentence, sign, when } from "../parts.js";
 import { runAddress, runId } from "../route.js";
 import { lastList } from "../runs/view.js";
-import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, moment, nameOf, resumption } from "../wording.js";
+import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, inLine, moment, nameOf, resumption } from "../wording.js";
 import { actionButton } from "./actions.js";
 import { showTranscript, tabs } from "./tabs.js";
 import { costByAgent, timeline } from "./timeline.js";
@@ -28,7 +28,7 @@ export const runView = {
     return h(".stack", {},
       h("nav.crumbs", { "aria-label": "Breadcrumb" }, back, h("span", {}, run.repoId), h("span.mono", {}, run.ticketId)),
       heading(run),
-      run.reason && run.state !== "succeeded" && callout(run),
+      run.reason && (run.state !== "succeeded" || run.undelivered) && callout(run),
       h(".columns", { "data-key": "columns" },
         h(".stack", {}, figures(run), timeline(page), tabs(page)),
         h("aside.stack", {}, details(page), costByAgent(page), related(page.related))));
@@ -62,6 +62,8 @@ function callout(/** @type {Run} */ run) {
     h("div", {},
       h("p.reason", {}, sentence(run.reason ?? "")),
       run.questions.length > 0 && h("ul", {}, run.questions.map((question) => h("li", {}, sentence(question)))),
+      run.place && h("p", {}, inLine(run.place)),
+      run.undelivered && h("p", {}, sentence(`CAF's comment reached nobody. ${run.undelivered}`)),
       run.until && h("p", {}, resumption(run.until)),
       run.nextStep && h("p", {}, sentence(run.nextStep))));
 }

@@ -4,7 +4,7 @@ import { duration } from "../../figures.js";
 import { h } from "../nodes.js";
 import { badge, sentence, sign, when } from "../parts.js";
 import { runAddress } from "../route.js";
-import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, nameOf, resumption } from "../wording.js";
+import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, inLine, nameOf, resumption } from "../wording.js";
 
 /** @import { Run } from "../api.js" */
 
@@ -16,7 +16,8 @@ export function row(/** @type {Run} */ run) {
     h("span.title", {},
       h("span.clip", { title: run.ticketTitle }, run.ticketTitle || "Untitled"),
       run.job !== "pipeline" && h("span.tag", {}, nameOf(run.job)),
-      run.attempt > 1 && h("span.tag", {}, `Attempt ${run.attempt}`)),
+      run.attempt > 1 && h("span.tag", {}, `Attempt ${run.attempt}`),
+      run.undelivered && h("span.tag", {}, "Comment undelivered")),
     h("span.standing", {}, standing(run)),
     h("span.repo.muted.clip", {}, run.repoId),
     h("span.took.muted.number", {}, elapsed(run) > 0 && duration(elapsed(run))),
@@ -36,6 +37,6 @@ function standing(/** @type {Run} */ run) {
 
 /** Why it is not moving, and what comes next. */
 function why(/** @type {Run} */ run) {
-  const reason = h("span.clip", {}, sentence([run.reason, run.questions[0], run.until && resumption(run.until)].filter(Boolean).join(" ")));
+  const reason = h("span.clip", {}, sentence([run.reason, run.place && inLine(run.place), run.questions[0], run.until && resumption(run.until)].filter(Boolean).join(" ")));
   return [reason, run.group === "attention" && run.nextStep && h("span.next.clip", {}, sentence(run.nextStep))];
 }

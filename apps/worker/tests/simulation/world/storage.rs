@@ -86,8 +86,8 @@ impl Storage {
     }
 
     /// A ticket that waits, as a worker would have left it.
-    pub fn park(&mut self, key: &TicketKey, ticket: Ticket, due: Option<Timestamp>) {
-        self.change(key, |row| (row.ticket, row.due) = (Some(ticket), due));
+    pub fn park(&mut self, key: &TicketKey, ticket: Ticket, Schedule { due, in_line }: Schedule) {
+        self.change(key, |row| (row.ticket, row.due, row.in_line) = (Some(ticket), due, in_line));
     }
 
     pub fn deliver(&mut self, id: &str, trigger: &Trigger, dedupe_for: Duration, now: Timestamp) -> Delivered {

@@ -373,9 +373,12 @@ impl Checkout for Opened {
         self.process.write("replay", replay).await
     }
 
-    async fn merge_remote(&self, work: &Work, message: &str, at: Timestamp) -> Result<Merged> {
+    async fn merge_remote(&self, work: &Work, seen: Option<&CommitId>, message: &str, at: Timestamp) -> Result<Merged> {
         let merge = |state: &mut State| {
-            let theirs = state.graph.branches.get(&self.key.branch()).unwrap_or(&work.parent).clone();
+            let tip = state.graph.branches.get(&self.key.branch());
+            let tip =
+                tip.filter(|tip| seen.is_none_or(|seen| state.graph.history(tip).contains(seen))).or(seen).cloned();
+            let theirs = tip.clone().unwrap_or(work.parent.clone());
             match state.graph.merge(&work.parent, &theirs) {
                 (files, paths) if paths.is_empty() => {
                     let id = match state.graph.merge_base(&work.parent, &theirs) {
@@ -384,8 +387,7 @@ impl Checkout for Opened {
                         _ => state.graph.add(&[&work.parent, &theirs], message, files),
                     };
                     state.graph.times.entry(id.clone()).or_insert(at);
-                    let theirs = state.graph.branches.get(&self.key.branch()).cloned();
-                    Merged::Clean { snapshot: self.made(state, work, &id, &id), theirs }
+                    Merged::Clean { snapshot: self.made(state, work, &id, &id), theirs: tip }
                 }
                 (_, paths) => Merged::Conflict { paths },
             }
