@@ -215,7 +215,6 @@ pub(super) struct Pull {
     pub draft: bool,
     pub head: Head,
     base: Base,
-    created_at: Option<DateTime>,
     updated_at: Option<DateTime>,
     closed_at: Option<DateTime>,
     /// Used instead of `merged`, which lists of pull requests lack.
@@ -257,8 +256,8 @@ impl Pull {
     }
 
     pub fn as_closed(&self) -> Option<ClosedPull> {
-        let opened_at = self.created_at.filter(|_| self.is_own() && !self.is_open())?.0;
-        Some(ClosedPull { number: self.number, merged: self.is_merged(), opened_at })
+        let closed_at = self.closed_at.filter(|_| self.is_own() && !self.is_open())?.0;
+        Some(ClosedPull { number: self.number, merged: self.is_merged(), closed_at })
     }
 
     fn is_merged(&self) -> bool {

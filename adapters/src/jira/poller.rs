@@ -92,7 +92,6 @@ impl Poller for JiraPoller {
         let Jira { api, workflow } = &self.jira;
         // Whatever the answer, this shows that people can be looked up.
         api.is_member(api.own_account().await?).await?;
-        self.poll(SystemClock.now(), None).await?;
         for key in self.projects.keys(api).await? {
             api.check_permissions(&key, !workflow.states.is_empty()).await?;
             let types: Vec<IssueType> = api.call("list the statuses", &["project", &key, "statuses"]).get().await?;
@@ -106,6 +105,6 @@ impl Poller for JiraPoller {
                 )));
             }
         }
-        Ok(())
+        self.poll(SystemClock.now(), None).await.map(drop)
     }
 }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use caf_domain::triage::{CANCEL_PATIENCE, Decision, Lane, Lookups, Pulls, Sender, only_stops};
-use caf_domain::{InboxEntry, Post, PullRequest, Trigger, UniqueId};
+use caf_domain::{FailureKind, InboxEntry, Post, PullRequest, Request, Trigger, UniqueId};
 use caf_ports::{Delivery, Result, append_and_wake};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -16,6 +16,8 @@ use crate::dispatch::{ERROR_BACKOFF, make_room};
 
 /// How many of a lane's triggers are handled at once, so that one slow service does not hold up another's.
 const AT_ONCE: usize = 8;
+/// Only members send stops, and each may wait a few seconds for a silent service.
+const STOPS_AT_ONCE: usize = 64;
 /// A reaction is not worth holding up the lane for.
 const ACKNOWLEDGE_WITHIN: Duration = Duration::from_secs(2);
 /// How long a queued trigger is postponed at a time while the kill switch is on.
@@ -29,7 +31,7 @@ impl Worker {
     async fn triage_lane(&self, lane: Lane) {
         let mut tasks = JoinSet::new();
         loop {
-            make_room(&mut tasks, AT_ONCE).await;
+            make_room(&mut tasks, if lane == Lane::Stops { STOPS_AT_ONCE } else { AT_ONCE }).await;
             match self.ports.queue.next_delivery(lane).await {
                 Ok(delivery) => {
                     let (worker, span) = (self.clone(), tracing::info_span!("delivery", id = %delivery.id));
@@ -98,7 +100,10 @@ impl Worker {
         if let Some((sender, place)) = sender {
             let lookup = self.writers.includes(sender, place, self.now());
             let is_writer = match is_members_cancel {
-                true => timeout(CANCEL_PATIENCE, lookup).await != Ok(Ok(false)),
+                true => match timeout(CANCEL_PATIENCE, lookup).await {
+                    Ok(Err(failure)) if failure.kind == FailureKind::Refused => return Err(failure),
+                    answer => answer != Ok(Ok(false)),
+                },
                 false => lookup.await?,
             };
             if !is_writer {
@@ -124,7 +129,8 @@ impl Worker {
                 let mut is_new = false;
                 for (key, request) in requests {
                     let entry = InboxEntry { source_id: source_id.clone(), request, asked_at: trigger.at() };
-                    is_new |= append_and_wake(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
+                    let is_added = append_and_wake(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
+                    is_new |= is_added && !matches!(entry.request, Request::TooLate { .. });
                 }
                 if let Some((Sender { comment: Some(comment), .. }, place)) = sender.filter(|_| is_new)
                     && let Ok(Err(error)) = timeout(ACKNOWLEDGE_WITHIN, place.acknowledge(comment)).await

@@ -112,6 +112,7 @@ impl Activity {
 
     fn start(admitted: Admitted, asked_at: Timestamp, state: &mut TicketState, cx: &mut Context) -> Self {
         let Admitted { ticket, status, run: mut data, start, keeps_suspended } = admitted;
+        data.is_for_closed_ticket = ticket.is_closed;
         state.data = ticket;
         state.resume.status = status;
         if !keeps_suspended && let Some(suspended) = state.resume.suspended.take() {

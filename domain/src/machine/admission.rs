@@ -9,7 +9,7 @@ use super::context::Context;
 use super::recheck::FRESH_FOR;
 use super::step::{Next, Outcome, Step, WRONG_OUTCOME};
 use super::ticket_state::TicketState;
-use crate::state::{Overtaken, Refusal, TicketStatus};
+use crate::state::{Refusal, TicketStatus};
 use crate::{
     Blocker, Brief, CommitId, EventKind, Failure, Issue, Job, Origin, Place, Rank, RemoteState, Request, RunDetails,
     RunResult, Thread, Timestamp, Work, text,
@@ -34,8 +34,8 @@ enum Phase {
         issue: Issue,
         is_announced: bool,
     },
-    /// In place of the next two, for a ready trigger that has waited since this time.
-    Recheck(Issue, Timestamp),
+    /// In place of the next two, for a request that has waited.
+    Recheck,
     Remote,
     Pull(Box<RemoteState>),
     FailedJobs(Box<Found>, CommitId),
@@ -68,7 +68,7 @@ impl Admission {
     pub fn next(&self, now: Timestamp) -> Next {
         let step = match &self.phase {
             Phase::Blockers { issue, .. } => Step::ReadBlockers(issue.clone()),
-            Phase::Recheck(issue, _) => Step::Recheck(Some(issue.clone())),
+            Phase::Recheck => Step::Recheck(self.request.brief().map(|brief| brief.issue.clone())),
             Phase::Remote => Step::ReadRemote,
             Phase::Pull(_) => self.request.pull().map_or(Step::FindPull, |number| Step::ReadPull { number }),
             Phase::FailedJobs(_, commit) => Step::ReadFailedJobs(commit.clone()),
@@ -107,6 +107,19 @@ impl Admission {
         Place { rank: if is_new { Rank::New } else { Rank::Command }, since: self.since }
     }
 
+    pub fn recheck_if_old(&mut self, now: Timestamp) {
+        // One that was saved in format 1 has no time.
+        let is_dated = self.request.is_for_pipeline() && self.asked_at() != Timestamp::default();
+        let is_old = is_dated && now.since(self.asked_at().min(self.since)) > FRESH_FOR;
+        if is_old && matches!(self.phase, Phase::Remote | Phase::Pull(_)) {
+            self.phase = Phase::Recheck;
+        }
+    }
+
+    fn asked_at(&self) -> Timestamp {
+        if let Request::Ready { at, .. } = self.request { at } else { self.since }
+    }
+
     pub fn skip_wait(&mut self) {
         self.backoff = Backoff::default();
     }
@@ -136,13 +149,12 @@ impl Admission {
         cx: &mut Context,
     ) -> Result<Option<Admitted>, Refusal> {
         match (self.phase.clone(), outcome) {
-            (Phase::Blockers { issue, .. }, Outcome::Blockers(open)) if open.is_empty() => match self.request {
-                Request::Ready { at, .. } if cx.now.since(at) > FRESH_FOR => self.go_to(Phase::Recheck(issue, at)),
-                _ => self.go_to(Phase::Remote),
-            },
-            (Phase::Recheck(_, at), Outcome::Rechecked(present)) => {
-                let closed = present.is_ticket_closed.then_some(Overtaken::TicketClosed);
-                if let Some(by) = present.overtaken(&state.data, at, None).or(closed) {
+            (Phase::Blockers { .. }, Outcome::Blockers(open)) if open.is_empty() => {
+                self.go_to(Phase::Remote);
+                self.recheck_if_old(cx.now);
+            }
+            (Phase::Recheck, Outcome::Rechecked(present)) => {
+                if let Some(by) = present.overtakes_request(&state.data, self.asked_at()) {
                     return Err(Refusal::Overtaken(by));
                 }
                 return self.admit(Found { remote: present.remote, pull: present.pull }, state, cx);

@@ -80,7 +80,7 @@ impl Publish {
         Self { ending, interrupted: None, at, phase: Phase::FindPull }
     }
 
-    pub fn enter(ending: Ending, interrupted: Option<Stage>, cx: &RunContext) -> Result<Self, PublishEnd> {
+    pub fn enter(ending: Ending, interrupted: Option<Stage>, cx: &mut RunContext) -> Result<Self, PublishEnd> {
         let publish = Self { interrupted, ..Self::new(ending, cx.world.now) };
         let has_something_to_push = match cx.run.kind {
             _ if matches!(publish.ending.stop, Some(Stop::WorkLost(_))) => false,
@@ -93,6 +93,7 @@ impl Publish {
         if publish.is_unjudged(cx.run) {
             Err(PublishEnd::Unjudged)
         } else if has_something_to_push {
+            cx.ticket.committed_at = publish.at;
             Ok(publish)
         } else {
             Err(publish.finished())
@@ -111,7 +112,7 @@ impl Publish {
         }
         let would_open = cx.ticket.pull.is_none() && present.pull.is_none() && self.may_open(cx.run);
         let closed = (would_open && present.has_lost_ticket(cx.run)).then_some(Overtaken::TicketClosed);
-        if let Some(by) = present.overtakes_run(Some(self.at), cx).or(closed) {
+        if let Some(by) = present.overtakes_run(cx).or(closed) {
             return self.fail(PublishError::Overtaken(by), cx);
         }
         if present.has_lost_pull(cx) {
@@ -217,6 +218,11 @@ impl Publish {
                 Some(self.finished())
             }
         }
+    }
+
+    /// Whether it only looks for a pull request that a cancelled run never had, which must not hold up its push.
+    pub fn can_skip_lookup(&self, view: RunView) -> bool {
+        self.phase == Phase::FindPull && self.ending.stop == Some(Stop::Cancelled) && view.ticket.pull.is_none()
     }
 
     /// Earlier work that this stage, or the one that it interrupted, may go back to.

@@ -10,7 +10,7 @@ use super::context::RunContext;
 use crate::state::{Overtaken, RunData, RunKind, TicketData};
 use crate::{ClosedPull, EventKind, LoggedCommit, PullRequest, RemoteState, Timestamp, UniqueId, text};
 
-/// A ready trigger that is older than this has waited, and may be out of date.
+/// A request that is older than this has waited, and may be out of date.
 pub(super) const FRESH_FOR: Duration = Duration::from_secs(10);
 
 /// How things stand now.
@@ -28,27 +28,38 @@ pub struct Present {
 
 impl Present {
     /// Whether the work that was asked for at `since` has been dealt with in a way that the store does not know of, as
-    /// after a restore from a backup. `own` is the time of the commits that this very run may have pushed.
-    pub(super) fn overtaken(&self, ticket: &TicketData, since: Timestamp, own: Option<Timestamp>) -> Option<Overtaken> {
-        let since = since.whole_seconds();
-        let is_unknown = |pull: &ClosedPull| {
-            pull.number > ticket.pull_number().unwrap_or(ticket.newest_pull) && pull.opened_at >= since
-        };
-        if let Some(ClosedPull { number, merged, .. }) = self.closed_pull.filter(is_unknown) {
+    /// after a restore from a backup.
+    fn overtaken(&self, ticket: &TicketData, since: Timestamp) -> Option<Overtaken> {
+        let (since, known) = (since.whole_seconds(), ticket.pull_number().unwrap_or(ticket.newest_pull));
+        if let Some(ClosedPull { number, merged, closed_at }) = self.closed_pull
+            && number > known
+            && closed_at >= since
+        {
             return Some(Overtaken::PullClosed { number, merged });
         }
         let latest = self.commits.iter().find(|commit| text::commit::is_own(&commit.message, &ticket.key))?;
-        let is_known =
-            Some(&latest.id) == ticket.pushed.as_ref() || Some(latest.at) == own.map(Timestamp::whole_seconds);
+        let is_known = Some(&latest.id) == ticket.pushed.as_ref() || latest.at <= ticket.committed_at;
         (latest.at >= since && !is_known).then_some(Overtaken::AlreadyPushed)
     }
 
+    /// [`Present::overtaken`] for a request that has waited. Any closing since then counts.
+    pub(super) fn overtakes_request(&self, ticket: &TicketData, since: Timestamp) -> Option<Overtaken> {
+        let pull = self.closed_pull.filter(|pull| pull.closed_at > since);
+        let pull = pull.map(|ClosedPull { number, merged, .. }| Overtaken::PullClosed { number, merged });
+        self.overtaken(ticket, since).or(pull).or(self.is_ticket_closed.then_some(Overtaken::TicketClosed))
+    }
+
     /// [`Present::overtaken`] for a run under way.
-    pub(super) fn overtakes_run(&self, own: Option<Timestamp>, cx: &mut RunContext) -> Option<Overtaken> {
+    pub(super) fn overtakes_run(&self, cx: &mut RunContext) -> Option<Overtaken> {
+        cx.ticket.is_closed |= self.is_ticket_closed;
         let tip = self.remote.branch.as_ref().map(|branch| branch.work.head.clone());
-        let by = self.overtaken(cx.ticket, cx.run.started_at, own)?;
+        let by = self.overtaken(cx.ticket, cx.run.started_at)?;
         match by {
-            Overtaken::AlreadyPushed if tip == cx.run.seen_tip() => return None,
+            Overtaken::AlreadyPushed
+                if tip == cx.run.seen_tip() || tip.as_ref() == Some(&cx.run.snapshot.work.parent) =>
+            {
+                return None;
+            }
             Overtaken::PullClosed { merged, .. } => cx.emit(EventKind::PullClosed { merged }),
             _ => {}
         }
@@ -89,6 +100,6 @@ impl Present {
 
     /// A fix can be asked for on the pull request of a closed ticket.
     pub(super) fn has_lost_ticket(&self, run: &RunData) -> bool {
-        self.is_ticket_closed && run.kind == RunKind::Ticket
+        self.is_ticket_closed && run.kind == RunKind::Ticket && !run.is_for_closed_ticket
     }
 }

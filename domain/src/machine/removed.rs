@@ -37,9 +37,10 @@ pub(super) fn receive(
 /// Nothing can be pushed, so a run's work is kept for a retry.
 fn cancel(activity: &mut Activity, state: &mut TicketState, reason: &str) -> Option<EventKind> {
     state.inbox.clear();
+    let has_unpushed_work = state.resume.suspended.as_ref().is_some_and(|earlier| earlier.is_unpushed);
     match mem::replace(activity, Activity::Idle) {
         Activity::Idle => return None,
-        Activity::Running { run, data } if data.has_work() => {
+        Activity::Running { run, data } if data.has_work() && !data.kind.is_review() && !has_unpushed_work => {
             let suspended =
                 SuspendedRun { data: *data, start: run.into_start(), is_unpushed: true, is_set_aside: false };
             state.resume.suspended = Some(suspended.into());

@@ -21,6 +21,7 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
     }
     let cancels = is_cancel(&request, activity, state);
     match request {
+        Request::Cancel { from: Some(Thread::Pull(_)) } if !cancels => state.refuse(&request, Refusal::PullClosed, cx),
         Request::Cancel { .. } if !cancels => state.refuse(&request, Refusal::OtherTicket, cx),
         Request::Cancel { from } => {
             state.inbox.note_cancel(asked_at.unwrap_or_default());
@@ -35,6 +36,7 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
                 cx.emit(EventKind::PullClosed { merged });
             }
         }
+        Request::TooLate { .. } => state.refuse(&request, Refusal::PullClosed, cx),
         Request::Unreadable => unreadable(activity, state, cx),
         Request::Unblocked => {
             if let Activity::Admitting(admission) = activity {
@@ -64,11 +66,18 @@ pub(super) fn is_cancel(request: &Request, activity: &Activity, state: &TicketSt
     match request {
         // Another tracker's issue can have the same key.
         Request::Cancel { from: Some(Thread::Issue(from)) } => issue(activity, state).is_none_or(|own| own == from),
+        Request::Cancel { from: Some(Thread::Pull(from)) } => {
+            from.number > state.data.newest_pull || state.data.pull_number() == Some(from.number)
+        }
         Request::Cancel { .. } | Request::Unreadable => true,
         Request::Closed { issue: closed, .. } => issue(activity, state) == Some(closed),
         Request::PullClosed { number, .. } => {
-            let Activity::Running { data, .. } = activity else { return false };
-            data.kind.pull().or(state.data.pull_number()) == Some(*number)
+            let asked_on = match activity {
+                Activity::Running { data, .. } => data.kind.pull(),
+                Activity::Admitting(admission) if admission.request.is_for_pipeline() => admission.request.pull(),
+                _ => return false,
+            };
+            asked_on.or(state.data.pull_number()) == Some(*number)
         }
         _ => false,
     }
@@ -115,6 +124,7 @@ fn ticket_closed(closed: &Issue, at: Timestamp, activity: &mut Activity, state: 
     state.inbox.note_cancel(at);
     state.inbox.ignore_ready_until(at.earlier_by(Duration::from_millis(1)));
     if own.is_some() {
+        state.data.is_closed = true;
         cx.emit(EventKind::TicketClosed);
         cancel(None, activity, state, cx);
     }

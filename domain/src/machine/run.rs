@@ -245,7 +245,8 @@ impl Run {
 
     fn step_failed(&mut self, failure: Failure, cx: &mut RunContext) -> Flow {
         self.abandon_attempt(cx);
-        if self.backoff.park_after(&failure, cx.world) {
+        let can_skip = matches!(&self.phase, Phase::Publishing(publish) if publish.can_skip_lookup(cx.view()));
+        if !can_skip && self.backoff.park_after(&failure, cx.world) {
             return Continue(());
         }
         // Publishing keeps the work, so it is tried without the recheck. A push has guards of its own.
@@ -265,7 +266,7 @@ impl Run {
                 return self.follow(Some(PhaseEnd::Publish(end)), cx);
             }
         };
-        if let Some(by) = present.overtakes_run(None, cx) {
+        if let Some(by) = present.overtakes_run(cx) {
             let ending = Ending::new(stage.name(), Some(Stop::Cancelled));
             let end = Publish::skipped(ending, stage.clone(), by, cx);
             return self.follow(end.map(PhaseEnd::Publish), cx);

@@ -217,6 +217,9 @@ impl Ticket {
         if mem::take(&mut self.state.lacks_project) || taken_over {
             self.state.outbox.mark_maybe_sent();
         }
+        if let Activity::Admitting(admission) = &mut self.activity {
+            admission.recheck_if_old(cx.now);
+        }
         self.activity.change_run(&mut self.state, cx, |run, _, cx| {
             run.abandon_attempt(cx);
             run.needs_recheck = true;

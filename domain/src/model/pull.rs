@@ -23,7 +23,7 @@ pub struct PullRequest {
 pub struct ClosedPull {
     pub number: u64,
     pub merged: bool,
-    pub opened_at: Timestamp,
+    pub closed_at: Timestamp,
 }
 
 /// What CAF wants a pull request to say.

@@ -33,6 +33,10 @@ pub enum Request {
     Cancel {
         from: Option<Thread>,
     },
+    /// A command on a pull request that is closed by now. The ticket refuses it, unless it has taken it already.
+    TooLate {
+        pull: u64,
+    },
     /// A build of `commit` is red.
     FixBuild {
         commit: CommitId,
@@ -66,7 +70,9 @@ impl Request {
     pub(crate) fn pull(&self) -> Option<u64> {
         match self {
             Self::Retry { pull } => *pull,
-            Self::Approve { pull, .. } | Self::Review { pull } | Self::Fix { pull, .. } => Some(*pull),
+            Self::Approve { pull, .. } | Self::Review { pull } | Self::Fix { pull, .. } | Self::TooLate { pull } => {
+                Some(*pull)
+            }
             _ => None,
         }
     }

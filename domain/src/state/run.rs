@@ -34,6 +34,9 @@ pub struct RunData {
     /// The pull request that was open when the run last started is not any more, so the run opens no other.
     #[serde(default)]
     pub has_lost_pull: bool,
+    /// A person asked for the run though the ticket was closed.
+    #[serde(default)]
+    pub is_for_closed_ticket: bool,
     /// This run has pushed, perhaps unfinished work when it stopped.
     pub has_pushed: bool,
     /// It may be of an earlier base: use [`RunData::baseline`].
@@ -111,6 +114,7 @@ impl RunData {
             snapshot: remote.branch.unwrap_or(remote.base).into(),
             joined_tip: None,
             has_lost_pull: false,
+            is_for_closed_ticket: false,
             has_pushed: false,
             base_checks: None,
             briefing: Briefing::default(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::reports::ChangedTest;
 use crate::{
     Agent, Artifact, AttachmentSource, Brief, Comment, CommentId, CommitId, Cost, Issue, Job, Project, PullRequest,
-    PullThread, Thread, TicketKey, TrackerName, UniqueId, Usd,
+    PullThread, Thread, TicketKey, Timestamp, TrackerName, UniqueId, Usd,
 };
 
 /// The facts about a ticket that last from run to run.
@@ -28,6 +28,12 @@ pub struct TicketData {
     pub ledger: Vec<LedgerLine>,
     /// The branch's tip when CAF last pushed it. Later commits are people's.
     pub pushed: Option<CommitId>,
+    /// The time of the latest commit that CAF has set out to make. It outlasts a rebase, which the id does not.
+    #[serde(default)]
+    pub committed_at: Timestamp,
+    /// CAF has heard of its closing, and it has not been made ready since.
+    #[serde(default)]
+    pub is_closed: bool,
     /// The open pull request, as last seen. Change it with [`TicketData::set_pull`].
     pub pull: Option<PullRequest>,
     /// The highest number among all its pull requests that CAF has seen open, or 0.
@@ -95,6 +101,8 @@ impl TicketData {
             spent: Usd::ZERO,
             ledger: Vec::new(),
             pushed: None,
+            committed_at: Timestamp::default(),
+            is_closed: false,
             pull: None,
             newest_pull: 0,
             drafted_by: None,
@@ -112,6 +120,7 @@ impl TicketData {
         let gate = project.spec_gate_labels.get(&brief.issue.tracker).map_or(Project::SPEC_GATE_LABEL, String::as_str);
         let is_gate = |label: &String| label.trim().to_lowercase() == gate.trim().to_lowercase();
         self.needs_approval |= brief.labels.iter().any(is_gate);
+        self.is_closed = false;
         self.title.clone_from(&brief.title);
         self.description.clone_from(&brief.description);
         self.issue = Some(brief.issue.clone());

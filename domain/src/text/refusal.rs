@@ -87,7 +87,6 @@ pub(crate) fn misplaced(command: Command, why: Misplaced) -> String {
         Misplaced::OtherBranch => "CAF acts only on pull requests from its own `ai-agent/<KEY>` branches.".into(),
         Misplaced::Fork => "this pull request comes from a fork.".into(),
         Misplaced::OtherProject(key) => format!("{key} belongs to no project of this repository."),
-        Misplaced::Closed => "this pull request is closed.".into(),
     };
     format!("CAF did not act on `{}`: {reason}", command.word())
 }

@@ -83,7 +83,11 @@ impl Projects {
         let ask = |key: Option<TicketKey>, request| Decision::Ask(key.map(|key| (key, request)).into_iter().collect());
         let ask_of_pulls = |repo, request: &dyn Fn(&PullRequest) -> Request| {
             Decision::Ask(
-                pulls.iter().filter_map(|pull| Some((self.key_of_pull(repo, pull).ok()?, request(pull)))).collect(),
+                pulls
+                    .iter()
+                    .filter(|pull| pull.open)
+                    .filter_map(|pull| Some((self.key_of_pull(repo, pull).ok()?, request(pull))))
+                    .collect(),
             )
         };
         let fix = |repo, roots: &[_], reviews: &[_]| {
@@ -107,7 +111,8 @@ impl Projects {
             },
             Trigger::PullComment { repo, comment, .. } => match Command::of(comment).zip(pulls.first()) {
                 Some((command, pull)) => match self.key_of_pull(repo, pull) {
-                    Ok(key) => ask(Some(key), command.on(repo, pull)),
+                    Ok(key) if pull.open => ask(Some(key), command.on(repo, pull)),
+                    Ok(key) => ask(Some(key), Request::TooLate { pull: pull.number }),
                     Err(why) => Decision::Explain(text::misplaced(command, why)),
                 },
                 None => Decision::Ask(Vec::new()),
@@ -142,7 +147,7 @@ impl Projects {
         if self.key_of_branch(repo, &pull.head_branch).is_none() {
             return Err(Misplaced::OtherProject(key));
         }
-        if pull.open { Ok(key) } else { Err(Misplaced::Closed) }
+        Ok(key)
     }
 }
 
@@ -167,5 +172,4 @@ pub(crate) enum Misplaced {
     OtherBranch,
     Fork,
     OtherProject(TicketKey),
-    Closed,
 }

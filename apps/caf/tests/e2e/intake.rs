@@ -121,9 +121,6 @@ async fn the_kill_switch_finishes_what_has_begun_and_holds_what_is_queued() {
     shop.agents.called(Planner, 1).await;
     send(shop.github.make_ready(8)).await;
     shop.settled("SHOP-8", "queued");
-    eventually("its triage", || {
-        shop.services.requests().iter().filter(|it| it.mentions(&["/permission"])).count() == 2
-    });
     caf.signal(Signal::TERM).with_code(0);
 
     let _caf = shop.env("ENABLE_PIPELINE_TRIGGER", "false").up();

@@ -182,7 +182,7 @@ impl Dice {
                     remote: self.remote(),
                     commits: vec![LoggedCommit { id: self.id(), at, message }; usize::from(self.rarely())],
                     pull: Some(self.pull()).filter(|_| !self.rarely()),
-                    closed_pull: self.rarely().then_some(ClosedPull { number: 2, merged: true, opened_at: at }),
+                    closed_pull: self.rarely().then_some(ClosedPull { number: 2, merged: true, closed_at: at }),
                     is_ticket_closed: self.rarely(),
                 };
                 Outcome::Rechecked(present.into())

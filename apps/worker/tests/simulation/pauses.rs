@@ -114,3 +114,62 @@ async fn a_polled_trigger_outlasts_the_loss_of_the_queue() {
     story.quiet().await;
     assert_eq!(story.results(), [Succeeded]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rebase_of_the_approved_spec_is_not_taken_for_a_restore() {
+    let story = finished(Story::new().gated()).await;
+    story.command("/caf-approve-spec");
+    story.during_agent(2).await;
+    {
+        let graph = &mut story.world.state().graph;
+        let (tip, main) = (graph.branches[&story.key.branch()].clone(), graph.branches["main"].clone());
+        let rebased = graph.add(&[&main], &graph.get(&tip).message.clone(), graph.files(&tip).clone());
+        graph.times.insert(rebased.clone(), graph.times[&tip]);
+        graph.branches.insert(story.key.branch(), rebased);
+    }
+    story.world.strike(Fault::Crash);
+    story.quiet().await;
+    assert_eq!(story.results(), [NeedsApproval, Succeeded]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pull_request_that_is_closed_while_its_retry_waits_is_not_replaced() {
+    for is_heard in [true, false] {
+        let story = stopped(Story::new()).await;
+        let other = Story::of(&story.world, 8);
+        other.script(Planner, |act| act.hangs());
+        other.ready();
+        other.during_agent(1).await;
+        story.shell(Request::Retry { pull: None });
+        sleep(Duration::from_secs(2)).await;
+        story.change_pull(|pull| pull.open = false);
+        if is_heard {
+            story.shell(Request::PullClosed { number: story.pull().number, merged: false });
+        }
+        sleep(Duration::from_mins(1)).await;
+        other.shell(Request::Cancel { from: None }).await;
+        story.quiet().await;
+        assert_eq!((story.agents().as_str(), story.pulls().len()), ("planner backend", 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_on_a_closed_ticket_outlasts_a_pause() {
+    let story = stopped(Story::new()).await;
+    story.close_ticket().await;
+    story.shell(Request::Retry { pull: None });
+    story.during_agent(3).await;
+    story.world.strike(Fault::Crash);
+    story.quiet().await;
+    assert_eq!(story.results(), [NeedsPerson, Succeeded]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_is_pushed_while_the_api_is_down() {
+    let story = Story::new();
+    story.ready();
+    story.during_agent(3).await;
+    story.world.fail("find_pull", usize::MAX, Failure::transient("HTTP 502"));
+    story.shell(Request::Cancel { from: None }).await;
+    assert!(story.file("src/export").is_some());
+}

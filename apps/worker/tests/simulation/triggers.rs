@@ -178,6 +178,8 @@ async fn the_kill_switch_takes_no_trigger_and_lets_a_begun_run_finish() {
 async fn a_cancel_also_stops_an_earlier_request_that_it_overtook() {
     let story = Story::with(|state| state.project().policy.backoff = Duration::from_secs(30));
     let overtaken = async |request: &dyn Fn(), cancel: &dyn Fn()| {
+        // Until the last lookup is forgotten.
+        sleep(Duration::from_secs(11)).await;
         story.world.fail("is_writer", 1, Failure::transient("502"));
         request();
         sleep(Duration::from_secs(10)).await;

@@ -19,7 +19,10 @@ impl StageLogic for Approve {
     fn enter(cx: &mut RunContext) -> Result<Self, Verdict> {
         match cx.run.spec().status {
             Some(Reading::Clear(SpecStatus::Approved)) => Err(Verdict::PASSED),
-            _ => Ok(Self::Committing { at: cx.world.now }),
+            _ => {
+                cx.ticket.committed_at = cx.world.now;
+                Ok(Self::Committing { at: cx.world.now })
+            }
         }
     }
 

@@ -94,9 +94,14 @@ impl Audit {
             pulls.iter().flat_map(|pull| shop.github.comments(pull.number)).filter(|it| it.by_caf).collect();
         let (replies, on_pull): (Vec<_>, Vec<_>) = on_pull.into_iter().partition(|comment| comment.reply_to.is_some());
         let (progress, closing): (Vec<_>, Vec<_>) = person.said(shop).into_iter().partition(|it| is_progress(it));
+        let approvals = usize::from(matches!(person.story, Story::SpecGate | Story::Purge) && !person.has_purged);
         let writes = [
             ("pull request", pulls.len(), 1),
-            ("commit", subjects.len() - usize::from(person.story == Story::Purge && !person.has_purged), runs),
+            (
+                "commit",
+                subjects.len() - usize::from(person.story == Story::Purge && !person.has_purged),
+                runs + approvals,
+            ),
             ("progress comment", progress.len(), runs),
             ("closing comment", closing.len(), runs),
             ("comment on its pull request", on_pull.iter().filter(|it| !is_progress(&it.first_body)).count(), runs - 1),
@@ -131,7 +136,7 @@ impl Audit {
 
     /// A run enters each stage once, and once more after a replay.
     fn check_stages(&mut self, person: &Person, events: &[Event]) {
-        let (key, runs) = (person.key(), events.split(|event| matches!(event.kind, EventKind::RunStarted { .. })));
+        let (key, runs) = (person.key(), events.split(|event| matches!(event.kind, EventKind::RunEnded { .. })));
         self.repeated.extend(runs.clone().skip(1 + person.story.runs()).map(|_| format!("{key} ran again")));
         for run in runs {
             let mut entered = Vec::new();

@@ -105,15 +105,15 @@ pub struct Person {
     pub number: u64,
     pub story: Story,
     acts: usize,
-    /// The commit to rewind the branch to, and the one to take off it.
-    purge: Option<(CommitId, CommitId)>,
+    /// The branch's tip before the file to be purged.
+    clean: Option<CommitId>,
     /// The force-push came before CAF's own push.
     pub has_purged: bool,
 }
 
 impl Person {
     pub fn new(number: u64, story: Story) -> Self {
-        Self { number, story, acts: 0, purge: None, has_purged: false }
+        Self { number, story, acts: 0, clean: None, has_purged: false }
     }
 
     pub fn key(&self) -> TicketKey {
@@ -137,6 +137,7 @@ impl Person {
     /// Whether the story is over, as far as the person can see.
     pub fn is_done(&self, shop: &Deployment) -> bool {
         match self.story {
+            _ if self.acts == 0 => false,
             Story::Close | Story::Merge => self.acts == 3,
             Story::Fix => self.has_heard(shop, "FIXED"),
             _ => self.has_heard(shop, READY),
@@ -172,8 +173,8 @@ impl Person {
             (SpecGate | Purge | Close, 1) if self.has_heard(shop, "/caf-approve-spec") => {
                 let pull = pull();
                 if self.story == Purge {
-                    let clean = shop.repo.head(&branch).unwrap();
-                    self.purge = Some((clean, shop.repo.push(&branch, &[(PURGED_FILE, "made-up\n")])));
+                    self.clean = shop.repo.head(&branch);
+                    shop.repo.push(&branch, &[(PURGED_FILE, "made-up\n")]);
                 }
                 Some(github.comment(pull, "/caf-approve-spec", WRITER))
             }
@@ -185,9 +186,10 @@ impl Person {
             (CancelAndRetry, 1) if is_implementing => Some(github.comment(number, "/caf-cancel", WRITER)),
             (CancelAndRetry, 2) if self.has_heard(shop, "was cancelled") => Some(self.make_ready(shop)),
             (Purge, 2) if is_implementing => {
-                let (clean, purged) = self.purge.as_ref().unwrap();
-                let rewind = ["update-ref", &format!("refs/heads/{branch}"), clean.as_str(), purged.as_str()];
-                self.has_purged = as_person("git", &shop.repo.remote()).args(rewind).output().unwrap().status.success();
+                let (clean, tip) = (self.clean.as_ref().unwrap(), shop.repo.head(&branch).unwrap());
+                let rewind = ["update-ref", &format!("refs/heads/{branch}"), clean.as_str(), tip.as_str()];
+                self.has_purged = shop.repo.file(tip.as_str(), "greeting.txt").is_none()
+                    && as_person("git", &shop.repo.remote()).args(rewind).output().unwrap().status.success();
                 None
             }
             (Close, 2) if is_implementing => Some(github.close(pull(), WRITER)),

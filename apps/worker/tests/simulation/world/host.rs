@@ -24,8 +24,8 @@ pub struct Host {
     pub tracker_down: Option<TrackerName>,
     pub comments: Vec<Posted>,
     pub pulls: Vec<PullRequest>,
-    /// When each of `pulls` was opened.
-    opened: Vec<Timestamp>,
+    /// When each of `pulls` was opened, or last changed by a person.
+    pub changed: Vec<Timestamp>,
     pub closed_tickets: Vec<Issue>,
     pub reviews: Vec<(u64, UniqueId, NewReview)>,
     pub statuses: Vec<CommitStatus>,
@@ -83,7 +83,7 @@ impl State {
 
     pub fn add_pull(&mut self, repo: &RepoName, new: NewPull) -> PullRequest {
         let number = 100 + self.host.pulls.len() as u64;
-        self.host.opened.push(self.now());
+        self.host.changed.push(self.now());
         self.host.pulls.push(PullRequest {
             number,
             node_id: String::new(),
@@ -232,8 +232,8 @@ impl GitHost for Process {
     async fn closed_pull(&self, _: &RepoName, branch: &str) -> Result<Option<ClosedPull>> {
         let find = |State { host, .. }: &mut State| {
             let (pull, at) =
-                host.pulls.iter().zip(&host.opened).rfind(|(it, _)| !it.open && it.head_branch == branch)?;
-            Some(ClosedPull { number: pull.number, merged: false, opened_at: *at })
+                host.pulls.iter().zip(&host.changed).rfind(|(it, _)| !it.open && it.head_branch == branch)?;
+            Some(ClosedPull { number: pull.number, merged: false, closed_at: *at })
         };
         self.read("closed_pull", find).await
     }

@@ -198,7 +198,10 @@ impl Story {
 
     pub fn change_pull(&self, change: impl FnOnce(&mut PullRequest)) {
         let number = self.pull().number;
-        change(self.world.state().pull(number));
+        let mut state = self.world.state();
+        change(state.pull(number));
+        let place = state.host.pulls.iter().position(|pull| pull.number == number).unwrap();
+        state.host.changed[place] = state.now();
     }
 
     /// Waits until the ticket's `nth` conversation, counted from 1, has begun.
