@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use caf_domain::{
-    ClosedPull, CommitId, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, RepoName, ReviewThread,
-    Submitted, Timestamp, UniqueId,
+    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, RepoName,
+    ReviewThread, Submitted, Timestamp, UniqueId,
 };
 
 use crate::{Comments, Result};
@@ -45,6 +45,11 @@ pub trait GitHost: Comments<PullThread> {
 
     /// Every inline thread, with all its comments.
     async fn review_threads(&self, repo: &RepoName, number: u64) -> Result<Vec<ReviewThread>>;
+
+    /// The text of every submitted review, whatever its verdict, oldest first.
+    async fn reviews(&self, _repo: &RepoName, _number: u64) -> Result<Vec<Comment>> {
+        Ok(Vec::new())
+    }
 
     /// Posts a review, marked so that [`GitHost::has_review`] finds it by `id`.
     async fn submit_review(&self, repo: &RepoName, number: u64, id: UniqueId, review: &NewReview) -> Result<Submitted>;

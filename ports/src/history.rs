@@ -30,7 +30,8 @@ pub trait History: Send + Sync {
     async fn changes(&self, after: u64) -> Result<(u64, Vec<RunChange>)>;
 }
 
-/// What agents said and did, as chunks of redacted text.
+/// What agents said and did, as chunks of redacted text. Each picture of the evidence is kept here too, as one chunk
+/// of Base64 under its id.
 #[async_trait]
 pub trait Transcripts: Send + Sync {
     async fn append(&self, conversation: UniqueId, text: &str, now: Timestamp) -> Result<()>;

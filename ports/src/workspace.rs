@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use caf_domain::{
     AgentChanges, CommitId, Edit, LoggedCommit, Merged, Project, Pushed, RemoteState, Revision, Snapshot, TicketKey,
@@ -84,6 +86,10 @@ pub trait Checkout: CheckTrees {
     /// Whether this run has called [`Checkout::attach`] here.
     async fn has_attachments(&self) -> bool;
 
+    /// A snapshot whose task folder has these files, by name, as all of its
+    /// [`Picture::FOLDER`](caf_domain::Picture::FOLDER). `None` if `work.head` is that already.
+    async fn keep_pictures(&self, work: &Work, files: Vec<(String, Arc<[u8]>)>) -> Result<Option<Snapshot>>;
+
     /// A snapshot that holds `work.parent` merged with `work.trusted`, conflict markers included. Its `base` is
     /// `work.trusted`, and the next real commit has that as its second parent.
     async fn merge_in_base(&self, work: &Work) -> Result<Snapshot>;
@@ -107,6 +113,6 @@ pub trait Checkout: CheckTrees {
     async fn merge_remote(&self, work: &Work, seen: Option<&CommitId>, message: &str, at: Timestamp) -> Result<Merged>;
 
     /// A `git diff --stat` of what people committed on the branch after `since`, or an empty string. It leaves out the
-    /// base branch's commits, and CAF's own, whose messages start with `own_subject`.
-    async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String>;
+    /// base branch's commits, and [CAF's own](caf_domain::text::commit::is_own).
+    async fn manual_changes(&self, work: &Work, since: &CommitId) -> Result<String>;
 }

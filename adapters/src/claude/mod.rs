@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use caf_domain::{AgentCall, AgentEnd, AgentExit, Cost, Counted, Prices, Usd};
+use caf_domain::{AgentCall, AgentEnd, AgentExit, Cost, Counted, Picture, Prices, Usd};
 use caf_ports::{AgentRunner, AgentStart, Result, Site, async_trait};
 
 use conversation::Conversation;
@@ -83,6 +83,8 @@ impl ClaudeRunner {
         let arguments = invocation::arguments(call, conversation, &agents_file, &site.root.canonicalize()?);
         let finish = |launch: Launch| {
             let launch = launch.args(arguments).envs(invocation::variables(call)).envs(access.variables.clone());
+            // So that it can run a criterion's command as it is written, and look at the result.
+            let launch = launch.env(Picture::VARIABLE, conversation.home.pictures());
             launch.stdin(invocation::prompt(call, conversation))
         };
         let spec = LaunchSpec::new(site, &conversation.home, &self.program, Role::Agent, call.time_limit);

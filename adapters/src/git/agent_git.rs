@@ -34,8 +34,8 @@ impl WorkTree {
         let program = &self.repository.program;
         let config = format!(
             "[core]\nrepositoryformatversion = 0\n[gc]\nauto = 0\n[user]\nname = \"{}\"\nemail = \"{}\"\n{}",
-            program.author_name,
-            program.author_email,
+            program.committer.name,
+            program.committer.email,
             if program.has_lfs { LFS_FILTER } else { "" },
         );
         let head = match head {

@@ -1,5 +1,6 @@
 //! The ticket's branch on the remote: pushing to it, and merging what people pushed.
 
+use caf_domain::text::commit::is_own;
 use caf_domain::{CommitId, Merged, Pushed, Timestamp, Work};
 
 use super::checkout::RunCheckout;
@@ -164,14 +165,13 @@ impl RunCheckout {
         Ok(Merged::Clean { snapshot: position.describe(&self.repository, &self.key).await?, theirs: tips.branch })
     }
 
-    pub async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String> {
+    pub async fn manual_changes(&self, work: &Work, since: &CommitId) -> Result<String> {
         // `since` may come from a state file, and name a commit that a force-push removed.
-        let log = self.repository.git("log --ignore-missing --no-merges --reverse").arg("--format=%H %s");
+        let log = self.repository.git("log --ignore-missing --no-merges --reverse -z").arg("--format=%H %B");
         let log = log.args([work.parent.as_str(), "--not", since.as_str(), work.base.as_str(), work.trusted.as_str()]);
         let log = log.text().await?;
-        let commits = log.lines().filter_map(|line| line.split_once(' '));
-        let theirs: Vec<_> =
-            commits.filter(|(_, subject)| !subject.starts_with(own_subject)).map(|(id, _)| id).collect();
+        let commits = log.split('\0').filter_map(|entry| entry.split_once(' '));
+        let theirs: Vec<_> = commits.filter(|(_, message)| !is_own(message, &self.key)).map(|(id, _)| id).collect();
         if theirs.is_empty() {
             return Ok(String::new());
         }

@@ -3,11 +3,12 @@
 use caf_domain::{CommitId, Edit, TicketKey, Timestamp};
 use gix_hash::ObjectId;
 use gix_object::tree::EntryKind;
-use gix_object::{BlobRef, Commit, date};
+use gix_object::{BlobRef, Commit, WriteTo, date};
 
 use super::error::Result;
 use super::objects::{Entry, Objects, id_of};
 use super::repository::Repository;
+use super::signing;
 
 /// Fixed, so that the same files give the same snapshot id. It is far in the future because git walks history newest
 /// first, and would read all of it before reaching a snapshot with an old date.
@@ -48,15 +49,20 @@ impl Draft {
         files: impl FnOnce(&Objects) -> Result<ObjectId> + Send + 'static,
     ) -> Result<CommitId> {
         let Self { parent, merged, message, at } = self;
+        let (program, is_snapshot) = (&repository.program, at == SNAPSHOT_TIME);
+        let committer = &program.committer;
         let author = gix_actor::Signature {
-            name: repository.program.author_name.as_str().into(),
-            email: repository.program.author_email.as_str().into(),
+            name: committer.name.as_str().into(),
+            email: committer.email.as_str().into(),
             time: date::Time::new(at.0.max(0) / 1000, 0),
         };
-        let write = move |objects: &Objects| {
+        let message = if is_snapshot { message } else { committer.signed_off(&message) };
+        let signing_key = committer.signing_key.as_ref().filter(|_| !is_snapshot);
+        let must_sign = signing_key.is_some();
+        let make = move |objects: &Objects| {
             let tree = files(objects)?;
             if merged.is_none() && tree == objects.root_of(&parent)? {
-                return Ok(parent);
+                return Ok(Made::Written(parent));
             }
             let commit = Commit {
                 tree,
@@ -64,13 +70,33 @@ impl Draft {
                 committer: author.clone(),
                 author,
                 encoding: None,
-                message: format!("{}\n", message.trim_end().replace('\0', "")).into(),
+                message: format!("{}\n", message.replace('\0', "")).into(),
                 extra_headers: Vec::new(),
             };
-            Ok(objects.write(&commit)?.to_string().parse()?)
+            if must_sign { Ok(Made::Unsigned(commit.into())) } else { write(objects, &commit).map(Made::Written) }
         };
-        repository.look(write).await
+        let mut commit = match repository.look(make).await? {
+            Made::Written(id) => return Ok(id),
+            Made::Unsigned(commit) => commit,
+        };
+        if let Some(key) = signing_key {
+            let mut payload = Vec::new();
+            commit.write_to(&mut payload)?;
+            commit
+                .extra_headers
+                .push(("gpgsig".into(), signing::sign(key, &program.search_path, payload).await?.into()));
+        }
+        repository.look(move |objects| write(objects, &commit)).await
     }
+}
+
+enum Made {
+    Written(CommitId),
+    Unsigned(Box<Commit>),
+}
+
+fn write(objects: &Objects, commit: &Commit) -> Result<CommitId> {
+    Ok(objects.write(commit)?.to_string().parse()?)
 }
 
 /// The files of `commit` after `edits`.

@@ -34,12 +34,14 @@ mod merge;
 mod mirror;
 mod objects;
 mod overlay;
+mod pictures;
 mod pipes;
 mod port;
 mod program;
 mod remembered;
 mod remote;
 mod repository;
+mod signing;
 mod slots;
 mod snapshot;
 mod sources;
@@ -47,6 +49,7 @@ mod spare;
 mod submodules;
 mod sweep;
 mod tags;
+mod template;
 mod turn;
 mod version;
 mod work_tree;
@@ -59,6 +62,7 @@ use std::sync::Arc;
 use caf_domain::Redactor;
 use url::Url;
 
+pub use signing::Committer;
 pub use version::GitVersion;
 pub use workspace::Git;
 
@@ -76,8 +80,7 @@ pub struct GitSettings {
     /// The sandbox mounts check trees at a fixed path. If it does not, a tree whose path has a hidden folder in it is
     /// moved to the system's temporary folder, since many tools skip hidden paths.
     pub sandbox_mounts_trees: bool,
-    pub author_name: String,
-    pub author_email: String,
+    pub committer: Committer,
     pub token: Option<GitToken>,
     /// Hides credentials in failures, and finds them in outgoing work. Each token is added to it before git is given
     /// the token.

@@ -2,6 +2,8 @@
 //!
 //! Most methods call the [`RunCheckout`] method of the same name, and hide any credential in its error.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use caf_domain::{
     AgentChanges, CommitId, Edit, Layout, Merged, Pushed, Revision, Side, Snapshot, Sources, Timestamp, UniqueId, Work,
@@ -79,6 +81,10 @@ impl Checkout for RunCheckout {
         attachments::has_attachments(&self.held.slot)
     }
 
+    async fn keep_pictures(&self, work: &Work, files: Vec<(String, Arc<[u8]>)>) -> caf_ports::Result<Option<Snapshot>> {
+        self.redacted(self.keep_pictures(work, files)).await
+    }
+
     async fn merge_in_base(&self, work: &Work) -> caf_ports::Result<Snapshot> {
         self.redacted(self.merge_in_base(work)).await
     }
@@ -111,8 +117,8 @@ impl Checkout for RunCheckout {
         self.redacted(self.merge_remote(work, seen, message, at)).await
     }
 
-    async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> caf_ports::Result<String> {
-        self.redacted(self.manual_changes(work, since, own_subject)).await
+    async fn manual_changes(&self, work: &Work, since: &CommitId) -> caf_ports::Result<String> {
+        self.redacted(self.manual_changes(work, since)).await
     }
 }
 

@@ -14,6 +14,7 @@ use super::error::{Error, Result, wants_login};
 use super::files::bytes_of;
 use super::pipes;
 use super::remote::Remote;
+use super::signing::Committer;
 use super::version::GitVersion;
 use crate::launcher::{self, End, Launch, Output, Running, Tail, drain};
 
@@ -48,15 +49,14 @@ const VARIABLES: [(&str, &str); 7] = [
 /// The installed git, and who it commits as.
 pub struct Program {
     path: PathBuf,
-    search_path: OsString,
+    pub search_path: OsString,
     pub version: GitVersion,
     pub has_lfs: bool,
-    pub author_name: String,
-    pub author_email: String,
+    pub committer: Committer,
 }
 
 impl Program {
-    pub async fn find(author_name: &str, author_email: &str) -> Result<Self> {
+    pub async fn find(committer: &Committer) -> Result<Self> {
         // A relative entry of `PATH` would find programs in the working tree.
         let folders = env::var_os("PATH").unwrap_or_default();
         let search_path = env::join_paths(env::split_paths(&folders).filter(|dir| dir.is_absolute()));
@@ -69,16 +69,8 @@ impl Program {
         let answer = String::from_utf8_lossy(&answer.stdout);
         let version = GitVersion::read(&answer).filter(|version| *version >= GitVersion::OLDEST);
         let version = version.ok_or_else(|| unusable(&format!("{} is too old ({})", path.display(), answer.trim())))?;
-        let plain = |text: &str| text.replace(|c: char| c.is_control() || "<>\"\\".contains(c), "");
         let has_lfs = locate("git-lfs").is_ok();
-        Ok(Self {
-            path,
-            search_path,
-            version,
-            has_lfs,
-            author_name: plain(author_name),
-            author_email: plain(author_email),
-        })
+        Ok(Self { path, search_path, version, has_lfs, committer: committer.cleaned() })
     }
 
     /// A call of `git` with these space-separated `words`, in the bare repository `git_dir`.

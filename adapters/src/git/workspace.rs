@@ -17,7 +17,7 @@ use super::remote::Remote;
 use super::repository::Repository;
 use super::slots::Folder;
 use super::snapshot::Position;
-use super::{GitSettings, GitVersion, access, spare};
+use super::{GitSettings, GitVersion, access, signing, spare, template};
 
 /// The delay before a new spare checkout is made, so that this does not slow the run that took the last one.
 const HEAD_START: Duration = Duration::from_secs(5);
@@ -34,9 +34,16 @@ impl Git {
         Self { settings, program: OnceCell::new() }
     }
 
-    /// Fails, and says what to install, if `git` is missing or too old.
+    /// Fails, and says what to install, if `git` is missing or too old, or if commits cannot be signed as asked.
     pub async fn check(&self) -> caf_ports::Result<GitVersion> {
-        self.redacted(async { Ok(self.program().await?.version) }).await
+        self.redacted(async {
+            let program = self.program().await?;
+            if let Some(key) = &program.committer.signing_key {
+                signing::sign(key, &program.search_path, b"a trial".into()).await?;
+            }
+            Ok(program.version)
+        })
+        .await
     }
 
     /// The project's tickets that have a branch. Fails unless its base branch exists and CAF may push.
@@ -50,7 +57,7 @@ impl Git {
     }
 
     async fn program(&self) -> Result<Arc<Program>> {
-        let find = async || Program::find(&self.settings.author_name, &self.settings.author_email).await.map(Arc::new);
+        let find = async || Program::find(&self.settings.committer).await.map(Arc::new);
         self.program.get_or_try_init(find).await.cloned()
     }
 
@@ -104,8 +111,11 @@ impl Workspace for Git {
                 let position = Position { base: fork.as_ref().unwrap_or(&tips.base), ..start.committed(tip) };
                 position.describe(repository, key).await.map(Some)
             };
-            let ((base, agents), branch) = tokio::try_join!(start.describe_with_agents(repository, key), branch)?;
-            Ok(RemoteState { base, branch, agents })
+            let tip = tips.base.clone();
+            let template = repository.look(move |objects| template::read(objects, &tip));
+            let ((base, agents), branch, pull_template) =
+                tokio::try_join!(start.describe_with_agents(repository, key), branch, template)?;
+            Ok(RemoteState { base, branch, agents, pull_template })
         })
         .await
     }

@@ -1,6 +1,6 @@
 //! Pull requests, their reviews and their statuses.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use async_trait::async_trait;
 use caf_domain::{
@@ -94,19 +94,33 @@ impl GitHost for GitHub {
         let (mut threads, mut positions) = (Vec::new(), HashMap::new());
         for mut comment in comments {
             let position = *positions.entry(comment.root()).or_insert_with(|| {
+                // An outdated comment has only the lines that it was written on.
+                let (start_line, line) = match comment.line {
+                    Some(_) => (comment.start_line, comment.line),
+                    None => (comment.original_start_line, comment.original_line),
+                };
                 threads.push(ReviewThread {
                     root: comment.root(),
                     path: comment.path.take().unwrap_or_default(),
-                    line: comment.line.or(comment.original_line),
+                    start_line,
+                    line,
                     diff_hunk: comment.diff_hunk.take().unwrap_or_default(),
                     resolved: resolved.contains(&comment.id.to_string()),
+                    edited: BTreeMap::new(),
                     comments: Vec::new(),
                 });
                 threads.len() - 1
             });
-            threads[position].comments.push(Comment::from(comment));
+            let edited = comment.updated_at.filter(|updated| *updated > comment.created_at);
+            let (thread, comment) = (&mut threads[position], Comment::from(comment));
+            thread.edited.extend(edited.map(|at| (comment.id.clone(), at.0)));
+            thread.comments.push(comment);
         }
         Ok(threads)
+    }
+
+    async fn reviews(&self, repo: &RepoName, number: u64) -> Result<Vec<Comment>> {
+        Ok(self.api.reviews(repo, number).await?.into_iter().filter_map(wire::Review::into_comment).collect())
     }
 
     async fn submit_review(&self, repo: &RepoName, number: u64, id: UniqueId, review: &NewReview) -> Result<Submitted> {

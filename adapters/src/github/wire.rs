@@ -126,6 +126,8 @@ pub(super) struct Comment {
     author_association: Option<String>,
     pub in_reply_to_id: Option<u64>,
     pub path: Option<String>,
+    pub start_line: Option<u64>,
+    pub original_start_line: Option<u64>,
     pub line: Option<u64>,
     pub original_line: Option<u64>,
     pub diff_hunk: Option<String>,
@@ -191,10 +193,15 @@ impl Review {
         self.state.eq_ignore_ascii_case(state)
     }
 
+    /// `None` while it is pending.
+    pub fn into_comment(self) -> Option<caf_domain::Comment> {
+        Some(said(self.id, self.user, self.body, self.submitted_at?))
+    }
+
     /// `None` unless it requests changes.
     pub fn into_request(self, repo: &RepoName, number: u64) -> Option<Trigger> {
-        let at = self.submitted_at.filter(|_| self.is("changes_requested"))?;
-        Some(Trigger::ChangesRequested { repo: repo.clone(), number, review: said(self.id, self.user, self.body, at) })
+        let review = Some(self).filter(|review| review.is("changes_requested"))?.into_comment()?;
+        Some(Trigger::ChangesRequested { repo: repo.clone(), number, review })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Comments on tickets. CAF's own carry their id in a property, which no page of Jira shows.
 
 use async_trait::async_trait;
-use caf_domain::{Comment, CommentId, FailureKind, Issue, UniqueId, Voice};
+use caf_domain::{Comment, CommentId, FailureKind, Issue, Trigger, UniqueId, Voice};
 use caf_ports::{Comments, Result};
 use http::Method;
 use serde::Deserialize;
@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 
 use super::Jira;
 use super::adf::{RichText, document};
-use super::wire::Account;
+use super::wire::{Account, Ticket};
 use crate::web::values::DateTime;
 
 const MARK: &str = "caf.comment";
 const IDS_PER_REQUEST: usize = 100;
 
 #[derive(Deserialize)]
-struct Listed {
+pub(super) struct Listed {
     id: CommentId,
     author: Option<Account>,
     #[serde(default)]
@@ -53,6 +53,11 @@ impl Listed {
         self.author.as_ref().is_some_and(|author| author.account_id == account)
     }
 
+    /// For a webhook, which does not say which comments are CAF's own. None of those starts with a command.
+    pub(super) fn into_trigger<F>(self, ticket: &Ticket<F>) -> Result<Trigger, &'static str> {
+        trigger(ticket, self.into_comment(""))
+    }
+
     fn into_comment(self, own_account: &str) -> Comment {
         let voice = match &self.author {
             _ if self.posted_under(own_account).is_some() => Voice::Caf,
@@ -62,6 +67,12 @@ impl Listed {
         let author = self.author.unwrap_or_default().account_id;
         Comment { id: self.id, author, voice, body: self.body.0, at: self.created.0 }
     }
+}
+
+pub(super) fn trigger<F>(ticket: &Ticket<F>, comment: Comment) -> Result<Trigger, &'static str> {
+    let is_persons = comment.voice == Voice::Person;
+    let trigger = Trigger::IssueComment { target: ticket.target()?, issue: ticket.issue(), comment };
+    Ok(if is_persons { trigger.by_member() } else { trigger })
 }
 
 fn payload(id: UniqueId, body: &str) -> Option<Value> {

@@ -2,21 +2,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use caf_domain::triage::Command;
 use caf_domain::{Brief, Failure, FailureKind, Target, Timestamp, Trigger};
-use caf_ports::{Clock, Polled, Poller, Result, SystemClock};
+use caf_ports::{Clock, Comments, Polled, Poller, Result, SystemClock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Jira;
 use super::changelog::last_move;
 use super::search::{Projects, quoted};
 use super::wire::{Fields, Status, Ticket};
+use super::{Jira, comments};
 use crate::web::values::{DateTime, same_name};
 
 /// How far back each poll looks again, since the search index lags behind changes.
 const OVERLAP: Duration = Duration::from_mins(30);
 
-/// Finds the triggers of every project in its tickets' changelogs. When nothing has changed, that is one small request.
+/// Finds the triggers of every project in its tickets' changelogs and comments. When nothing has changed, that is one
+/// small request.
 pub struct JiraPoller {
     pub(super) jira: Jira,
     pub(super) projects: Projects,
@@ -42,6 +44,18 @@ struct IssueType {
     statuses: Vec<Status>,
 }
 
+impl JiraPoller {
+    /// The ticket's last move and its commands, each with its time.
+    async fn triggers_of(&self, ticket: &Ticket<Updated>) -> Result<Vec<(Timestamp, Trigger)>> {
+        let (api, ready) = (&*self.jira.api, &self.jira.workflow.ready);
+        let Some(moved) = last_move(api, &ticket.id).await? else { return Ok(Vec::new()) };
+        let moved = Some(moved.at).zip(moved.into_trigger(&api.site, ready).ok());
+        let commands = self.jira.list(&ticket.issue()).await?.into_iter().filter(|it| Command::of(it).is_some());
+        let commands = commands.filter_map(|command| Some(command.at).zip(comments::trigger(ticket, command).ok()));
+        Ok(moved.into_iter().chain(commands).collect())
+    }
+}
+
 #[async_trait]
 impl Poller for JiraPoller {
     fn name(&self) -> String {
@@ -51,30 +65,31 @@ impl Poller for JiraPoller {
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {
         let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
         let since = since.max(cursor.floor);
-        let (api, ready) = (&*self.jira.api, &self.jira.workflow.ready);
-        // A bare number is milliseconds since the epoch. A date would be read in the account's time zone.
-        let touched =
-            format!("(status = {} OR statusCategory = Done) AND updated >= {}", quoted(ready), since.0.max(0));
+        // A bare number is milliseconds since the epoch. A date would be read in the account's time zone. The index
+        // splits a command into its words, so every command matches `caf`.
+        let (ready, after) = (quoted(&self.jira.workflow.ready), since.0.max(0));
+        let touched = format!("(status = {ready} OR statusCategory = Done OR comment ~ caf) AND updated >= {after}");
         let mut triggers = Vec::new();
         // The search only says where to look. A ticket and its changelog are read directly, which never lags.
-        for Ticket { id, key, fields } in self.projects.search::<Updated>(api, &touched, "updated").await? {
-            let updated = fields.updated.0;
+        for ticket in self.projects.search::<Updated>(&self.jira.api, &touched, "updated").await? {
+            let updated = ticket.fields.updated.0;
             cursor.floor = cursor.floor.max(updated.earlier_by(OVERLAP));
-            if cursor.read.insert(id.clone(), updated) == Some(updated) {
+            if cursor.read.insert(ticket.id.clone(), updated) == Some(updated) {
                 continue;
             }
-            let moved = match last_move(api, &id).await {
-                Ok(Some(moved)) if moved.at >= since => moved,
-                Ok(_) => continue,
+            match self.triggers_of(&ticket).await {
+                Ok(found) => {
+                    let is_new = |(at, it): &(Timestamp, Trigger)| {
+                        *at >= since && cursor.reported.insert(it.source_id(), *at).is_none()
+                    };
+                    triggers.extend(found.into_iter().filter(is_new).map(|(_, trigger)| trigger));
+                }
                 // Asking again would not help, and would hold up every other ticket.
                 Err(failure) if failure.kind == FailureKind::Refused => {
-                    tracing::warn!(%failure, ?key, "polling passes over a ticket");
-                    continue;
+                    tracing::warn!(%failure, key = ?ticket.key, "polling passes over a ticket");
                 }
                 Err(failure) => return Err(failure),
-            };
-            let (at, trigger) = (moved.at, moved.into_trigger(&api.site, ready).ok());
-            triggers.extend(trigger.filter(|trigger| cursor.reported.insert(trigger.source_id(), at).is_none()));
+            }
         }
         triggers.sort_by_key(Trigger::at);
         cursor.read.retain(|_, updated| *updated >= cursor.floor);

@@ -6,6 +6,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
+use super::comments::Listed;
 use super::moves::{Move, closed};
 use super::wire::{Account, Change, Ticket};
 use crate::web::delivery::{self, Signatures};
@@ -28,6 +29,7 @@ struct Payload {
     user: Option<Account>,
     issue: Option<Ticket>,
     changelog: Option<Changelog>,
+    comment: Option<Listed>,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +56,7 @@ impl JiraWebhook {
                 }
                 (Some(changes.into_iter().find(|change| change.is_of("status")).ok_or(NO_MOVE)?), ticket.fields.updated)
             }
+            "comment_created" => return payload.comment.ok_or(NO_MOVE)?.into_trigger(&ticket),
             "jira:issue_deleted" => return closed(&ticket, sent),
             _ => return Err(NO_MOVE),
         };

@@ -69,14 +69,14 @@ impl<F> Ticket<F> {
     pub fn issue(&self) -> Issue {
         Issue { tracker: TrackerName::JIRA, id: self.id.clone() }
     }
-}
 
-impl Ticket {
     pub fn target(&self) -> Result<Target, &'static str> {
         let key = self.key.parse().ok().filter(|_| !self.id.is_empty());
         key.map(Target::Key).ok_or("The ticket has no id, or no key such as ABC-123")
     }
+}
 
+impl Ticket {
     pub fn into_brief(self, site: &Url) -> Brief {
         Brief {
             issue: self.issue(),

@@ -26,7 +26,7 @@ macro_rules! operations {
 }
 
 operations!(ListComments, FindComment, PostComment, EditComment, DeleteComment, Touched, Tickets);
-operations!(States, TeamStates, MoveTicket, LinkPull, Blockers);
+operations!(States, TeamStates, MoveTicket, LinkPull, Blockers, Commands);
 
 pub(super) struct Api {
     pub service: Service,

@@ -1,13 +1,14 @@
 //! Comments on tickets. CAF chooses its comments' ids, so they need no mark in their text and cannot be doubled.
 
 use async_trait::async_trait;
-use caf_domain::{Comment, CommentId, Issue, UniqueId, Voice};
+use caf_domain::triage::Command;
+use caf_domain::{Comment, CommentId, Issue, Target, Timestamp, Trigger, UniqueId, Voice};
 use caf_ports::{Comments, Result};
 use sha2::{Digest, Sha256};
 
 use super::api::{
-    Api, DeleteComment, EditComment, FindComment, ListComments, PostComment, delete_comment, done, edit_comment,
-    find_comment, list_comments, post_comment,
+    Api, Commands, DeleteComment, EditComment, FindComment, ListComments, PostComment, commands, delete_comment, done,
+    edit_comment, find_comment, list_comments, post_comment,
 };
 use super::{Linear, people};
 
@@ -21,17 +22,40 @@ fn comment_id(id: UniqueId) -> String {
     sealed(&id.to_string()).expect("a UUID has 36 ASCII characters")
 }
 
-fn comment(node: list_comments::ListCommentsIssueCommentsNodes) -> Comment {
-    let member = node.user.filter(|user| !user.app && node.bot_actor.is_none()).map(|user| user.id);
+/// `member` is the author's id, if a human member wrote it in person.
+pub(super) fn comment(id: String, member: Option<String>, body: String, at: Timestamp) -> Comment {
     let voice = match member {
-        _ if sealed(&node.id).as_ref() == Some(&node.id) => Voice::Caf,
+        _ if sealed(&id).as_ref() == Some(&id) => Voice::Caf,
         Some(_) => Voice::Person,
         None => Voice::Bot,
     };
-    Comment { id: CommentId(node.id), author: people::name(member), voice, body: node.body, at: node.created_at.0 }
+    Comment { id: CommentId(id), author: people::name(member), voice, body, at }
+}
+
+/// `None` unless the ticket's key is one such as ABC-123.
+pub(super) fn trigger(issue_id: String, key: &str, comment: Comment) -> Option<Trigger> {
+    let (target, is_members) = (Target::Key(key.parse().ok()?), comment.voice == Voice::Person);
+    let trigger = Trigger::IssueComment { target, issue: super::issue(issue_id), comment };
+    Some(if is_members { trigger.by_member() } else { trigger })
 }
 
 impl Api {
+    /// The commands that were posted on these teams' tickets from `since` on.
+    pub async fn commands(&self, teams: &[String], since: Timestamp) -> Result<Vec<Trigger>> {
+        let page = |after| async move {
+            let (prefix, since) = (Command::PREFIX.into(), since.to_string());
+            let variables = commands::Variables { teams: teams.to_vec(), prefix, since, after };
+            let page = self.call::<Commands>("list the new commands", variables).await?.comments;
+            Ok((page.nodes, page.page_info.end_cursor.filter(|_| page.page_info.has_next_page)))
+        };
+        let triggers = self.service.newest_pages(page).await?.into_iter().filter_map(|node| {
+            let member = node.user.filter(|user| !user.app && node.bot_actor.is_none()).map(|user| user.id);
+            let issue = node.issue?;
+            trigger(issue.id, &issue.identifier, comment(node.id, member, node.body, node.created_at.0))
+        });
+        Ok(triggers.filter(|trigger| trigger.at() >= Some(since)).collect())
+    }
+
     pub async fn delete_comment(&self, id: &str) -> Result<()> {
         const ACTION: &str = "write to comments";
         let deleted = self.call::<DeleteComment>(ACTION, delete_comment::Variables { id: id.into() }).await;
@@ -48,7 +72,11 @@ impl Comments<Issue> for Linear {
             let page = self.api.call::<ListComments>(ACTION, variables).await?.issue.comments;
             Ok((page.nodes, page.page_info.end_cursor.filter(|_| page.page_info.has_next_page)))
         };
-        let mut comments: Vec<_> = self.api.service.all_pages(ACTION, page).await?.into_iter().map(comment).collect();
+        let comments = self.api.service.all_pages(ACTION, page).await?.into_iter().map(|node| {
+            let member = node.user.filter(|user| !user.app && node.bot_actor.is_none()).map(|user| user.id);
+            comment(node.id, member, node.body, node.created_at.0)
+        });
+        let mut comments: Vec<_> = comments.collect();
         comments.sort_by_key(|comment| comment.at);
         Ok(comments)
     }

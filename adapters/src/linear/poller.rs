@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use caf_domain::{Brief, Failure, Target, TicketPrefix, Timestamp};
+use caf_domain::{Brief, Failure, Target, TicketPrefix, Timestamp, Trigger};
 use caf_ports::{Clock, Polled, Poller, Result, SystemClock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -18,7 +18,8 @@ const OVERLAP: Duration = Duration::from_secs(600);
 /// An id that matches nothing. `null` in a filter would match everything.
 const NO_SUCH_ID: &str = "00000000-0000-4000-8000-000000000000";
 
-/// Finds the triggers of every project in its tickets' histories. When nothing has changed, that is one small request.
+/// Finds the triggers of every project in its tickets' histories and comments. When nothing has changed, that is two
+/// small requests.
 pub struct LinearPoller {
     api: Arc<Api>,
     ready: ReadyState,
@@ -37,6 +38,10 @@ struct Cursor {
     /// The time of each trigger, by source id.
     reported: BTreeMap<String, Timestamp>,
     floor: Timestamp,
+    /// The same two for commands, whose list can fail by itself.
+    #[serde(default)]
+    commands: BTreeMap<String, Timestamp>,
+    commands_floor: Option<Timestamp>,
 }
 
 impl LinearPoller {
@@ -48,6 +53,34 @@ impl LinearPoller {
     ) -> Self {
         let teams = prefixes.into_iter().map(|prefix| prefix.to_string()).collect();
         Self { api, ready, phases, teams }
+    }
+
+    async fn moves(&self, cursor: &mut Cursor, since: Timestamp) -> Result<Vec<Trigger>> {
+        let since = since.max(cursor.floor);
+        let touched = self.touched(since, true).await?;
+        let changed = touched.iter().filter(|(id, updated)| cursor.seen.get(*id) != Some(updated));
+        let fresh: BTreeSet<String> = changed.map(|(id, _)| id.clone()).collect();
+        let unread: Vec<String> = fresh.union(&cursor.fresh).cloned().collect();
+
+        let tickets = self.api.tickets(&unread).await?;
+        let mut moves: Vec<_> =
+            tickets.into_iter().filter_map(|ticket| last_move(ticket, &self.ready, since)).collect();
+        moves.retain(|(at, trigger)| cursor.reported.insert(trigger.source_id(), *at).is_none());
+
+        cursor.floor = touched.values().map(|updated| updated.earlier_by(OVERLAP)).fold(cursor.floor, Timestamp::max);
+        (cursor.seen, cursor.fresh) = (touched, fresh);
+        cursor.seen.retain(|_, updated| *updated >= cursor.floor);
+        cursor.reported.retain(|_, at| *at >= cursor.floor);
+        Ok(moves.into_iter().map(|(_, trigger)| trigger).collect())
+    }
+
+    async fn commands(&self, cursor: &mut Cursor, since: Timestamp) -> Result<Vec<Trigger>> {
+        let mut commands = self.api.commands(&self.teams, since).await?;
+        commands.retain(|it| cursor.commands.insert(it.source_id(), it.at().unwrap_or(since)).is_none());
+        let floor = cursor.commands.values().map(|at| at.earlier_by(OVERLAP)).fold(since, Timestamp::max);
+        cursor.commands.retain(|_, at| *at >= floor);
+        cursor.commands_floor = Some(floor);
+        Ok(commands)
     }
 
     /// The update times, by id, of the tickets that are ready, and were updated from `since` on. `with_ended` adds
@@ -115,25 +148,14 @@ impl Poller for LinearPoller {
 
     async fn poll(&self, since: Timestamp, cursor: Option<String>) -> Result<Polled> {
         let mut cursor: Cursor = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok()).unwrap_or_default();
-        let since = since.max(cursor.floor);
-        let touched = self.touched(since, true).await?;
-        let changed = touched.iter().filter(|(id, updated)| cursor.seen.get(*id) != Some(updated));
-        let fresh: BTreeSet<String> = changed.map(|(id, _)| id.clone()).collect();
-        let unread: Vec<String> = fresh.union(&cursor.fresh).cloned().collect();
-
-        let tickets = self.api.tickets(&unread).await?;
-        let mut moves: Vec<_> =
-            tickets.into_iter().filter_map(|ticket| last_move(ticket, &self.ready, since)).collect();
-        moves.retain(|(at, trigger)| cursor.reported.insert(trigger.source_id(), *at).is_none());
-        moves.sort_by_key(|(at, _)| *at);
-
-        cursor.floor = touched.values().map(|updated| updated.earlier_by(OVERLAP)).fold(cursor.floor, Timestamp::max);
-        (cursor.seen, cursor.fresh) = (touched, fresh);
-        cursor.seen.retain(|_, updated| *updated >= cursor.floor);
-        cursor.reported.retain(|_, at| *at >= cursor.floor);
-        Ok(Polled {
-            triggers: moves.into_iter().map(|(_, trigger)| trigger).collect(),
-            cursor: json!(cursor).to_string(),
-        })
+        // A cursor from before commands were polled must not find all the old ones.
+        let commands_floor = *cursor.commands_floor.get_or_insert(cursor.floor);
+        let mut triggers = self.moves(&mut cursor, since).await?;
+        match self.commands(&mut cursor, since.max(commands_floor)).await {
+            Ok(commands) => triggers.extend(commands),
+            Err(error) => tracing::warn!(poller = self.name(), %error, "one list failed; the next round will catch up"),
+        }
+        triggers.sort_by_key(Trigger::at);
+        Ok(Polled { triggers, cursor: json!(cursor).to_string() })
     }
 }

@@ -6,8 +6,11 @@ use secrecy::SecretString;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
+use super::comments;
 use super::states::{Move, ReadyState, gone};
 use crate::web::delivery::{self, Signatures};
+
+const NO_KEY: &str = "The ticket has no key such as ABC-123";
 
 /// Verifies and decodes Linear's deliveries.
 pub struct LinearWebhook {
@@ -72,6 +75,16 @@ struct Data<'a> {
     updated_at: &'a str,
     archived_at: Option<&'a str>,
     auto_archived_at: Option<&'a str>,
+    /// The rest are a comment's. One on a project or a document has no `issue`.
+    body: Option<String>,
+    issue: Option<Parent>,
+    bot_actor: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Parent {
+    id: String,
+    identifier: String,
 }
 
 #[derive(Deserialize)]
@@ -99,12 +112,18 @@ impl LinearWebhook {
 
     fn trigger(&self, payload: Payload) -> Result<Trigger, &'static str> {
         let Payload { kind, action, webhook_timestamp: sent, actor, updated_from, data } = payload;
+        let key = |text: &str| text.parse().map_err(|_| NO_KEY);
+        let time =
+            |text: &str| if text.is_empty() { Ok(sent) } else { text.parse().map_err(|_| "The time is unreadable") };
+        let member = actor.filter(Actor::is_member).map(|actor| actor.id.to_owned());
+        if let ("Comment", "create", Some(issue), Some(body)) = (kind, action, data.issue, data.body) {
+            let member = member.filter(|_| data.bot_actor.is_none());
+            let comment = comments::comment(data.id, member, body, time(data.created_at)?);
+            return comments::trigger(issue.id, &issue.identifier, comment).ok_or(NO_KEY);
+        }
         if kind != "Issue" || data.id.is_empty() {
             return Err("The event is not a ticket's");
         }
-        let key = |text: &str| text.parse().map_err(|_| "The ticket has no key such as ABC-123");
-        let time =
-            |text: &str| if text.is_empty() { Ok(sent) } else { text.parse().map_err(|_| "The time is unreadable") };
         let at = match (action, updated_from, data.previous_identifiers.last()) {
             _ if data.auto_archived_at.is_some() => return Err("The ticket was closed long before it was archived"),
             _ if action == "remove" || data.archived_at.is_some() => {
@@ -131,7 +150,7 @@ impl LinearWebhook {
             },
             is_ready: self.ready.is(data.state_id, data.state.as_ref().map_or("", |state| &state.name)),
             state_type: data.state.map_or("", |state| state.kind),
-            member: actor.filter(Actor::is_member).map(|actor| actor.id.to_owned()),
+            member,
             at,
         };
         moved.into_trigger()

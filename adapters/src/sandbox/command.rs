@@ -6,13 +6,13 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use caf_domain::runners::REPORT_VARIABLE;
-use caf_domain::{CommandEnd, CommandOutput, CommandRun, Failure, Purpose, ShellCommand, Tools, text};
+use caf_domain::{CommandEnd, CommandOutput, CommandRun, Failure, Picture, Purpose, ShellCommand, Tools, text};
 use caf_ports::{CancellationToken, CommandRunner, Result, Site, async_trait};
 use tokio::task::spawn_blocking;
 
 use super::reports::Report;
 use super::scrub::ShortPaths;
-use super::{LaunchSpec, PrivateHome, Sandbox, SandboxError};
+use super::{LaunchSpec, PrivateHome, Sandbox, SandboxError, pictures};
 use crate::launcher::{Launch, Tail};
 
 /// A command that prints more than this is caught in a loop, and is ended as if its time were up.
@@ -64,7 +64,9 @@ impl Sandbox {
             let prepared = spawn_blocking(move || Report::prepare(source, &site, &home)).await;
             report = Some(prepared.map_err(Failure::crashed)?.map_err(SandboxError::Io)?);
         }
-        let variables = variables(site, command, report.as_ref().and_then(Report::file_to_write));
+        let mut variables = variables(site, command, report.as_ref().and_then(Report::file_to_write));
+        let picture_folder = command.takes_pictures.then(|| home.pictures());
+        variables.extend(picture_folder.clone().map(|folder| (Picture::VARIABLE, folder.into())));
         let root = self.root_as_seen(site).map_err(SandboxError::Io)?;
         let paths = self.short_paths(home, site, &root).await?;
 
@@ -98,6 +100,7 @@ impl Sandbox {
                 tests: tests.map(|tests| paths.report(tests)),
                 text: if has_passed { String::new() } else { last(&text, CommandOutput::TEXT_BYTES) },
                 refused,
+                pictures: picture_folder.as_deref().map(pictures::read).unwrap_or_default(),
             }
         };
         spawn_blocking(digest).await.map_err(Failure::crashed)

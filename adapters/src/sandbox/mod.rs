@@ -17,6 +17,7 @@ mod landlock;
 mod limits;
 mod mirrors;
 mod network;
+mod pictures;
 mod policy;
 mod private_home;
 mod reports;

@@ -38,7 +38,7 @@ impl PrivateHome {
 
     /// Makes its folders, and fails if it exists: CAF never writes into a home that a process has had.
     pub(super) fn create(&self, settings: &SandboxSettings, pnpm_store: &Path) -> io::Result<()> {
-        for dir in [self.dir.clone(), self.path()] {
+        for dir in [self.dir.clone(), self.path(), self.pictures()] {
             DirBuilder::new().mode(0o700).create(dir)?;
         }
         self.furnish_home(settings, pnpm_store)
@@ -57,6 +57,11 @@ impl PrivateHome {
     /// The process's `$HOME`. Once a process has run here, it may hold symlinks to anywhere.
     pub fn path(&self) -> PathBuf {
         self.dir.join("home")
+    }
+
+    /// Where the process may leave pictures.
+    pub(crate) fn pictures(&self) -> PathBuf {
+        self.path().join("caf-artifacts")
     }
 
     /// Makes it if it is missing.

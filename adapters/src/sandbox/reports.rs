@@ -112,7 +112,7 @@ fn vet<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), NoResult>
 }
 
 /// The flags guard against an escaped process that swaps the file after [`vet`] has checked it.
-fn open_plain(path: &Path) -> io::Result<File> {
+pub(super) fn open_plain(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }
 

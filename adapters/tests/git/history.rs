@@ -61,7 +61,7 @@ async fn manual_changes_are_those_of_people_on_the_branch() {
     repo.push_with(BRANCH, |clone| drop(sh(clone, "git merge -q main; echo 51 >> shared")));
     let run = machine.start_run("resume").await;
     for since in [since, "f".repeat(40).parse().unwrap()] {
-        let stat = run.checkout.manual_changes(&run.work, &since, "AI agent").await.unwrap();
+        let stat = run.checkout.manual_changes(&run.work, &since).await.unwrap();
         assert_eq!(stat, " shared | 1 +\n 1 file changed, 1 insertion(+)");
     }
 }

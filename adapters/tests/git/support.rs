@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use caf_adapters::git::{Git, GitSettings};
+use caf_adapters::git::{Committer, Git, GitSettings};
 use caf_domain::{
     AgentChanges, FailureKind, Layout, Project, Pushed, Redactor, Scope, Side, Snapshot, TicketKey, Timestamp,
     UniqueId, Work, WriteRules,
@@ -65,8 +65,7 @@ impl Machine {
             persistent: false,
             spare: false,
             sandbox_mounts_trees: true,
-            author_name: "CAF".into(),
-            author_email: "caf@example.com".into(),
+            committer: Committer { name: "CAF".into(), email: "caf@example.com".into(), ..Committer::default() },
             token: None,
             redactor: Redactor::new([SECRET.to_owned()]),
         };

@@ -39,7 +39,7 @@ async fn an_inline_thread_keeps_the_contract_whatever_other_threads_say() {
 #[tokio::test]
 async fn a_linear_ticket_keeps_the_contract() {
     let world = World::new();
-    let say = |body: &str| world.fakes.linear.comment(7, body, Actor::Member);
+    let say = |body: &str| drop(world.fakes.linear.comment(7, body, Actor::Member));
     contract::comments(&world.linear, &world.linear_issue(), say).await;
 }
 

@@ -2,7 +2,7 @@
 
 use caf_domain::reports::Question;
 use caf_domain::view::{Action, TicketRuns};
-use caf_domain::{Brief, EventKind, Failure, Issue, Next, Request, RunSummary, TicketKey};
+use caf_domain::{Brief, EventKind, Failure, Issue, Next, Note, Request, RunSummary, TicketKey};
 use caf_ports::{CancellationToken, Clock, Result, SystemClock};
 
 use crate::Caf;
@@ -74,11 +74,17 @@ impl Caf {
     ///
     /// It takes what a person can ask for. The requests that CAF makes itself, such as for a red build, are refused.
     pub async fn submit(&self, key: &TicketKey, request: Request) -> Result<()> {
-        use Request::{Approve, Cancel, Fix, Ready, Retry, Review};
-        if !matches!(request, Ready { .. } | Retry { .. } | Approve { .. } | Cancel { .. } | Review { .. } | Fix { .. })
-        {
-            return Err(Failure::refused("Only Ready, Retry, Approve, Cancel, Review and Fix can be submitted."));
-        }
+        use Request::{Approve, Cancel, Fix, Ready, Resume, Retry, Review, Steer};
+        let refusal = match &request {
+            Resume(note) | Steer(note) if note.text.len() > Note::MAX_BYTES => {
+                Some(format!("The note is longer than {} bytes.", Note::MAX_BYTES))
+            }
+            Steer(note) if note.text.is_empty() => Some("The note is empty.".into()),
+            Ready { .. } | Retry { .. } | Resume(_) | Steer(_) | Approve { .. } | Cancel { .. } => None,
+            Review { .. } | Fix { .. } => None,
+            _ => Some("Only Ready, Retry, Resume, Steer, Approve, Cancel, Review and Fix can be submitted.".into()),
+        };
+        refusal.map_or(Ok(()), |why| Err(Failure::refused(why)))?;
         caf_ports::submit(&*self.storage.store, &*self.storage.queue, key, request, SystemClock.now()).await
     }
 

@@ -42,7 +42,20 @@ fn dependencies_point_one_way() {
 
 #[test]
 fn the_domain_does_no_io() {
-    let pure = ["glob", "jiff", "pulldown-cmark", "quick-xml", "regex", "serde", "serde_json", "shlex", "toml"];
+    let pure = [
+        "glob",
+        "imagesize",
+        "jiff",
+        "pulldown-cmark",
+        "quick-xml",
+        "regex",
+        "serde",
+        "serde_json",
+        "shlex",
+        "similar",
+        "textwrap",
+        "toml",
+    ];
     assert_eq!(Vec::from_iter(&dependencies()["caf-domain"]), pure);
 
     let mut paths = vec![workspace().join("domain/src")];

@@ -35,7 +35,7 @@ pub(crate) struct Opened {
 
 /// The context of one step, in a checkout that holds the step's commits.
 pub(crate) struct InCheckout<'a> {
-    worker: &'a Worker,
+    pub worker: &'a Worker,
     held: &'a HeldLease<'a>,
     meter: &'a Meter,
     refusals: &'a Refusals,
@@ -125,8 +125,8 @@ impl InCheckout<'_> {
             CheckoutOp::MergeRemote { seen, message, at } => {
                 checkout.merge_remote(work, seen.as_ref(), message, *at).await.map(Outcome::Merged)
             }
-            CheckoutOp::ManualChanges { since, own_subject } => {
-                checkout.manual_changes(work, since, own_subject).await.map(Outcome::ManualChanges)
+            CheckoutOp::ManualChanges { since } => {
+                checkout.manual_changes(work, since).await.map(Outcome::ManualChanges)
             }
         }
     }

@@ -1,8 +1,6 @@
 //! Comments in any thread, and posting each exactly once.
 
-use std::collections::BTreeSet;
-
-use caf_domain::{Comment, CommentId, Issue, Post, PullThread, Thread, Voice};
+use caf_domain::{Comment, CommentId, Issue, Post, PullThread, Thread};
 use caf_ports::{Comments, Result};
 
 use crate::Ports;
@@ -49,18 +47,6 @@ impl<'a> CommentThread<'a> {
 
     pub async fn edit(self, comment: &CommentId, post: &Post) -> Result<()> {
         call!(self, edit(comment, post.id, &post.body))
-    }
-
-    pub async fn writers_among(self, comments: &[Comment]) -> Result<BTreeSet<String>> {
-        let people = comments.iter().filter(|comment| comment.voice != Voice::Bot);
-        let authors: BTreeSet<_> = people.map(|comment| comment.author.clone()).collect();
-        let mut writers = BTreeSet::new();
-        for author in authors {
-            if self.is_writer(&author).await? {
-                writers.insert(author);
-            }
-        }
-        Ok(writers)
     }
 
     /// Posts the comment unless it is already in the thread. `may_write` is awaited between the lookup and the write.

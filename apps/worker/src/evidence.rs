@@ -4,11 +4,16 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use caf_domain::{AgentSetup, BaseTrial, CheckPlan, CommitId, Examined, Failure, Outcome, SetupStep, toolchain};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use caf_domain::{
+    AgentSetup, BaseTrial, CheckPlan, CommitId, Examined, Failure, Outcome, Picture, PictureFile, SetupStep, Snapshot,
+    toolchain,
+};
 use caf_ports::{CancellationToken, Result};
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
+use tracing::{Instrument, warn};
 
 use crate::checkout::InCheckout;
 use crate::checks::{Checks, base_trial};
@@ -94,13 +99,28 @@ impl InCheckout<'_> {
             Some(checks) => {
                 let (waited, before) = (began.elapsed(), checks.took);
                 let examined = checks.examine(self.project, plan, self.work, Some(&base.trial), self.stop).await?;
-                examined.map(|examined| (examined, waited + (checks.took - before)))
+                examined.map(|(examined, pictures)| (examined, pictures, waited + (checks.took - before)))
             }
             None => None,
         };
-        self.opened.base = (!matches!(examined, Some((Examined::Broken(_), _)))).then_some(base);
-        Ok(examined
-            .map_or(Outcome::Interrupted, |(examined, took)| Outcome::Examined { examined: examined.into(), took }))
+        self.opened.base = (!matches!(examined, Some((Examined::Broken(_), ..)))).then_some(base);
+        let Some((examined, pictures, took)) = examined else { return Ok(Outcome::Interrupted) };
+        let snapshot = self.keep_pictures(pictures).await?.map(Box::new);
+        Ok(Outcome::Examined { examined: examined.into(), snapshot, took })
+    }
+
+    /// Keeps them in the work, for the pull request, and in the history, for the run's page.
+    async fn keep_pictures(&self, pictures: Vec<(PictureFile, Picture)>) -> Result<Option<Snapshot>> {
+        let (transcripts, now) = (&self.worker.ports.transcripts, self.worker.now());
+        for (PictureFile { id, .. }, picture) in &pictures {
+            if transcripts.length(*id).await.unwrap_or_default() == 0
+                && let Err(error) = transcripts.append(*id, &STANDARD.encode(&picture.bytes), now).await
+            {
+                warn!(%error, "the run's page will lack a picture");
+            }
+        }
+        let files = pictures.into_iter().map(|(kept, picture)| (kept.file, picture.bytes));
+        self.checkout().keep_pictures(self.work, files.collect()).await
     }
 
     /// Takes the base's checks out of `self.opened`, or starts them. Callers don't put them back after a failure, so

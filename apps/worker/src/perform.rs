@@ -1,7 +1,8 @@
 //! Turns each step into calls on the ports.
 
 use caf_domain::{
-    Baseline, Issue, Outcome, Post, Present, Project, PullRequest, Step, Submitted, TicketKey, TicketUpdate, Work,
+    Baseline, Issue, Listing, Outcome, Post, Present, Project, PullRequest, PullThread, Step, Submitted, Thread,
+    TicketKey, TicketUpdate, Work,
 };
 use caf_ports::{CancellationToken, Checkpoint, Result};
 use tokio::sync::watch;
@@ -85,17 +86,7 @@ impl<'a> Performer<'a> {
             Step::SetBody { number, body } => host.set_body(repo, *number, body).await.map(done),
             Step::SetDraft { pull, draft } => host.set_draft(repo, pull, *draft).await.map(done),
             Step::SetStatus(status) => host.set_status(repo, status).await.map(done),
-            Step::ReadComments(thread) => {
-                let place = CommentThread::of(thread, ports)?;
-                let comments = place.list().await?;
-                Ok(Outcome::Comments { writers: place.writers_among(&comments).await?, comments })
-            }
-            Step::ReadThreads { pull } => {
-                let threads = host.review_threads(repo, pull.number).await?;
-                let comments: Vec<_> = threads.iter().flat_map(|thread| thread.comments.clone()).collect();
-                let writers = CommentThread::Pull(&**host, pull).writers_among(&comments).await?;
-                Ok(Outcome::Threads { threads, writers })
-            }
+            Step::ReadComments(thread) => Ok(Outcome::Comments(self.read_comments(thread).await?.into())),
             Step::SubmitReview { number, id, review } => {
                 if host.has_review(repo, *number, *id).await? {
                     return Ok(Outcome::Submitted(Submitted::Posted));
@@ -163,6 +154,22 @@ impl<'a> Performer<'a> {
         };
         let ((commits, remote), (pull, closed_pull), is_ticket_closed) = tokio::try_join!(branch, pulls, ticket)?;
         Ok(Present { remote, commits, pull, closed_pull, is_ticket_closed })
+    }
+
+    async fn read_comments(&self, thread: &Thread) -> Result<Listing> {
+        let (ports, mut listing) = (&self.worker.ports, Listing::default());
+        let (host, place) = (&ports.git_host, CommentThread::of(thread, ports)?);
+        let reviewed = async {
+            let Thread::Pull(PullThread { repo, number, .. }) = thread else { return Ok(Default::default()) };
+            tokio::try_join!(host.reviews(repo, *number), host.review_threads(repo, *number))
+        };
+        (listing.comments, (listing.reviews, listing.threads)) = tokio::try_join!(place.list(), reviewed)?;
+        for author in listing.authors() {
+            if place.is_writer(&author).await? {
+                listing.writers.insert(author);
+            }
+        }
+        Ok(listing)
     }
 
     async fn find_pull(&self) -> Result<Option<PullRequest>> {

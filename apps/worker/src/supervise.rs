@@ -60,7 +60,7 @@ impl Driver<'_> {
                 self.report(&refusals).await;
                 let is_base_broken =
                     baseline.borrow().as_ref().is_some_and(|it| self.must_interrupt(Signal::Baseline(it)));
-                if is_base_broken || self.is_cancelled().await || self.is_out_of_budget().await {
+                if is_base_broken || self.is_asked_to_stop().await || self.is_out_of_budget().await {
                     return stop.cancel();
                 }
             }
@@ -85,7 +85,7 @@ impl Driver<'_> {
         }
     }
 
-    async fn is_cancelled(&self) -> bool {
+    async fn is_asked_to_stop(&self) -> bool {
         let inbox = self.worker.ports.store.inbox(&self.held.lease.key).await.unwrap_or_default();
         inbox.iter().any(|entry| self.must_interrupt(Signal::Request(&entry.request)))
     }

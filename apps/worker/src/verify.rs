@@ -20,7 +20,11 @@ pub async fn verify(
     stop: &CancellationToken,
 ) -> Result<Evidence> {
     let mut checks = Checks::new(trees, commands(runner, project));
-    match checks.examine(project, &CheckPlan::of_folder(files), &Work::uncommitted(), None, stop).await? {
+    match checks
+        .examine(project, &CheckPlan::of_folder(files), &Work::uncommitted(), None, stop)
+        .await?
+        .map(|(examined, _)| examined)
+    {
         Some(Examined::Judged(evidence)) => Ok(evidence),
         Some(Examined::Broken(problem)) => Err(Failure::refused(text::setup_problem(&problem))),
         Some(Examined::NeedsCredentials(run)) => Err(Failure::refused(run.tail)),

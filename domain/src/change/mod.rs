@@ -21,7 +21,7 @@ mod wordings;
 use std::collections::BTreeSet;
 
 pub use names::matching;
-pub use paths::{is_test_path, is_test_settings};
+pub use paths::{is_agent_settings, is_ci_settings, is_test_path, is_test_settings};
 pub use wordings::is_missing_package;
 
 use self::bodies::Bodies;

@@ -70,6 +70,21 @@ pub fn is_runner_settings(path: &str) -> bool {
 }
 
 /// Whether `word` is in the space-separated `list`, where `a*` matches any word that starts with `a`.
+pub fn is_ci_settings(path: &str) -> bool {
+    const FOLDERS: [&str; 7] =
+        [".github/workflows/", ".github/actions/", ".circleci/", ".buildkite/", ".woodpecker/", ".gitlab/ci/", ".ci/"];
+    const FILES: &str = ".gitlab-ci.yml Jenkinsfile .travis.yml azure-pipelines.yml bitbucket-pipelines.yml .drone.yml \
+        .woodpecker.yml appveyor.yml .appveyor.yml cloudbuild.yaml buildspec.yml CODEOWNERS";
+    FOLDERS.iter().any(|folder| path.starts_with(folder)) || is_among(file_name(path), FILES)
+}
+
+/// Whether coding agents take settings or instructions from it.
+pub fn is_agent_settings(path: &str) -> bool {
+    const FILES: &str = "claude.md claude.local.md agents.md gemini.md .mcp.json .cursorrules copilot-instructions.md";
+    folders(path).any(|folder| is_among(folder, ".claude .codex .cursor .agents"))
+        || is_among(&file_name(path).to_lowercase(), FILES)
+}
+
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|entry| entry.strip_suffix('*').map_or(entry == word, |start| word.starts_with(start)))
 }

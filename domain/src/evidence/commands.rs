@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::baseline::NOT_RUN;
+use super::checks::Checks;
 use super::log::{CheckLog, Job, JobResult, Pending};
 use super::named_tests::{self, NamedTests};
 use super::proof::{Candidate, OnBase, OnChange, Subject, tries};
@@ -13,6 +14,15 @@ use crate::reports::Expect;
 use crate::runners::{TestId, TestStatus};
 use crate::toolchain::missing_tool;
 use crate::{CommandEnd, ShellCommand};
+
+pub(super) fn job(checks: &Checks, command: &str, expect: &Expect) -> Job {
+    let look_for = match expect {
+        Expect::Understood { contains, .. } => contains.clone(),
+        Expect::Other(_) => Vec::new(),
+    };
+    let plain = checks.command(checks.toolchain.script(command));
+    Job { label: command.into(), command: ShellCommand { look_for, takes_pictures: true, ..plain } }
+}
 
 pub(super) fn on_change(
     log: &mut CheckLog,
@@ -24,15 +34,9 @@ pub(super) fn on_change(
     // why it failed.
     let is_meant_to_pass = matches!(expect, Expect::Understood { exit: None | Some(0), .. });
     let with_report = checks.step_of(command, command, files).filter(|step| is_meant_to_pass && step.suite().is_some());
-    let witness = with_report.map(|step| step.job);
-    let look_for = match expect {
-        Expect::Understood { contains, .. } => contains.clone(),
-        Expect::Other(_) => Vec::new(),
-    };
-    let job = Job {
-        label: command.into(),
-        command: ShellCommand { look_for, ..checks.command(checks.toolchain.script(command)) },
-    };
+    let witness =
+        with_report.map(|step| Job { command: ShellCommand { takes_pictures: true, ..step.job.command }, ..step.job });
+    let job = job(checks, command, expect);
     let mut run = |job: &Job, nth| -> Pending<_> {
         let ran = log.run(environment, checks.builds_for(None), job, nth)?;
         log.undo(environment, &ran);

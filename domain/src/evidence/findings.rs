@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::reports::Expect;
-use crate::{CommandRun, Limit};
+use crate::{CommandRun, Limit, PicturePair};
 
 /// What CAF saw when it ran the checks and criteria itself.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub struct Evidence {
     /// The base's tests that the change breaks or drops. Those without a declared reason come first.
     pub changed_tests: Listed<TestChange>,
     pub warnings: Vec<Warning>,
+    #[serde(default)]
+    pub pictures: Vec<PicturePair>,
 }
 
 /// The result of one check, command or named test.
@@ -132,6 +134,8 @@ pub enum Warning {
     Crashes(Listed<String>),
     /// The check scripts and settings that the change edits.
     ChangedChecks(Listed<String>),
+    /// The packages that the change adds, or the manifest that it edits where CAF cannot read that.
+    NewPackages(Listed<String>),
 }
 
 /// The first items of a list, and the list's full length.

@@ -10,6 +10,9 @@ use super::failures;
 use crate::runners::TestResults;
 use crate::{CommandEnd, CommandOutput, CommandRun, Layout, Reason, ShellCommand, Side};
 
+/// Bounds the memory that pictures take while an examination runs.
+const MOST_PICTURE_BYTES: usize = 64 << 20;
+
 /// The effect that an examination needs next.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Need {
@@ -130,7 +133,7 @@ impl CheckLog {
     }
 
     /// Records the result of a [`Need::Run`]. `rewritten` lists the tracked files that now differ from the layout.
-    pub fn record(&mut self, output: CommandOutput, rewritten: Vec<String>) {
+    pub fn record(&mut self, mut output: CommandOutput, rewritten: Vec<String>) {
         match self.asked.take() {
             Some((side, Question::Install(id))) if output.run.end == CommandEnd::Exited(0) => {
                 self.tree(side).state = State::Installed(id);
@@ -141,6 +144,9 @@ impl CheckLog {
                 }
             }
             Some((side, Question::Run(key))) => {
+                if key.nth > 0 || (!output.pictures.is_empty() && self.picture_bytes() > MOST_PICTURE_BYTES) {
+                    output.pictures.clear();
+                }
                 let tree = self.tree(side);
                 let rewrote = rewritten.into_iter().filter(|path| tree.rewritten.insert(path.clone())).collect();
                 tree.ran.insert(key.script.clone());
@@ -246,6 +252,10 @@ impl CheckLog {
         }
         *tree = Tree { state: State::Installed(install.id), is_mixed, ..Tree::default() };
         Err(self.ask(side, Question::Lay(laid), Need::Lay { tree: side, layout: layout.clone(), fresh: false }))
+    }
+
+    fn picture_bytes(&self) -> usize {
+        self.results.values().flat_map(|ran| &ran.output.pictures).map(|picture| picture.bytes.len()).sum()
     }
 
     fn ask(&mut self, side: Side, question: Question, need: Need) -> Blocked {

@@ -52,7 +52,9 @@ impl<'a> Candidate<'a> {
             if request.pull().is_some() && ticket.pull.is_none() {
                 return Err(Refusal::PullClosed);
             }
-            if request.brief().zip(ticket.issue.as_ref()).is_some_and(|(brief, issue)| brief.issue != *issue) {
+            if let Some(asked_on) = request.issue()
+                && ticket.issue.get_or_insert_with(|| asked_on.clone()) != asked_on
+            {
                 return Err(Refusal::KeyTaken);
             }
             if status == TicketStatus::Unknown {
@@ -80,7 +82,7 @@ impl<'a> Candidate<'a> {
     pub fn admit(self, request: &Request, cx: &Context) -> Result<Admitted, Refusal> {
         let has_branch = self.remote.branch.is_some();
         match request {
-            Request::Ready { .. } | Request::Retry { .. } => match self.suspended {
+            _ if request.is_start() => match self.suspended {
                 Some(suspended) => Ok(self.continue_run(suspended, cx)),
                 None if has_branch => self.restart_from_branch(cx),
                 None => self.start_afresh(request, cx),
@@ -136,8 +138,9 @@ impl<'a> Candidate<'a> {
     fn start_afresh(mut self, request: &Request, cx: &Context) -> Result<Admitted, Refusal> {
         match request.brief() {
             Some(brief) => {
-                let TicketData { key, in_history, newest_pull, .. } = self.ticket;
-                self.ticket = TicketData { in_history, newest_pull, ..TicketData::new(key) };
+                let TicketData { key, in_history, newest_pull, conversation, .. } = self.ticket;
+                let conversation = conversation.for_new_work();
+                self.ticket = TicketData { in_history, newest_pull, conversation, ..TicketData::new(key) };
                 self.ticket.update_from(brief, cx.project);
                 self.status = TicketStatus::Unknown;
             }
@@ -152,7 +155,14 @@ impl<'a> Candidate<'a> {
     fn restart_from_branch(mut self, cx: &Context) -> Result<Admitted, Refusal> {
         let limit = cx.policy().resumes;
         self.ticket.spent = Usd::ZERO;
+        let asks_for_change = self.ticket.conversation.has_unheeded_notes();
         match self.status.clone() {
+            TicketStatus::Unknown | TicketStatus::Done if asks_for_change => {
+                Ok(self.new_run(RunKind::Ticket, StageName::Implement, cx))
+            }
+            TicketStatus::AwaitingApproval if asks_for_change => {
+                Ok(self.new_run(RunKind::Ticket, StageName::Answers, cx))
+            }
             TicketStatus::Unknown | TicketStatus::Done => Err(Refusal::NothingToResume),
             TicketStatus::AwaitingApproval => Err(Refusal::AwaitingApproval),
             TicketStatus::Planning(_) => Ok(self.new_run(RunKind::Ticket, StageName::Answers, cx)),

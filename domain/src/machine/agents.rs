@@ -70,6 +70,11 @@ impl Agents {
         !self.started.is_empty()
     }
 
+    /// Whether an agent has begun its task, and not finished it.
+    pub fn is_in_conversation(&self) -> bool {
+        self.conversation.is_some()
+    }
+
     /// The next agent starts a new one.
     pub fn end_conversation(&mut self) {
         self.conversation = None;
@@ -100,6 +105,7 @@ impl Agents {
                 || Conversation { agent, id: self.ids.next(), reported: Usd::ZERO, attempt: None, reminded_of: None };
             let conversation = self.conversation.get_or_insert_with(new);
             conversation.attempt = Some(Attempt::new(left_for_ticket.min(left_today), now));
+            cx.run.briefing.read_threads.clear();
             cx.emit(EventKind::AgentStarted {
                 agent,
                 conversation: conversation.id,
@@ -110,13 +116,16 @@ impl Agents {
     }
 
     /// `None` until [`Agents::start_if_allowed`] has begun an attempt.
-    pub fn step(&self, task: Task, RunView { project, ticket, run, .. }: RunView) -> Option<Step> {
+    pub fn step(&self, task: Task, takes_notes: bool, RunView { project, ticket, run, .. }: RunView) -> Option<Step> {
         let conversation = self.conversation.as_ref()?;
         let reminder = conversation.reminded_of.as_deref().map(|why| text::prompt::reminder(&run.key, why));
+        // A fresh start has the notes in its prompt. A conversation that goes on is told only this.
+        let notes = text::conversation::notes(&ticket.conversation).filter(|_| takes_notes);
+        let news: Vec<_> = notes.into_iter().chain(reminder.clone()).collect();
         let call = AgentCall {
             agent: conversation.agent,
             prompt: reminder.iter().fold(task.prompt, |prompt, reminder| format!("{prompt}\n{reminder}\n")),
-            reminder,
+            reminder: (!news.is_empty()).then(|| news.join("\n\n")),
             conversation: conversation.id,
             model: project.models.get(&conversation.agent).cloned(),
             budget: conversation.attempt.as_ref()?.budget,

@@ -32,6 +32,10 @@ pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &Finish
     if ending.succeeded() && run.kind.job() == Job::Pipeline {
         state.data.auto_fixes.conflicted.clear();
     }
+    // The note came too late for this run.
+    if ending.succeeded() && !run.kind.is_review() && state.data.conversation.has_unheeded_notes() {
+        state.inbox.defer(Request::Retry { pull: None }, cx.now);
+    }
     suspend_or_discard(state, run, retry, finished);
 }
 
@@ -73,9 +77,7 @@ fn update_tracker(state: &mut TicketState, run: &RunData, ending: &Ending, has_n
     }
     let ticket = &state.data;
     if let (RunKind::Ticket, Some(pull)) = (&run.kind, &ticket.pull) {
-        state
-            .outbox
-            .update_tracker(ticket, TicketUpdate::Pull { url: pull.url.clone(), title: text::pull_title(ticket) });
+        state.outbox.update_tracker(ticket, TicketUpdate::Pull { url: pull.url.clone(), title: pull.title.clone() });
     }
     if run.kind == RunKind::Ticket || has_new_status {
         let phase = if ending.succeeded() { TicketPhase::InReview } else { TicketPhase::NeedsPerson };
@@ -87,7 +89,6 @@ fn end_ticket_run(state: &mut TicketState, ending: &Ending, cx: &Context) {
     state.inbox.note_run_end(cx.now);
     if ending.succeeded() {
         state.data.resumes = 0;
-        state.data.has_final_description = true;
         // The base branch may have moved while there was no pull request to ask about.
         if cx.policy().resolve_conflicts {
             state.inbox.defer(Request::ResolveConflict, cx.now);

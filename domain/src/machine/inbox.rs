@@ -96,7 +96,7 @@ fn merge(waiting: &mut Request, new: &Request) -> bool {
             scope.extend(more);
             true
         }
-        (Request::Ready { .. } | Request::Retry { .. }, Request::Ready { .. } | Request::Retry { .. }) => true,
+        (waiting, new) if waiting.is_start() && new.is_start() => true,
         (waiting, new) => waiting == new,
     }
 }

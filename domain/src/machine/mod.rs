@@ -9,7 +9,7 @@
 //! | `requests`, `removed` | What a request does when it arrives |
 //! | `activity`, `admission`, `auto_fix`, `admit`, `close` | From a request to a run, and from a run's end to its comments |
 //! | `ticket_state`, `resume`, `inbox` | What outlasts a run |
-//! | `run`, `recheck`, `publish`, `agents`, `base`, `stages`, `route` | One run |
+//! | `run`, `recheck`, `publish`, `agents`, `listen`, `base`, `stages`, `route` | One run |
 //! | `outbox`, `history`, `status`, `state_file`, `attempt`, `backoff`, `step`, `context` | Parts that the others use |
 
 mod activity;
@@ -24,6 +24,7 @@ mod close;
 mod context;
 mod history;
 mod inbox;
+mod listen;
 mod outbox;
 mod publish;
 mod recheck;

@@ -129,7 +129,7 @@ impl Publish {
             Phase::FindPull => Step::FindPull,
             Phase::ToDraft => set_draft(true),
             Phase::Commit => {
-                let message = text::commit::message(run, self.ending.stop.as_ref());
+                let message = text::commit::message(view, self.ending.stop.as_ref());
                 Step::in_checkout(run, CheckoutOp::Commit { edits: self.edits(view), message, at })
             }
             Phase::Push { step, .. } => Step::in_checkout(
@@ -137,11 +137,11 @@ impl Publish {
                 match step {
                     PushStep::ToBranch => CheckoutOp::Push { branch: run.key.branch(), seen: run.seen_tip() },
                     PushStep::Merge => {
-                        CheckoutOp::MergeRemote { seen: run.seen_tip(), message: text::commit::merge(&run.key), at }
+                        CheckoutOp::MergeRemote { seen: run.seen_tip(), message: text::commit::merge(view), at }
                     }
                     PushStep::ToSideBranch { .. } => CheckoutOp::Push { branch: side_branch(run), seen: None },
                     PushStep::Replay | PushStep::Rebase(_) => {
-                        let message = text::commit::message(run, self.ending.stop.as_ref());
+                        let message = text::commit::message(view, self.ending.stop.as_ref());
                         CheckoutOp::Replay { seen: run.seen_tip(), message, at }
                     }
                 },
@@ -175,14 +175,17 @@ impl Publish {
             (Phase::Push { .. }, outcome) => return self.apply_to_push(outcome, cx),
             (Phase::Describe, Outcome::Pull(Some(pull))) => {
                 // A person may have opened it since we looked. It then still needs its Draft state and description.
-                let is_ours = pull.draft == self.ending.stop.is_some() && pull.title == text::pull_title(cx.ticket);
+                let is_ours = pull.draft == self.ending.stop.is_some() && pull.title == text::pull_title(cx.view());
                 cx.ticket.auto_fixes.own_pull = is_ours.then_some(pull.number);
+                let own = Some(text::description(cx.view(), &self.ending).own).filter(|own| pull.body.contains(own));
                 cx.ticket.set_pull(Some(pull));
+                cx.ticket.own_description = own;
                 if is_ours { Phase::Status } else { Phase::ToDraft }
             }
             (Phase::Describe, Outcome::Done) => {
-                let body = text::pull_body(cx.view(), &self.ending);
+                let text::Description { own, body } = text::description(cx.view(), &self.ending);
                 cx.ticket.set_pull(cx.ticket.pull.clone().map(|pull| PullRequest { body, ..pull }));
+                cx.ticket.own_description = Some(own);
                 cx.ticket.overwritten_description = None;
                 Phase::Status
             }
@@ -360,13 +363,13 @@ impl Publish {
     }
 
     fn describe(&self, view: RunView) -> Step {
-        let body = text::pull_body(view, &self.ending);
+        let body = text::description(view, &self.ending).body;
         match view.ticket.pull_number() {
             Some(number) => Step::SetBody { number, body },
             None => Step::OpenPull(NewPull {
                 head_branch: view.run.key.branch(),
                 base_branch: view.project.base_branch.clone(),
-                title: text::pull_title(view.ticket),
+                title: text::pull_title(view),
                 body,
                 draft: self.ending.stop.is_some(),
             }),

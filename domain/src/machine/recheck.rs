@@ -69,13 +69,13 @@ impl Present {
 
     /// Moves a run that has no work yet to the base branch's present tip. Gives whether that is another.
     pub(super) fn renew_base(self, cx: &mut RunContext) -> bool {
-        let (run, RemoteState { base, branch, agents }) = (&mut *cx.run, self.remote);
+        let (run, RemoteState { base, branch, agents, pull_template }) = (&mut *cx.run, self.remote);
         let is_outdated = !run.has_work() && run.remote.is_none() && branch.is_none() && base.work != run.snapshot.work;
         if is_outdated {
             // Its checkout was set up for the old base, so it takes another.
             let id = UniqueId::derive(&format!("{}:{}", run.id, base.work.head));
             cx.checkouts_to_delete.push(mem::replace(&mut run.id, id));
-            (run.snapshot, run.own_agents) = (base.into(), agents);
+            (run.snapshot, run.own_agents, run.pull_template) = (base.into(), agents, pull_template);
         }
         is_outdated
     }

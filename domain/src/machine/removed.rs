@@ -21,6 +21,9 @@ pub(super) fn receive(
 ) -> (Option<EventKind>, Option<Timestamp>) {
     let (mut event, reason) = (None, text::project_removed(&state.data.key));
     for InboxEntry { request, .. } in inbox {
+        if let Some(note) = request.note().filter(|_| requests::has_note(&request, activity, state)) {
+            state.data.conversation.add_note(note);
+        }
         if requests::is_cancel(&request, activity, state) {
             event = cancel(activity, state, &reason).or(event);
         } else if request.is_for_pipeline() || request.is_review_or_fix() {

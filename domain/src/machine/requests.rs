@@ -6,13 +6,11 @@ use super::activity::Activity;
 use super::context::Context;
 use super::ticket_state::TicketState;
 use crate::state::{Refusal, RunKind};
-use crate::{EventKind, FixScope, InboxEntry, Issue, Request, Thread, Timestamp};
+use crate::text::markdown::cut;
+use crate::{EventKind, InboxEntry, Issue, Request, Thread, Timestamp};
 
 pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut TicketState, cx: &mut Context) {
     let InboxEntry { request, asked_at, .. } = entry;
-    if let Request::Fix { pull, scope: FixScope::Scoped { reviews, .. } } = &request {
-        reviews.iter().for_each(|review| state.data.remember_review(*pull, review));
-    }
     // A busy ticket reads its inbox late, and a cancel from a shell has our own time.
     if let (Activity::Idle, Some(at)) = (&activity, asked_at)
         && !matches!(request, Request::Cancel { .. })
@@ -20,7 +18,18 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
         state.inbox.compare_clocks(at, cx.now);
     }
     let cancels = is_cancel(&request, activity, state);
+    let is_noted = has_note(&request, activity, state);
+    if let Some(note) = request.note().filter(|_| is_noted) {
+        state.data.conversation.add_note(note);
+        cx.emit(EventKind::NoteGiven { text: cut(&note.text, 2000).into() });
+    }
     match request {
+        Request::Steer(_) | Request::Resume(_) if is_for_another_issue(&request, activity, state) => {
+            state.refuse(&request, Refusal::OtherTicket, cx);
+        }
+        Request::Steer(_) if will_write(activity, state) => {}
+        Request::Steer(_) => state.refuse(&request, Refusal::NobodyToSteer, cx),
+        Request::Resume(_) if is_noted && is_on_ticket(activity) && !is_publishing(activity) => {}
         Request::Cancel { from: Some(Thread::Pull(_)) } if !cancels => state.refuse(&request, Refusal::PullClosed, cx),
         Request::Cancel { .. } if !cancels => state.refuse(&request, Refusal::OtherTicket, cx),
         Request::Cancel { from } => {
@@ -43,8 +52,8 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
                 admission.skip_wait();
             }
         }
-        Request::Ready { ref brief, .. } => {
-            let is_another_issue = issue(activity, state).is_some_and(|issue| *issue != brief.issue);
+        Request::Ready { .. } => {
+            let is_another_issue = is_for_another_issue(&request, activity, state);
             let is_repeat = asked_at.is_some_and(|at| state.inbox.ignores_ready_at(at)) && !is_another_issue;
             state.inbox.ignore_ready_until(asked_at.unwrap_or_default());
             match (is_on_ticket(activity), is_another_issue) {
@@ -54,7 +63,9 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
             }
         }
         // One that comes while the run is publishing answers the pull request that it has just opened.
-        Request::Retry { .. } | Request::Approve { .. } if is_on_ticket(activity) && !is_publishing(activity) => {
+        Request::Retry { .. } | Request::Resume(_) | Request::Approve { .. }
+            if is_on_ticket(activity) && !is_publishing(activity) =>
+        {
             state.refuse(&request, Refusal::AlreadyRunning, cx);
         }
         request => defer(request, asked_at, state, cx),
@@ -64,8 +75,7 @@ pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut Ti
 /// Whether the request cancels what is under way.
 pub(super) fn is_cancel(request: &Request, activity: &Activity, state: &TicketState) -> bool {
     match request {
-        // Another tracker's issue can have the same key.
-        Request::Cancel { from: Some(Thread::Issue(from)) } => issue(activity, state).is_none_or(|own| own == from),
+        Request::Cancel { .. } if is_for_another_issue(request, activity, state) => false,
         Request::Cancel { from: Some(Thread::Pull(from)) } => {
             from.number > state.data.newest_pull || state.data.pull_number() == Some(from.number)
         }
@@ -81,6 +91,27 @@ pub(super) fn is_cancel(request: &Request, activity: &Activity, state: &TicketSt
         }
         _ => false,
     }
+}
+
+/// Whether the request tells this ticket's agents something.
+pub(super) fn has_note(request: &Request, activity: &Activity, state: &TicketState) -> bool {
+    request.note().is_some_and(|note| !note.text.is_empty()) && !is_for_another_issue(request, activity, state)
+}
+
+/// Another tracker's issue can have the same key.
+fn is_for_another_issue(request: &Request, activity: &Activity, state: &TicketState) -> bool {
+    request.issue().zip(issue(activity, state)).is_some_and(|(asked_on, own)| asked_on != own)
+}
+
+/// Whether a run that can act on a note is under way, or asked for.
+fn will_write(activity: &Activity, state: &TicketState) -> bool {
+    let writes = |request: &Request| request.is_for_pipeline() || matches!(request, Request::Fix { .. });
+    state.inbox.deferred().any(writes)
+        || match activity {
+            Activity::Running { data, .. } => !data.kind.is_review(),
+            Activity::Admitting(admission) => writes(&admission.request),
+            Activity::Idle => false,
+        }
 }
 
 fn defer(request: Request, asked_at: Option<Timestamp>, state: &mut TicketState, cx: &mut Context) {

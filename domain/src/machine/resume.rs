@@ -74,9 +74,7 @@ pub(super) fn start_of_retry(finished: &FinishedRun, cx: &mut RunContext) -> Opt
 /// Starts at the agent that may write `paths`, and tells it why they could not be pushed.
 fn remove(paths: &[String], reason: String, ending: &Ending, run: &mut RunData) -> Start {
     run.briefing.gate_failure = Some(GateFailure::new(Gate::Implementation, reason, ""));
-    run.verdicts.validation = None;
-    run.verdicts.review = None;
-    run.verdicts.docs = None;
+    run.verdicts = Default::default();
     let is_in_spec = run.paths(&Artifact::SPEC).iter().any(|spec| paths.contains(spec));
     let is_for_planner = !run.kind.is_follow_up() && (is_in_spec || !ending.is_past_planning(&run.kind));
     Start::Enter(if is_for_planner { StageName::Answers } else { stage_that_writes_code(&run.kind) })

@@ -15,9 +15,11 @@ pub(super) enum Exit {
     NothingToDo,
     /// The code has changed since the gates judged it.
     Unjudged,
+    /// A person has sent a note since the code was written.
+    Steered,
 }
 
-const ROUTES: [(Job, StageName, Exit, StageName); 24] = [
+const ROUTES: [(Job, StageName, Exit, StageName); 30] = [
     (Job::Pipeline, Answers, Exit::Passed, Plan),
     (Job::Pipeline, Plan, Exit::Passed, Implement),
     (Job::Pipeline, Approve, Exit::Passed, Implement),
@@ -26,11 +28,15 @@ const ROUTES: [(Job, StageName, Exit, StageName); 24] = [
     (Job::Pipeline, Implement, Exit::NothingToDo, Publish),
     (Job::Pipeline, Check, Exit::Passed, Validate),
     (Job::Pipeline, Check, Exit::SentBack, Implement),
+    (Job::Pipeline, Check, Exit::Steered, Implement),
     (Job::Pipeline, Validate, Exit::Passed, Review),
     (Job::Pipeline, Validate, Exit::SentBack, Implement),
+    (Job::Pipeline, Validate, Exit::Steered, Implement),
     (Job::Pipeline, Review, Exit::Passed, Document),
     (Job::Pipeline, Review, Exit::SentBack, Implement),
+    (Job::Pipeline, Review, Exit::Steered, Implement),
     (Job::Pipeline, Document, Exit::Passed, Publish),
+    (Job::Pipeline, Document, Exit::Steered, Implement),
     (Job::Pipeline, Publish, Exit::Unjudged, Check),
     (Job::Fix, CollectComments, Exit::Passed, Fix),
     (Job::Fix, CollectComments, Exit::NothingToDo, Publish),
@@ -38,8 +44,10 @@ const ROUTES: [(Job, StageName, Exit, StageName); 24] = [
     (Job::Fix, Fix, Exit::NothingToDo, Publish),
     (Job::Fix, Check, Exit::Passed, Validate),
     (Job::Fix, Check, Exit::SentBack, Fix),
+    (Job::Fix, Check, Exit::Steered, Fix),
     (Job::Fix, Validate, Exit::Passed, Publish),
     (Job::Fix, Validate, Exit::SentBack, Fix),
+    (Job::Fix, Validate, Exit::Steered, Fix),
     (Job::Fix, Publish, Exit::Unjudged, Check),
     (Job::Review, ReviewPull, Exit::Passed, Publish),
 ];
@@ -60,6 +68,7 @@ pub fn diagram() -> String {
                 Exit::SentBack => "-. sent back .->",
                 Exit::NothingToDo => "-. nothing to do .->",
                 Exit::Unjudged => "-. a person pushed .->",
+                Exit::Steered => "-. a note came .->",
             };
             let _ = writeln!(chart, "    {job:?}{from:?}[{from:?}] {arrow} {job:?}{to:?}[{to:?}]");
         }

@@ -11,6 +11,7 @@ use super::backoff::Backoff;
 use super::base::{self, BaseLook};
 use super::context::{Ids, RunContext};
 use super::history;
+use super::listen;
 use super::outbox::Outbox;
 use super::publish::{FinishedRun, Publish, PublishEnd};
 use super::recheck::Present;
@@ -18,7 +19,7 @@ use super::route::{Exit, route};
 use super::stages::{Effect, Stage, Task, Verdict};
 use super::step::{CheckoutOp, Next, Outcome, Step, WRONG_OUTCOME};
 use crate::state::{Ending, GateFailure, RunData, RunView, Stop};
-use crate::{Baseline, EventKind, Failure, Gate, SetupProblem, Snapshot, StageName, Timestamp};
+use crate::{Baseline, EventKind, Failure, FailureKind, Gate, SetupProblem, Snapshot, StageName, Thread, Timestamp};
 
 /// `Break` when the run is over.
 pub(super) type Flow<T = ()> = ControlFlow<Box<FinishedRun>, T>;
@@ -65,6 +66,7 @@ impl Run {
     pub fn start(start: Start, ids: Ids, asked_at: Timestamp, cx: &mut RunContext) -> Flow<Self> {
         cx.emit(history::run_started(cx.view()));
         cx.run.notes.refused_hosts.clear();
+        cx.run.briefing.read_threads.clear();
         let phase = match start {
             Start::Enter(name) => go_to(Destination::Stage(name), cx)?,
             Start::Continue(stage) => entered(Phase::Working(stage), cx),
@@ -89,7 +91,7 @@ impl Run {
         }
         let step = match self.effect(view) {
             Effect::Step(step) => Some(step),
-            Effect::Agent(task) => self.agents.step(task, view),
+            Effect::Agent(task) => self.agents.step(task, self.takes_notes(), view),
         };
         // Without a step, the agent's start is not saved yet. The ticket is due, and the next input saves it.
         step.map_or(Next::SleepUntil(now), |step| Next::Do(step.into()))
@@ -131,6 +133,10 @@ impl Run {
             Outcome::Attached(attachments) => {
                 self.backoff = Backoff::default();
                 cx.run.briefing.attachments = Some(attachments);
+            }
+            Outcome::Comments(listing) if let Some(thread) = self.listens_to(cx.view()) => {
+                self.backoff = Backoff::default();
+                listen::take(thread, &listing, cx);
             }
             Outcome::BaseTried { baseline, took } => {
                 self.backoff = Backoff::default();
@@ -197,6 +203,11 @@ impl Run {
         self.attempt().is_some() && base::interrupts(baseline, self.stage_name(), run)
     }
 
+    /// Whether this stage's agent writes the spec or the code, and so can act on a note.
+    pub fn takes_notes(&self) -> bool {
+        matches!(self.stage_name(), StageName::Plan | StageName::Implement | StageName::Fix)
+    }
+
     pub fn stage_name(&self) -> StageName {
         self.phase.name()
     }
@@ -214,14 +225,21 @@ impl Run {
         if self.needs_recheck {
             return Effect::Step(Step::Recheck(view.ticket.issue.clone().filter(|_| !view.run.kind.is_follow_up())));
         }
-        let effect = match &self.phase {
-            Phase::Working(stage) => stage.logic().next(view),
-            Phase::Publishing(publish) => Effect::Step(publish.next(view)),
-        };
-        match effect {
+        if let Some(thread) = self.listens_to(view) {
+            return Effect::Step(Step::ReadComments(thread));
+        }
+        match self.phase.effect(view) {
             Effect::Agent(_) if let Some(step) = self.step_before_agent(view) => Effect::Step(step),
             effect => effect,
         }
+    }
+
+    /// The thread that must be read before the next agent starts. Gate agents judge by what the implementers were told.
+    fn listens_to(&self, view: RunView) -> Option<Thread> {
+        let is_due = !self.needs_recheck
+            && !self.agents.is_in_conversation()
+            && (self.takes_notes() || !self.agents.has_started_any());
+        listen::unread_thread(view).filter(|_| is_due && matches!(self.phase.effect(view), Effect::Agent(_)))
     }
 
     fn step_before_agent(&self, RunView { ticket, run, .. }: RunView) -> Option<Step> {
@@ -235,6 +253,10 @@ impl Run {
     }
 
     fn agent_succeeded(&mut self, cx: &mut RunContext) -> Flow {
+        // A note that came just as it finished is put to it in the same conversation.
+        if self.takes_notes() && cx.ticket.conversation.has_unheeded_notes() {
+            return Continue(());
+        }
         let Phase::Working(stage) = &mut self.phase else { return self.stop(Stop::Error(WRONG_OUTCOME.into()), cx) };
         if stage.logic().unreadable_report(cx.view()).is_some_and(|why| self.agents.remind(why)) {
             return Continue(());
@@ -245,6 +267,12 @@ impl Run {
 
     fn step_failed(&mut self, failure: Failure, cx: &mut RunContext) -> Flow {
         self.abandon_attempt(cx);
+        if let Some(thread) = self.listens_to(cx.view())
+            && !self.waits_for(&thread, &failure, cx.run)
+        {
+            cx.run.briefing.read_threads.push(thread);
+            return Continue(());
+        }
         let can_skip = matches!(&self.phase, Phase::Publishing(publish) if publish.can_skip_lookup(cx.view()));
         if !can_skip && self.backoff.park_after(&failure, cx.world) {
             return Continue(());
@@ -257,8 +285,16 @@ impl Run {
         self.stop(Stop::Error(failure.message), cx)
     }
 
+    /// An outage holds up a run's first agent, which must not miss a requirement. Later ones go by what is known.
+    fn waits_for(&self, thread: &Thread, failure: &Failure, run: &RunData) -> bool {
+        let is_outage = matches!(failure.kind, FailureKind::Transient | FailureKind::Limited { .. });
+        let is_aside = run.kind.is_follow_up() && matches!(thread, Thread::Issue(_));
+        is_outage && !is_aside && !self.agents.has_started_any()
+    }
+
     fn rechecked(&mut self, present: Present, cx: &mut RunContext) -> Flow {
         self.needs_recheck = false;
+        cx.run.briefing.read_threads.clear();
         let stage = match &mut self.phase {
             Phase::Working(stage) => stage,
             Phase::Publishing(publish) => {
@@ -312,6 +348,13 @@ impl Phase {
             Self::Publishing(_) => StageName::Publish,
         }
     }
+
+    fn effect(&self, view: RunView) -> Effect {
+        match self {
+            Self::Working(stage) => stage.logic().next(view),
+            Self::Publishing(publish) => Effect::Step(publish.next(view)),
+        }
+    }
 }
 
 /// Goes from stage to stage until one has something to do.
@@ -337,7 +380,13 @@ fn entered(phase: Phase, cx: &mut RunContext) -> Phase {
 
 /// `stage` is its state, unless it ended as it was entered.
 fn after_stage(name: StageName, stage: Option<&Stage>, verdict: Verdict, cx: &mut RunContext) -> Destination {
+    let is_steered =
+        cx.ticket.conversation.has_unheeded_notes() && route(cx.run.kind.job(), name, Exit::Steered).is_some();
     let exit = match verdict {
+        Verdict::Exit(_) | Verdict::Stop(Stop::OnlyManual) if is_steered => Ok(steer_back(None, cx.run)),
+        Verdict::Failed(failure) | Verdict::Stop(Stop::Gate(failure)) if is_steered => {
+            Ok(steer_back(Some(failure), cx.run))
+        }
         Verdict::Exit(exit) => Ok(exit),
         Verdict::Failed(failure) => spend_retry(failure, cx),
         Verdict::Stop(stop) => Err(stop),
@@ -358,6 +407,13 @@ fn after_publish(end: PublishEnd, cx: &mut RunContext) -> Flow<Destination> {
         PublishEnd::Finished(finished) => Break(finished),
         PublishEnd::Unjudged => Continue(after_stage(StageName::Publish, None, Verdict::Exit(Exit::Unjudged), cx)),
     }
+}
+
+/// Sends the work back with a person's note. That spends no retry, even if the work has also failed its gate.
+fn steer_back(failure: Option<GateFailure>, run: &mut RunData) -> Exit {
+    run.briefing.gate_failure = failure;
+    run.verdicts.docs = None;
+    Exit::Steered
 }
 
 /// Sends the work back to those who wrote it, if its gate has a retry left.

@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -6,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::recheck::Present;
 use crate::state::RunData;
 use crate::{
-    AgentCall, AgentChanges, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, Comment, CommentId,
-    CommitId, CommitStatus, Edit, Examined, FailedJob, Failure, Issue, Merged, NewPull, NewReview, PullRequest,
-    PullThread, Pushed, RemoteState, ReviewThread, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase,
-    Timestamp, UniqueId, Work, WriteRules,
+    AgentCall, AgentChanges, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, CommentId,
+    CommitId, CommitStatus, Edit, Examined, FailedJob, Failure, Issue, Listing, Merged, NewPull, NewReview,
+    PullRequest, Pushed, RemoteState, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase, Timestamp, UniqueId,
+    Work, WriteRules,
 };
 
 /// An outcome that does not belong to the step. Only a bug can cause it.
@@ -76,10 +75,6 @@ pub enum Step {
     SetStatus(CommitStatus),
     /// Gives [`Outcome::Comments`].
     ReadComments(Thread),
-    /// Gives [`Outcome::Threads`].
-    ReadThreads {
-        pull: PullThread,
-    },
     /// Gives [`Outcome::Submitted`]. It looks first.
     SubmitReview {
         number: u64,
@@ -120,7 +115,7 @@ pub enum CheckoutOp {
     /// Gives [`Outcome::Merged`].
     MergeRemote { seen: Option<CommitId>, message: String, at: Timestamp },
     /// Gives [`Outcome::ManualChanges`].
-    ManualChanges { since: CommitId, own_subject: &'static str },
+    ManualChanges { since: CommitId },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,15 +142,7 @@ pub enum Outcome {
     Conflicts(Vec<String>),
     Attached(Vec<StoredAttachment>),
     Pull(Option<PullRequest>),
-    /// `writers` are those of the authors who may steer agents.
-    Comments {
-        comments: Vec<Comment>,
-        writers: BTreeSet<String>,
-    },
-    Threads {
-        threads: Vec<ReviewThread>,
-        writers: BTreeSet<String>,
-    },
+    Comments(Box<Listing>),
     /// The agent's cost counts even if its changes could not be read.
     AgentRan {
         exit: AgentExit,
@@ -166,8 +153,10 @@ pub enum Outcome {
         baseline: Box<Baseline>,
         took: Duration,
     },
+    /// `snapshot` is the work with the evidence's pictures in its task folder, if they were not there already.
     Examined {
         examined: Box<Examined>,
+        snapshot: Option<Box<Snapshot>>,
         took: Duration,
     },
     BaseMerged(Snapshot),
@@ -202,6 +191,7 @@ impl Outcome {
     pub fn new_work(&self) -> Option<&Work> {
         match self {
             Self::AgentRan { changes: Ok(changes), .. } => Some(&changes.snapshot.work),
+            Self::Examined { snapshot, .. } => snapshot.as_ref().map(|snapshot| &snapshot.work),
             Self::BaseMerged(snapshot) | Self::Committed(snapshot) | Self::Merged(Merged::Clean { snapshot, .. }) => {
                 Some(&snapshot.work)
             }

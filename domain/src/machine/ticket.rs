@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use super::activity::{Activity, HELD_FOR};
 use super::context::{Changes, Context};
-use super::step::{Next, Outcome, Step};
+use super::step::{CheckoutOp, Next, Outcome, Step};
 use super::ticket_state::TicketState;
 use super::{removed, requests};
 use crate::reports::Question;
 use crate::saved::{self, TICKET_MIGRATIONS};
 use crate::state::{Stop, TicketStatus};
 use crate::{
-    Baseline, CommitId, Event, EventKind, HostRule, InboxEntry, Place, Project, PullRequest, Request, Schedule,
-    TicketKey, Timestamp, UniqueId, Usd,
+    AgentEnd, AgentExit, Baseline, CommitId, Event, EventKind, HostRule, InboxEntry, Place, Project, PullRequest,
+    Request, Schedule, TicketKey, Timestamp, UniqueId, Usd,
 };
 
 /// If this many workers in a row are lost during one step, the step is probably what kills them.
@@ -87,6 +87,8 @@ impl Ticket {
                 self.leased(taken_over, &mut cx);
             }
             Input::StepEnded { inbox, step, outcome, spent } => {
+                // Before the inbox, whose notes the agent has not seen.
+                self.mark_read(&step, &outcome);
                 self.receive(inbox, &mut cx);
                 self.meter(spent, &mut cx);
                 self.step_ended(&step, *outcome, &mut cx);
@@ -139,7 +141,11 @@ impl Ticket {
     pub fn must_interrupt(&self, signal: Signal, project: &Project) -> bool {
         let Activity::Running { run, data } = &self.activity else { return false };
         match signal {
-            Signal::Request(request) => requests::is_cancel(request, &self.activity, &self.state),
+            Signal::Request(request) => {
+                let has_note = requests::has_note(request, &self.activity, &self.state);
+                requests::is_cancel(request, &self.activity, &self.state)
+                    || (has_note && run.takes_notes() && run.attempt().is_some())
+            }
             Signal::Baseline(baseline) => run.is_interrupted_by(baseline, data),
             Signal::DaySpend(spent) => {
                 run.attempt().is_some_and(|attempt| attempt.day_budget_used_by_others(project.policy.day_budget, spent))
@@ -210,6 +216,15 @@ impl Ticket {
     fn receive(&mut self, inbox: Vec<InboxEntry>, cx: &mut Context) {
         for entry in inbox {
             requests::receive(entry, &mut self.activity, &mut self.state, cx);
+        }
+    }
+
+    fn mark_read(&mut self, step: &Step, outcome: &Outcome) {
+        if let Step::InCheckout { op: CheckoutOp::RunAgent { call, .. }, .. } = step
+            && let Outcome::AgentRan { exit: AgentExit { end: AgentEnd::Succeeded, .. }, changes: Ok(_) } = outcome
+            && let Activity::Running { run, .. } = &self.activity
+        {
+            self.state.data.conversation.mark_read(call.agent, run.takes_notes());
         }
     }
 

@@ -5,7 +5,7 @@ use super::inbox::Inbox;
 use super::outbox::Outbox;
 use super::resume::ResumePoint;
 use crate::state::{Refusal, RunData, RunView, TicketData};
-use crate::{EventKind, Project, PullThread, Request, Thread, TicketKey, UniqueId, text};
+use crate::{EventKind, Note, Project, PullThread, Request, Thread, TicketKey, UniqueId, text};
 
 /// The part of a ticket that outlasts its runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,7 +78,9 @@ impl TicketState {
     pub fn asked_in(&self, request: &Request, project: &Project) -> Option<Thread> {
         match request {
             Request::Ready { brief, .. } => Some(Thread::Issue(brief.issue.clone())),
-            Request::Cancel { from } => from.clone(),
+            Request::Cancel { from } | Request::Resume(Note { from, .. }) | Request::Steer(Note { from, .. }) => {
+                from.clone()
+            }
             _ if request.is_auto_fix() => self.data.pull_thread(project),
             _ => request.pull().map(|number| Thread::Pull(PullThread::conversation(&project.repo, number))),
         }

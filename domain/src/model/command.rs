@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Limit;
+use super::{Limit, Picture};
 use crate::runners::{NoResult, Suite, TestResults};
 
 /// A shell command that CAF runs in a checkout.
@@ -14,11 +14,13 @@ pub struct ShellCommand {
     /// Texts to look for in the whole output, of which only the tail is kept.
     pub look_for: Vec<String>,
     pub report: Option<ReportSource>,
+    /// It gets an empty folder as [`Picture::VARIABLE`].
+    pub takes_pictures: bool,
 }
 
 impl ShellCommand {
     pub fn new(script: impl Into<String>, purpose: Purpose, time_limit: Duration) -> Self {
-        Self { script: script.into(), purpose, time_limit, look_for: Vec::new(), report: None }
+        Self { script: script.into(), purpose, time_limit, look_for: Vec::new(), report: None, takes_pictures: false }
     }
 }
 
@@ -41,6 +43,9 @@ pub struct CommandOutput {
     pub text: String,
     /// The hosts that it was not allowed to reach, each as an entry of `allowHosts`.
     pub refused: Vec<String>,
+    /// The first [`Picture::MOST_PER_COMMAND`] that it left, by name.
+    #[serde(skip)]
+    pub pictures: Vec<Picture>,
 }
 
 impl CommandOutput {
@@ -51,7 +56,7 @@ impl CommandOutput {
 
 impl From<CommandRun> for CommandOutput {
     fn from(run: CommandRun) -> Self {
-        Self { text: run.tail.clone(), run, tests: None, refused: Vec::new() }
+        Self { text: run.tail.clone(), run, tests: None, refused: Vec::new(), pictures: Vec::new() }
     }
 }
 

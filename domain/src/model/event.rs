@@ -58,6 +58,10 @@ pub enum EventKind {
     HostsRefused {
         hosts: Vec<String>,
     },
+    /// A person told the agents this. A long note is cut.
+    NoteGiven {
+        text: String,
+    },
     /// A comment was refused for good.
     CommentLost {
         reason: String,

@@ -170,10 +170,14 @@ pub struct UniqueId(u64, u64);
 impl UniqueId {
     /// The same `source` always gives the same id.
     pub fn derive(source: &str) -> Self {
+        Self::of_bytes(source.bytes())
+    }
+
+    pub(crate) fn of_bytes(source: impl Iterator<Item = u8>) -> Self {
         const FNV_OFFSET: u128 = 0x6c62272e07bb014262b821756295c58d;
         const FNV_PRIME: u128 = 0x0000000001000000000000000000013b;
         let absorb = |hash: u128, byte: u8| (hash ^ u128::from(byte)).wrapping_mul(FNV_PRIME).rotate_left(29);
-        let hash = source.bytes().chain([0; 8]).fold(FNV_OFFSET, absorb);
+        let hash = source.chain([0; 8]).fold(FNV_OFFSET, absorb);
         Self((hash >> 64) as u64, hash as u64)
     }
 }

@@ -95,6 +95,10 @@ pub struct Policy {
     pub build_fixes: u32,
     /// `followUp.resolveConflicts`
     pub resolve_conflicts: bool,
+    /// `pullRequest.title`
+    pub pull_title: String,
+    /// `git.commitMessage`: the first line.
+    pub commit_message: String,
     /// `AGENT_SKIP_ENABLED`
     pub agents_may_be_skipped: bool,
     /// `agents.validator.restrictBash`
@@ -136,6 +140,8 @@ impl Default for Policy {
             follow_ups_per_day: 10,
             build_fixes: 2,
             resolve_conflicts: false,
+            pull_title: "{key}: {title}".into(),
+            commit_message: "{key}: {summary}".into(),
             is_paused: false,
             agents_may_be_skipped: false,
             restrict_validator: true,

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Comment, CommentId, CommitId, Issue, RepoName, Timestamp};
@@ -77,9 +79,13 @@ pub enum Thread {
 pub struct ReviewThread {
     pub root: CommentId,
     pub path: String,
+    /// The first line, if the thread is about several. `line` is then the last.
+    pub start_line: Option<u64>,
     pub line: Option<u64>,
     pub diff_hunk: String,
     pub resolved: bool,
+    /// When each comment that has been edited was last changed.
+    pub edited: BTreeMap<CommentId, Timestamp>,
     /// Oldest first, starting with the root.
     pub comments: Vec<Comment>,
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Comment, CommentId, CommitId, Issue, Thread, Timestamp};
+use super::{Brief, Comment, CommentId, CommitId, Issue, Thread, Timestamp, UniqueId};
 
 /// What a permitted person asks of a ticket.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,11 @@ pub enum Request {
     Retry {
         pull: Option<u64>,
     },
+    /// Resume with a note, which may be empty. A note also reopens a finished run, and turns down a spec that waits for
+    /// approval.
+    Resume(Note),
+    /// Tell the agents something. A planner or implementer at work hears it at once.
+    Steer(Note),
     /// Approve the spec as it stands in `commit`.
     Approve {
         pull: u64,
@@ -66,10 +71,27 @@ impl Request {
         }
     }
 
+    pub(crate) fn note(&self) -> Option<&Note> {
+        if let Self::Resume(note) | Self::Steer(note) = self { Some(note) } else { None }
+    }
+
+    /// The issue on which it was asked.
+    pub(crate) fn issue(&self) -> Option<&Issue> {
+        match self {
+            Self::Ready { brief, .. } => Some(&brief.issue),
+            Self::Cancel { from } | Self::Resume(Note { from, .. }) | Self::Steer(Note { from, .. }) => match from {
+                Some(Thread::Issue(issue)) => Some(issue),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// The pull request on which it was asked.
     pub(crate) fn pull(&self) -> Option<u64> {
         match self {
             Self::Retry { pull } => *pull,
+            Self::Resume(Note { from: Some(Thread::Pull(pull)), .. }) => Some(pull.number),
             Self::Approve { pull, .. } | Self::Review { pull } | Self::Fix { pull, .. } | Self::TooLate { pull } => {
                 Some(*pull)
             }
@@ -85,9 +107,14 @@ impl Request {
         matches!(self, Self::FixBuild { .. } | Self::ResolveConflict)
     }
 
+    /// It asks for the ticket to be started, or resumed from wherever it stands.
+    pub(crate) fn is_start(&self) -> bool {
+        matches!(self, Self::Ready { .. } | Self::Retry { .. } | Self::Resume(_))
+    }
+
     /// It asks for the ticket itself to be worked on.
     pub(crate) fn is_for_pipeline(&self) -> bool {
-        matches!(self, Self::Ready { .. } | Self::Retry { .. } | Self::Approve { .. })
+        self.is_start() || matches!(self, Self::Approve { .. })
     }
 
     /// It comes from a reply or a submitted review, and not from a command.
@@ -96,10 +123,34 @@ impl Request {
     }
 }
 
+/// What a person says to a ticket's agents.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The comment that held it, or an id of its own.
+    pub id: CommentId,
+    pub author: String,
+    pub text: String,
+    pub at: Timestamp,
+    /// Where it was said; `None` is the shell.
+    pub from: Option<Thread>,
+}
+
+impl Note {
+    /// Agents are shown no more of one.
+    pub const MAX_BYTES: usize = 60_000;
+
+    /// One from a shell or a program.
+    pub fn new(text: &str, now: Timestamp) -> Self {
+        let id = CommentId(UniqueId::derive(&format!("{now}:{text}")).to_string());
+        Self { id, author: "operator".into(), text: text.trim().into(), at: now, from: None }
+    }
+}
+
 /// Which comments a fix deals with.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FixScope {
-    /// Every open thread and conversation comment, and the text of each review that requested changes.
+    /// Every open thread and conversation comment, and the text of each review.
     #[default]
     Global,
     /// The inline threads with these `roots`; and these `reviews`, which request changes, with their authors' threads.

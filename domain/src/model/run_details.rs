@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{RepoName, TicketKey, UniqueId};
+use super::{PicturePair, RepoName, TicketKey, UniqueId};
 use crate::reports::{ReviewVerdict, RowStatus};
 
 /// Names a row of the history: a ticket's pipeline with all its attempts, or one job on its pull request.
@@ -77,6 +77,8 @@ pub struct EvidenceTable {
     pub commands: Vec<CommandLine>,
     /// How many lines did not fit.
     pub left_out: usize,
+    #[serde(default)]
+    pub pictures: Vec<PicturePair>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ pub enum Trigger {
     Ready { target: Target, brief: Brief, by: String, at: Timestamp },
     /// A ticket was closed or cancelled.
     Closed { target: Target, issue: Issue, at: Timestamp },
-    /// A new comment on a GitHub issue.
+    /// A new comment on a ticket.
     IssueComment { target: Target, issue: Issue, comment: Comment },
     /// A new comment in a pull request's conversation.
     PullComment { repo: RepoName, number: u64, comment: Comment },

@@ -157,6 +157,17 @@ pub struct RemoteState {
     pub branch: Option<Snapshot>,
     /// The agents that the base branch defines.
     pub agents: Vec<Agent>,
+    /// The base branch's template for a pull request's description.
+    pub pull_template: Option<String>,
+}
+
+impl RemoteState {
+    /// Where a template may be, in any letter case. The first that exists counts.
+    pub const PULL_TEMPLATE_FOLDERS: [&str; 3] = [".github", "", "docs"];
+    pub const PULL_TEMPLATE_NAMES: [&str; 3] =
+        ["pull_request_template.md", "pull_request_template.txt", "pull_request_template"];
+    /// A larger template would crowd out the description, and is not used.
+    pub const MAX_PULL_TEMPLATE_BYTES: u64 = 20_000;
 }
 
 /// A change that CAF itself makes to the task folder.

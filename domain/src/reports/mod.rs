@@ -5,6 +5,7 @@
 mod changed_tests;
 mod criteria;
 mod document;
+pub mod excerpt;
 mod expect;
 mod field;
 mod fix_log;
@@ -20,6 +21,7 @@ mod verify;
 
 pub use changed_tests::ChangedTest;
 pub use criteria::{Criterion, Verify};
+pub use excerpt::Passage;
 pub use expect::Expect;
 pub use field::Reading;
 pub use fix_log::{FixEntry, FixLog, FixStatus};

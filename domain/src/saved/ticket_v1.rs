@@ -18,7 +18,10 @@ pub fn ticket(old: &Value) -> Value {
         "activity": activity(&old["activity"]),
         "state": {
             "ids": old["ids"],
-            "data": ticket_data(record, before.as_ref(), &running["stage"]["Publish"]),
+            "data": with(
+                &ticket_data(record, before.as_ref(), &running["stage"]["Publish"]),
+                json!({"conversation": conversation(running, kept)}),
+            ),
             "resume": {"status": status(&record["standing"], before.as_ref()), "suspended": optional(kept, suspended_run)},
             "inbox": with(inbox, json!({"deferred": deferred, "cancelled_at": 0})),
             "outbox": outbox(&old["outbox"]),
@@ -53,20 +56,28 @@ fn ticket_data(record: &Value, before: Option<&BeforeFollowUp>, publish: &Value)
         }
         _ => Value::Null,
     };
-    let standing = before.map_or(&record["standing"], |before| &before.displaced["standing"]);
     with(
         record,
         json!({
             "needs_approval": record["gated"],
             "drafted_by": drafted_by,
-            "has_final_description": standing == "Done",
-            "reviews": [],
             "overwritten_description": if is_same_pull && !is_restored { &earlier_pull["body"] } else { &Value::Null },
             "in_history": record["shown"],
             "changed_tests": [],
             "auto_fixes": record["errands"],
         }),
     )
+}
+
+/// Version 1 kept only the answers that a run had collected for its planner, with no author or id.
+fn conversation(running: &Value, kept: &Value) -> Value {
+    let list = |list: &Value| list.as_array().cloned().unwrap_or_default();
+    let found = [&running["stage"], &kept["start"]["Continue"]].map(|stage| list(&stage["Answers"]["found"]));
+    let found = found.concat().into_iter().map(|dated| dated[1].clone());
+    let answers = [running, kept].into_iter().flat_map(|run| list(&run["case"]["answers"])).chain(found);
+    let remark = |(text, number): (Value, u64)| json!({"id": format!("answer-{number}"), "number": number, "source": "Note", "author": "", "text": text, "at": 0});
+    let remarks: Vec<_> = answers.zip(1..).map(remark).collect();
+    json!({"latest": remarks.len(), "heeded": remarks.len(), "remarks": remarks})
 }
 
 fn status(standing: &Value, before: Option<&BeforeFollowUp>) -> Value {
@@ -144,7 +155,7 @@ fn run_data(case: &Value) -> Value {
         "has_pushed": has_pushed,
         "briefing": {
             "attachments": case["attachments"],
-            "answers": case["answers"],
+            "continues_spec": !case["answers"].is_null(),
             "gate_failure": case["setback"],
             "manual_changes": case["manual_changes"],
         },
@@ -192,9 +203,7 @@ fn pull_number(case: &Value) -> u64 {
 
 fn stage(old: &Value, case: &Value) -> Value {
     match variant(old) {
-        ("Answers", it) => {
-            json!({"Answers": {"reading": it["threads"][0], "then": it["threads"][1], "found": it["found"]}})
-        }
+        ("Answers", it) => json!({"Answers": {"reading": it["threads"][0]}}),
         ("Approve", it) if it["committed"] == true => json!({"Approve": "Pushing"}),
         ("Approve", it) => json!({"Approve": {"Committing": {"at": it["at"]}}}),
         ("Rejoin", _) => json!({"MergeBase": {}}),
@@ -208,8 +217,7 @@ fn stage(old: &Value, case: &Value) -> Value {
             let phase = if it["probes"].is_null() { "Writing" } else { "Checking" };
             json!({"Document": {"before": it["before"], "phase": phase}})
         }
-        ("Gather", it) if it["has_threads"] == true => json!({"CollectComments": {"Conversation": pull_number(case)}}),
-        ("Gather", _) => json!({"CollectComments": {"InlineThreads": pull_number(case)}}),
+        ("Gather", _) => json!({"CollectComments": {"pull": pull_number(case)}}),
         ("Assess", it) => match variant(it) {
             ("Submitting", it) => json!({"ReviewPull": {"Submitting": with(it, json!({"pull": pull_number(case)}))}}),
             _ => json!({"ReviewPull": "Reading"}),

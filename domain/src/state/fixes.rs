@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::reports::{FixEntry, FixStatus};
-use crate::{Comment, CommentId, FixScope};
+use crate::{Comment, CommentId, FixScope, ReviewThread};
 
 /// The review comments that a run is to fix, and what became of each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,8 +28,17 @@ pub struct FixItem {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DiffPosition {
     pub path: String,
+    /// The first of several lines. `line` is then the last.
+    pub start_line: Option<u64>,
     pub line: Option<u64>,
     pub diff_hunk: String,
+}
+
+impl DiffPosition {
+    pub fn of(thread: &ReviewThread) -> Self {
+        let ReviewThread { path, start_line, line, diff_hunk, .. } = thread;
+        Self { path: path.clone(), start_line: *start_line, line: *line, diff_hunk: diff_hunk.clone() }
+    }
 }
 
 pub enum FixAnswer<'a> {

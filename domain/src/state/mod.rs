@@ -1,5 +1,6 @@
 //! Plain data about a ticket and its run. `machine` changes it, and `text` words it. It knows neither.
 
+mod conversation;
 mod ending;
 mod fixes;
 mod gates;
@@ -13,6 +14,7 @@ mod ticket;
 mod verdicts;
 mod view;
 
+pub use conversation::{Conversation, Remark, Source};
 pub use ending::{Ending, Overtaken, PublishError};
 pub use fixes::{DiffPosition, FixAnswer, FixItem, Fixes};
 pub use parsed::ParsedSnapshot;

@@ -7,11 +7,13 @@ pub enum Refusal {
     Unreadable,
     AlreadyRunning,
     NothingToCancel,
+    /// The note is kept.
+    NobodyToSteer,
     CancelledBeforeStart,
     Overtaken(Overtaken),
     /// A cancel on a stopped ticket whose work never reached a branch.
     SetAside,
-    /// A cancel on an issue that only shares its key with this ticket.
+    /// A command on an issue that only shares its key with this ticket.
     OtherTicket,
     /// Another issue, on this tracker or another, has the same key and owns the branch.
     KeyTaken,

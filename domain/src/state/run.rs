@@ -6,11 +6,14 @@ use super::parsed::ParsedSnapshot;
 use super::run_kind::RunKind;
 use super::stop::GateFailure;
 use super::verdicts::Verdicts;
-use crate::reports::{Skip, Spec, Tasks, VerifyReport};
+use crate::reports::{Passage, Skip, Spec, Tasks, VerifyReport, excerpt};
+use crate::text::markdown::cut;
 use crate::{
     Agent, Artifact, Baseline, CodeId, CommitId, RemoteState, StoredAttachment, TaskFiles, Thread, TicketKey,
     Timestamp, UniqueId,
 };
+
+const MOST_PASSAGES: usize = 20;
 
 /// What the stages of one run share.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,8 @@ pub struct RunData {
     pub thread: Option<Thread>,
     /// The agents that the base branch defines.
     pub own_agents: Vec<Agent>,
+    /// The base branch's template for a pull request's description.
+    pub pull_template: Option<String>,
     /// The work so far.
     pub snapshot: ParsedSnapshot,
     /// The ticket's branch on the remote, as last seen.
@@ -58,8 +63,11 @@ pub struct BranchTip {
 pub struct Briefing {
     /// `None` until they have been fetched.
     pub attachments: Option<Vec<StoredAttachment>>,
-    /// People's answers, when the planner goes on with a draft.
-    pub answers: Option<Vec<String>>,
+    /// The planner goes on with a draft.
+    pub continues_spec: bool,
+    /// Where the conversation has been read since an agent last started.
+    #[serde(default)]
+    pub read_threads: Vec<Thread>,
     /// Why the work was sent back.
     pub gate_failure: Option<GateFailure>,
     /// A diff stat of what people committed while the ticket was stopped.
@@ -111,6 +119,7 @@ impl RunData {
             thread,
             remote: BranchTip::of(&remote),
             own_agents: remote.agents,
+            pull_template: remote.pull_template,
             snapshot: remote.branch.unwrap_or(remote.base).into(),
             joined_tip: None,
             has_lost_pull: false,
@@ -179,6 +188,12 @@ impl RunData {
             [] => self.files().text(Artifact::VerifyReport).map(VerifyReport::read).into_iter().collect(),
             reports => reports.iter().map(|(_, text)| VerifyReport::read(text)).collect(),
         }
+    }
+
+    /// What the implementers of this run say that they changed, and why.
+    pub fn summary(&self) -> Vec<Passage> {
+        let passages = self.notes.verify_reports.iter().flat_map(|(_, text)| excerpt::section(text, &["summary"]));
+        passages.take(MOST_PASSAGES).map(|it| Passage { text: cut(&it.text, 2000).into(), ..it }).collect()
     }
 
     pub fn baseline(&self) -> Option<&Baseline> {

@@ -3,10 +3,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::reports::ChangedTest;
+use super::Conversation;
+use crate::reports::{ChangedTest, Passage};
 use crate::{
-    Agent, Artifact, AttachmentSource, Brief, Comment, CommentId, CommitId, Cost, Issue, Job, Project, PullRequest,
-    PullThread, Thread, TicketKey, Timestamp, TrackerName, UniqueId, Usd,
+    Agent, Artifact, AttachmentSource, Brief, CommentId, CommitId, Cost, Issue, Job, Project, PullRequest, PullThread,
+    Thread, TicketKey, Timestamp, TrackerName, UniqueId, Usd,
 };
 
 /// The facts about a ticket that last from run to run.
@@ -41,12 +42,14 @@ pub struct TicketData {
     pub newest_pull: u64,
     /// Who made it a Draft. `None` if it is ready, or has been a Draft since CAF first saw it.
     pub drafted_by: Option<Drafter>,
-    /// It has been ready for review. From then on CAF rewrites only the summary, since people may have edited the rest.
-    pub has_final_description: bool,
+    /// CAF's part of the description, as CAF last wrote it. Whatever else is there now is a person's.
+    pub own_description: Option<String>,
     /// Format 1 overwrote the description when a follow-up stopped. This is the text to put back.
     pub overwritten_description: Option<String>,
-    /// The latest reviews that requested changes, each with its pull request's number.
-    pub reviews: Vec<(u64, Comment)>,
+    /// What the change does and why, in the implementers' words. Kept, since an automatic fix replaces their reports.
+    #[serde(default)]
+    pub summary: Vec<Passage>,
+    pub conversation: Conversation,
     /// Review comments that a fix has dealt with.
     pub answered: BTreeSet<CommentId>,
     /// A digest of each task file as the history last got it, so that only changes are recorded.
@@ -106,9 +109,10 @@ impl TicketData {
             pull: None,
             newest_pull: 0,
             drafted_by: None,
-            has_final_description: false,
+            own_description: None,
             overwritten_description: None,
-            reviews: Vec::new(),
+            summary: Vec::new(),
+            conversation: Conversation::default(),
             answered: BTreeSet::new(),
             in_history: BTreeMap::new(),
             changed_tests: Vec::new(),
@@ -121,6 +125,9 @@ impl TicketData {
         let is_gate = |label: &String| label.trim().to_lowercase() == gate.trim().to_lowercase();
         self.needs_approval |= brief.labels.iter().any(is_gate);
         self.is_closed = false;
+        if self.issue.as_ref().is_some_and(|earlier| *earlier != brief.issue) {
+            self.conversation = Conversation::default();
+        }
         self.title.clone_from(&brief.title);
         self.description.clone_from(&brief.description);
         self.issue = Some(brief.issue.clone());
@@ -138,7 +145,7 @@ impl TicketData {
             },
             _ => {
                 self.drafted_by = None;
-                self.has_final_description = false;
+                self.own_description = None;
                 self.overwritten_description = None;
             }
         }
@@ -150,14 +157,6 @@ impl TicketData {
     pub fn mark_drafted(&mut self, job: Job) {
         self.pull.iter_mut().for_each(|pull| pull.draft = true);
         self.drafted_by = Some(Drafter::Caf(job));
-    }
-
-    /// Keeps a review's text for a later `/caf-fix-review`, in case its own fix is refused or stops.
-    pub fn remember_review(&mut self, pull: u64, review: &Comment) {
-        const MOST_REVIEWS: usize = 10;
-        self.reviews.retain(|(_, known)| known.id != review.id && !self.answered.contains(&known.id));
-        self.reviews.push((pull, review.clone()));
-        self.reviews.drain(..self.reviews.len().saturating_sub(MOST_REVIEWS));
     }
 
     pub fn pull_number(&self) -> Option<u64> {

@@ -24,17 +24,32 @@ pub(crate) fn what_next(view: RunView, ending: &Ending, reader: Reader) -> Optio
     }
 }
 
-/// How a person resumes this ticket from where they are reading.
-pub(super) fn resume(ticket: &TicketData, has_pull: bool) -> String {
-    let key = &ticket.key;
+/// How a person resumes this ticket. The command works on the ticket and on its pull request.
+pub(super) fn resume(ticket: &TicketData) -> String {
+    match ticket.issue.is_some() || ticket.pull.is_some() {
+        _ if ticket.is_from(&TrackerName::LOCAL) => format!("run `caf run --resume {}`", ticket.key),
+        true => "comment `/caf-retry-pipeline`".into(),
+        false => format!("run `caf retry {}`", ticket.key),
+    }
+}
+
+/// How a person resumes this ticket and tells the agents `what`.
+pub(super) fn reply(ticket: &TicketData, what: &str) -> String {
+    if ticket.is_from(&TrackerName::LOCAL) {
+        format!("run `caf run --resume {} --answer \"…\"` with {what}", ticket.key)
+    } else {
+        format!("comment `/caf-retry-pipeline` followed by {what}")
+    }
+}
+
+/// A ready trigger gives up work that a retry would continue.
+fn start_over(ticket: &TicketData) -> String {
     match &ticket.issue {
-        _ if ticket.is_from(&TrackerName::LOCAL) => format!("run `caf run --resume {key}`"),
-        _ if has_pull => "comment `/caf-retry-pipeline` on the pull request".into(),
         Some(issue) if issue.tracker == TrackerName::GITHUB => {
             "remove the ready label from the issue and add it again".into()
         }
         Some(_) => "move the ticket out of the ready state and back into it".into(),
-        None => format!("run `caf retry {key}`"),
+        None => format!("run `caf retry {}`", ticket.key),
     }
 }
 
@@ -48,25 +63,23 @@ pub(super) fn how_to_approve(ticket: &TicketData) -> String {
 
 pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
     let RunView { project, ticket, run, .. } = view;
-    let resume = resume(ticket, reader == Reader::Description || ticket.pull.is_some());
+    let resume = resume(ticket);
     match stop {
-        Stop::Clarify(_) | Stop::Spec(_) if ticket.is_from(&TrackerName::LOCAL) => {
-            format!("Run `caf run --resume {} --answer \"…\"` with your answers.", ticket.key)
-        }
         Stop::Clarify(_) => {
             let place = match reader {
-                Reader::Comment | Reader::Description => "here",
-                Reader::History if ticket.issue.is_some() => "on the ticket",
-                Reader::History => "on the pull request",
+                Reader::History if ticket.is_from(&TrackerName::LOCAL) => "",
+                Reader::History if ticket.issue.is_some() => " on the ticket",
+                Reader::History => " on the pull request",
+                Reader::Comment | Reader::Description => "",
             };
-            format!("Answer in a comment {place}, then {}.", self::resume(ticket, ticket.issue.is_none()))
+            format!("To answer{place}, {}.", reply(ticket, "your answers"))
         }
-        Stop::Approval => {
-            format!("Read the spec, edit it on the branch if needed, then {}.", how_to_approve(ticket))
-        }
-        Stop::Spec(_) => {
-            format!("Say in a comment how to continue, then {resume}. The planner will read your comment.")
-        }
+        Stop::Approval => format!(
+            "Read the spec. To approve it, {}. To have it changed, edit it on the branch, or {}.",
+            how_to_approve(ticket),
+            reply(ticket, "what should change")
+        ),
+        Stop::Spec(_) => format!("To tell the planner how to continue, {}.", reply(ticket, "your advice")),
         Stop::OnlyManual => "Check the criteria by hand, then mark the pull request ready for review.".into(),
         Stop::Gate(_) if run.kind.is_follow_up() && !run.has_pushed && reader != Reader::Description => {
             format!("Make the change by hand. Or, to have the agents try again, {resume}.")
@@ -75,9 +88,8 @@ pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
             "Finish the work by hand: the ticket has no resumes left (`orchestration.maxOrchestrationRetries`).".into()
         }
         Stop::Gate(_) => {
-            format!(
-                "To send the work back to the agents, {resume}. They will see any commits that you push before then."
-            )
+            let reply = reply(ticket, "any answer or advice");
+            format!("To send the work back to the agents, {reply}. They will see commits that you push before then.")
         }
         Stop::Uncommittable(_) => format!("Make that part of the change by hand on the branch, then {resume}."),
         Stop::Budget => format!("To continue with a fresh budget of {}, {resume}.", project.policy.ticket_budget),
@@ -92,7 +104,7 @@ pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
 }
 
 fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishError, stop: Option<&Stop>) -> String {
-    let resume = resume(ticket, ticket.pull.is_some());
+    let resume = resume(ticket);
     match (error, stop) {
         (PublishError::Credential(_) | PublishError::TooLarge(_), _) => {
             format!("To have the agent remove it, {resume}.")
@@ -113,7 +125,7 @@ fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishErro
             "To start over, run `caf run` again.".into()
         }
         (PublishError::Rewritten(_), _) => {
-            format!("To have the agents work from the repository as it is now, {}.", self::resume(ticket, false))
+            format!("To have the agents work from the repository as it is now, {}.", start_over(ticket))
         }
         (PublishError::PullClosed, _) => "If the change is still wanted, open a pull request from CAF's branch.".into(),
         (PublishError::Conflict { branch, .. }, _) if run.kind.is_follow_up() => {

@@ -4,7 +4,10 @@ mod code;
 mod defuse;
 mod triggers;
 
+use std::sync::LazyLock;
+
 use pulldown_cmark::{Event, Parser, Tag};
+use regex::Regex;
 
 use self::defuse::{BREAK, defused, edited, escape_pipes};
 use self::triggers::triggers;
@@ -36,6 +39,22 @@ pub fn inline(text: &str, max_chars: usize) -> String {
     let is_block = !line.is_empty() && !matches!(Parser::new(&line).next(), Some(Event::Start(Tag::Paragraph)));
     breaks.extend(is_block.then_some(0));
     defused(&escape_pipes(&edited(&line, breaks.into_iter().map(|at| (at..at, BREAK)).collect())))
+}
+
+/// Like [`inline`], for outside a table, where the backslash of an escaped bar would show in code.
+pub fn prose(text: &str, max_chars: usize) -> String {
+    inline(text, max_chars).replace("\\|", "|")
+}
+
+/// `text` on one line, for a commit message or a title: it mentions nobody, closes no issue and skips no build.
+pub fn inert(text: &str) -> String {
+    static SKIPS_BUILD: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i-u)\[ *(?:skip|no|ci|actions)\b|skip-checks|no_ci";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let line = single_line(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let skips = SKIPS_BUILD.find_iter(&line).map(|found| found.end() - 1);
+    edited(&line, triggers(&line, false).into_iter().chain(skips).map(|at| (at..at, BREAK)).collect())
 }
 
 /// `text` on one line, as code.

@@ -1,16 +1,18 @@
 //! The comment that ends a run: what happened, what was kept, and the one thing to do next.
 
-use super::markdown::{code_block, inline};
+use super::markdown::{code_block, inline, prose};
+use super::notes::{add_gate_reports, docs_note, warnings};
 use super::page::{Page, lines};
-use super::pull::{add_gate_reports, docs_note, warnings};
 use super::reason::{MESSAGE, publish_error};
 use super::{Reader, blocked_reason, headline, refused_hosts, stop_reason, summary, wait_reason, what_next};
-use crate::reports::Question;
-use crate::state::{Ending, Overtaken, PublishError, RunKind, RunView, Stop, Wait};
+use crate::reports::{Question, excerpt};
+use crate::state::{Ending, Overtaken, PublishError, RunData, RunKind, RunView, Stop, Wait};
 use crate::{Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
+
+const MOST_ASSUMED: usize = 5;
 
 pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
     let (run, mut page) = (view.run, Page::for_comment(view));
@@ -46,6 +48,9 @@ pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
             page.say(code_block(run.tail.trim_end()));
         }
         _ => {}
+    }
+    if let Some(Stop::Clarify(_)) = stop {
+        page.say_all(assumed(run));
     }
     page.say_all(ending.draft_refusal.as_ref().map(|why| {
         let state = if stop.is_some() {
@@ -105,6 +110,16 @@ pub(super) fn questions(open: &[Question]) -> String {
         open.iter().map(|question| format!("- **{}** {}", inline(&question.id, 20), inline(&question.text, 2000))),
         40_000,
     )
+}
+
+/// The questions that stop nothing and have no answer, and the assumptions that hold the defaults taken for them.
+pub(super) fn assumed(run: &RunData) -> Option<String> {
+    let open = run.spec().questions.iter().filter(|question| !question.blocking && !question.answered);
+    let open: Vec<_> = open.take(MOST_ASSUMED).cloned().collect();
+    let spec = run.files().text(Artifact::Requirements).ok().filter(|_| !open.is_empty())?;
+    let defaults = excerpt::section(spec, &["assumptions"]).into_iter().take(MOST_ASSUMED);
+    let defaults: String = defaults.map(|assumption| format!("\n- {}", prose(&assumption.text, 400))).collect();
+    Some(format!("**The planner took a default for these.** Say so if it is wrong.\n\n{}{defaults}", questions(&open)))
 }
 
 fn pull_url(view: RunView<'_>) -> Option<&str> {

@@ -3,10 +3,12 @@
 
 use super::markdown::{block_quote, quote};
 use crate::state::RunView;
-use crate::{Artifact, Thread, TrackerName};
+use crate::{Artifact, CommitId, Picture, Thread, TrackerName};
 
-/// In bytes, so that it holds however a service counts characters. GitHub takes 65,536.
+/// In bytes, so that it holds however a service counts characters.
 const LIMIT: usize = 58_000;
+/// What GitHub takes.
+const SERVICE_LIMIT: usize = 65_536;
 
 pub(super) struct Page {
     blocks: Vec<Block>,
@@ -14,8 +16,9 @@ pub(super) struct Page {
     cuts_again: bool,
     /// The service renders `<details>`.
     folds: bool,
-    /// The address of the ticket's branch on the web, with a closing slash.
-    branch_url: Option<String>,
+    /// The repository's address on the web.
+    site: Option<String>,
+    branch: String,
     task_dir: String,
 }
 
@@ -25,15 +28,15 @@ enum Block {
 }
 
 impl Page {
-    pub fn for_pull(RunView { project, ticket, run, .. }: RunView) -> Self {
-        let branch_url = web_address(&project.clone_url).map(|repo| format!("{repo}/blob/{}/", run.key.branch()));
-        let folds = !ticket.is_from(&TrackerName::LOCAL);
-        Self { blocks: Vec::new(), cuts_again: false, folds, branch_url, task_dir: run.key.task_dir() }
+    pub fn for_pull(RunView { project, run, .. }: RunView) -> Self {
+        let (site, branch) = (web_address(&project.clone_url), run.key.branch());
+        Self { blocks: Vec::new(), cuts_again: false, folds: true, site, branch, task_dir: run.key.task_dir() }
     }
 
     pub fn for_comment(view: RunView) -> Self {
         let page = Self::for_pull(view);
         match &view.run.thread {
+            _ if view.ticket.is_from(&TrackerName::LOCAL) => Self { folds: false, ..page },
             Some(Thread::Issue(issue)) if issue.tracker == TrackerName::JIRA => {
                 Self { folds: false, cuts_again: true, ..page }
             }
@@ -63,14 +66,34 @@ impl Page {
     }
 
     pub fn link(&self, artifact: Artifact) -> String {
-        let path = format!("{}{artifact}", self.task_dir);
-        self.branch_url.as_ref().map_or_else(|| format!("`{path}`"), |branch| format!("[`{path}`]({branch}{path})"))
+        self.link_as(&format!("`{}{artifact}`", self.task_dir), artifact)
     }
 
-    pub fn render(self) -> String {
+    pub fn short_link(&self, artifact: Artifact) -> String {
+        if self.site.is_some() { self.link_as(artifact.file_name(), artifact) } else { self.link(artifact) }
+    }
+
+    /// The address of a picture in the task folder. It works in a private repository too, for those who may see that.
+    pub fn picture_address(&self, commit: &CommitId, file: &str) -> String {
+        let path = format!("{}{}{file}", self.task_dir, Picture::FOLDER);
+        self.site.as_ref().map_or(path.clone(), |site| format!("{site}/blob/{commit}/{path}?raw=true"))
+    }
+
+    fn link_as(&self, words: &str, artifact: Artifact) -> String {
+        let Self { site, branch, task_dir, .. } = self;
+        site.as_ref().map_or(words.into(), |site| format!("[{words}]({site}/blob/{branch}/{task_dir}{artifact})"))
+    }
+
+    pub fn render(&self) -> String {
+        self.render_beside(0)
+    }
+
+    /// Leaves room for `taken` bytes of other text.
+    pub fn render_beside(&self, taken: usize) -> String {
+        let limit = LIMIT.min(SERVICE_LIMIT.saturating_sub(taken));
         let own = |block: &Block| if let Block::Own(text) = block { text.clone() } else { String::new() };
         let mut texts: Vec<_> = self.blocks.iter().map(own).collect();
-        let mut room = LIMIT.saturating_sub(texts.iter().map(|text| text.len() + 2).sum());
+        let mut room = limit.saturating_sub(texts.iter().map(|text| text.len() + 2).sum());
         let mut quotations = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
             if let Block::Quoted { title, text, rest } = block {
@@ -84,7 +107,7 @@ impl Page {
             room = room.saturating_sub(texts[index].len());
         }
         let page = texts.join("\n\n");
-        page[..page.floor_char_boundary(LIMIT)].to_owned()
+        page[..page.floor_char_boundary(limit)].to_owned()
     }
 
     fn fit(&self, title: Option<&str>, text: &str, rest: &str, room: usize) -> String {

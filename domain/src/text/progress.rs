@@ -62,6 +62,7 @@ pub fn activity(event: &Event) -> Option<String> {
         }
         EventKind::Parked { reason, until, .. } => format!("Waiting until {}. {reason}", until.to_minute()),
         EventKind::HostsRefused { hosts } => refused_hosts(hosts),
+        EventKind::NoteGiven { text } => format!("A person told the agents: {text}"),
         EventKind::CommentLost { reason } => format!("A comment could not be posted: {reason}"),
         EventKind::UpdateLost { reason } => format!("The ticket was not updated. {reason}"),
         EventKind::PullClosed { merged } => {

@@ -4,15 +4,18 @@ use super::markdown::{code_block, code_span, cut};
 use super::page::tail;
 use super::reason::gate;
 use super::review::{label, mode};
-use super::{baseline, evidence, warnings};
-use crate::state::{FixItem, RunData, RunKind, RunView};
-use crate::{Agent, Artifact, Attachment, FailedJob, Project, StoredAttachment, TicketKey, Voice};
+use super::{baseline, conversation, evidence, warnings};
+use crate::state::{FixItem, RunData, RunKind, RunView, Source, TicketData, TicketStatus};
+use crate::{Agent, Artifact, Attachment, FailedJob, Picture, Project, StoredAttachment, TicketKey, Voice};
 
 /// Planners key on this line to write `NEEDS_CLARIFICATION` instead of asking.
 const HEADLESS: &str = "[SYSTEM CONTEXT: Environment = headless. Nobody can answer a question or approve an action.]";
 const HANDS_OFF: &str = "Do not commit, push, call GitHub or change the ticket: the orchestrator does that.";
+const SUMMARY: &str = "Give that report a `## Summary` of your whole change so far, for the pull request and the commit \
+    message: first a sentence of at most 60 characters in the imperative, then two or three on what changed and why.";
+const PICTURES: &str = "For a change that can be seen, a criterion's command may save up to four pictures in the \
+    folder `$CAF_ARTIFACTS`. The pull request shows them as they are on the base and on the change.";
 const LONGEST_QUOTATION: usize = 60_000;
-const ROOM_FOR_ANSWERS: usize = 200_000;
 
 fn prompt(run: &RunData, paragraphs: impl IntoIterator<Item = Option<String>>) -> String {
     let all = [Some(HEADLESS.into())].into_iter().chain(paragraphs).chain([attachments(run), Some(HANDS_OFF.into())]);
@@ -20,7 +23,7 @@ fn prompt(run: &RunData, paragraphs: impl IntoIterator<Item = Option<String>>) -
 }
 
 /// Fenced, so that it cannot pass for the orchestrator's words.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let shown = cut(text.trim(), LONGEST_QUOTATION);
     code_block(shown) + if shown.len() < text.trim().len() { "\n(cut short)" } else { "" }
 }
@@ -31,20 +34,17 @@ pub fn planner(RunView { project, ticket, run, .. }: RunView) -> String {
         "" => "The ticket has no description.".into(),
         description => format!("Description:\n{}", code_block(description)),
     };
-    let task = match &run.briefing.answers {
-        None => {
+    let task = match run.briefing.continues_spec {
+        false => {
             format!("Write the spec in `{dir}`: `requirements.md` and, unless a blocking question is open, `tasks.md`.")
         }
-        Some(_) => format!(
-            "Continue the existing draft, `{dir}requirements.md`; do not start over. Write each answer after its question's \
-             `— Answer:`, update the status, and write `{dir}tasks.md` once no blocking question is open."
+        true => format!(
+            "Continue the existing draft, `{dir}requirements.md`; do not start over. People may have answered, or asked \
+             for changes, below or in the draft itself. Write each answer after its question's `— Answer:`, make those \
+             changes, update the status, and write `{dir}tasks.md` once no blocking question is open."
         ),
     };
-    let answers = run.briefing.answers.as_ref().map(|answers| match answers.as_slice() {
-        [] => "Nobody has answered in a comment. Answers may have been written into the draft.".into(),
-        answers => latest_answers(answers),
-    });
-    let has_spec = run.briefing.answers.is_none() && run.files().has(Artifact::Requirements);
+    let has_spec = !run.briefing.continues_spec && run.files().has(Artifact::Requirements);
     prompt(
         run,
         [
@@ -52,29 +52,23 @@ pub fn planner(RunView { project, ticket, run, .. }: RunView) -> String {
             Some(description),
             Some(task),
             has_spec.then(|| "A `requirements.md` is there already. Keep what still holds in it.".into()),
-            answers,
+            said(ticket, Agent::Planner),
             gate_failure(run),
             commands(run, project),
+            Some(PICTURES.into()),
         ],
     )
 }
 
-fn latest_answers(answers: &[String]) -> String {
-    let mut length = 0;
-    let fits = |answer: &String| {
-        length += answer.len();
-        length <= ROOM_FOR_ANSWERS
-    };
-    let mut shown: Vec<_> = answers.iter().rev().map(|answer| quoted(answer)).take_while(fits).collect();
-    shown.reverse();
-    let left_out = if shown.len() < answers.len() { " (older ones are left out)" } else { "" };
-    format!("The answers, oldest first{left_out}:\n{}", shown.join("\n"))
+fn said(ticket: &TicketData, agent: Agent) -> Option<String> {
+    conversation::all(&ticket.conversation, agent, |_| true)
 }
 
-pub fn implementer(agent: Agent, RunView { project, run, .. }: RunView) -> String {
+pub fn implementer(agent: Agent, RunView { project, ticket, status, run }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     let section = if agent == Agent::Frontend { "Frontend" } else { "Backend" };
     let earlier = run.notes.verify_reports.iter().find(|(author, _)| *author == agent);
+    let is_finished = run.kind == RunKind::Ticket && *status == TicketStatus::Done;
     prompt(
         run,
         [
@@ -84,6 +78,10 @@ pub fn implementer(agent: Agent, RunView { project, run, .. }: RunView) -> Strin
             )),
             Some(change(run)),
             auto_fix(&run.kind),
+            is_finished.then(|| {
+                "The tasks are done, and a person now asks for a change. Make it, as far as it is in your area.".into()
+            }),
+            said(ticket, agent),
             gate_failure(run),
             (!run.briefing.manual_changes.trim().is_empty()).then(|| {
                 format!(
@@ -99,13 +97,14 @@ pub fn implementer(agent: Agent, RunView { project, run, .. }: RunView) -> Strin
                 "End by writing `{dir}verify-report.md`: one line `Status: SUCCESS` or `Status: NEEDS_HUMAN`, and an evidence line \
              for each criterion. Name a test as `- AC-n: automated-test — path/from/the/root::test name`."
             )),
+            Some(SUMMARY.into()),
             Some(changed_tests("that report")),
         ],
     )
 }
 
 /// `commands` are those that its shell is limited to, if it is.
-pub fn validator(agent: Agent, run: &RunData, commands: Option<&[String]>) -> String {
+pub fn validator(agent: Agent, RunView { ticket, run, .. }: RunView, commands: Option<&[String]>) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     let (against, report) = match agent {
         Agent::Qa => (Artifact::Tasks, Artifact::QaReport),
@@ -119,6 +118,7 @@ pub fn validator(agent: Agent, run: &RunData, commands: Option<&[String]>) -> St
                 "Validate ticket {key}: check the change against `{dir}{against}`, and write `{dir}{report}`. Change nothing else."
             )),
             Some(format!("{} The implementers' claims are in `{dir}verify-report.md`.", change(run))),
+            said(ticket, agent),
             findings(run),
             allowed.map(|allowed| match allowed.as_slice() {
                 [] => "Your shell runs only read-only commands.".into(),
@@ -128,30 +128,31 @@ pub fn validator(agent: Agent, run: &RunData, commands: Option<&[String]>) -> St
     )
 }
 
-pub fn reviewer(run: &RunData) -> String {
+pub fn reviewer(RunView { ticket, run, .. }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     prompt(
         run,
         [
             Some(format!("Review the change for ticket {key}, using the spec and reports in `{dir}`. Change no code.")),
             Some(change(run)),
+            said(ticket, Agent::Reviewer),
             findings(run),
             Some(review_format(run)),
         ],
     )
 }
 
-pub fn documentation(run: &RunData) -> String {
+pub fn documentation(RunView { ticket, run, .. }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     let task = format!(
         "Document ticket {key}: do the `## Docs Tasks` section of `{dir}tasks.md`. Change only documentation: Markdown, \
          reStructuredText and AsciiDoc pages, and pictures in a docs folder. Any other change is undone, even to a comment in \
          the code or to `CLAUDE.md`."
     );
-    prompt(run, [Some(task), Some(change(run))])
+    prompt(run, [Some(task), Some(change(run)), said(ticket, Agent::Documentation)])
 }
 
-pub fn pull_reviewer(run: &RunData) -> String {
+pub fn pull_reviewer(RunView { ticket, run, .. }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     prompt(
         run,
@@ -159,12 +160,13 @@ pub fn pull_reviewer(run: &RunData) -> String {
             Some(format!("TICKET-ID: {key}\nMode: initial")),
             Some(format!("Review this whole pull request, using the spec in `{dir}` if there is one. Change no code.")),
             Some(change(run)),
+            said(ticket, Agent::Reviewer),
             Some(review_format(run)),
         ],
     )
 }
 
-pub fn fixer(RunView { project, run, .. }: RunView) -> String {
+pub fn fixer(RunView { project, ticket, run, .. }: RunView) -> String {
     let (key, dir, fixes) = (&run.key, run.key.task_dir(), run.kind.fixes());
     let mode = fixes.map_or("global", |fixes| mode(&fixes.scope));
     let skeleton = format!(
@@ -175,6 +177,8 @@ pub fn fixer(RunView { project, run, .. }: RunView) -> String {
         Some(format!("This is post-PR mode: the pull request is open, and people have reviewed it.\n\nTICKET-ID: {key}\nMode: {mode}")),
         Some(format!("Deal with each comment below, changing the code where it calls for that. {}", change(run))),
         fixes.map(|fixes| fixes.items.iter().map(fix_item).collect::<Vec<_>>().join("\n\n")),
+        // Of the pull request's comments, it is to deal with only those above.
+        conversation::all(&ticket.conversation, Agent::Reviewer, |remark| remark.source != Source::Pull),
         gate_failure(run),
         commands(run, project),
         Some(format!(
@@ -193,8 +197,10 @@ pub fn fixer(RunView { project, run, .. }: RunView) -> String {
 fn fix_item(item: &FixItem) -> String {
     let mut text = format!("Comment ID: {}\nLabel: [{}]", item.id, label(item));
     if let Some(place) = item.position.as_ref().filter(|place| !place.diff_hunk.is_empty()) {
-        // The commented line is the hunk's last.
-        text += &format!("\nThe diff there:\n{}", code_block(tail(&place.diff_hunk, 3000)));
+        // The commented lines are the hunk's last.
+        let room = if place.start_line.is_some() { 20_000 } else { 3000 };
+        let hunk = code_block(tail(&place.diff_hunk, room));
+        text += &format!("\nIt is about {}, with which this diff ends:\n{hunk}", conversation::lines(place));
     }
     for comment in &item.comments {
         let who = if comment.voice == Voice::Caf { "The orchestrator" } else { &comment.author };
@@ -287,7 +293,11 @@ fn findings(run: &RunData) -> Option<String> {
             evidence::all(found)
         )
     });
-    let all: Vec<_> = warnings::all(found).into_iter().chain(results).collect();
+    let pictures = (!found.pictures.is_empty()).then(|| {
+        let folder = run.key.task_dir() + Picture::FOLDER;
+        format!("The pictures that those commands took, before and after the change, are in `{folder}`. Look at them.")
+    });
+    let all: Vec<_> = warnings::all(found).into_iter().chain(results).chain(pictures).collect();
     (!all.is_empty()).then(|| all.join("\n\n"))
 }
 

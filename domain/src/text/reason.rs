@@ -1,6 +1,6 @@
 //! Single sentences that say why something stopped or waits.
 
-use super::markdown::{code_span, cut, inline};
+use super::markdown::{code_span, cut, inline, prose};
 use super::setup_problem;
 use crate::state::{Ending, Overtaken, PublishError, RunKind, RunView, Stop, Wait};
 use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, LeftOut, Listed, PauseCause, Uncommittable};
@@ -128,9 +128,9 @@ pub(crate) fn unreadable(report: Artifact, why: &str) -> String {
     format!("`{report}` could not be read. {}", unclear(why))
 }
 
-/// A reader's words on a field. Outside a table, the backslash of an escaped bar would show in `PASS | FAIL`.
+/// A reader's words on a field.
 pub(crate) fn unclear(why: &str) -> String {
-    inline(why, 500).replace("\\|", "|")
+    prose(why, 500)
 }
 
 pub(crate) fn validation_failed(agent: Agent, ids: &[String]) -> String {

@@ -1,6 +1,6 @@
 //! Why nothing happened, for the writer who asked.
 
-use super::advice::{how_to_approve, resume};
+use super::advice::{how_to_approve, reply, resume};
 use super::markdown::inline;
 use super::outcome::questions;
 use super::reason::{MESSAGE, overtaken, unclear};
@@ -18,6 +18,10 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
             "CAF dropped a request for {key} that it could not read: the store is damaged, or a newer CAF saved it. In case the \
              request was a cancel, CAF stopped any run of this ticket. Repeat your request."
         ),
+        Refusal::NobodyToSteer => format!(
+            "No planner or implementer is at work on {key}, so CAF keeps your note for the next one. To start one now, {}.",
+            resume(ticket)
+        ),
         Refusal::NothingToCancel => format!("Nothing is running for {key}, so there is nothing to cancel."),
         Refusal::CancelledBeforeStart => format!("{key} was cancelled before any agent started."),
         Refusal::Overtaken(by) => format!("{key} was not started. {} If you still want a run, ask again.", overtaken(*by)),
@@ -26,7 +30,7 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
              then, `caf retry {key}` continues that work."
         ),
         Refusal::OtherTicket => {
-            format!("Nothing was cancelled: {key} is a ticket with the same number in another tracker. Cancel it there.")
+            format!("Nothing was done: {key} is a ticket with the same number in another tracker. Ask there.")
         }
         Refusal::KeyTaken => format!(
             "Not started: another ticket has the key {key} too, and `{branch}` is its branch. Give each tracker a project with its \
@@ -38,7 +42,10 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
         Refusal::UnknownTicket => format!("Not started: CAF has never seen {key}, and it has no branch. Make the ticket ready."),
         Refusal::BranchGone => format!("Nothing was done: `{branch}` no longer exists. To start over, make the ticket ready again."),
         Refusal::PullClosed => "Nothing was done: this pull request is closed. Reopen it and ask again.".into(),
-        Refusal::NothingToResume => format!("There is nothing to resume: `{branch}` exists, and no run stopped on it. {restart}"),
+        Refusal::NothingToResume => format!(
+            "There is nothing to resume: `{branch}` exists, and no run stopped on it. To ask for a change, {}. {restart}",
+            reply(ticket, "what should change")
+        ),
         Refusal::StateFileUnreadable(why) => format!(
             "Nothing was done: `{}` cannot be read ({}). Fix the file on the branch and ask again. {restart}",
             Artifact::State.path(key),
@@ -47,7 +54,7 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
         Refusal::ResumesSpent(limit) => format!(
             "Not resumed: {key} has used its retries (`orchestration.maxOrchestrationRetries` is {limit}), so finish the work by hand. {restart}"
         ),
-        Refusal::AwaitingApproval => format!("The spec of {key} is still waiting for approval. To continue, {approve}."),
+        Refusal::AwaitingApproval => format!("The spec of {key} is still waiting for approval. To continue, {approve}. To turn it down, {}.", reply(ticket, "what should change")),
         Refusal::NotAwaitingApproval => format!("Not approved: {key} is not waiting for its spec to be approved."),
         Refusal::BranchMovedSinceApproval => {
             format!("Not approved: `{branch}` got a new commit after your approval. Read what changed, then {approve}.")
@@ -64,7 +71,7 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
             "Nothing was fixed: so far there is only a spec, which review fixes do not change. Edit the spec on the branch.".into()
         }
         Refusal::UnpushedWork => {
-            format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(ticket, true))
+            format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(ticket))
         }
         Refusal::FollowUpsSpent(limit) => format!(
             "This pull request has reached today's limit of reviews and fixes (`followUp.maxRunsPerDay` is {limit}). CAF ignores \
@@ -83,7 +90,8 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
 
 pub(crate) fn misplaced(command: Command, why: Misplaced) -> String {
     let reason = match why {
-        Misplaced::OnIssue => "this is an issue. Post the command on the ticket's pull request.".into(),
+        Misplaced::NoWords => "write what the agents should know after the command, in the same comment.".into(),
+        Misplaced::OnIssue => "this is the ticket. Post the command on its pull request.".into(),
         Misplaced::OtherBranch => "CAF acts only on pull requests from its own `ai-agent/<KEY>` branches.".into(),
         Misplaced::Fork => "this pull request comes from a fork.".into(),
         Misplaced::OtherProject(key) => format!("{key} belongs to no project of this repository."),

@@ -1,8 +1,8 @@
 //! What review and fix jobs post.
 
 use super::markdown::inline;
+use super::notes::add_proposals;
 use super::page::{Page, lines};
-use super::pull::add_proposals;
 use super::reason::path_span;
 use super::summary;
 use crate::reports::{FixStatus, ReviewVerdict};
@@ -51,7 +51,7 @@ pub(crate) fn fix_summary(view: RunView, fixes: &Fixes) -> Option<String> {
         (fixes.left_over > 0)
             .then(|| format!("{} more comments are waiting: comment `/caf-fix-review` again.", fixes.left_over)),
     );
-    add_proposals(&mut page, run);
+    add_proposals(&mut page, run, true);
     if fixes.changed_code {
         page.say_all(summary::tally(run));
         page.say_all(run.files().has(Artifact::FixLog).then(|| format!("Log: {}", page.link(Artifact::FixLog))));

@@ -1,11 +1,11 @@
-//! The top of a pull request: each criterion's result, and whose word that is.
+//! Each criterion's result, and whose word that is.
 
 use super::markdown::{cut, inline};
 use super::page::{Page, lines};
-use super::{evidence, findings, warnings};
+use super::{findings, warnings};
 use crate::reports::RowStatus;
 use crate::state::{RunData, Validation};
-use crate::{Agent, Artifact, Basis, Score, Scorecard};
+use crate::{Agent, Basis, Score, Scorecard};
 
 /// `None` in a repository with `caf-qa`, which judges no criteria, and for a spec that has none.
 pub(super) fn scorecard(run: &RunData) -> Option<Scorecard> {
@@ -32,9 +32,7 @@ pub(crate) fn commit_status(run: &RunData) -> String {
     cut(&tally(run).map_or_else(|| gate.into(), |tally| format!("{gate}. {tally}")), 140).into()
 }
 
-pub(super) fn add_to(page: &mut Page, run: &RunData) {
-    let evidence = run.current_evidence().filter(|evidence| !evidence.findings.is_empty());
-    page.say_all(warnings(run));
+pub(super) fn add_criteria(page: &mut Page, run: &RunData) {
     if let Some(scorecard) = scorecard(run) {
         page.say("## AC Summary");
         page.say_all(tally(run));
@@ -45,10 +43,7 @@ pub(super) fn add_to(page: &mut Page, run: &RunData) {
             page.say(format!("UNVERIFIED: a person must check these.\n\n{checklist}"));
         }
     }
-    page.say_all(provenance(run, evidence.is_some()));
-    if let Some(evidence) = evidence {
-        page.quote(Some("What CAF ran, and its output"), &evidence::all(evidence), page.link(Artifact::Evidence));
-    }
+    page.say_all(provenance(run));
 }
 
 pub(super) fn warnings(run: &RunData) -> Vec<String> {
@@ -96,7 +91,8 @@ fn checklist_item(score: &Score) -> String {
     format!("- [ ] {}: {}", inline(&score.id, 20), inline(&score.text, 400))
 }
 
-fn provenance(run: &RunData, caf_ran: bool) -> Option<String> {
+fn provenance(run: &RunData) -> Option<String> {
+    let caf_ran = run.current_evidence().is_some_and(|evidence| !evidence.findings.is_empty());
     let work = &run.snapshot.work;
     let (commit, base) = (work.parent.short(), work.base.short());
     let before_docs = if run.documented_after_gates() { ", before its documentation was written" } else { "" };

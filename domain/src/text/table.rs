@@ -17,12 +17,13 @@ const OUTPUT_BYTES: usize = 1000;
 
 /// `None` until CAF has examined this code, and where there is nothing to show.
 pub(crate) fn evidence_table(run: &RunData) -> Option<EvidenceTable> {
-    let Evidence { findings, changed_tests, .. } = run.current_evidence()?;
+    let Evidence { findings, changed_tests, pictures, .. } = run.current_evidence()?;
     let commands = findings.iter().map(command).chain(changed_tests.first.iter().map(changed_test));
     let scores = scorecard(run).map(|scorecard| scorecard.0).unwrap_or_default();
     let table = EvidenceTable {
         criteria: scores.iter().take(MOST_LINES).map(|score| criterion(score, run)).collect(),
         commands: commands.take(MOST_LINES).collect(),
+        pictures: pictures.clone(),
         left_out: scores.len().saturating_sub(MOST_LINES)
             + (findings.len() + changed_tests.total).saturating_sub(MOST_LINES),
     };

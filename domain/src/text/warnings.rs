@@ -5,6 +5,7 @@ use super::findings::{reason, test_change};
 use super::markdown::{code_span, cut};
 use super::page::lines;
 use super::reason::{listed, some_of};
+use crate::change::{is_agent_settings, is_ci_settings};
 use crate::{CheckResult, Evidence, Finding, Listed, Warning};
 
 const MOST_TESTS: usize = 10;
@@ -20,6 +21,15 @@ pub(super) fn all(evidence: &Evidence) -> Vec<String> {
         .map(|checks| format!("⚠️ **Failing on the base too:** {checks}. The change adds no new failure."));
     let others = evidence.warnings.iter().map(warning);
     failed.into_iter().chain(changed_tests(evidence)).chain(others).chain(excused).collect()
+}
+
+/// For changes that act beyond the product: on later builds, or on later agents.
+pub(super) fn of_paths(changed: &[String]) -> Vec<String> {
+    let warn = |what: &str, matches: fn(&str) -> bool| {
+        let paths: Vec<_> = changed.iter().filter(|path| matches(path)).collect();
+        (!paths.is_empty()).then(|| format!("⚠️ **The change edits {what}:** {}.", some_of(&paths, |path| span(path))))
+    };
+    warn("CI", is_ci_settings).into_iter().chain(warn("agents' settings", is_agent_settings)).collect()
 }
 
 fn check(finding: &Finding) -> String {
@@ -52,6 +62,7 @@ fn warning(warning: &Warning) -> String {
             "⚠️ **Some tests never ran:** {} crashes the test process on both the base and the change, so later tests do not run.",
             list(tests)
         ),
+        Warning::NewPackages(names) => format!("📦 **New dependencies:** {}.", list(names)),
         Warning::ChangedChecks(names) => format!(
             "⚠️ **The change edits how the project is checked:** {}. CAF ran the base's version too.",
             list(names)

@@ -81,6 +81,10 @@ impl Projects {
     /// Decides on a trigger whose sender has write access. `pulls` are those that its [`Lookups`] found.
     pub fn decide(&self, trigger: &Trigger, pulls: &[PullRequest]) -> Decision {
         let ask = |key: Option<TicketKey>, request| Decision::Ask(key.map(|key| (key, request)).into_iter().collect());
+        let obey = |command, key, request| match request {
+            Ok(request) => ask(key, request),
+            Err(why) => Decision::Explain(text::misplaced(command, why)),
+        };
         let ask_of_pulls = |repo, request: &dyn Fn(&PullRequest) -> Request| {
             Decision::Ask(
                 pulls
@@ -103,15 +107,17 @@ impl Projects {
                 ask(self.key_of(target), Request::Closed { issue: issue.clone(), at: *at })
             }
             Trigger::IssueComment { target, issue, comment } => match Command::of(comment) {
-                Some(Command::Cancel) => {
-                    ask(self.key_of(target), Request::Cancel { from: Some(Thread::Issue(issue.clone())) })
+                Some(command) => {
+                    obey(command, self.key_of(target), command.request(comment, Thread::Issue(issue.clone()), None))
                 }
-                Some(command) => Decision::Explain(text::misplaced(command, Misplaced::OnIssue)),
                 None => Decision::Ask(Vec::new()),
             },
             Trigger::PullComment { repo, comment, .. } => match Command::of(comment).zip(pulls.first()) {
                 Some((command, pull)) => match self.key_of_pull(repo, pull) {
-                    Ok(key) if pull.open => ask(Some(key), command.on(repo, pull)),
+                    Ok(key) if pull.open => {
+                        let thread = Thread::Pull(PullThread::conversation(repo, pull.number));
+                        obey(command, Some(key), command.request(comment, thread, Some(pull)))
+                    }
                     Ok(key) => ask(Some(key), Request::TooLate { pull: pull.number }),
                     Err(why) => Decision::Explain(text::misplaced(command, why)),
                 },
@@ -166,8 +172,9 @@ impl Decision {
     }
 }
 
-/// Why a command is not valid where it was posted.
+/// Why a command is not valid as it was posted.
 pub(crate) enum Misplaced {
+    NoWords,
     OnIssue,
     OtherBranch,
     Fork,

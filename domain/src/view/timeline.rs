@@ -124,7 +124,7 @@ impl StageVisit {
                 self.failed |= matches!(event.kind, EventKind::GateRetried { .. });
                 self.note(event);
             }
-            EventKind::HostsRefused { .. } => self.note(event),
+            EventKind::HostsRefused { .. } | EventKind::NoteGiven { .. } => self.note(event),
             _ => {}
         }
     }

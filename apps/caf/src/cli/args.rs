@@ -95,8 +95,23 @@ pub enum Command {
     #[command(after_help = "Example:\n  caf cancel SHOP-7")]
     Cancel(Named),
     /// Resume a ticket that stopped or failed, or start a ready one that CAF has not seen
-    #[command(after_help = "Example:\n  caf retry SHOP-7")]
-    Retry(Named),
+    #[command(after_help = "Examples:\n  caf retry SHOP-7\n  caf retry SHOP-7 --note \"Use the gross amount\"")]
+    Retry {
+        #[command(flatten)]
+        ticket: Named,
+        /// Tell the agents this. It also asks for a change to a finished ticket, or turns a spec down
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Tell a running ticket's agents something
+    #[command(after_help = "Example:\n  caf steer SHOP-7 \"Use semicolons, not commas\"")]
+    Steer {
+        #[command(flatten)]
+        ticket: Named,
+        /// What they should know
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
     /// Print a shell's completion script
     #[command(after_help = "\
 Examples:
@@ -265,7 +280,7 @@ pub struct Run {
     /// Go on with a run that was interrupted, stopped or is waiting for you
     #[arg(long, value_name = "KEY", value_parser = in_capitals::<TicketKey>)]
     pub resume: Option<TicketKey>,
-    /// With --resume: answer the planner's questions
+    /// With --resume: answer a question, ask for a change to finished work, or turn a spec down
     #[arg(long, value_name = "TEXT", requires = "resume", conflicts_with_all = ["ticket", "approve"])]
     pub answer: Option<String>,
     /// With --resume: approve the spec as it stands on the branch

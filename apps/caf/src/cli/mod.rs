@@ -88,7 +88,8 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
         Command::Db(args::Db::Migrate) => history::migrate(config).await,
         Command::Logs { ticket, follow } => history::logs(config, &ticket.key, follow).await,
         Command::Cancel(ticket) => operate::cancel(config, &ticket.key).await,
-        Command::Retry(ticket) => operate::retry(config, &ticket.key).await,
+        Command::Retry { ticket, note } => operate::retry(config, &ticket.key, note.as_deref()).await,
+        Command::Steer { ticket, text } => operate::steer(config, &ticket.key, &text).await,
     }
 }
 

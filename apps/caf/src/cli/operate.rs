@@ -1,9 +1,9 @@
-//! `caf cancel` and `caf retry`.
+//! `caf cancel`, `caf retry` and `caf steer`.
 
 use std::path::Path;
 
 use caf_domain::view::{Action, TicketRuns};
-use caf_domain::{Request, TicketKey};
+use caf_domain::{Note, Request, TicketKey};
 use caf_orchestrator::{Caf, doctor};
 use caf_ports::{Clock, SystemClock};
 
@@ -21,14 +21,32 @@ pub async fn cancel(config: Option<&Path>, key: &TicketKey) -> Result<Exit> {
     submit(&caf, key, Request::Cancel { from: None }, "stop").await
 }
 
-pub async fn retry(config: Option<&Path>, key: &TicketKey) -> Result<Exit> {
+pub async fn retry(config: Option<&Path>, key: &TicketKey, note: Option<&str>) -> Result<Exit> {
     let caf = open_existing(config).await?;
     if !has_config(config) {
         return Err(Error::new("no service runs this repository's tickets", format!("use `caf run --resume {key}`")));
     }
+    if let Some(text) = note {
+        caf.history().run(key).await?.ok_or_else(|| unknown_ticket(key))?;
+        return submit(&caf, key, Request::Resume(Note::new(text, SystemClock.now())), "go on with your note").await;
+    }
     let runs = TicketRuns(caf.history().runs_of(key).await?);
     let request = runs.retry(caf.has_work_ahead(key).await?).map_err(|why| refused(key, why))?;
     if caf.has_taken_up(key).await? { submit(&caf, key, request, "resume").await } else { take_up(&caf, key).await }
+}
+
+pub async fn steer(config: Option<&Path>, key: &TicketKey, text: &str) -> Result<Exit> {
+    let caf = open_existing(config).await?;
+    let (note, is_under_way) = (Note::new(text, SystemClock.now()), caf.has_work_ahead(key).await?);
+    if is_under_way {
+        return submit(&caf, key, Request::Steer(note), "take in your note").await;
+    }
+    caf.history().run(key).await?.ok_or_else(|| unknown_ticket(key))?;
+    let hint = match has_config(config) {
+        true => format!("to start it with your note, use `caf retry {key} --note TEXT`"),
+        false => format!("to start it with your note, use `caf run --resume {key} --answer TEXT`"),
+    };
+    Err(Error::new(format!("{key} is not running"), hint))
 }
 
 fn refused(key: &TicketKey, why: String) -> Error {

@@ -85,6 +85,8 @@ impl Config {
                 spare_checkouts: true,
                 author_name: "CAF Orchestrator".into(),
                 author_email: "caf@noreply.invalid".into(),
+                sign_off: false,
+                signing_key_file: None,
             },
             claude: ClaudeConfig { command: "claude".into(), credential: None },
             prices: Prices::default(),
@@ -119,10 +121,11 @@ impl Config {
         Projects(self.projects.iter().map(rules).collect())
     }
 
-    /// `sandbox`, with the database among its private paths.
+    /// `sandbox`, with the database and the signing key among its private paths.
     pub(crate) fn sandbox_with_database(&self) -> SandboxConfig {
         let mut sandbox = self.sandbox.clone();
         sandbox.private_paths.push(self.database.clone());
+        sandbox.private_paths.extend(self.workspace.signing_key_file.clone());
         sandbox
     }
 }
@@ -181,6 +184,10 @@ pub struct WorkspaceConfig {
     pub author_name: String,
     /// `git.authorEmail`
     pub author_email: String,
+    /// `git.signOff`
+    pub sign_off: bool,
+    /// `git.signingKeyFile`: an SSH private key without a passphrase. Agents cannot read it.
+    pub signing_key_file: Option<PathBuf>,
 }
 
 /// The `claude` CLI.

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use caf_domain::{TicketPhase, Usd, shell, toolchain};
+use caf_domain::{TicketPhase, Usd, shell, text, toolchain};
 use url::Url;
 
 /// What one value must be.
@@ -54,6 +54,10 @@ pub const BASH_PATTERNS: Allowed<[String]> = Allowed {
 };
 pub const TEST_COMMAND: Allowed<str> =
     Allowed { wanted: "a command that holds {file} or {name}, such as node --test {file}", holds: shell::is_template };
+pub const TEMPLATE: Allowed<str> = Allowed {
+    wanted: "one line in quotes that holds {key}, {title} or {summary} and no other braces, such as \"{title} ({key})\"",
+    holds: text::is_template,
+};
 pub const TEST_RUNNERS: Allowed<[String]> = Allowed {
     wanted: "a list of cargo, go, pytest, unittest, django, or commands that start a runner that CAF knows, such as vitest -c unit.ts",
     holds: |runners| runners.iter().all(|runner| toolchain::is_runner(runner)),

@@ -96,6 +96,8 @@ impl Config {
 
 fn check_policy(project: &str, policy: &Policy, report: &mut Report) {
     report.value("agents.validator.allowedCommands", &*policy.allowed_commands, BASH_PATTERNS);
+    report.value("pullRequest.title", &*policy.pull_title, TEMPLATE);
+    report.value("git.commitMessage", &*policy.commit_message, TEMPLATE);
     report.value("queue.jobAttempts", &(policy.attempts as usize), POSITIVE);
     report.value("queue.backoffDelayMs", &policy.backoff, MILLISECONDS);
     report.value("claude.agentTimeoutMs", &policy.agent_time_limit, MILLISECONDS);

@@ -156,6 +156,8 @@ impl Sources<'_> {
         set(&mut config.workspace.persistent, file.get("workspace.mode", IS_PERSISTENT));
         set(&mut config.workspace.author_name, file.get("git.authorName", LINE));
         set(&mut config.workspace.author_email, file.get("git.authorEmail", LINE));
+        set(&mut config.workspace.sign_off, file.get("git.signOff", BOOLEAN));
+        config.workspace.signing_key_file = file.get("git.signingKeyFile", LINE).map(|text| self.path(&text));
         set(&mut config.claude.command, file.get("claude.command", LINE).map(|command| self.program(&command)));
         config.sandbox.read_paths = paths("sandbox.readPaths");
         config.sandbox.write_paths = paths("sandbox.writePaths");

@@ -61,6 +61,8 @@ impl Sources<'_> {
         set(&mut policy.follow_ups_per_day, file.get("followUp.maxRunsPerDay", COUNT));
         set(&mut policy.build_fixes, file.get("followUp.maxCiFixes", COUNT));
         set(&mut policy.resolve_conflicts, file.get("followUp.resolveConflicts", BOOLEAN));
+        set(&mut policy.pull_title, file.get("pullRequest.title", TEMPLATE));
+        set(&mut policy.commit_message, file.get("git.commitMessage", TEMPLATE));
         set(&mut policy.sandboxed, file.get("sandbox.mode", IS_ENFORCED));
         set(&mut policy.open_network, file.get("sandbox.network", IS_OPEN));
         set(&mut policy.agents_may_be_skipped, self.env.get("AGENT_SKIP_ENABLED", SWITCH));

@@ -82,6 +82,8 @@ pub const BASH_PATTERNS: Rule<Vec<String>> =
         .shaped(Shape::List);
 pub const TEST_COMMAND: Rule<String> =
     rule(allowed::TEST_COMMAND.wanted, |v| owned(v).filter(|command| (allowed::TEST_COMMAND.holds)(command)));
+pub const TEMPLATE: Rule<String> =
+    rule(allowed::TEMPLATE.wanted, |v| owned(v).filter(|template| (allowed::TEMPLATE.holds)(template)));
 pub const TEST_RUNNERS: Rule<Vec<String>> =
     rule(allowed::TEST_RUNNERS.wanted, |v| list(v, owned).filter(|all| (allowed::TEST_RUNNERS.holds)(all)))
         .shaped(Shape::List);

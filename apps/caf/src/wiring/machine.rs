@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential, Login};
-use caf_adapters::git::{Git, GitSettings, GitToken};
+use caf_adapters::git::{Committer, Git, GitSettings, GitToken};
 use caf_adapters::sandbox::Sandbox;
 use caf_adapters::token::{Tokens, site_of};
 use caf_domain::{Failure, Redactor};
@@ -51,8 +51,12 @@ pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Re
         persistent: config.workspace.persistent,
         spare: config.workspace.spare_checkouts,
         sandbox_mounts_trees: sandbox.is_some_and(Sandbox::mounts_trees),
-        author_name: config.workspace.author_name.clone(),
-        author_email: config.workspace.author_email.clone(),
+        committer: Committer {
+            name: config.workspace.author_name.clone(),
+            email: config.workspace.author_email.clone(),
+            signs_off: config.workspace.sign_off,
+            signing_key: config.workspace.signing_key_file.clone(),
+        },
         token: config.github.as_ref().map(|github| git_token(github, &redactor)).transpose()?,
         redactor,
     }))

@@ -119,3 +119,33 @@ async fn a_long_report_is_cut_to_fit_and_links_the_rest() {
     send(shop.services.jira.make_ready(ISSUE)).await;
     hears(&shop, &["SHOP-7 is ready for review", "The whole text is in", ".caf/tasks/SHOP-7/review-notes.md"]);
 }
+
+#[tokio::test]
+async fn members_steer_cancel_and_resume_on_the_ticket_by_webhook_or_by_poll() {
+    for is_polled in [false, true] {
+        let mut shop = on_jira();
+        shop.set("polling.intervalMs", if is_polled { 200 } else { 0 });
+        shop.agents.script(Backend, [Turn::sh("").held(), Turn::sh("").held(), Turn::usual(Backend)]);
+        let (_caf, jira) = (shop.up(), &shop.services.jira);
+        let say = async |text, by| {
+            let webhook = jira.comment(ISSUE, text, by);
+            if !is_polled {
+                send(webhook).await;
+            }
+        };
+        send(jira.make_ready(ISSUE)).await;
+        shop.agents.called(Backend, 1).await;
+        for stranger in [Actor::App, Actor::Customer, Actor::Outsider] {
+            say("/caf-steer In Klingon", stranger).await;
+            say("/caf-cancel", stranger).await;
+        }
+        say("/caf-steer In Welsh", Actor::Colleague).await;
+        assert!(shop.agents.called(Backend, 2).await.prompt.contains("In Welsh"));
+        say("/caf-cancel", Actor::Member).await;
+        shop.settled(KEY, "cancelled");
+        say("/caf-retry-pipeline Politely", Actor::Member).await;
+        shop.settled(KEY, "succeeded");
+        assert!(shop.agents.calls_of(Reviewer)[0].prompt.contains("Politely"));
+        assert!(shop.agents.calls().iter().all(|call| !call.prompt.contains("Klingon")));
+    }
+}

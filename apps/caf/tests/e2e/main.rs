@@ -20,6 +20,7 @@ mod pushes;
 mod real_cli;
 mod recovery;
 mod support;
+mod teamwork;
 mod tricks;
 mod unreadable;
 mod workspace;

@@ -50,7 +50,8 @@
  * @typedef {{ id: string, text: string, status: Verdict, result: string, whoseWord: string }} Criterion
  * @typedef {{ criterion: string | null, command: string, status: Verdict, result: string, onChange: string | null,
  *   onBase: string | null, output: string }} Command
- * @typedef {{ criteria: Criterion[], commands: Command[], leftOut: number }} Evidence
+ * @typedef {{ criterion: string, name: string, before: string | null, after: string | null }} PicturePair
+ * @typedef {{ criteria: Criterion[], commands: Command[], pictures: PicturePair[], leftOut: number }} Evidence
  * @typedef {(string | null | { tag: string, href?: string, start?: number })[]} Outline
  * @typedef {{ run: Run, branch: string, timeline: Visit[], evidence: Evidence | null,
  *   documents: { name: string, content: Outline }[], activity: { at: string, text: string }[], related: Run[] }} RunPage

@@ -5,6 +5,7 @@ mod assets;
 mod guard;
 mod login;
 mod markdown;
+mod picture;
 mod run_page;
 mod session;
 mod stream;
@@ -79,6 +80,7 @@ pub fn dashboard(monitor: Monitor, settings: DashboardSettings) -> Router {
         .route("/api/pipelines/board", get(api::board))
         .route("/api/pipelines/totals", get(totals::show))
         .route("/api/pipelines/run", get(run_page::show).post(api::act))
+        .route("/api/pipelines/picture", get(picture::show))
         .route("/api/pipelines/transcript", get(transcript::part))
         .route("/api/pipelines/transcript.txt", get(transcript::whole))
         .route("/api/pipelines/{*path}", get(api::by_path))

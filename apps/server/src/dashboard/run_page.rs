@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use caf_domain::view::{AgentTurn, StageVisit};
-use caf_domain::{CommandLine, CriterionLine, EvidenceTable, RunId, text};
+use caf_domain::{CommandLine, CriterionLine, EvidenceTable, PicturePair, RunId, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -69,7 +69,12 @@ fn evidence(table: &EvidenceTable) -> Value {
             "onChange": line.on_change, "onBase": line.on_base, "output": line.output,
         })
     };
+    let pair = |PicturePair { criterion, name, before, after }: &PicturePair| {
+        let [before, after] = [before, after].map(|picture| picture.as_ref().map(|picture| picture.id.to_string()));
+        json!({"criterion": criterion, "name": name, "before": before, "after": after})
+    };
     json!({
+        "pictures": table.pictures.iter().map(pair).collect::<Value>(),
         "criteria": table.criteria.iter().map(criterion).collect::<Value>(),
         "commands": table.commands.iter().map(command).collect::<Value>(),
         "leftOut": table.left_out,

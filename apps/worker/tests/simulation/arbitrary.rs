@@ -49,7 +49,7 @@ impl Dice {
 
     fn remote(&mut self) -> RemoteState {
         let branch = Some(self.snapshot()).filter(|_| self.0.u8(..3) > 0);
-        RemoteState { base: self.snapshot(), branch, agents: Vec::new() }
+        RemoteState { base: self.snapshot(), branch, agents: Vec::new(), pull_template: None }
     }
 
     fn pull(&mut self) -> PullRequest {
@@ -81,6 +81,8 @@ impl Dice {
             },
             Request::FixBuild { commit: self.id() },
             Request::ResolveConflict,
+            Request::Steer(Note::new("é", now)),
+            Request::Resume(Note::new(self.pick(["", "é"]), now)),
             Request::Unblocked,
             Request::Unreadable,
             Request::PullClosed { number: 1, merged: true },
@@ -136,7 +138,7 @@ impl Dice {
                 Examined::Judged(evidence)
             }
         };
-        Outcome::Examined { examined: examined.into(), took: Duration::ZERO }
+        Outcome::Examined { examined: examined.into(), snapshot: None, took: Duration::ZERO }
     }
 
     fn agent_ran(&mut self) -> Outcome {
@@ -197,11 +199,21 @@ impl Dice {
             Step::OpenPull(new) => Outcome::Pull(Some(PullRequest { title: new.title.clone(), ..self.pull() })),
             Step::FindPull => Outcome::Pull(Some(self.pull()).filter(|_| self.0.bool())),
             Step::ReadPull { .. } => Outcome::Pull(Some(self.pull())),
-            Step::ReadComments(_) => Outcome::Comments { comments, writers },
-            Step::ReadThreads { .. } => {
-                let (path, diff_hunk) = (String::new(), String::new());
-                let threads = vec![ReviewThread { root: id, path, line: None, diff_hunk, resolved: false, comments }];
-                Outcome::Threads { threads, writers }
+            Step::ReadComments(_) => {
+                let (path, diff_hunk, edited) = Default::default();
+                let thread = ReviewThread {
+                    root: id,
+                    path,
+                    start_line: None,
+                    line: None,
+                    diff_hunk,
+                    resolved: false,
+                    edited,
+                    comments: comments.clone(),
+                };
+                Outcome::Comments(
+                    Listing { reviews: comments.clone(), comments, threads: vec![thread], writers }.into(),
+                )
             }
             Step::SubmitReview { .. } => Outcome::Submitted(self.pick([Submitted::Posted, Submitted::OwnPullRequest])),
             Step::Post { .. } => Outcome::Posted(id),

@@ -4,11 +4,13 @@ mod arbitrary;
 mod auto_fixes;
 mod base;
 mod budgets;
+mod descriptions;
 mod evidence;
 mod failures;
 mod faults;
 mod gates;
 mod history;
+mod listening;
 mod migrations;
 mod order;
 mod pauses;
@@ -18,6 +20,7 @@ mod resuming;
 mod reviews;
 mod sandbox;
 mod spec;
+mod steering;
 mod storage;
 mod triggers;
 mod world;
@@ -45,6 +48,14 @@ mod prelude {
             state.commit_by_hand("main", SUITE, tests);
             (state.project().checks, state.project().reports) = (vec!["suite".into()], Some(vec!["junit.xml".into()]));
         })
+    }
+
+    /// The text has each of `wanted`, and none of `unwanted`.
+    #[track_caller]
+    pub fn assert_has(text: &str, wanted: &[&str], unwanted: &[&str]) {
+        let wrong =
+            wanted.iter().filter(|it| !text.contains(*it)).chain(unwanted.iter().filter(|it| text.contains(*it)));
+        assert_eq!(wrong.collect::<Vec<_>>(), [""; 0].each_ref(), "in:\n{text}");
     }
 
     /// Runs straight to a ready pull request, and leaves that out of the trace.

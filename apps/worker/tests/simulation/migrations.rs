@@ -58,7 +58,12 @@ fn retry(Saved { line, mut ticket, .. }: Saved) -> String {
         let files = TaskFiles([(Artifact::Tasks, TaskFile::Text(TASKS.into()))].into());
         Snapshot { work, files, changed: Vec::new() }
     };
-    let remote = RemoteState { base: snapshot(&"0".repeat(40)), branch: commit.map(snapshot), agents: Vec::new() };
+    let remote = RemoteState {
+        base: snapshot(&"0".repeat(40)),
+        branch: commit.map(snapshot),
+        agents: Vec::new(),
+        pull_template: None,
+    };
     let entry = InboxEntry::direct("retry".into(), Request::Retry { pull: None }, LATER);
     let mut input = Input::Leased { inbox: vec![entry], taken_over: false };
     loop {

@@ -2,6 +2,7 @@
 
 mod base_tests;
 mod installs;
+mod pictures;
 mod summary;
 
 use std::collections::HashSet;
@@ -20,7 +21,7 @@ use super::proof::{OnChange, Proof};
 use super::regressions::{Compared, Comparison};
 use super::{CheckResult, Evidence, Finding, Reason, TestChange, commands};
 use crate::change::Change;
-use crate::{CommandRun, Layout, Project, Side, Sources, Tools, Work, shell};
+use crate::{CommandRun, Layout, Picture, PictureFile, Project, Side, Sources, Tools, Work, shell};
 
 /// Commands and tests beyond this many in one spec get no verdict.
 const MOST_CRITERIA: usize = 200;
@@ -56,6 +57,7 @@ struct Progress {
     on_change: Vec<OnChange>,
     changed_tests: Vec<Vec<TestChange>>,
     criteria: Vec<Finding>,
+    pictures: Vec<(PictureFile, Picture)>,
 }
 
 impl<'a> Examination<'a> {
@@ -103,8 +105,13 @@ impl<'a> Examination<'a> {
         }
     }
 
+    /// Those that the evidence shows, once [`Examination::next`] has given it.
+    pub fn into_pictures(self) -> Vec<(PictureFile, Picture)> {
+        self.progress.pictures
+    }
+
     fn examine(&self, log: &mut CheckLog, progress: &mut Progress) -> Pending<Examined> {
-        let Progress { environment, steps, on_change, changed_tests, criteria } = progress;
+        let Progress { environment, steps, on_change, changed_tests, criteria, pictures } = progress;
         let environment = &*match environment {
             Some(environment) => environment,
             None => match self.set_up(log)? {
@@ -141,7 +148,10 @@ impl<'a> Examination<'a> {
         let mut seen = HashSet::new();
         changed_tests.retain(|change| seen.insert(change.name.clone()));
         changed_tests.sort_by_key(|change| change.reason.is_some());
+        let pairs;
+        (pairs, *pictures) = self.pair_pictures(log, environment, &environments);
         Ok(Examined::Judged(Evidence {
+            pictures: pairs,
             findings: markers.into_iter().chain(self.check_findings(steps)).chain(criteria.clone()).collect(),
             changed_tests: changed_tests.into_iter().collect(),
             warnings: self.warnings(steps, criteria),

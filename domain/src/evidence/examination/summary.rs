@@ -2,10 +2,10 @@
 
 use super::Examination;
 use super::base_tests::check_scripts;
-use crate::CommandRun;
 use crate::evidence::checks::Step;
 use crate::evidence::regressions::Compared;
 use crate::evidence::{CheckResult, Finding, Listed, Warning, failures};
+use crate::{CommandRun, toolchain};
 
 const MOST_FAILED_STEPS: usize = 20;
 
@@ -43,12 +43,14 @@ impl Examination<'_> {
         });
         let excused = steps.iter().filter(|step| step.result == CheckResult::FailsOnBaseToo);
         let crashes = excused.flat_map(|step| failures::red_tests(&step.ran)).filter(|(_, it)| failures::is_crash(it));
-        let lists: [(WarningOf, Listed<String>); 5] = [
+        let added = if self.base.is_some() { toolchain::added_packages(self.sources) } else { Vec::new() };
+        let lists: [(WarningOf, Listed<String>); 6] = [
             (Warning::Crashes, crashes.map(|(id, _)| failures::name(&id)).collect()),
             (Warning::TooSlow, self.left_out.iter().map(label).collect()),
             (Warning::ChangedChecks, edited.collect()),
             (Warning::Flaky, steps.iter().flat_map(|step| step.flaky.clone()).collect()),
             (Warning::NoReport, unread.map(|(step, _)| label(step)).collect()),
+            (Warning::NewPackages, added.into_iter().collect()),
         ];
         // If the project deliberately configures no checks, warn only when no criterion ran either.
         let is_unchecked = self.checks.toolchain.checks.is_empty()

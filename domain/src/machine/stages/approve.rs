@@ -26,13 +26,13 @@ impl StageLogic for Approve {
         }
     }
 
-    fn next(&self, RunView { run, .. }: RunView) -> Effect {
+    fn next(&self, view @ RunView { run, .. }: RunView) -> Effect {
         let op = match *self {
             Self::Committing { at } => {
                 let spec =
                     with_status(run.files().text(Artifact::Requirements).unwrap_or_default(), SpecStatus::Approved);
                 let edits = vec![Edit::Write(Artifact::Requirements, spec)];
-                CheckoutOp::Commit { edits, message: text::commit::approval(&run.key), at }
+                CheckoutOp::Commit { edits, message: text::commit::approval(view), at }
             }
             Self::Pushing => CheckoutOp::Push { branch: run.key.branch(), seen: run.seen_tip() },
         };

@@ -39,7 +39,10 @@ impl StageLogic for Check {
 
 /// `Err` if the change could not be judged, which no implementer can fix.
 pub(super) fn evidence_of(outcome: Outcome, cx: &mut RunContext) -> Result<Evidence, Stop> {
-    let Outcome::Examined { examined, took } = outcome else { return Err(Stop::Error(WRONG_OUTCOME.into())) };
+    let Outcome::Examined { examined, snapshot, took } = outcome else { return Err(Stop::Error(WRONG_OUTCOME.into())) };
+    if let Some(snapshot) = snapshot {
+        cx.run.snapshot = (*snapshot).into();
+    }
     cx.ticket.add_to_ledger(None, 1, Cost::default(), took);
     match *examined {
         Examined::Judged(evidence) => Ok(evidence),

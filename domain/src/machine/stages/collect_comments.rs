@@ -1,85 +1,75 @@
-//! Collects the review comments that a fix is to deal with: writers' words only, and only those still open.
-
-use std::collections::BTreeSet;
+//! Collects the review comments that a fix is to deal with: trusted words only, and only those still open.
 
 use serde::{Deserialize, Serialize};
 
 use super::logic::{Effect, StageLogic, Verdict};
 use crate::machine::context::RunContext;
+use crate::machine::listen;
 use crate::machine::route::Exit;
 use crate::machine::step::{Outcome, Step};
 use crate::state::{DiffPosition, FixItem, Fixes, RunKind, RunView};
 use crate::triage::Command;
-use crate::{Comment, FixScope, PullThread, ReviewThread, Thread, Voice};
+use crate::{Comment, FixScope, Listing, PullThread, ReviewThread, Thread, Voice};
 
-/// Each with the pull request's number.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(in crate::machine) enum CollectComments {
-    InlineThreads(u64),
-    Conversation(u64),
+pub(in crate::machine) struct CollectComments {
+    pull: u64,
+}
+
+impl CollectComments {
+    fn thread(&self, view: RunView) -> Thread {
+        Thread::Pull(PullThread::conversation(&view.project.repo, self.pull))
+    }
 }
 
 impl StageLogic for CollectComments {
     fn enter(cx: &mut RunContext) -> Result<Self, Verdict> {
-        cx.run.kind.pull().map(Self::InlineThreads).ok_or_else(Verdict::bug)
+        cx.run.kind.pull().map(|pull| Self { pull }).ok_or_else(Verdict::bug)
     }
 
     fn next(&self, view: RunView) -> Effect {
-        let pull = |number| PullThread::conversation(&view.project.repo, number);
-        Effect::Step(match *self {
-            Self::InlineThreads(number) => Step::ReadThreads { pull: pull(number) },
-            Self::Conversation(number) => Step::ReadComments(Thread::Pull(pull(number))),
-        })
+        Effect::Step(Step::ReadComments(self.thread(view)))
     }
 
     fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<Verdict> {
-        let RunKind::FixComments { pull, fixes } = &mut cx.run.kind else { return Some(Verdict::bug()) };
-        let found: Vec<_> = match outcome {
-            Outcome::Threads { threads, writers } => {
-                let reviews: Vec<_> = match &fixes.scope {
-                    FixScope::Global => {
-                        cx.ticket.reviews.iter().filter(|(on, _)| on == pull).map(|(_, it)| it).collect()
-                    }
-                    FixScope::Scoped { reviews, .. } => reviews.iter().collect(),
-                };
-                let reviews = reviews.into_iter().filter(|review| !review.body.trim().is_empty());
-                let threads = threads.into_iter().filter_map(|thread| inline_item(thread, &writers, &fixes.scope));
-                reviews.cloned().map(general_item).chain(threads).collect()
-            }
-            Outcome::Comments { comments, writers } => {
-                let is_remark = |comment: &Comment| writers.contains(&comment.author) && Command::of(comment).is_none();
-                comments.into_iter().filter(is_remark).map(general_item).collect()
-            }
-            _ => return Some(Verdict::bug()),
-        };
+        let Outcome::Comments(listing) = outcome else { return Some(Verdict::bug()) };
+        listen::take(self.thread(cx.view()), &listing, cx);
+        let RunKind::FixComments { fixes, .. } = &mut cx.run.kind else { return Some(Verdict::bug()) };
         let is_open = |comment: &Comment| comment.voice == Voice::Person && !cx.ticket.answered.contains(&comment.id);
-        fixes.items.extend(found.into_iter().filter(|item| item.comments.iter().any(is_open)));
-        if let Self::InlineThreads(number) = *self
-            && fixes.scope.is_global()
-        {
-            *self = Self::Conversation(number);
-            return None;
-        }
+        fixes.items = items(&listing, &fixes.scope);
+        fixes.items.retain(|item| item.comments.iter().any(is_open));
         fixes.left_over = fixes.items.len().saturating_sub(Fixes::MAX_ITEMS);
         fixes.items.truncate(Fixes::MAX_ITEMS);
         Some(Verdict::Exit(if fixes.items.is_empty() { Exit::NothingToDo } else { Exit::Passed }))
     }
 }
 
-fn general_item(comment: Comment) -> FixItem {
-    FixItem { id: comment.id.clone(), position: None, comments: vec![comment] }
+fn items(listing: &Listing, scope: &FixScope) -> Vec<FixItem> {
+    let (reviews, comments): (Vec<_>, Vec<_>) = match scope {
+        FixScope::Global => {
+            // The words after another command were for that command's run.
+            let is_for_fix = |comment: &&Comment| matches!(Command::of(comment), None | Some(Command::Fix));
+            (listing.trusted_reviews().collect(), listing.trusted_comments().filter(is_for_fix).collect())
+        }
+        FixScope::Scoped { reviews, .. } => (reviews.iter().collect(), Vec::new()),
+    };
+    let threads = listing.trusted_threads().filter(|thread| is_in_scope(thread, scope)).map(inline_item);
+    let general = |comments: Vec<&Comment>| comments.into_iter().filter_map(general_item).collect::<Vec<_>>();
+    general(reviews).into_iter().chain(threads).chain(general(comments)).collect()
 }
 
-fn inline_item(thread: ReviewThread, writers: &BTreeSet<String>, scope: &FixScope) -> Option<FixItem> {
-    let ReviewThread { root, path, line, diff_hunk, resolved, mut comments } = thread;
-    let in_scope = match scope {
-        FixScope::Global => true,
-        FixScope::Scoped { roots, reviews } => {
-            let by_reviewer = |comment: &Comment| reviews.iter().any(|review| review.author == comment.author);
-            roots.contains(&root) || comments.iter().any(by_reviewer)
-        }
-    };
-    comments.retain(|comment| writers.contains(&comment.author));
-    let position = Some(DiffPosition { path, line, diff_hunk });
-    (in_scope && !resolved).then_some(FixItem { id: root, position, comments })
+/// `None` if it says nothing.
+fn general_item(comment: &Comment) -> Option<FixItem> {
+    let body = Some(Command::words_of(comment)).filter(|words| !words.is_empty())?.into();
+    Some(FixItem { id: comment.id.clone(), position: None, comments: vec![Comment { body, ..comment.clone() }] })
+}
+
+fn inline_item(thread: ReviewThread) -> FixItem {
+    FixItem { position: Some(DiffPosition::of(&thread)), id: thread.root, comments: thread.comments }
+}
+
+fn is_in_scope(thread: &ReviewThread, scope: &FixScope) -> bool {
+    let FixScope::Scoped { roots, reviews } = scope else { return true };
+    let by_reviewer = |comment: &Comment| reviews.iter().any(|review| review.author == comment.author);
+    roots.contains(&thread.root) || thread.comments.iter().any(by_reviewer)
 }

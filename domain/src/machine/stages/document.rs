@@ -59,7 +59,7 @@ impl StageLogic for Document {
         let changed_tests = run.snapshot.changed.iter().filter(|path| is_test_path(path));
         let scope = Scope::DocumentationBut(changed_tests.chain(plan.test_files()).cloned().collect());
         let rules = WriteRules { scope, prepare: Vec::new(), trusted_settings: false };
-        let prompt = text::prompt::documentation(run);
+        let prompt = text::prompt::documentation(view);
         Effect::Agent(Task { agent: Agent::Documentation, prompt, rules, access: Access::Full })
     }
 

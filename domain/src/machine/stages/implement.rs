@@ -10,7 +10,7 @@ use crate::machine::context::RunContext;
 use crate::machine::route::Exit;
 use crate::machine::step::{CheckoutOp, Outcome, Step};
 use crate::reports::{Reading, VerifyReport, VerifyStatus};
-use crate::state::{GateFailure, RunData, RunView, Stop, TicketStatus};
+use crate::state::{GateFailure, RunData, RunKind, RunView, Stop, TicketStatus};
 use crate::{Agent, Artifact, CommitId, Gate, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,8 +52,7 @@ impl StageLogic for Implement {
     fn next(&self, view: RunView) -> Effect {
         match self.phase.clone() {
             Phase::ReadingManualChanges(since) => {
-                let op = CheckoutOp::ManualChanges { since, own_subject: text::commit::SUBJECT };
-                Effect::Step(Step::in_checkout(view.run, op))
+                Effect::Step(Step::in_checkout(view.run, CheckoutOp::ManualChanges { since }))
             }
             Phase::Working => {
                 let prompt = text::prompt::implementer(self.agent, view);
@@ -79,6 +78,9 @@ impl StageLogic for Implement {
         run.notes.verify_reports.retain(|(author, _)| *author != agent);
         run.notes.verify_reports.extend(report.ok().map(|text| (agent, text)));
         run.notes.verify_reports.sort();
+        if let Some(summary) = Some(run.summary()).filter(|it| !it.is_empty() && run.kind == RunKind::Ticket) {
+            cx.ticket.summary = summary;
+        }
         let reason = match read_status(agent, run) {
             Err(why) => why,
             Ok(VerifyStatus::NeedsHuman) => text::needs_human(agent),

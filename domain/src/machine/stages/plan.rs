@@ -20,9 +20,9 @@ impl StageLogic for Plan {
     fn next(&self, view: RunView) -> Effect {
         // A spec that a person put on the base branch is a starting point. Old tasks and reports would pass for new.
         let is_stale = |artifact: &Artifact| *artifact == Artifact::Tasks || !Artifact::SPEC.contains(artifact);
-        let prepare = match view.run.briefing.answers {
-            None => Artifact::ALL.into_iter().filter(is_stale).map(Edit::Remove).collect(),
-            Some(_) => Vec::new(),
+        let prepare = match view.run.briefing.continues_spec {
+            false => Artifact::ALL.into_iter().filter(is_stale).map(Edit::Remove).collect(),
+            true => Vec::new(),
         };
         let rules = WriteRules { scope: Scope::Only(vec![view.run.key.task_dir()]), prepare, trusted_settings: false };
         Effect::Agent(Task { agent: Agent::Planner, prompt: text::prompt::planner(view), rules, access: Access::Full })

@@ -21,8 +21,8 @@ impl StageLogic for Review {
         Ok(Self {})
     }
 
-    fn next(&self, RunView { run, .. }: RunView) -> Effect {
-        Effect::Agent(Task::judging(Agent::Reviewer, text::prompt::reviewer(run), &[Artifact::ReviewNotes], run))
+    fn next(&self, view: RunView) -> Effect {
+        Effect::Agent(Task::judging(Agent::Reviewer, text::prompt::reviewer(view), &[Artifact::ReviewNotes], view.run))
     }
 
     fn unreadable_report(&self, view: RunView) -> Option<String> {

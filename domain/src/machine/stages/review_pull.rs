@@ -30,7 +30,7 @@ impl StageLogic for ReviewPull {
     fn next(&self, view: RunView) -> Effect {
         let run = view.run;
         let Self::Submitting { pull, verdict, as_comment } = *self else {
-            let prompt = text::prompt::pull_reviewer(run);
+            let prompt = text::prompt::pull_reviewer(view);
             return Effect::Agent(Task::judging(Agent::Reviewer, prompt, &[Artifact::ReviewNotes], run));
         };
         let kind = match verdict {

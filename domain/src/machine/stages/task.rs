@@ -1,5 +1,5 @@
 use crate::state::RunData;
-use crate::{Access, Agent, Artifact, Edit, Scope, WriteRules, text};
+use crate::{Access, Agent, Artifact, Edit, Picture, Scope, WriteRules, text};
 
 /// What a stage asks of an agent.
 pub(in crate::machine) struct Task {
@@ -13,7 +13,7 @@ impl Task {
     /// The agent may change the code and, of the task folder's known files, only its `report`.
     pub(super) fn writing_code(agent: Agent, prompt: String, report: Artifact, run: &RunData) -> Self {
         let others: Vec<_> = Artifact::ALL.into_iter().filter(|artifact| *artifact != report).collect();
-        let scope = Scope::AllBut(run.paths(&others));
+        let scope = Scope::AllBut([run.paths(&others), vec![run.key.task_dir() + Picture::FOLDER]].concat());
         let rules = WriteRules { scope, prepare: vec![Edit::Remove(report)], trusted_settings: false };
         Self { agent, prompt, rules, access: Access::Full }
     }

@@ -27,12 +27,12 @@ impl StageLogic for Validate {
         Ok(Self {})
     }
 
-    fn next(&self, RunView { project, run, .. }: RunView) -> Effect {
+    fn next(&self, view @ RunView { project, run, .. }: RunView) -> Effect {
         let agent = run.gate_agent();
         let worked_out = run.baseline().map_or(&[][..], |baseline| &baseline.allowed_commands);
         let is_restricted = agent == Agent::Validator && project.policy.restrict_validator;
         let commands = is_restricted.then(|| project.policy.admitted_commands(worked_out));
-        let mut task = Task::judging(agent, text::prompt::validator(agent, run, commands), reports_of(agent), run);
+        let mut task = Task::judging(agent, text::prompt::validator(agent, view, commands), reports_of(agent), run);
         if let Some(commands) = commands {
             task.access = Access::Restricted { commands: commands.into() };
         }

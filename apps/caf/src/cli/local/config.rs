@@ -71,7 +71,7 @@ async fn adopt(file: &Path, repository: &Repository, config: &mut Config, entry:
     (config.claude, config.prices, config.sandbox) = (service.claude, service.prices, service.sandbox);
     config.sandbox.private_paths.push(service.database);
     config.other_credentials = service.other_credentials;
-    config.workspace.author_name = service.workspace.author_name;
-    config.workspace.author_email = service.workspace.author_email;
+    let own = std::mem::replace(&mut config.workspace, service.workspace);
+    (config.workspace.dir, config.workspace.persistent) = (own.dir, own.persistent);
     Ok(())
 }

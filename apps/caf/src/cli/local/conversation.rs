@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caf_adapters::local::Local;
-use caf_domain::{Artifact, Brief, CommitId, Request, RunResult, Thread, TicketKey};
+use caf_domain::{Artifact, Brief, CommitId, Note, Request, RunResult, TicketKey};
 use caf_orchestrator::{Caf, Worker};
 use caf_ports::{CancellationToken, Clock, SystemClock};
 
@@ -56,12 +56,11 @@ impl Conversation<'_> {
         let key = self.key;
         let run = self.caf.history().run(key).await?;
         let is_unfinished = self.caf.has_work_ahead(key).await?;
-        let takes_answers = self.caf.open_questions(key).await?.is_some();
         let not_waiting = |what| {
             Error::new(format!("{key} is not waiting for {what}"), format!("use plain `caf run --resume {key}`"))
         };
         match (reply, run.as_ref().and_then(|run| run.result())) {
-            (Some(reply @ Reply::Answer(_)), _) if takes_answers => self.pass_on(reply).await?,
+            (Some(reply @ Reply::Answer(_)), _) if run.is_some() => self.pass_on(reply).await?,
             (Some(reply @ Reply::Approval(_)), Some(RunResult::NeedsApproval)) => self.pass_on(reply).await?,
             (Some(Reply::Answer(_)), _) => return Err(not_waiting("answers")),
             (Some(Reply::Approval(_)), _) => return Err(not_waiting("approval")),
@@ -91,8 +90,7 @@ impl Conversation<'_> {
     async fn pass_on(&self, reply: Reply) -> Result<()> {
         match reply {
             Reply::Answer(answer) => {
-                self.local.say(Thread::Issue(self.brief.issue.clone()), &answer);
-                self.make_ready().await
+                Ok(self.caf.submit(self.key, Request::Resume(Note::new(&answer, SystemClock.now()))).await?)
             }
             Reply::Approval(shown) => {
                 let pull = self.local.pull_request().map(|pull| (pull.number, shown.unwrap_or(pull.head_commit)));
@@ -135,7 +133,11 @@ impl Conversation<'_> {
                 tell(&format!("\n──── {path}\n\n{text}"));
             }
         }
-        Ok(person.agrees("\nApprove this spec?").await.then_some(Reply::Approval(Some(tip))))
+        if person.agrees("\nApprove this spec?").await {
+            return Ok(Some(Reply::Approval(Some(tip))));
+        }
+        let change = person.ask("What should change? Leave it empty to decide later.\n> ").await;
+        Ok(change.filter(|change| !change.is_empty()).map(Reply::Answer))
     }
 
     /// Prints the pull request's text to standard output, and the next step to standard error.

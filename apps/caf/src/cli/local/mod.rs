@@ -7,13 +7,15 @@ mod project;
 mod records;
 mod wording;
 
+use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
 use caf_adapters::local::Local;
-use caf_domain::{Project, TicketKey};
+use caf_domain::{Project, TicketKey, text};
 use caf_orchestrator::Caf;
 use config::configure;
+use console::Term;
 use conversation::{Conversation, Reply};
 pub use machine::lacking_enforcers;
 pub use machine::own_credential;
@@ -84,10 +86,17 @@ pub fn local_host(repository: &Repository) -> Local {
     Local::new(move |branch| wait_for(repository.tip(branch)).ok()?)
 }
 
+/// A short text for a person at a terminal, and the Markdown for a pipe.
 pub fn print_pull(local: &Local) -> Result<()> {
     let Some(pull) = local.pull_request() else { return Ok(()) };
     tell("");
-    print(&format!("# {}\n\n{}", pull.title, pull.body))
+    match io::stdout().is_terminal() {
+        true => {
+            let (_, width) = Term::stdout().size();
+            print(&format!("{}\n\n{}", pull.title, text::for_terminal(&pull.body, usize::from(width).clamp(40, 100))))
+        }
+        false => print(&format!("# {}\n\n{}", pull.title, pull.body)),
+    }
 }
 
 /// Git refuses a push to a branch that is checked out.

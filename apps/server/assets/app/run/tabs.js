@@ -10,7 +10,7 @@ import { markdown } from "./markdown.js";
 import { turnsOf } from "./timeline.js";
 import { Transcript } from "./transcript.js";
 
-/** @import { Command, Criterion, RunPage, Verdict } from "../api.js" */
+/** @import { Command, Criterion, PicturePair, RunPage, Verdict } from "../api.js" */
 /** @import { Child } from "../nodes.js" */
 /** @import { Tone } from "../wording.js" */
 
@@ -47,7 +47,7 @@ export function tabs(/** @type {RunPage} */ page) {
 const link = (changes, isCurrent, words, key) =>
   h("a", { href: here(changes), "aria-current": isCurrent && "true", "data-replace": true, "data-shortcut": key }, words);
 
-function evidence(/** @type {RunPage} */ { evidence }) {
+function evidence(/** @type {RunPage} */ { evidence, run }) {
   if (!evidence) return notice("No evidence yet", "CAF runs each criterion's check itself once the code is written.");
   const criterion = (/** @type {Criterion} */ { id, text, status, result, whoseWord }) =>
     h("li", {}, h("span.mono.muted", {}, id), h("div", {}, sentence(text), h("p.muted", {}, whoseWord)), badge(TONES[status], result));
@@ -58,8 +58,17 @@ function evidence(/** @type {RunPage} */ { evidence }) {
       h("details", {}, h("summary", {}, h("span.mono", {}, command), h("p.muted", {}, runs)), h("pre", {}, output || "No output.")),
       badge(TONES[status], result));
   };
+  const pair = (/** @type {PicturePair} */ { criterion, name, before, after }) => {
+    const side = (/** @type {string} */ title, /** @type {string | null} */ picture) => {
+      const src = picture && address("/api/pipelines/picture", { id: run.runId, picture });
+      const image = src && h("a", { href: src, target: "_blank" }, h("img", { src, alt: `${name}, ${title.toLowerCase()} the change`, loading: "lazy" }));
+      return h("figure", {}, h("figcaption.muted", {}, `${title}: ${name}`), image || h("p.muted", {}, "No picture"));
+    };
+    return h("li", {}, h("span.mono.muted", {}, criterion), h(".pictures", {}, side("Before", before), side("After", after)));
+  };
   return [
     evidence.criteria.length > 0 && [h("h3.part", {}, "Acceptance criteria"), h("ul.evidence", {}, evidence.criteria.map(criterion))],
+    evidence.pictures.length > 0 && [h("h3.part", {}, "Pictures that CAF took"), h("ul.evidence", {}, evidence.pictures.map(pair))],
     evidence.commands.length > 0 && [h("h3.part", {}, "What CAF ran"), h("ul.evidence", {}, evidence.commands.map(command))],
     evidence.leftOut > 0 && h("h3.part", {}, `${counted(evidence.leftOut, "more line")} did not fit. See evidence.json on the branch.`),
   ];

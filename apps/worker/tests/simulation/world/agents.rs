@@ -24,12 +24,13 @@ pub struct Act {
     writes: Vec<(String, String)>,
     /// How its first attempts end.
     mishaps: VecDeque<AgentEnd>,
-    /// What it writes when it is asked for its report again.
+    /// What it writes when it is asked for its report again, or is given a note.
     amends: Vec<(String, String)>,
     left_out: Vec<LeftOut>,
     refused_hosts: Vec<String>,
     dollars: f64,
     hangs: bool,
+    awaits_note: bool,
     burns: Usd,
     is_killed: bool,
 }
@@ -83,6 +84,12 @@ impl Act {
     /// It goes on until it is told to stop.
     pub fn hangs(&mut self) -> &mut Self {
         self.hangs = true;
+        self
+    }
+
+    /// It goes on until it has been told something.
+    pub fn awaits_note(&mut self) -> &mut Self {
+        self.awaits_note = true;
         self
     }
 
@@ -187,7 +194,8 @@ impl AgentRunner for Process {
         let key = self.world.state().trees[&start.site.root].key.clone();
         self.world.state().begin_attempt(&key, &start);
         self.read("start_agent", |_| ()).await?;
-        let Act { hangs, burns, is_killed, .. } = self.world.state().cast.acts[&start.call.conversation];
+        let Act { hangs, awaits_note, burns, is_killed, .. } = self.world.state().cast.acts[&start.call.conversation];
+        let hangs = hangs || (awaits_note && start.call.reminder.is_none());
         let (mut burnt, mut estimate) = (Usd::ZERO, Usd::ZERO);
         for _ in 0..if is_killed { 3 } else { usize::MAX } {
             let has_budget = burns > Usd::ZERO && burnt < start.call.budget;

@@ -1,5 +1,7 @@
 //! The trackers and the git host.
 
+use std::collections::BTreeMap;
+
 use caf_domain::*;
 use caf_ports::*;
 
@@ -30,6 +32,9 @@ pub struct Host {
     pub reviews: Vec<(u64, UniqueId, NewReview)>,
     pub statuses: Vec<CommitStatus>,
     pub resolved: Vec<CommentId>,
+    pub edited: BTreeMap<CommentId, Timestamp>,
+    /// The texts of people's reviews.
+    pub their_reviews: Vec<Comment>,
     pub acknowledged: Vec<CommentId>,
     /// The token's owner did not open the pull requests, and so may pass verdicts on them.
     pub takes_verdicts: bool,
@@ -286,7 +291,9 @@ impl GitHost for Process {
             (*of == number && *root == first.comment.id).then(|| ReviewThread {
                 root: root.clone(),
                 path: "src/export".into(),
+                start_line: None,
                 line: Some(1),
+                edited: state.host.edited.clone(),
                 diff_hunk: "@@ -0,0 +1 @@\n+csv".into(),
                 resolved: state.host.resolved.contains(root),
                 comments: state.in_thread(first.thread.clone()).map(|posted| posted.comment.clone()).collect(),
@@ -294,6 +301,10 @@ impl GitHost for Process {
         };
         self.read("review_threads", |state| state.host.comments.iter().filter_map(|it| thread(state, it)).collect())
             .await
+    }
+
+    async fn reviews(&self, _: &RepoName, _: u64) -> Result<Vec<Comment>> {
+        self.read("reviews", |state| state.host.their_reviews.clone()).await
     }
 
     async fn submit_review(&self, _: &RepoName, number: u64, id: UniqueId, review: &NewReview) -> Result<Submitted> {

@@ -20,7 +20,7 @@ pub use agents::{Act, PASS, SPEC, SUCCESS, TASKS};
 use caf_domain::triage::Projects;
 use caf_domain::{Failure, Project, Redactor, Timestamp, UniqueId};
 use caf_worker::Settings;
-pub use host::{AUTHOR, OWNER, STRANGER, WRITER};
+pub use host::{AUTHOR, OWNER, Posted, STRANGER, WRITER};
 pub use process::{Fault, Process, When};
 pub use story::Story;
 use tokio::time::{Instant, sleep};

@@ -162,10 +162,20 @@ impl Story {
         self.send(Trigger::Reply { repo: project().repo, number: self.pull().number, root: root.clone(), comment })
     }
 
+    /// A review that triggers nothing.
+    pub fn review(&self, who: &str, body: &str) -> Comment {
+        let mut state = self.world.state();
+        let (id, at) = (CommentId(format!("review-{}", state.host.their_reviews.len() + 1)), state.now());
+        state
+            .host
+            .their_reviews
+            .push_mut(Comment { id, author: who.into(), voice: Voice::Person, body: body.into(), at })
+            .clone()
+    }
+
     pub fn request_changes(&self, body: &str) -> Quiet<'_> {
         self.note(format!("{WRITER} requests changes: {body}"));
-        let (id, at) = (CommentId("review-1".into()), self.world.state().now());
-        let review = Comment { id, author: WRITER.into(), voice: Voice::Person, body: body.into(), at };
+        let review = self.review(WRITER, body);
         self.send(Trigger::ChangesRequested { repo: project().repo, number: self.pull().number, review })
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use caf_domain::*;
 use caf_ports::*;
@@ -70,7 +71,8 @@ impl Workspace for Process {
             let branch = tip.map(|tip| graph.describe(key, [&main, &graph.merge_base(&main, &tip), &tip, &tip]));
             let is_defined = |agent: &Agent| graph.files(&main).contains_key(&agent.definition_path());
             let agents = Agent::ALL.into_iter().filter(is_defined).collect();
-            Ok(RemoteState { base: graph.describe(key, [&main; 4]), branch, agents })
+            let pull_template = graph.files(&main).get(".github/pull_request_template.md").cloned();
+            Ok(RemoteState { base: graph.describe(key, [&main; 4]), branch, agents, pull_template })
         };
         self.read("remote_state", remote_state).await?
     }
@@ -297,6 +299,19 @@ impl Checkout for Opened {
         self.tree(&mut self.process.world.state()).has_attachments
     }
 
+    async fn keep_pictures(&self, work: &Work, pictures: Vec<(String, Arc<[u8]>)>) -> Result<Option<Snapshot>> {
+        let keep = |state: &mut State| {
+            let (folder, before) = (self.key.task_dir() + Picture::FOLDER, state.graph.files(&work.head).clone());
+            let mut files = outside(&folder, &before);
+            files.extend(
+                pictures.iter().map(|(name, bytes)| (folder.clone() + name, String::from_utf8_lossy(bytes).into())),
+            );
+            let head = (files != before).then(|| state.graph.add(&[&work.head], "", files))?;
+            Some(self.made(state, work, &work.parent, &head))
+        };
+        self.process.write("keep_pictures", keep).await
+    }
+
     async fn merge_in_base(&self, work: &Work) -> Result<Snapshot> {
         let merge = |state: &mut State| {
             let head = state.graph.add(&[&work.parent], "", state.graph.merge(&work.parent, &work.trusted).0);
@@ -343,7 +358,8 @@ impl Checkout for Opened {
             if outgoing.iter().flat_map(|commit| graph.files(commit)).any(|(_, text)| text.contains("120 MB")) {
                 return Pushed::TooLarge("GH001: Large files detected.".into());
             }
-            state.log(format!("push {} to {branch}: {}", work.parent.short(), graph.get(&work.parent).message));
+            let subject = graph.get(&work.parent).message.lines().next().unwrap_or_default();
+            state.log(format!("push {} to {branch}: {subject}", work.parent.short()));
             state.graph.branches.insert(branch.into(), work.parent.clone());
             state.audit_pull(branch);
             Pushed::Done
@@ -395,10 +411,11 @@ impl Checkout for Opened {
         self.process.write("merge_remote", merge).await
     }
 
-    async fn manual_changes(&self, work: &Work, since: &CommitId, own_subject: &str) -> Result<String> {
+    async fn manual_changes(&self, work: &Work, since: &CommitId) -> Result<String> {
         let stat = |State { graph, .. }: &mut State| {
             let later = &graph.history(&work.parent) - &graph.history(since);
-            let theirs = later.iter().map(|id| graph.get(id)).filter(|commit| !commit.message.starts_with(own_subject));
+            let theirs =
+                later.iter().map(|id| graph.get(id)).filter(|commit| !text::commit::is_own(&commit.message, &self.key));
             let paths = theirs.flat_map(|commit| differing(graph.files(&commit.parents[0]), &commit.files));
             paths.map(|path| format!("{path} | 1 +\n")).collect()
         };
