@@ -128,6 +128,12 @@ sandbox:
 git:
   authorName: CAF Orchestrator
   authorEmail: caf@noreply.invalid
+  commitMessage: "{key}: {summary}" # the subject. Also {title}
+  signOff: false
+  # signingKeyFile: ~/.ssh/caf_signing # an SSH private key with no passphrase
+
+pullRequest:
+  title: "{key}: {title}" # also {summary}
 
 workspace:
   dir: /tmp/caf-orchestrator/workspace

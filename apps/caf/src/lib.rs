@@ -57,7 +57,7 @@ pub mod domain {
 
     // Trackers, and what starts a run.
     pub use caf_domain::{
-        Attachment, Blocker, Brief, Comment, CommentId, FixScope, Issue, Request, Target, Thread, TicketPhase,
+        Attachment, Blocker, Brief, Comment, CommentId, FixScope, Issue, Note, Request, Target, Thread, TicketPhase,
         TrackerName, Trigger, Voice,
     };
 
@@ -78,8 +78,8 @@ pub mod domain {
 
     // Specs, and what their checks show.
     pub use caf_domain::{
-        Artifact, CheckResult, Evidence, Files, Finding, Inspection, Listed, Reason, RedTest, TaskFile, TaskFiles,
-        TestChange, TestChangeKind, Warning,
+        Artifact, CheckResult, Evidence, Files, Finding, Inspection, Listed, PictureFile, PicturePair, Reason, RedTest,
+        TaskFile, TaskFiles, TestChange, TestChangeKind, Warning,
     };
 
     /// Parts of a spec or a report.

@@ -107,3 +107,40 @@ fn unticked(text: &str) -> String {
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn peoples_text_in_an_unmarked_description_is_kept() {
+        let body = "Hold this until Monday.\n\n## AC Summary\n\nPASS: 1\n\n\
+            <details><summary>review-notes.md</summary>\n\nA long report.\n\n</details>\n\n\
+            | **Total** | | **1 min 30 s** | **$1.00** |\n\n- [x] Tried on staging";
+        let [after, fold] = from_earlier_version(body).try_into().unwrap();
+        assert_eq!(after.trim(), "- [x] Tried on staging");
+        assert!(fold.contains("Hold this until Monday.") && !fold.contains("A long report."), "{fold}");
+        assert_eq!(from_earlier_version("All my own words."), ["All my own words."]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn exactly_the_lines_that_people_added_are_found(
+            lines in prop::collection::vec((select(&["", "## Review", "| a | b |", "- [ ] Try it", "é"][..]), any::<bool>()), 0..20),
+        ) {
+            let own: String = lines.iter().map(|(line, _)| format!("{line}\n")).collect();
+            let typed = |(n, (_, is_edited)): (usize, &(&str, bool))| is_edited.then(|| format!("Mine {n}"));
+            let added: Vec<_> = lines.iter().enumerate().map(typed).collect();
+            let edited = lines.iter().zip(&added).flat_map(|((line, _), added)| [Some(*line), added.as_deref()]).flatten();
+            let now: String = edited.map(|line| format!("{}  \n", line.replace("[ ]", "[x]"))).collect();
+            let found = insertions(&own, &now).join("\n");
+            prop_assert!(found.lines().map(str::trim_end).eq(added.iter().flatten()), "{found:?}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-use caf_domain::reports::{GateReport, GateStatus, Reading, Spec, SpecStatus, VerifyReport, with_status};
+use caf_domain::reports::{GateReport, GateStatus, Reading, Spec, SpecStatus, VerifyReport, excerpt, with_status};
 use caf_domain::text::markdown::{inline, quote};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -97,6 +97,14 @@ proptest! {
     fn a_status_that_was_set_is_read_back(text in jumble()) {
         let approved = with_status(&text, SpecStatus::Approved);
         prop_assert_eq!(Spec::read(&approved).status, Some(Reading::Clear(SpecStatus::Approved)), "{:?}", approved);
+    }
+
+    #[test]
+    fn a_summary_is_the_same_however_the_file_was_saved(text in jumble()) {
+        let text = format!("## Summary\n{}", text.replace(['\r', '\u{feff}'], ""));
+        let summary = excerpt::section(&text, &["summary"]);
+        prop_assert!(summary.iter().all(|passage| !passage.text.is_empty() && !passage.text.contains('\n')));
+        prop_assert_eq!(excerpt::section(&format!("\u{feff}{}", text.replace('\n', "\r\n")), &["summary"]), summary);
     }
 
     #[test]
