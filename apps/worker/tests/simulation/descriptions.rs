@@ -51,7 +51,7 @@ async fn a_spec_for_approval_shows_what_is_to_be_approved() {
 
 #[tokio::test(start_paused = true)]
 async fn new_dependencies_and_changes_to_ci_and_agents_settings_are_named() {
-    let story = Story::new();
+    let story = Story::with(|state| state.project().setup = Some("install".into()));
     story.script(Backend, |act| {
         let act = act.writes("web/package.json", r#"{"dependencies": {"left-pad": "1"}}"#);
         act.writes(".github/workflows/ci.yml", "on: push")

@@ -87,7 +87,7 @@ fn retry(Saved { line, mut ticket, .. }: Saved) -> String {
 #[test]
 fn each_takes_the_step_that_the_release_would_have_taken() {
     for Saved { name, line, ticket } in saved_by_version_1() {
-        let was = line["next"].as_str().unwrap();
+        let (was, next) = (line["next"].as_str().unwrap(), name_of(ticket.next(LATER, &project())));
         let expected = match was {
             // An admission reads everything again.
             "Survey" | "FindPull" | "ReadPull" | "ReadFailedJobs" | "FindConflicts"
@@ -95,12 +95,12 @@ fn each_takes_the_step_that_the_release_would_have_taken() {
             {
                 "ReadRemote"
             }
-            // An agent that was waiting to start is now told how the base stands first.
-            "SleepUntil" if name_of(ticket.next(LATER, &project())) == "TryBase" => "TryBase",
+            // An agent that had not started is now first told what people have said, and how the base stands.
+            "SleepUntil" | "Attach" if ["ReadComments", "TryBase"].contains(&&*next) => &next,
             "RunProbes" => "Examine",
             _ => was,
         };
-        assert_eq!(name_of(ticket.next(LATER, &project())), expected, "{name}");
+        assert_eq!(next, expected, "{name}");
         let kept: BTreeSet<CommitId> = serde_json::from_value(line["checkpoints"].clone()).unwrap();
         assert_eq!(BTreeSet::from_iter(ticket.checkpoints()), kept, "{name}");
         let saved_again = serde_json::to_string(&ticket).unwrap();

@@ -30,7 +30,7 @@ async fn clarify_takes_rounds_and_only_trusted_answers() {
 
     story.ready().await;
     let third = story.call(Planner).prompt;
-    assert!(third.contains("Euros.") && !third.contains("No refunds."));
+    assert!(third.contains("since your last turn:\n```\nEuros.") && third.contains("agents:\n```\nNo refunds."));
     assert_eq!(story.results(), [NeedsAnswers, NeedsAnswers, Succeeded]);
 }
 
@@ -63,7 +63,7 @@ async fn with_the_questions_deleted_every_comment_is_an_answer_and_the_prompt_st
     }
     story.ready().await;
     let prompt = story.call(Planner).prompt;
-    assert!(prompt.len() < 250_000 && prompt.contains("Answer 499.") && prompt.contains("older ones are left out"));
+    assert!(prompt.len() < 110_000 && prompt.contains("Answer 499.") && prompt.contains("oldest remarks are left out"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -94,7 +94,7 @@ async fn a_cancel_on_an_issue_leaves_another_trackers_ticket_with_its_number_run
     story.during_agent(2).await;
     on_github.on_ticket(WRITER, "/caf-cancel").await;
     assert_eq!((story.agents().as_str(), story.results()), (STRAIGHT, vec![Succeeded]));
-    assert!(on_github.said().iter().any(|said| said.starts_with("Nothing was cancelled")));
+    assert!(on_github.said().iter().any(|said| said.starts_with("Nothing was done")));
 }
 
 #[tokio::test(start_paused = true)]
