@@ -14,7 +14,11 @@ use super::objects::{Entry, Objects};
 use super::snapshot::Position;
 
 impl RunCheckout {
-    pub async fn keep_pictures(&self, work: &Work, files: Vec<(String, Arc<[u8]>)>) -> Result<Option<Snapshot>> {
+    pub async fn keep_pictures(&self, work: &Work, mut files: Vec<(String, Arc<[u8]>)>) -> Result<Option<Snapshot>> {
+        if !files.is_empty() {
+            // They are plain blobs, whatever the repository's own rules say of Git LFS or line ends.
+            files.push((".gitattributes".into(), b"* -filter -text\n".as_slice().into()));
+        }
         let (head, folder) = (work.head.clone(), PathBuf::from(self.key.task_dir() + Picture::FOLDER));
         let with_pictures = move |objects: &Objects| {
             let entry = |(name, bytes): &(String, Arc<[u8]>)| {

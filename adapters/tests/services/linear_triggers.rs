@@ -200,7 +200,7 @@ async fn a_history_that_lags_behind_its_ticket_is_read_again() {
 }
 
 #[tokio::test]
-async fn many_tickets_are_all_found_and_then_a_poll_is_one_request() {
+async fn many_tickets_are_all_found_and_then_a_poll_is_two_requests() {
     let world = World::new();
     let mut polling = polling(&world);
     let lost: Vec<_> = (1..=260).map(|number| world.fakes.linear.make_ready(number)).collect();
@@ -214,7 +214,7 @@ async fn many_tickets_are_all_found_and_then_a_poll_is_one_request() {
     for _ in 0..5 {
         assert_eq!(polling.next().await, []);
     }
-    assert_eq!(world.requests() - before, 5);
+    assert_eq!(world.requests() - before, 10);
     assert!(polling.cursor.unwrap().len() < 500);
 }
 

@@ -74,7 +74,7 @@ async fn a_github_app_reads_each_list_once_per_token() {
 }
 
 #[tokio::test]
-async fn linear_is_asked_once_for_all_teams() {
+async fn one_poll_of_linear_covers_all_teams() {
     let world = World::new();
     let teams = (1..PROJECTS).map(|number| format!("TEAM{number}")).chain([TEAM.into()]);
     let mut pollings = [Polling::start(world.linear.poller(ready_state(), teams.map(|key| key.parse().unwrap())))];
@@ -88,6 +88,6 @@ async fn linear_is_asked_once_for_all_teams() {
     let before = linear.points_used();
     let (requests, _) = idle_round(&world, &mut pollings).await;
     let hourly = [requests, linear.points_used() - before].map(|cost| cost * ROUNDS_PER_HOUR);
-    assert_eq!(hourly, [60, 18_180]);
+    assert_eq!(hourly, [120, 32_760]);
     assert!(hourly[0] < LINEAR_REQUESTS / 20 && hourly[1] < LINEAR_POINTS / 20);
 }

@@ -104,11 +104,9 @@ impl Caf {
         Ok(ticket.next(SystemClock.now(), project) != Next::AwaitInput || self.history().run(key).await?.is_some())
     }
 
-    /// The planner's open questions, or `None` unless the ticket takes answers now. The list is empty if the planner
-    /// stopped without a specific question.
-    pub async fn open_questions(&self, key: &TicketKey) -> Result<Option<Vec<Question>>> {
-        let ticket = self.storage.store.load(key).await?.filter(|ticket| ticket.takes_answers());
-        Ok(ticket.map(|ticket| ticket.open_questions().to_vec()))
+    /// The questions that the planner waits to have answered.
+    pub async fn open_questions(&self, key: &TicketKey) -> Result<Vec<Question>> {
+        Ok(self.storage.store.load(key).await?.map(|ticket| ticket.open_questions().to_vec()).unwrap_or_default())
     }
 
     async fn run_request(&self, key: &TicketKey, request: Request, shutdown: &CancellationToken) -> Result<RunSummary> {

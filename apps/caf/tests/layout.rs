@@ -96,11 +96,13 @@ fn the_machine_has_no_import_cycle() {
             let sibling = line.strip_prefix("use super::").map(|rest| (parent, rest));
             let (from, rest) =
                 child.or(sibling).or(line.strip_prefix("use crate::machine::").map(|it| ("machine", it)))?;
-            let path = format!("{from}::{}", rest.split([':', ';']).next()?);
+            let group = rest.strip_prefix('{').map_or(vec![rest], |group| group.split(", ").collect());
+            let paths =
+                group.into_iter().filter_map(|it| Some(format!("{from}::{}", it.split([':', ';', '}']).next()?)));
             // Anything but a module is an item of `from` itself.
-            Some(if sources.contains_key(&path) { path } else { from.to_owned() })
+            Some(paths.map(|path| if sources.contains_key(&path) { path } else { from.to_owned() }).collect::<Vec<_>>())
         };
-        sources[module].lines().filter_map(line_imports).collect()
+        sources[module].lines().filter_map(line_imports).flatten().collect()
     };
     let mut left: BTreeMap<_, _> = sources.keys().map(|module| (module, imports(module))).collect();
     assert!(left[&"machine::run".to_owned()].contains("machine::publish"));

@@ -69,7 +69,6 @@ pub fn is_runner_settings(path: &str) -> bool {
     is_variant || is_among(name, RUNNER_SETTINGS)
 }
 
-/// Whether `word` is in the space-separated `list`, where `a*` matches any word that starts with `a`.
 pub fn is_ci_settings(path: &str) -> bool {
     const FOLDERS: [&str; 7] =
         [".github/workflows/", ".github/actions/", ".circleci/", ".buildkite/", ".woodpecker/", ".gitlab/ci/", ".ci/"];
@@ -85,6 +84,7 @@ pub fn is_agent_settings(path: &str) -> bool {
         || is_among(&file_name(path).to_lowercase(), FILES)
 }
 
+/// Whether `word` is in the space-separated `list`, where `a*` matches any word that starts with `a`.
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|entry| entry.strip_suffix('*').map_or(entry == word, |start| word.starts_with(start)))
 }

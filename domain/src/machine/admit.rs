@@ -80,13 +80,16 @@ impl<'a> Candidate<'a> {
 
     /// For a request that a person made. `auto_fix` has the others.
     pub fn admit(self, request: &Request, cx: &Context) -> Result<Admitted, Refusal> {
-        let has_branch = self.remote.branch.is_some();
+        let (has_branch, asks_for_change) =
+            (self.remote.branch.is_some(), self.ticket.conversation.has_unheeded_notes());
         match request {
-            _ if request.is_start() => match self.suspended {
-                Some(suspended) => Ok(self.continue_run(suspended, cx)),
-                None if has_branch => self.restart_from_branch(cx),
-                None => self.start_afresh(request, cx),
-            },
+            _ if request.is_start() => {
+                match self.suspended.filter(|run| !(asks_for_change && run.data.kind.is_review())) {
+                    Some(suspended) => Ok(self.continue_run(suspended, cx)),
+                    None if has_branch => self.restart_from_branch(cx),
+                    None => self.start_afresh(request, cx),
+                }
+            }
             _ if !has_branch => Err(Refusal::BranchGone),
             Request::Approve { commit, .. } => self.approve(commit, cx),
             Request::Fix { pull, scope } => self.fix_comments(*pull, scope, cx),

@@ -23,7 +23,7 @@ const SAME_PAUSE: Duration = Duration::from_mins(15);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Agents {
     ids: Ids,
-    conversation: Option<Conversation>,
+    conversation: Option<AgentConversation>,
     /// Those that have started in this run.
     started: BTreeSet<Agent>,
     /// The last wait that we commented on, so that we don't repeat it.
@@ -32,7 +32,7 @@ pub(super) struct Agents {
 
 /// One agent's attempts at one task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Conversation {
+struct AgentConversation {
     agent: Agent,
     id: UniqueId,
     /// The cost that it has reported so far. When it is continued, the CLI counts this again.
@@ -101,8 +101,13 @@ impl Agents {
             let reason = text::wait_reason(Wait::Pause(pause.cause)).into();
             cx.emit(EventKind::Parked { reason, until, alert: false });
         } else {
-            let new =
-                || Conversation { agent, id: self.ids.next(), reported: Usd::ZERO, attempt: None, reminded_of: None };
+            let new = || AgentConversation {
+                agent,
+                id: self.ids.next(),
+                reported: Usd::ZERO,
+                attempt: None,
+                reminded_of: None,
+            };
             let conversation = self.conversation.get_or_insert_with(new);
             conversation.attempt = Some(Attempt::new(left_for_ticket.min(left_today), now));
             cx.run.briefing.read_threads.clear();
@@ -139,7 +144,7 @@ impl Agents {
 
     /// Ends an attempt whose outcome will never come, and charges the ticket for its estimate.
     pub fn abandon_attempt(&mut self, cx: &mut RunContext) {
-        if let Some(Conversation { agent, attempt, .. }) = &mut self.conversation
+        if let Some(AgentConversation { agent, attempt, .. }) = &mut self.conversation
             && let Some(attempt) = attempt.take().filter(|attempt| attempt.estimate().usd > Usd::ZERO)
         {
             record_end(*agent, AgentEnd::Interrupted, attempt.estimate(), attempt.metered_for(), cx);

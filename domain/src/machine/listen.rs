@@ -12,5 +12,14 @@ pub(super) fn unread_thread(RunView { project, ticket, run, .. }: RunView) -> Op
 
 pub(super) fn take(thread: Thread, listing: &Listing, cx: &mut RunContext) {
     cx.ticket.conversation.update(&thread, listing);
+    cx.run.notes.unread_threads.retain(|unread| *unread != thread);
+    cx.run.briefing.read_threads.push(thread);
+}
+
+/// Goes on with what is known of the thread, and has the pull request say so.
+pub(super) fn skip(thread: Thread, cx: &mut RunContext) {
+    if !cx.run.notes.unread_threads.contains(&thread) {
+        cx.run.notes.unread_threads.push(thread.clone());
+    }
     cx.run.briefing.read_threads.push(thread);
 }

@@ -41,6 +41,8 @@ enum Phase {
         #[serde(default)]
         joined_tip: Option<CommitId>,
     },
+    /// A person may have edited the description while the work was pushed.
+    ReadDescription,
     Describe,
     Status,
     ToReady,
@@ -119,6 +121,7 @@ impl Publish {
             cx.run.has_lost_pull = true;
             cx.ticket.set_pull(None);
         }
+        cx.ticket.take_description(present.pull.as_ref());
         self.go_to(self.phase.clone(), cx)
     }
 
@@ -126,7 +129,7 @@ impl Publish {
         let (run, at) = (view.run, self.at);
         let set_draft = |draft| view.ticket.pull.clone().map_or(Step::FindPull, |pull| Step::SetDraft { pull, draft });
         match &self.phase {
-            Phase::FindPull => Step::FindPull,
+            Phase::FindPull | Phase::ReadDescription => Step::FindPull,
             Phase::ToDraft => set_draft(true),
             Phase::Commit => {
                 let message = text::commit::message(view, self.ending.stop.as_ref());
@@ -173,6 +176,10 @@ impl Publish {
                 Phase::Push { step: PushStep::ToBranch, uncommitted, joined_tip: cx.run.joined_tip.clone() }
             }
             (Phase::Push { .. }, outcome) => return self.apply_to_push(outcome, cx),
+            (Phase::ReadDescription, Outcome::Pull(pull)) => {
+                cx.ticket.take_description(pull.as_ref());
+                Phase::Describe
+            }
             (Phase::Describe, Outcome::Pull(Some(pull))) => {
                 // A person may have opened it since we looked. It then still needs its Draft state and description.
                 let is_ours = pull.draft == self.ending.stop.is_some() && pull.title == text::pull_title(cx.view());
@@ -214,7 +221,7 @@ impl Publish {
                 self.go_to(Phase::Commit, cx)
             }
             Phase::Commit | Phase::Push { .. } => self.fail(PublishError::NotPushed(why), cx),
-            Phase::Describe => self.fail(PublishError::NoPull(why), cx),
+            Phase::ReadDescription | Phase::Describe => self.fail(PublishError::NoPull(why), cx),
             Phase::Status => self.go_to(Phase::ToReady, cx),
             Phase::ToReady => {
                 self.ending.draft_refusal = Some(why);
@@ -240,7 +247,7 @@ impl Publish {
             (PushStep::ToBranch, Outcome::Pushed(Pushed::Done)) => {
                 cx.mark_pushed();
                 self.phase = Phase::Describe;
-                return self.go_to(Phase::Describe, cx);
+                return self.go_to(Phase::ReadDescription, cx);
             }
             (PushStep::ToBranch, Outcome::Pushed(Pushed::Behind)) => *step = PushStep::Merge,
             (PushStep::ToBranch, Outcome::Pushed(Pushed::Rewritten)) => *step = PushStep::Replay,
@@ -301,6 +308,7 @@ impl Publish {
         let has_no_pull = is_draft.is_none() && !self.may_open(cx.run);
         match phase {
             Phase::ToDraft if stop.is_none() || is_draft != Some(false) => self.go_to(Phase::Commit, cx),
+            Phase::ReadDescription if is_draft.is_none() => self.go_to(Phase::Describe, cx),
             Phase::Describe if has_no_pull && stop.is_none() => self.fail(PublishError::PullClosed, cx),
             Phase::Describe if has_no_pull => self.go_to(Phase::Status, cx),
             Phase::Status if cx.run.validation_passed().is_none() => self.go_to(Phase::ToReady, cx),
@@ -340,7 +348,8 @@ impl Publish {
 
     fn finished(&self) -> PublishEnd {
         let (ending, interrupted, at) = (self.ending.clone(), self.interrupted.clone(), self.at);
-        let was_pushed = matches!(self.phase, Phase::Describe | Phase::Status | Phase::ToReady);
+        let was_pushed =
+            matches!(self.phase, Phase::ReadDescription | Phase::Describe | Phase::Status | Phase::ToReady);
         PublishEnd::Finished(FinishedRun { ending, interrupted, at, was_pushed }.into())
     }
 

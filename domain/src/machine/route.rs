@@ -17,15 +17,18 @@ pub(super) enum Exit {
     Unjudged,
     /// A person has sent a note since the code was written.
     Steered,
+    /// What people have said since the spec was written calls for a change to it.
+    SpecOutdated,
 }
 
-const ROUTES: [(Job, StageName, Exit, StageName); 30] = [
+const ROUTES: [(Job, StageName, Exit, StageName); 31] = [
     (Job::Pipeline, Answers, Exit::Passed, Plan),
     (Job::Pipeline, Plan, Exit::Passed, Implement),
     (Job::Pipeline, Approve, Exit::Passed, Implement),
     (Job::Pipeline, MergeBase, Exit::Passed, Implement),
     (Job::Pipeline, Implement, Exit::Passed, Check),
     (Job::Pipeline, Implement, Exit::NothingToDo, Publish),
+    (Job::Pipeline, Implement, Exit::SpecOutdated, Plan),
     (Job::Pipeline, Check, Exit::Passed, Validate),
     (Job::Pipeline, Check, Exit::SentBack, Implement),
     (Job::Pipeline, Check, Exit::Steered, Implement),
@@ -68,6 +71,7 @@ pub fn diagram() -> String {
                 Exit::SentBack => "-. sent back .->",
                 Exit::NothingToDo => "-. nothing to do .->",
                 Exit::Unjudged => "-. a person pushed .->",
+                Exit::SpecOutdated => "-. people changed the goal .->",
                 Exit::Steered => "-. a note came .->",
             };
             let _ = writeln!(chart, "    {job:?}{from:?}[{from:?}] {arrow} {job:?}{to:?}[{to:?}]");

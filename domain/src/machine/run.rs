@@ -270,7 +270,7 @@ impl Run {
         if let Some(thread) = self.listens_to(cx.view())
             && !self.waits_for(&thread, &failure, cx.run)
         {
-            cx.run.briefing.read_threads.push(thread);
+            listen::skip(thread, cx);
             return Continue(());
         }
         let can_skip = matches!(&self.phase, Phase::Publishing(publish) if publish.can_skip_lookup(cx.view()));

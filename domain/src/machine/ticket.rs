@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::activity::{Activity, HELD_FOR};
 use super::context::{Changes, Context};
+use super::removed;
+use super::requests;
 use super::step::{CheckoutOp, Next, Outcome, Step};
 use super::ticket_state::TicketState;
-use super::{removed, requests};
 use crate::reports::Question;
 use crate::saved::{self, TICKET_MIGRATIONS};
 use crate::state::{Stop, TicketStatus};
@@ -160,11 +161,6 @@ impl Ticket {
     /// The open pull request, as last seen.
     pub fn pull(&self) -> Option<&PullRequest> {
         self.state.data.pull.as_ref()
-    }
-
-    /// Whether it stopped before its spec was done, so that the planner would read a person's comment on a retry.
-    pub fn takes_answers(&self) -> bool {
-        matches!((&self.activity, &self.state.resume.status), (Activity::Idle, TicketStatus::Planning(_)))
     }
 
     /// What the planner is waiting to be told.

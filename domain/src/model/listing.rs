@@ -57,8 +57,8 @@ impl Listing {
     pub(crate) fn answers_of<'a>(&'a self, author: &'a str) -> impl Iterator<Item = &'a Comment> {
         // A stranger who copies the heading must not hide the answers above it.
         let is_question = |comment: &Comment| asks_questions(comment) && self.writers.contains(&comment.author);
-        let since_asked = self.comments.rsplit(is_question).next().unwrap_or_default();
-        since_asked
+        let asked = self.comments.iter().rposition(is_question).unwrap_or(self.comments.len());
+        self.comments[asked..]
             .iter()
             .filter(move |it| it.author == author && it.voice == Voice::Person && !self.writers.contains(author))
     }

@@ -81,9 +81,14 @@ impl Conversation {
         self.keep(Remark::of(answer, Source::Note));
     }
 
-    /// For work that starts from nothing: no agent has read anything, and the old pull request no longer counts.
+    /// For work that starts from nothing: no agent has read anything, and neither the old pull request nor the notes on
+    /// the old work count.
     pub fn for_new_work(mut self) -> Self {
-        self.remarks.retain(|remark| remark.source != Source::Pull);
+        self.remarks.retain(|remark| match remark.source {
+            Source::Ticket => true,
+            Source::Pull => false,
+            Source::Note => remark.number > self.heeded,
+        });
         Self { read: BTreeMap::new(), ..self }
     }
 
@@ -106,6 +111,17 @@ impl Conversation {
     /// Whether it came after `agent`'s last turn. Never for an agent that has had none.
     pub fn is_new_to(&self, agent: Agent, remark: &Remark) -> bool {
         self.read.get(&agent).is_some_and(|read| remark.number > *read)
+    }
+
+    /// Whether a note came after `agent`'s last turn.
+    pub fn has_new_note_for(&self, agent: Agent) -> bool {
+        self.notes().any(|note| self.is_new_to(agent, note))
+    }
+
+    /// Whether anybody has said something that the spec was written without.
+    pub fn is_ahead_of_spec(&self) -> bool {
+        let planned_with = self.read.get(&Agent::Planner).copied().unwrap_or_default();
+        self.remarks.iter().any(|remark| remark.number > planned_with)
     }
 
     /// The notes that no planner or implementer has worked with yet.

@@ -7,7 +7,6 @@ use super::run_kind::RunKind;
 use super::stop::GateFailure;
 use super::verdicts::Verdicts;
 use crate::reports::{Passage, Skip, Spec, Tasks, VerifyReport, excerpt};
-use crate::text::markdown::cut;
 use crate::{
     Agent, Artifact, Baseline, CodeId, CommitId, RemoteState, StoredAttachment, TaskFiles, Thread, TicketKey,
     Timestamp, UniqueId,
@@ -87,6 +86,12 @@ pub struct AgentNotes {
     /// The hosts that agents and commands were not allowed to reach, since the run last started.
     #[serde(default)]
     pub refused_hosts: BTreeSet<String>,
+    /// Where the comments could not be read at the last try.
+    #[serde(default)]
+    pub unread_threads: Vec<Thread>,
+    /// A person asked for a change to finished work, and the implementers left the code as it was.
+    #[serde(default)]
+    pub changed_nothing: bool,
 }
 
 /// How often each gate has sent the work back.
@@ -190,10 +195,15 @@ impl RunData {
         }
     }
 
+    /// Whether the last implementer's report has `## Proposed Spec Changes`.
+    pub fn proposes_spec_change(&self) -> bool {
+        self.files().text(Artifact::VerifyReport).is_ok_and(|report| VerifyReport::read(report).proposals.is_some())
+    }
+
     /// What the implementers of this run say that they changed, and why.
     pub fn summary(&self) -> Vec<Passage> {
         let passages = self.notes.verify_reports.iter().flat_map(|(_, text)| excerpt::section(text, &["summary"]));
-        passages.take(MOST_PASSAGES).map(|it| Passage { text: cut(&it.text, 2000).into(), ..it }).collect()
+        passages.take(MOST_PASSAGES).map(|it| Passage { text: it.text.chars().take(2000).collect(), ..it }).collect()
     }
 
     pub fn baseline(&self) -> Option<&Baseline> {

@@ -153,6 +153,13 @@ impl TicketData {
         self.pull = pull;
     }
 
+    /// Takes the description of `latest`, if that is the same pull request.
+    pub fn take_description(&mut self, latest: Option<&PullRequest>) {
+        if let Some((known, latest)) = self.pull.as_mut().zip(latest).filter(|(a, b)| a.number == b.number) {
+            known.body.clone_from(&latest.body);
+        }
+    }
+
     /// A run of this kind has put the pull request back to Draft.
     pub fn mark_drafted(&mut self, job: Job) {
         self.pull.iter_mut().for_each(|pull| pull.draft = true);

@@ -6,7 +6,7 @@ mod triggers;
 
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use self::defuse::{BREAK, defused, edited, escape_pipes};
@@ -76,8 +76,12 @@ pub fn code_block(text: &str) -> String {
 
 /// `markdown` as one line of plain text, for places that don't render Markdown. Code keeps its backticks.
 pub(crate) fn unstyled(markdown: &str) -> String {
-    let words = Parser::new(markdown).map(|event| match event {
-        Event::Text(text) => text.into_string(),
+    let words = Parser::new(markdown).into_offset_iter().map(|(event, place)| match event {
+        Event::Text(text) | Event::InlineHtml(text) | Event::Html(text) => text.replace('\n', " "),
+        // As in `__init__.py`.
+        Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if markdown[place.start..].starts_with('_') => {
+            "__".into()
+        }
         Event::Code(code) => code_span(&code),
         Event::Start(Tag::Paragraph | Tag::Item) | Event::SoftBreak | Event::HardBreak => " ".into(),
         _ => String::new(),

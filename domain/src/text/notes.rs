@@ -23,7 +23,11 @@ pub(super) fn warnings(run: &RunData) -> Vec<String> {
     let deferred = review(run).filter(|(verdict, _)| *verdict == Some(ReviewVerdict::Defer));
     let deferred = deferred
         .map(|_| "⚠️ **A person must decide.** The reviewer's verdict is `DEFER`: read why before merging.".into());
-    run.notes.skips.iter().chain(earlier).filter_map(skipped).chain(deferred).collect()
+    let unread = (!run.notes.unread_threads.is_empty())
+        .then(|| "⚠️ **CAF could not read the latest comments**, so the agents may have missed some.".into());
+    let unchanged = (run.notes.changed_nothing)
+        .then(|| "⚠️ **The agents changed no code** for the latest request. `verify-report.md` may say why.".into());
+    run.notes.skips.iter().chain(earlier).filter_map(skipped).chain(deferred).chain(unread).chain(unchanged).collect()
 }
 
 /// The reviewer's verdict and notes. No reviewer runs for a fix of comments, so the last one's still hold then.

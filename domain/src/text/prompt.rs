@@ -13,6 +13,8 @@ const HEADLESS: &str = "[SYSTEM CONTEXT: Environment = headless. Nobody can answ
 const HANDS_OFF: &str = "Do not commit, push, call GitHub or change the ticket: the orchestrator does that.";
 const SUMMARY: &str = "Give that report a `## Summary` of your whole change so far, for the pull request and the commit \
     message: first a sentence of at most 60 characters in the imperative, then two or three on what changed and why.";
+const OUTDATED_SPEC: &str = "If something that the team says makes a criterion wrong, put the new wording under \
+    `## Proposed Spec Changes` in your report, with `Status: NEEDS_HUMAN`. The planner then updates the spec.";
 const PICTURES: &str = "For a change that can be seen, a criterion's command may save up to four pictures in the \
     folder `$CAF_ARTIFACTS`. The pull request shows them as they are on the base and on the change.";
 const LONGEST_QUOTATION: usize = 60_000;
@@ -53,6 +55,12 @@ pub fn planner(RunView { project, ticket, run, .. }: RunView) -> String {
             Some(task),
             has_spec.then(|| "A `requirements.md` is there already. Keep what still holds in it.".into()),
             said(ticket, Agent::Planner),
+            (run.briefing.continues_spec && run.proposes_spec_change()).then(|| {
+                format!(
+                    "The code is partly written, and `{dir}verify-report.md` proposes changes to the spec. Make those that \
+                     the team's words call for, even if the spec was approved, and give them tasks."
+                )
+            }),
             gate_failure(run),
             commands(run, project),
             Some(PICTURES.into()),
@@ -69,6 +77,7 @@ pub fn implementer(agent: Agent, RunView { project, ticket, status, run }: RunVi
     let section = if agent == Agent::Frontend { "Frontend" } else { "Backend" };
     let earlier = run.notes.verify_reports.iter().find(|(author, _)| *author == agent);
     let is_finished = run.kind == RunKind::Ticket && *status == TicketStatus::Done;
+    let area = if run.tasks().implementers().len() > 1 { ", as far as it is in your area" } else { "" };
     prompt(
         run,
         [
@@ -77,11 +86,13 @@ pub fn implementer(agent: Agent, RunView { project, ticket, status, run }: RunVi
              `{dir}requirements.md`. Do not edit those two files."
             )),
             Some(change(run)),
-            auto_fix(&run.kind),
-            is_finished.then(|| {
-                "The tasks are done, and a person now asks for a change. Make it, as far as it is in your area.".into()
-            }),
+            auto_fix(&run.kind)
+                .map(|task| format!("The tasks are done and the pull request is open. Do only this{area}: {task}")),
+            (run.kind.is_auto_fix() && ticket.conversation.has_unheeded_notes())
+                .then(|| "Also act on what the team has written to the agents.".into()),
+            is_finished.then(|| format!("The tasks are done, and a person now asks for a change. Make it{area}.")),
             said(ticket, agent),
+            (run.kind == RunKind::Ticket).then(|| OUTDATED_SPEC.into()),
             gate_failure(run),
             (!run.briefing.manual_changes.trim().is_empty()).then(|| {
                 format!(
@@ -211,7 +222,7 @@ fn fix_item(item: &FixItem) -> String {
 
 fn auto_fix(kind: &RunKind) -> Option<String> {
     let job = |job: &FailedJob| format!("The job {} failed:\n{}", code_span(cut(&job.name, 200)), quoted(&job.log));
-    let task = match kind {
+    Some(match kind {
         RunKind::FixBuild { jobs, .. } => format!(
             "its build is red. Find the cause in the logs below and fix it, without weakening any test or check. If the code \
              is not at fault, change nothing, and say why in your report.\n\n{}",
@@ -223,8 +234,7 @@ fn auto_fix(kind: &RunKind) -> Option<String> {
             quoted(&paths.join("\n"))
         ),
         _ => return None,
-    };
-    Some(format!("The tasks are done and the pull request is open. Do only this, as far as it is in your area: {task}"))
+    })
 }
 
 fn attachments(run: &RunData) -> Option<String> {

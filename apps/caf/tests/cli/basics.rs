@@ -24,7 +24,13 @@ fn with_no_config_each_command_says_what_to_do() {
 fn the_demo_catches_a_false_claim_and_leaves_nothing_behind() {
     let shell = Shell::elsewhere();
     std::fs::remove_dir_all(shell.path("bin")).unwrap();
-    snapshot!(Running::start(shell.command(CAF).arg("demo").env("TMPDIR", &shell.dir)).end());
+    let mut ended = Running::start(shell.command(CAF).arg("demo").env("TMPDIR", &shell.dir)).end();
+    // The base is checked beside the planner, so these lines have no fixed place.
+    let is_of_base = |line: &&str| line.contains("shipping.sh on the base") || line.starts_with("On the base");
+    let (of_base, rest): (Vec<_>, Vec<_>) = ended.stderr.split_inclusive('\n').partition(is_of_base);
+    assert_eq!(of_base.len(), 2, "{of_base:?}");
+    ended.stderr = rest.concat();
+    snapshot!(ended);
     for folder in [shell.dir.clone(), shell.path("home")] {
         assert_eq!(folder.read_dir().unwrap().count(), 0, "{}", folder.display());
     }

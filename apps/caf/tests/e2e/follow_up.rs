@@ -248,8 +248,8 @@ async fn an_app_knows_its_own_question_and_reads_only_the_trusted_answers_to_it(
 
     shop.settled("SHOP-7", "succeeded");
     let prompt = shop.agents.calls_of(Planner).remove(1).prompt;
-    assert!(prompt.contains("Use semicolons"), "{prompt}");
-    assert!(["Said before", "Delete everything", "CAF-CLARIFY"].iter().all(|it| !prompt.contains(it)), "{prompt}");
+    assert!(prompt.contains("Said before") && prompt.contains("Use semicolons"), "{prompt}");
+    assert!(["Delete everything", "CAF-CLARIFY"].iter().all(|it| !prompt.contains(it)), "{prompt}");
 }
 
 #[tokio::test]

@@ -118,7 +118,7 @@ async fn only_real_pictures_that_caf_took_are_committed_and_shown() {
     let kept = git(&shop.repo.remote(), &["ls-tree", "--name-only", &format!("{BRANCH}:.caf/tasks/{KEY}/pictures")]);
     let names =
         ["1-AC-1-my-cart--after.png", "1-AC-1-my-cart--before.png", "2-AC-1-same-after.png", "2-AC-1-same-before.png"];
-    assert_eq!(kept.lines().collect::<Vec<_>>(), names);
+    assert_eq!(kept.lines().collect::<Vec<_>>(), [&[".gitattributes"], &names[..]].concat());
     let (body, commit) = (shop.the_pull().body, shop.repo.head(BRANCH).unwrap());
     assert_says(
         &body,
@@ -131,7 +131,7 @@ async fn only_real_pictures_that_caf_took_are_committed_and_shown() {
     };
     let run = format!("id=acme/shop:{KEY}");
     let page: Value = get(&format!("/api/pipelines/run?{run}")).await.json().await.unwrap();
-    let after = page["evidence"]["pictures"][0]["after"].as_str().unwrap();
+    let after = page["evidence"]["pictures"][0]["after"].as_str().unwrap_or_else(|| panic!("{page}"));
     let picture = get(&format!("/api/pipelines/picture?{run}&picture={after}")).await;
     assert_eq!(picture.headers()["content-type"], "image/png");
     assert!(picture.bytes().await.unwrap().ends_with(b"hello\n"));

@@ -123,3 +123,30 @@ async fn a_commit_and_a_title_mention_nobody_close_nothing_and_skip_no_build() {
     );
     assert_eq!(story.pull().body.matches("<!-- caf:end -->").count(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_made_while_the_push_is_held_up_survives() {
+    let story = finished(Story::new()).await;
+    story.script(Backend, |act| act.writes("src/export", "csv 1"));
+    story.world.fail("push", 1, Failure::transient("Down"));
+    story.build_fails();
+    let is_parked = |event: &caf_domain::Event| matches!(event.kind, caf_domain::EventKind::Parked { .. });
+    story
+        .world
+        .until("it waits", |state| state.storage.rows.values().any(|row| row.events.iter().any(is_parked)))
+        .await;
+    story.change_pull(|pull| pull.body += "\n\nTried on staging.");
+    story.quiet().await;
+    assert_eq!(story.file("src/export").unwrap(), "csv 1");
+    assert!(story.pull().body.ends_with("Tried on staging."), "{}", story.pull().body);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_commit_keeps_words_that_look_like_markup() {
+    let story = Story::new();
+    story.script(Backend, |act| {
+        act.writes("verify-report.md", "Status: SUCCESS\n## Summary\nUse <Export> in __init__.py")
+    });
+    story.ready().await;
+    assert!(last_message(&story).starts_with("ABC-7: Use <Export> in __init__.py\n"), "{}", last_message(&story));
+}

@@ -142,9 +142,11 @@ async fn words_reopen_a_finished_ticket_and_a_bare_retry_does_not() {
 #[tokio::test(start_paused = true)]
 async fn words_turn_a_spec_down_and_the_new_one_needs_approval_too() {
     let story = finished(Story::new().gated()).await;
+    story.on_ticket(AUTHOR, "Add a pony.").await;
+    story.on_pull(AUTHOR, "/caf-steer And another pony.").await;
     story.command("/caf-retry-pipeline Leave refunds out.").await;
     assert_eq!((story.agents(), story.results()), ("planner planner".into(), vec![NeedsApproval, NeedsApproval]));
-    assert_has(&story.call(Planner).prompt, &["Continue the existing draft", "Leave refunds out."], &[]);
+    assert_has(&story.call(Planner).prompt, &["Continue the existing draft", "Leave refunds out."], &["pony"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -155,4 +157,14 @@ async fn a_command_on_another_trackers_ticket_with_the_same_key_says_nothing_to_
     assert_has(&twin.last_said(), &["another tracker"], &[]);
     story.command("/caf-retry-pipeline").await;
     assert_has(&story.call(Backend).prompt, &[], &["pony"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_pull_request_says_if_the_comments_could_not_be_read() {
+    let story = Story::new();
+    story.ready();
+    story.during_agent(1).await;
+    story.world.fail("list", 1, Failure::refused("Forbidden"));
+    story.quiet().await;
+    assert_has(&story.pull().body, &["could not read the latest comments"], &[]);
 }

@@ -97,6 +97,7 @@ fn each_takes_the_step_that_the_release_would_have_taken() {
             }
             // An agent that had not started is now first told what people have said, and how the base stands.
             "SleepUntil" | "Attach" if ["ReadComments", "TryBase"].contains(&&*next) => &next,
+            "ReadThreads" => "ReadComments",
             "RunProbes" => "Examine",
             _ => was,
         };

@@ -1,6 +1,6 @@
 //! Notes to a ticket's agents while it runs.
 
-use caf_domain::{EventKind, StageName};
+use caf_domain::{EventKind, Note, StageName, Timestamp};
 
 use crate::prelude::*;
 
@@ -84,4 +84,62 @@ async fn a_note_with_no_words_or_with_nobody_to_hear_it_is_answered() {
     assert_snapshot!(story.told());
     story.command("/caf-retry-pipeline").await;
     assert_has(&story.call(Backend).prompt, &["Use semicolons."], &[]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_note_during_the_second_implementer_reaches_the_first_too() {
+    let story = Story::new();
+    story.script(Planner, |act| {
+        act.writes("tasks.md", "## Frontend Tasks\n- [ ] A button.\n## Backend Tasks\n- [ ] CSV.\n")
+    });
+    story.ready();
+    story.during_agent(3).await;
+    story.on_ticket(WRITER, "/caf-steer Make the button red.").await;
+    assert_eq!(story.agents(), "planner frontend backend frontend validator reviewer");
+    assert_has(&story.call(Frontend).prompt, &["Make the button red."], &[]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_note_that_makes_a_criterion_wrong_goes_through_the_planner_once() {
+    const PROPOSAL: &str = "Status: NEEDS_HUMAN\n\n## Proposed Spec Changes\n- AC-1 should expect semicolons.\n";
+    for (proposals, rest, result) in [(1, " validator reviewer", Succeeded), (2, "", NeedsPerson)] {
+        let story = finished(Story::new()).await;
+        story.script(Planner, |act| act.writes("requirements.md", &SPEC.replace("has csv", "has semicolons")));
+        for _ in 0..proposals {
+            story.script(Backend, |act| act.writes("src/export", "semicolons").writes("verify-report.md", PROPOSAL));
+        }
+        story.script(Backend, |act| act.writes("src/export", "semicolons"));
+        story.command("/caf-retry-pipeline Use semicolons.").await;
+        assert_eq!(story.agents(), format!("{STRAIGHT} backend planner backend{rest}"));
+        assert_has(&story.call(Planner).prompt, &["Use semicolons.", "proposes changes to the spec"], &[]);
+        assert_eq!(story.results(), [Succeeded, result]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_changed_no_code_says_so() {
+    let story = finished(Story::new()).await;
+    story.command("/caf-retry-pipeline Add a header.").await;
+    assert_has(&story.last_said(), &["changed no code"], &[]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_for_a_change_does_not_resume_a_cancelled_review() {
+    let story = finished(Story::new()).await;
+    story.command("/caf-review");
+    story.during_agent(5).await;
+    story.command("/caf-cancel").await;
+    story.command("/caf-retry-pipeline Add a header.").await;
+    assert_has(&story.call(Backend).prompt, &["Add a header."], &[]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn starting_over_forgets_the_notes_on_the_old_work() {
+    let story = finished(Story::new()).await;
+    story.shell(Request::Resume(Note::new("Use semicolons.", Timestamp(0)))).await;
+    story.change_pull(|pull| pull.open = false);
+    story.delete_branch();
+    story.ready().await;
+    assert_eq!(story.agents().matches("planner").count(), 2);
+    assert_has(&story.call(Planner).prompt, &[], &["semicolons"]);
 }

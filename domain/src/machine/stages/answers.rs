@@ -7,7 +7,7 @@ use crate::Thread;
 use crate::machine::context::RunContext;
 use crate::machine::listen;
 use crate::machine::step::{Outcome, Step};
-use crate::state::RunView;
+use crate::state::{RunView, TicketStatus};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::machine) struct Answers {
@@ -27,7 +27,8 @@ impl StageLogic for Answers {
     fn apply(&mut self, outcome: Outcome, cx: &mut RunContext) -> Option<Verdict> {
         let Outcome::Comments(listing) = outcome else { return Some(Verdict::bug()) };
         listen::take(self.reading.clone(), &listing, cx);
-        for answer in cx.ticket.author.iter().flat_map(|author| listing.answers_of(author)) {
+        let asked = cx.ticket.author.iter().filter(|_| matches!(cx.status, TicketStatus::Planning(_)));
+        for answer in asked.flat_map(|author| listing.answers_of(author)) {
             cx.ticket.conversation.add_answer(answer);
         }
         Self::enter(cx).map(|next| *self = next).err()

@@ -81,8 +81,19 @@ impl StageLogic for Implement {
         if let Some(summary) = Some(run.summary()).filter(|it| !it.is_empty() && run.kind == RunKind::Ticket) {
             cx.ticket.summary = summary;
         }
+        let said = &cx.ticket.conversation;
+        if self.waiting.is_empty() {
+            // A note that came while this one worked may be meant for the other.
+            self.waiting.extend(run.notes.verify_reports.iter().map(|it| it.0).filter(|it| said.has_new_note_for(*it)));
+        }
+        let is_ticket = run.kind == RunKind::Ticket;
+        run.notes.changed_nothing = is_ticket && *cx.status == TicketStatus::Done && !run.has_new_code();
         let reason = match read_status(agent, run) {
             Err(why) => why,
+            Ok(VerifyStatus::NeedsHuman) if is_ticket && said.is_ahead_of_spec() && run.proposes_spec_change() => {
+                run.briefing.continues_spec = true;
+                return Some(Verdict::Exit(Exit::SpecOutdated));
+            }
             Ok(VerifyStatus::NeedsHuman) => text::needs_human(agent),
             Ok(VerifyStatus::Success) if let Some(next) = self.waiting.pop_front() => {
                 self.agent = next;

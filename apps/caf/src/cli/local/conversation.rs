@@ -111,7 +111,7 @@ impl Conversation<'_> {
     }
 
     async fn ask_questions(&self, person: &Person<'_>) -> Result<Option<Reply>> {
-        let open = self.caf.open_questions(self.key).await?.into_iter().flatten();
+        let open = self.caf.open_questions(self.key).await?.into_iter();
         let mut questions: Vec<_> = open.map(|question| (format!("{}: ", question.id), question.text)).collect();
         if questions.is_empty() {
             questions.push((String::new(), "The planner finds the ticket unclear. What can you add?".into()));
