@@ -125,10 +125,10 @@ async fn only_real_pictures_that_caf_took_are_committed_and_shown() {
         &["`same` (unchanged)", &format!("/blob/{commit}/.caf/tasks/{KEY}/pictures/{}?raw=true)", names[1])],
     );
 
-    let get = async |path: &str| {
-        let request = reqwest::Client::new().get(shop.url(path)).basic_auth("admin", Some("a-long-password"));
-        request.send().await.unwrap()
-    };
+    let (client, account) = (reqwest::Client::new(), json!({"username": "admin", "password": "a-long-password"}));
+    let login = client.post(shop.url("/dashboard/login")).json(&account).send().await.unwrap();
+    let cookie = login.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    let get = async |path: &str| client.get(shop.url(path)).header("cookie", cookie).send().await.unwrap();
     let run = format!("id=acme/shop:{KEY}");
     let page: Value = get(&format!("/api/pipelines/run?{run}")).await.json().await.unwrap();
     let after = page["evidence"]["pictures"][0]["after"].as_str().unwrap_or_else(|| panic!("{page}"));
