@@ -12,6 +12,7 @@ projects:
     allowHosts: [] # hosts that they may reach, beside those in sandbox.allowHosts
     hooks:
       # setup: pnpm install --frozen-lockfile # if unset, CAF works it out from the base branch; "" means none
+      setupInputs: [] # globs of the files that it depends on. With any, its whole result is reused until one changes
       setupEnv: [] # variables that only the set-up command gets, such as a registry token
     verify: # CAF works out an unset list from the base branch; [] means none
       # checks: [pnpm lint, pnpm test] # commands that every change must pass
@@ -90,6 +91,7 @@ agents:
     maxRetries: 1
   reviewer:
     maxRetries: 1
+    besideValidator: true # the built-in reviewer does not wait for the validator
   validator:
     restrictBash: true
     allowedCommands:

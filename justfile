@@ -19,9 +19,9 @@ snapshots:
     INSTA_UPDATE=always .ci/test
 
 # Measure the release build beside the baseline in this folder. Needs wrk; docs/performance.md lists the parts.
-bench baseline *parts:
+bench baseline released *parts:
     .ci/setup
-    cargo bench --bench paths -- {{ quote(absolute_path(baseline)) }} {{ parts }}
+    cargo bench --bench paths -- {{ quote(absolute_path(baseline)) }} {{ quote(absolute_path(released)) }} {{ parts }}
 
 # Tickets of every kind under 1,002 kills and freezes, over the three back ends. CHAOS_SEED picks the seed.
 chaos:

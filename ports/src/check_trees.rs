@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use caf_domain::toolchain::Reusable;
 use caf_domain::{Layout, Side, Sources, UniqueId, Work};
 
 use crate::{Result, Site};
@@ -23,6 +24,14 @@ pub trait CheckTrees: Send + Sync {
 
     /// The tracked files of that tree whose content now differs from its layout's (the first 100).
     async fn rewritten(&self, tree: Side) -> Result<Vec<String>>;
+
+    /// Keeps a copy of `what` from the base's tree, for any run of the project. Only a few recent ones are kept.
+    async fn keep(&self, _work: &Work, _what: &Reusable) {}
+
+    /// Copies `what` into the tree, which holds `layout`. `false` unless it was kept for the same files and settings.
+    async fn reuse(&self, _work: &Work, _tree: Side, _layout: &Layout, _what: &Reusable) -> bool {
+        false
+    }
 
     /// Reads from the project's cache, which agents and commands cannot reach. An entry may vanish at any time.
     async fn recall(&self, key: UniqueId) -> Option<Vec<u8>>;

@@ -21,6 +21,11 @@ pub trait Queue: Send + Sync {
     /// `queue.leaseMs`.
     async fn next_delivery(&self, lane: Lane) -> Result<Delivery>;
 
+    /// Takes up to `most` further deliveries in the same way, oldest first, without waiting for any.
+    async fn more_deliveries(&self, _lane: Lane, _most: usize) -> Result<Vec<Delivery>> {
+        Ok(Vec::new())
+    }
+
     async fn finish(&self, delivery: &Delivery) -> Result<()>;
 
     /// Whether a delivery with this id was finished, and is still remembered.

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use caf_domain::{AgentCall, AgentExit, CommandOutput, ShellCommand, Tools, Usd};
+use caf_domain::{AgentCall, AgentExit, CommandOutput, ShellCommand, Tokens, Tools, Usd};
 use tokio_util::sync::CancellationToken;
 
 use crate::Result;
@@ -84,6 +84,8 @@ pub struct AgentStart<'a> {
     pub transcript: &'a (dyn Fn(&str) + Send + Sync),
     /// Takes an estimate of what this attempt has spent so far, whenever that has grown.
     pub meter: &'a (dyn Fn(Usd) + Send + Sync),
+    /// Takes this attempt's tokens as it ends, if the runner knows them.
+    pub tokens: &'a (dyn Fn(Tokens) + Send + Sync),
     /// Takes each host that the agent was not allowed to reach, as an entry for `allowHosts`.
     pub refused: &'a (dyn Fn(String) + Send + Sync),
     /// Once cancelled, the agent must end within three seconds. Interrupt it before killing it, so that it can report
@@ -94,7 +96,17 @@ pub struct AgentStart<'a> {
 impl<'a> AgentStart<'a> {
     /// A fresh start whose transcript and spend go nowhere.
     pub fn new(site: &'a Site, call: &'a AgentCall, definition: &'a str, stop: &'a CancellationToken) -> Self {
-        Self { site, call, definition, continuing: false, transcript: &|_| {}, meter: &|_| {}, refused: &drop, stop }
+        Self {
+            site,
+            call,
+            definition,
+            continuing: false,
+            transcript: &|_| {},
+            meter: &|_| {},
+            tokens: &drop,
+            refused: &drop,
+            stop,
+        }
     }
 }
 

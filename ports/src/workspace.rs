@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use caf_domain::toolchain::Reusable;
 use caf_domain::{
     AgentChanges, CommitId, Edit, LoggedCommit, Merged, Project, Pushed, RemoteState, Revision, Snapshot, TicketKey,
     Timestamp, UniqueId, Work, WriteRules,
@@ -55,12 +56,21 @@ pub trait Checkout: CheckTrees {
     /// A file of a commit, as text. Links within the commit are followed.
     async fn read(&self, commit: &CommitId, path: &str) -> Result<Option<String>>;
 
+    /// The change from `work.base` to `work.head` as a patch, without the task folders. If that is over `limit` bytes,
+    /// it is the list of changed files instead, cut at that length.
+    async fn diff(&self, work: &Work, limit: usize) -> Result<String>;
+
     /// Resets the working tree to the `revision` of `work`, submodules and LFS files included. Ignored files stay,
     /// except at [`Revision::Base`]: the set-up there is trusted, so it must find nothing that an agent wrote.
     ///
     /// Call it before any command runs at the site: [`Checkout::begin_turn`] assumes the working tree is unchanged
     /// since [`Checkout::end_turn`].
     async fn reset(&self, work: &Work, revision: Revision) -> Result<()>;
+
+    /// [`CheckTrees::reuse`] for the agents' tree, which has just been reset to `revision`.
+    async fn reuse_for_agents(&self, _work: &Work, _revision: Revision, _what: &Reusable) -> bool {
+        false
+    }
 
     /// Whether this run has called [`Checkout::mark_set_up`] here.
     async fn is_set_up(&self) -> bool;

@@ -37,6 +37,12 @@ impl Conversation {
         projects.any(|project| project.path().join(&file).is_file()).then_some(conversation)
     }
 
+    /// From now on, the session holds the conversation `id`.
+    pub fn renamed(self, site: &Site, id: UniqueId) -> io::Result<Self> {
+        fs::rename(&self.record, record(site, id))?;
+        Ok(Self { record: record(site, id), ..self })
+    }
+
     pub fn spent(&self) -> Spent {
         serde_json::from_slice(&fs::read(self.spent_file()).unwrap_or_default()).unwrap_or_default()
     }

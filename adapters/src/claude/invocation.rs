@@ -3,15 +3,17 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use caf_domain::{Access, AgentCall, Usd};
+use caf_domain::{Access, AgentCall, Toolset, Usd};
 
 use super::conversation::Conversation;
 
-const SWITCHES: [&str; 5] = [
+const SWITCHES: [&str; 6] = [
     // `@path` in a ticket would inline that file.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS",
     // A background task would keep the CLI alive after its result.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+    // Its rules for commits and pull requests, which agents must not make.
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS",
     // No updates or telemetry from a home that is about to be thrown away.
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "CLAUDE_CODE_NO_MODEL_FALLBACK",
@@ -36,12 +38,19 @@ pub(super) fn arguments(call: &AgentCall, conversation: &Conversation, agents: &
     if let Some(model) = &call.model {
         add(&["--model", model]);
     }
+    // These leave the tools of MCP servers as they are.
+    match (call.toolset, &call.access) {
+        (Toolset::Working, _) => add(&["--tools", "Bash,Read,Write,Edit,Skill,ToolSearch,WebFetch"]),
+        (Toolset::Judging, _) => add(&["--tools", "Bash,Read,Write"]),
+        (_, Access::Restricted { .. }) => add(&["--tools", "Bash,Read,Write,Edit,Glob,Grep"]),
+        (_, Access::Full) => {}
+    }
     match &call.access {
         Access::Full => add(&["--permission-mode", "bypassPermissions"]),
         Access::Restricted { commands } => {
             // Load none of the repository's settings: a hook, MCP server or subagent in them could lift these limits.
             add(&["--permission-mode", "dontAsk", "--setting-sources", "", "--strict-mcp-config"]);
-            add(&["--tools", "Bash,Read,Write,Edit,Glob,Grep", "--allowedTools"]);
+            add(&["--allowedTools"]);
             commands.iter().for_each(|pattern| add(&[&format!("Bash({pattern})")]));
             // Two slashes make the rule absolute. A relative rule would move with the shell's working directory.
             add(&[&format!("Edit(/{}/.caf/tasks/**)", as_pattern(root))]);

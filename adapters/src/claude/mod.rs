@@ -107,7 +107,8 @@ impl ClaudeRunner {
 
     fn saved_conversation(&self, site: &Site, call: &AgentCall) -> Option<Conversation> {
         let login = self.keyring.credential.own_login(&self.sandbox);
-        Conversation::find(site, call.conversation, login.map(|login| &*login.state))
+        let find = |id| Conversation::find(site, id, login.map(|login| &*login.state));
+        find(call.conversation).or_else(|| find(call.follows?))
     }
 }
 
@@ -130,7 +131,7 @@ impl AgentRunner for ClaudeRunner {
             access = self.model_access(&start) => access?,
         };
         let conversation = match saved {
-            Some(saved) => saved,
+            Some(saved) => saved.renamed(site, call.conversation).map_err(SandboxError::Io)?,
             None => Conversation::begin(site, call.conversation, &self.sandbox).await.map_err(SandboxError::Io)?,
         };
         let outcome = self.run_cli(&start, &conversation, &mut access).await;
@@ -140,6 +141,7 @@ impl AgentRunner for ClaudeRunner {
             None => Counted::default(),
         };
         (start.meter)(counted.cost.usd);
+        (start.tokens)(counted.tokens);
         let outcome = outcome?;
 
         let earlier = conversation.spent();

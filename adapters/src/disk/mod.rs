@@ -1,7 +1,6 @@
 //! File operations that git and the sandbox share. They are safe on files that a hostile process left, as long as no
 //! such process is still running.
 
-#[cfg(feature = "sandbox")]
 pub mod copy;
 pub mod temporary;
 pub mod texts;
@@ -13,6 +12,8 @@ use std::path::{Path, PathBuf};
 
 /// How many files [`CheckTrees::rewritten`](caf_ports::CheckTrees::rewritten) names.
 pub const MAX_REWRITTEN: usize = 100;
+/// Where bubblewrap shows a tree for checks. It is the same for both sides, so that their outputs compare.
+pub const MOUNTED_TREE: &str = "/caf/repo";
 /// Where agents keep their specs and reports. Checks never see it.
 pub const TASK_FOLDERS: &str = ".caf/tasks";
 

@@ -84,5 +84,6 @@ impl Drop for Charge<'_> {
             usage.output = usage.output.max(written / BYTES_PER_TOKEN);
         }
         self.book(usage, !is_final);
+        self.account.counted.send_modify(|counted| counted.tokens = counted.tokens + usage.into());
     }
 }

@@ -20,7 +20,7 @@ use crate::disk::{MAX_REWRITTEN, temporary};
 /// A check tree, locked until this is dropped.
 pub struct CheckTree {
     pub files: WorkTree,
-    scratch: PathBuf,
+    pub scratch: PathBuf,
     /// Shared with blocking jobs, which go on after their caller is dropped. A repeated call then waits for them.
     lock: Arc<Lock>,
 }
@@ -66,7 +66,7 @@ impl CheckTree {
 }
 
 impl RunCheckout {
-    async fn check_tree(&self, side: Side) -> Result<CheckTree> {
+    pub async fn check_tree(&self, side: Side) -> Result<CheckTree> {
         CheckTree::open(&self.held.slot, side, &self.repository, &self.mirror, self.sandbox_mounts_trees).await
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use caf_domain::{CommitId, Edit, Project, Redactor, Revision, Side, Snapshot, TicketKey, Timestamp, Work};
+use caf_domain::{CommitId, Edit, Layout, Project, Redactor, Revision, Side, Snapshot, TicketKey, Timestamp, Work};
 use caf_ports::Site;
 use tokio::sync::Mutex;
 
@@ -150,6 +150,18 @@ impl RunCheckout {
         }
         known.clean_at = None;
         self.start_afresh(&mut known, work).await
+    }
+
+    pub async fn diff(&self, work: &Work, limit: usize) -> Result<String> {
+        // A layout has no task folders.
+        let old = self.commit_layout(work, &Layout::of(Side::Base)).await?;
+        let new = self.commit_layout(work, &Layout::of(Side::Change)).await?;
+        let diff = |form| self.repository.git("diff-tree -r --find-renames").args([form, old.as_str(), new.as_str()]);
+        let text = match diff("--patch").within(limit).await? {
+            Some(patch) => String::from_utf8_lossy(&patch).into_owned(),
+            None => diff("--stat=160").text().await?,
+        };
+        Ok(text[..text.floor_char_boundary(limit)].to_owned())
     }
 
     pub async fn mark_set_up(&self) -> Result<()> {

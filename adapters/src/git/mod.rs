@@ -9,7 +9,8 @@
 //! checkouts/<id>/run/git/    CAF's own git directory
 //! checkouts/<id>/run/base/   a working tree for checks, with its index; `change/` holds the other
 //! runs/<run>/<id>            marks a checkout as that run's; `free/<id>` marks it as unused
-//! caches/, check-caches/     packages: the agents', and the check trees'
+//! shared-caches/             the package managers' caches
+//! kept/                      installed packages and build caches, for later trees
 //! remembered/, trash/
 //! ```
 //!
@@ -27,6 +28,7 @@ mod commits;
 mod credentials;
 mod error;
 mod files;
+mod kept;
 mod layout;
 mod lfs;
 mod lock;
@@ -41,6 +43,7 @@ mod program;
 mod remembered;
 mod remote;
 mod repository;
+mod reuse;
 mod signing;
 mod slots;
 mod snapshot;

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use caf_domain::toolchain::Reusable;
 use caf_domain::{
     AgentChanges, CommitId, Edit, Layout, Merged, Pushed, Revision, Side, Snapshot, Sources, Timestamp, UniqueId, Work,
     WriteRules,
@@ -43,8 +44,16 @@ impl Checkout for RunCheckout {
         self.redacted(self.repository.read(commit, path)).await
     }
 
+    async fn diff(&self, work: &Work, limit: usize) -> caf_ports::Result<String> {
+        self.redacted(self.diff(work, limit)).await
+    }
+
     async fn reset(&self, work: &Work, revision: Revision) -> caf_ports::Result<()> {
         self.redacted(self.reset(work, revision)).await
+    }
+
+    async fn reuse_for_agents(&self, work: &Work, revision: Revision, what: &Reusable) -> bool {
+        or_warn(self.redacted(self.reuse_for_agents(work, revision, what)).await)
     }
 
     async fn is_set_up(&self) -> bool {
@@ -137,6 +146,14 @@ impl CheckTrees for RunCheckout {
         self.redacted(self.rewritten(tree)).await
     }
 
+    async fn keep(&self, work: &Work, what: &Reusable) {
+        or_warn(self.redacted(self.keep(work, what)).await);
+    }
+
+    async fn reuse(&self, work: &Work, tree: Side, layout: &Layout, what: &Reusable) -> bool {
+        or_warn(self.redacted(self.reuse(work, tree, layout, what)).await)
+    }
+
     async fn recall(&self, key: UniqueId) -> Option<Vec<u8>> {
         remembered::recall(&self.folder.remembered(), key).await
     }
@@ -147,4 +164,9 @@ impl CheckTrees for RunCheckout {
             tracing::warn!(%error, "could not keep a result for later runs");
         }
     }
+}
+
+/// Reuse only saves time, so its failure fails no step.
+fn or_warn<T: Default>(result: caf_ports::Result<T>) -> T {
+    result.inspect_err(|error| tracing::warn!(%error, "installed files cannot be reused")).unwrap_or_default()
 }

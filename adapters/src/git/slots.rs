@@ -100,6 +100,10 @@ impl Folder {
         self.0.join("shared-caches")
     }
 
+    pub fn kept(&self) -> PathBuf {
+        self.0.join("kept")
+    }
+
     pub fn remembered(&self) -> PathBuf {
         self.0.join("remembered")
     }
@@ -236,6 +240,7 @@ impl Folder {
                 let _ = fs::remove_dir(&list);
             }
         }
+        super::kept::prune(&self.kept())?;
         self.empty_trash()?;
         Ok(live)
     }

@@ -122,21 +122,30 @@ impl Lane {
 
     /// Waits for the oldest job with a valid signature, and locks it for the lease.
     pub async fn take(&self) -> Result<(Job, Envelope)> {
-        let consumers = self.consumers.get_or_try_init(|| self.start_consumers()).await?;
+        loop {
+            if let Some(taken) = self.try_take().await? {
+                return Ok(taken);
+            }
+            let marker = self.jobs.keys().marker();
+            self.consumers().await?.waiting.query::<()>(cmd("BZPOPMIN").arg(marker).arg(LOOK_EVERY_SECONDS)).await?;
+        }
+    }
+
+    /// The same, without waiting.
+    pub async fn try_take(&self) -> Result<Option<(Job, Envelope)>> {
+        let consumers = self.consumers().await?;
         loop {
             consumers.drain_events();
             let token = format!("{:032x}", fastrand::u128(..));
             let Some(job) = self.redis.queue_call(consumers.fetcher.get_next_job_nonblocking(&token)).await? else {
-                let marker = self.jobs.keys().marker();
-                consumers.waiting.query::<()>(cmd("BZPOPMIN").arg(marker).arg(LOOK_EVERY_SECONDS)).await?;
-                continue;
+                return Ok(None);
             };
             if job.name() == BURST {
                 split_burst(self, job).await?;
                 continue;
             }
             if let Some(envelope) = self.signer.open(job.data()) {
-                return Ok((job, envelope));
+                return Ok(Some((job, envelope)));
             }
             tracing::warn!(
                 lane = self.jobs.name(),
@@ -171,6 +180,10 @@ impl Lane {
             still_ours(delayed.await).map(drop)
         };
         self.redis.queue_call(delay).await
+    }
+
+    async fn consumers(&self) -> Result<&Consumers> {
+        self.consumers.get_or_try_init(|| self.start_consumers()).await
     }
 
     async fn start_consumers(&self) -> Result<Consumers> {

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use bullmq::Job;
 use caf_domain::{TicketKey, Timestamp, Trigger, saved, triage};
 use caf_ports::{Clock, Delivered, Delivery, Queue, Result, SystemClock};
+use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -76,6 +77,18 @@ impl BullQueue {
         self.taken.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Remembers a taken job until it is settled. One that cannot be read comes back after the lease, when a newer
+    /// worker may be able to read it.
+    fn hold(&self, lane: triage::Lane, (job, envelope): (Job, Envelope)) -> Option<Delivery> {
+        let report =
+            |error: &_| tracing::error!(job = job.id(), %error, "a delivery cannot be read, and stays in the queue");
+        let (JobBody { id, forget_at, .. }, trigger) = JobBody::decode(&envelope.body).inspect_err(report).ok()?;
+        let (postponed, mut taken) = (envelope.postponed, self.taken());
+        taken.retain(|_, taken| taken.since.elapsed().saturating_sub(self.lease) < FORGET_TAKEN_AFTER);
+        taken.insert(id.clone(), Taken { lane, job, envelope, forget_at, since: Instant::now() });
+        Some(Delivery { id, trigger, postponed })
+    }
+
     /// Finishes or postpones a taken delivery with `how`. Does nothing if that was done already, and can be retried on
     /// failure.
     async fn settle<F: Future<Output = Result<()>>>(&self, id: &str, how: impl FnOnce(Taken) -> F) -> Result<()> {
@@ -98,21 +111,19 @@ impl Queue for BullQueue {
 
     async fn next_delivery(&self, lane: triage::Lane) -> Result<Delivery> {
         loop {
-            let (job, envelope) = self.lane(lane).take().await?;
-            match JobBody::decode(&envelope.body) {
-                Ok((JobBody { id, forget_at, .. }, trigger)) => {
-                    let postponed = envelope.postponed;
-                    let mut taken = self.taken();
-                    taken.retain(|_, taken| taken.since.elapsed().saturating_sub(self.lease) < FORGET_TAKEN_AFTER);
-                    taken.insert(id.clone(), Taken { lane, job, envelope, forget_at, since: Instant::now() });
-                    return Ok(Delivery { id, trigger, postponed });
-                }
-                // It comes back after the lease, when a newer worker may be able to read it.
-                Err(error) => {
-                    tracing::error!(job = job.id(), %error, "a delivery cannot be read, and stays in the queue")
-                }
+            if let Some(delivery) = self.hold(lane, self.lane(lane).take().await?) {
+                return Ok(delivery);
             }
         }
+    }
+
+    async fn more_deliveries(&self, lane: triage::Lane, most: usize) -> Result<Vec<Delivery>> {
+        // Usually there is none, so ask for one before asking for all at once.
+        let Some(first) = (if most > 0 { self.lane(lane).try_take().await? } else { None }) else {
+            return Ok(Vec::new());
+        };
+        let rest = join_all((1..most).map(|_| self.lane(lane).try_take())).await.into_iter().flatten().flatten();
+        Ok([first].into_iter().chain(rest).filter_map(|taken| self.hold(lane, taken)).collect())
     }
 
     async fn finish(&self, delivery: &Delivery) -> Result<()> {

@@ -55,9 +55,6 @@ pub(crate) use run::{MODEL_HEADERS, Service};
 
 use crate::disk::temporary;
 
-/// Where bubblewrap shows a tree for checks. It is the same for both sides, so that their outputs compare.
-const MOUNTED_TREE: &str = "/caf/repo";
-
 /// `sandbox.mode`
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum SandboxMode {
@@ -237,7 +234,11 @@ impl Sandbox {
 
     /// The root of `site` as its processes see it.
     fn root_as_seen(&self, site: &Site) -> io::Result<PathBuf> {
-        if site.is_for_checks && self.mounts_trees() { Ok(MOUNTED_TREE.into()) } else { site.root.canonicalize() }
+        if site.is_for_checks && self.mounts_trees() {
+            Ok(crate::disk::MOUNTED_TREE.into())
+        } else {
+            site.root.canonicalize()
+        }
     }
 
     pub(crate) fn settings(&self) -> &SandboxSettings {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::env;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ wait"#;
 impl Sandbox {
     pub(super) async fn find_tools(&self) -> Tools {
         let sandbox = self.clone();
-        let programs = tokio::task::spawn_blocking(move || sandbox.programs()).await.unwrap_or_default();
+        let (programs, fingerprint) = tokio::task::spawn_blocking(move || sandbox.programs()).await.unwrap_or_default();
         let candidates = self.python_candidates(&programs);
         let answers = self.run_aside(Role::Check, ASK_VERSIONS, &candidates, TIME_LIMIT).await;
         let answers = answers.map(|aside| aside.output).unwrap_or_else(|error| {
@@ -43,15 +44,19 @@ impl Sandbox {
         others.sort_by_key(|python| Reverse(python.version));
         others.dedup_by_key(|python| python.version);
         pythons.extend(others);
-        Tools { programs, pythons }
+        Tools { programs, pythons, fingerprint }
     }
 
-    fn programs(&self) -> BTreeSet<String> {
+    /// Their names, and a hash of their paths and times.
+    fn programs(&self) -> (BTreeSet<String>, u64) {
         let is_open = |path: &Path| self.enforcer == Enforcer::Off || self.policy.is_open(&real(path));
         let folders = env::split_paths(self.settings.host.search_path()).filter(|folder| is_open(folder));
         let files = folders.flat_map(|folder| children(&folder));
-        let programs = files.filter(|path| is_program(path) && (!path.is_symlink() || is_open(path)));
-        programs.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
+        let programs: BTreeSet<_> =
+            files.filter(|path| is_program(path) && (!path.is_symlink() || is_open(path))).collect();
+        let times: Vec<_> = programs.iter().map(|path| path.metadata().and_then(|it| it.modified()).ok()).collect();
+        let fingerprint = BuildHasherDefault::<DefaultHasher>::new().hash_one((&programs, times));
+        (programs.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect(), fingerprint)
     }
 
     /// Installed versions come before names on `PATH`, which may be shims whose version depends on the working

@@ -176,7 +176,7 @@ impl OldRun {
                     agent_since = at;
                     emit(EventKind::StageEntered { stage });
                     let conversation = UniqueId::derive(&format!("imported:{}", line.id));
-                    emit(EventKind::AgentStarted { agent, conversation, first: false });
+                    emit(EventKind::AgentStarted { agent, conversation, beside: false, first: false });
                 }
                 "retry" => {
                     let count = line.retry_count.unwrap_or(1);

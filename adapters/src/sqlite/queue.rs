@@ -35,17 +35,28 @@ impl Queue for Sqlite {
         let lease = self.lease;
         loop {
             match self.writer.write(move |db| take_delivery(db, lane, lease)).await? {
-                Take::Taken { id, json, postponed } => match saved::decode(json) {
-                    Ok(trigger) => return Ok(Delivery { id, trigger, postponed }),
-                    // It comes back after the lease, when a newer worker may be able to read it.
-                    Err(error) => tracing::error!(id, %error, "a delivery cannot be read, and stays in the queue"),
-                },
+                Take::Taken(row) if let Some(delivery) = row.decode() => return Ok(delivery),
+                Take::Taken(_) => {}
                 Take::NotBefore(due) => {
                     drop(tokio::time::timeout(due.since(SystemClock.now()), changes.changed()).await)
                 }
                 Take::Empty => drop(changes.changed().await),
             }
         }
+    }
+
+    async fn more_deliveries(&self, lane: Lane, most: usize) -> Result<Vec<Delivery>> {
+        let lease = self.lease;
+        let take = move |db: &Connection| {
+            let mut rows = Vec::new();
+            while rows.len() < most
+                && let Take::Taken(row) = take_delivery(db, lane, lease)?
+            {
+                rows.push(row);
+            }
+            Ok(rows)
+        };
+        Ok(self.writer.write(take).await?.iter().filter_map(Row::decode).collect())
     }
 
     async fn finish(&self, delivery: &Delivery) -> Result<()> {
@@ -114,9 +125,24 @@ impl Sqlite {
 }
 
 enum Take {
-    Taken { id: String, json: Vec<u8>, postponed: u32 },
+    Taken(Row),
     NotBefore(Timestamp),
     Empty,
+}
+
+struct Row {
+    id: String,
+    json: Vec<u8>,
+    postponed: u32,
+}
+
+impl Row {
+    /// One that cannot be read comes back after the lease, when a newer worker may be able to read it.
+    fn decode(&self) -> Option<Delivery> {
+        let Self { id, json, postponed } = self;
+        let report = |error: &_| tracing::error!(id, %error, "a delivery cannot be read, and stays in the queue");
+        Some(Delivery { trigger: saved::decode(json).inspect_err(report).ok()?, id: id.clone(), postponed: *postponed })
+    }
 }
 
 fn is_finished(db: &Connection, id: &str, now: Timestamp) -> SqlResult<bool> {
@@ -135,7 +161,7 @@ fn take_delivery(db: &Connection, lane: Lane, lease: Duration) -> SqlResult<Take
     }
     let take = "UPDATE deliveries SET due = ? WHERE seq = ? RETURNING id, json, postponed";
     let taken = db.first(take, ((now + lease).0, seq), |row| {
-        Ok(Take::Taken { id: row.get(0)?, json: bytes(row, 1)?, postponed: row.get(2)? })
+        Ok(Take::Taken(Row { id: row.get(0)?, json: bytes(row, 1)?, postponed: row.get(2)? }))
     })?;
     Ok(taken.unwrap_or(Take::Empty))
 }

@@ -68,7 +68,7 @@ pub mod domain {
     };
 
     // Agents and commands.
-    pub use caf_domain::{Access, Agent, AgentCall, AgentEnd, AgentExit, CommandEnd, CommandRun};
+    pub use caf_domain::{Access, Agent, AgentCall, AgentEnd, AgentExit, CommandEnd, CommandRun, Tokens, Toolset};
 
     // Events, and how a run went.
     pub use caf_domain::{

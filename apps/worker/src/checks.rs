@@ -66,6 +66,10 @@ impl Checks {
         Self { trees, commands, log: CheckLog::default(), sites: BTreeMap::new(), took: Duration::ZERO }
     }
 
+    pub fn without_reuse(self) -> Self {
+        Self { log: CheckLog::without_reuse(), ..self }
+    }
+
     /// Loads any cached results for this base, and returns the baseline so far.
     pub async fn recall(&mut self, trial: &BaseTrial) -> Baseline {
         if let Some(cached) = self.trees.recall(trial.cache_key()).await {
@@ -125,6 +129,12 @@ impl Checks {
                 self.sites.insert(tree, self.trees.lay(work, tree, &layout, fresh).await?);
                 self.log.laid();
             }
+            Need::Reuse { tree, layout, what } => {
+                if let Some(was_kept) = stop.run_until_cancelled(self.trees.reuse(work, tree, &layout, &what)).await {
+                    self.log.reused(was_kept);
+                }
+            }
+            Need::Keep(what) => self.trees.keep(work, &what).await,
             Need::Run { tree, command, activity } => {
                 let unlaid = || Failure::crashed("A check tree was used before it was made. This is a bug in CAF.");
                 let output =

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use caf_ports::{CancellationToken, Line, Result};
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 use tokio::time::{sleep, timeout};
 use tracing::{Instrument, error, info_span, warn};
 
@@ -107,8 +107,19 @@ impl Worker {
 /// Waits until fewer than `limit` tasks are left.
 pub(crate) async fn make_room(tasks: &mut JoinSet<()>, limit: usize) {
     while tasks.len() >= limit.max(1) {
-        if let Some(Err(panic)) = tasks.join_next().await {
-            error!(%panic, "a task failed; its work is taken over when its lease runs out");
-        }
+        report(tasks.join_next().await);
+    }
+}
+
+/// Forgets the tasks that have ended.
+pub(crate) fn reap(tasks: &mut JoinSet<()>) {
+    while let ended @ Some(_) = tasks.try_join_next() {
+        report(ended);
+    }
+}
+
+fn report(ended: Option<Result<(), JoinError>>) {
+    if let Some(Err(panic)) = ended {
+        error!(%panic, "a task failed; its work is taken over when its lease runs out");
     }
 }

@@ -1,5 +1,7 @@
 //! One ticket, under one lease: apply, save, perform, until it has to wait.
 
+use std::sync::Arc;
+
 use caf_domain::{
     Changes, Context, Failure, InboxEntry, Input, Next, Project, Request, Step, Ticket, TicketKey, Timestamp, Usd, text,
 };
@@ -8,6 +10,7 @@ use tokio::time::sleep;
 use tracing::{debug, info, warn};
 
 use crate::Worker;
+use crate::beside::SecondAgent;
 use crate::dispatch::ERROR_BACKOFF;
 use crate::lease::{HeldLease, Leased};
 use crate::perform::Performer;
@@ -23,10 +26,11 @@ pub(crate) enum Slot {
 pub(crate) struct Driver<'a> {
     pub worker: &'a Worker,
     pub project: &'a Project,
-    pub held: &'a HeldLease<'a>,
+    pub held: &'a Arc<HeldLease>,
     pub meter: &'a Meter,
     pub shutdown: &'a CancellationToken,
     pub ticket: Ticket,
+    pub second: Option<SecondAgent>,
     slot: Slot,
     saves: u64,
 }
@@ -37,8 +41,9 @@ impl Worker {
         let ticket = ticket.unwrap_or_else(|| Ticket::new(lease.key.clone(), fastrand::u64(..)));
         let driven = match self.project_of(&lease.key) {
             Ok(project) => {
-                let (held, meter) = (&HeldLease::new(self, lease, until), &Meter::default());
-                let driver = Driver { worker: self, project, held, meter, shutdown, ticket, slot, saves: 0 };
+                let (held, meter) = (&Arc::new(HeldLease::new(self.clone(), lease, until)), &Meter::default());
+                let driver =
+                    Driver { worker: self, project, held, meter, shutdown, ticket, second: None, slot, saves: 0 };
                 tokio::select! {
                     biased;
                     driven = driver.run(taken_over) => driven,
@@ -109,9 +114,11 @@ impl Driver<'_> {
                 self.worker.index_pull(&self.project.repo, pull.number, self.ticket.key()).await;
                 indexed_pull = Some(pull.number);
             }
+            self.see_to_second_agent(&performer.refusals).await;
             let outcome = Box::new(self.supervise_step(&mut performer, &step).await);
             let unsaved = outcome.new_work().filter(|work| !self.ticket.checkpoints().contains(&work.head));
             let checkpoint = performer.checkpoint(unsaved).await;
+            self.report_second_agent(*step == Step::AwaitBeside).await?;
             let posted = if let Step::Post { post, .. } = &*step { Some(post.clone()) } else { None };
             let input = Input::StepEnded { inbox: self.inbox().await?, step, outcome, spent: self.meter.take() };
             let saved = self.handle(input, checkpoint).await;
@@ -123,6 +130,7 @@ impl Driver<'_> {
         }
         // The next lease may want the same checkout.
         drop(performer);
+        self.end_second_agent().await?;
         let schedule = self.ticket.schedule(self.worker.now(), self.project);
         debug!(?schedule, "releasing the ticket");
         self.persist(|| self.worker.ports.store.release(&self.held.lease, schedule, self.worker.now())).await

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use caf_domain::toolchain::Reusable;
 use caf_domain::{
-    AgentSetup, BaseTrial, CheckPlan, CommitId, Examined, Failure, Outcome, Picture, PictureFile, SetupStep, Snapshot,
-    toolchain,
+    AgentSetup, BaseTrial, CheckPlan, CommandEnd, CommandRun, CommitId, Examined, Failure, Outcome, Picture,
+    PictureFile, Revision, Setup, SetupStep, ShellCommand, Snapshot, toolchain,
 };
 use caf_ports::{CancellationToken, Result};
 use tokio::time::{Instant, timeout};
@@ -42,25 +43,58 @@ impl InCheckout<'_> {
         let setup = AgentSetup::new(self.project, &sources, &commands.runner.tools().await, checkout.site().is_reused);
         let mut earlier = Vec::new();
         loop {
-            let (revision, command) = match setup.next(&earlier) {
-                SetupStep::Run(revision, command) => (revision, command),
+            let (revision, setup) = match setup.next(&earlier) {
+                SetupStep::Run(revision, setup) => (revision, setup),
                 SetupStep::Done => break,
                 SetupStep::Failed(run) => return Ok(Some(Outcome::SetupFailed(run))),
             };
-            checkout.reset(self.work, revision).await?;
-            let activity = format!("the set-up for the agents: {}", command.script);
-            let run = commands.run(checkout.site(), command, &activity, self.stop).await?.run;
-            self.opened.setup_took += run.took;
+            let began = Instant::now();
+            let failed = self.set_up_at(revision, setup).await?;
+            self.opened.setup_took += began.elapsed();
             if self.stop.is_cancelled() {
                 return Ok(Some(Outcome::Interrupted));
             }
-            earlier.push((revision, run));
+            earlier.push((revision, failed));
         }
         if !earlier.is_empty() {
             checkout.mark_set_up().await?;
         }
         self.opened.is_set_up = true;
         Ok(None)
+    }
+
+    /// Gives the command's run if it failed.
+    async fn set_up_at(&self, revision: Revision, setup: &Setup) -> Result<Option<CommandRun>> {
+        let (checkout, work) = (self.checkout(), self.work);
+        let reuse = async |what: &Option<Reusable>| match what {
+            Some(what) => {
+                self.stop.run_until_cancelled(checkout.reuse_for_agents(work, revision, what)).await == Some(true)
+            }
+            None => false,
+        };
+        checkout.reset(work, revision).await?;
+        let failed = match (reuse(&setup.reuse.installed).await, setup.afterwards()) {
+            (false, _) => self.run_setup(&setup.command).await?,
+            (true, None) => None,
+            (true, Some(command)) if self.run_setup(&command).await?.is_none() || self.stop.is_cancelled() => None,
+            (true, Some(_)) => {
+                // The reused files may be at fault. Only a reset to the base deletes ignored files.
+                checkout.reset(work, Revision::Base).await?;
+                checkout.reset(work, revision).await?;
+                self.run_setup(&setup.command).await?
+            }
+        };
+        if failed.is_none() {
+            reuse(&setup.reuse.build).await;
+        }
+        Ok(failed)
+    }
+
+    /// Gives its run if it failed.
+    async fn run_setup(&self, command: &ShellCommand) -> Result<Option<CommandRun>> {
+        let activity = format!("the set-up for the agents: {}", command.script);
+        let run = self.commands().run(self.checkout().site(), command, &activity, self.stop).await?.run;
+        Ok((run.end != CommandEnd::Exited(0)).then_some(run))
     }
 
     pub async fn try_base(&mut self, patience: Duration) -> Result<Outcome> {

@@ -1,7 +1,10 @@
 //! A worker's lease on one ticket.
 
 use std::convert::Infallible;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::task::Poll;
 use std::time::Duration;
 
 use caf_domain::{Failure, TicketKey, Timestamp};
@@ -11,16 +14,16 @@ use tracing::warn;
 
 use crate::Worker;
 
-pub(crate) struct HeldLease<'a> {
-    worker: &'a Worker,
+pub(crate) struct HeldLease {
+    worker: Worker,
     pub lease: Lease,
     /// When the lease expires, as of the last renewal.
     until: AtomicI64,
     pub lost: CancellationToken,
 }
 
-impl<'a> HeldLease<'a> {
-    pub fn new(worker: &'a Worker, lease: Lease, until: Timestamp) -> Self {
+impl HeldLease {
+    pub fn new(worker: Worker, lease: Lease, until: Timestamp) -> Self {
         Self { worker, lease, until: until.0.into(), lost: CancellationToken::new() }
     }
 
@@ -42,6 +45,25 @@ impl<'a> HeldLease<'a> {
     pub async fn confirm(&self) -> Result<()> {
         let is_fresh = self.worker.now() + self.beat() < Timestamp(self.until.load(Ordering::Relaxed));
         if is_fresh && !self.lost.is_cancelled() { Ok(()) } else { self.renew().await.map_err(Failure::transient) }
+    }
+
+    /// Runs `work`, but drops it if the lease turns out to be lost after a suspension. Otherwise it could still start
+    /// an agent that another worker has already paid for.
+    pub async fn fenced<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let mut work = pin!(work);
+        loop {
+            let has_run_out = || self.worker.now() > Timestamp(self.until.load(Ordering::Relaxed));
+            let until_run_out =
+                poll_fn(|cx| if has_run_out() { Poll::Ready(None) } else { work.as_mut().poll(cx).map(Some) });
+            if let done @ Some(_) = until_run_out.await {
+                return done;
+            }
+            match self.renew().await {
+                Ok(()) => {}
+                Err(LeaseError::Lost) => return None,
+                Err(LeaseError::Store(_)) => return Some(work.await),
+            }
+        }
     }
 
     async fn renew(&self) -> Result<(), LeaseError> {

@@ -1,5 +1,6 @@
 //! The loop that drives runs through the ports. It performs the steps that the domain asks for.
 
+mod beside;
 mod checkout;
 mod checks;
 mod comments;
@@ -15,6 +16,7 @@ mod refusals;
 mod supervise;
 mod transcript;
 mod triage;
+mod turn;
 mod verify;
 mod writers;
 

@@ -22,7 +22,7 @@ const TRIES: usize = 4;
 pub(crate) struct Performer<'a> {
     pub worker: &'a Worker,
     pub project: &'a Project,
-    pub held: &'a HeldLease<'a>,
+    pub held: &'a HeldLease,
     pub meter: &'a Meter,
     pub refusals: Refusals,
     pub opened: Option<Opened>,
@@ -31,7 +31,7 @@ pub(crate) struct Performer<'a> {
 }
 
 impl<'a> Performer<'a> {
-    pub fn new(worker: &'a Worker, project: &'a Project, held: &'a HeldLease<'a>, meter: &'a Meter) -> Self {
+    pub fn new(worker: &'a Worker, project: &'a Project, held: &'a HeldLease, meter: &'a Meter) -> Self {
         Self {
             worker,
             project,
@@ -69,9 +69,11 @@ impl<'a> Performer<'a> {
                 ports.tracker(issue)?.link_pull(issue, url, title).await.map(done)
             }
             Step::InCheckout { run, work, op } => self.in_checkout(*run, work, op, stop).await,
+            // The driver has waited.
+            Step::AwaitBeside => Ok(Outcome::Done),
             Step::DiscardCheckouts { run } => {
                 self.opened = None;
-                ports.workspace.discard(self.project, *run).await.map(done)
+                self.worker.discard(self.project, *run).await.map(done)
             }
             Step::FindPull => self.find_pull().await.map(Outcome::Pull),
             Step::ReadPull { number } => Ok(Outcome::Pull(Some(host.pull(repo, *number).await?))),

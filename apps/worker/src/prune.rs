@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use caf_domain::{Beside, Project, UniqueId};
 use caf_ports::Result;
 use tokio::time::sleep;
 use tracing::warn;
@@ -27,6 +28,12 @@ impl Worker {
         }
     }
 
+    /// The run's own checkout goes last, so that a persistent workspace offers that one next.
+    pub(crate) async fn discard(&self, project: &Project, run: UniqueId) -> Result<()> {
+        self.ports.workspace.discard(project, Beside::checkout_of(run)).await?;
+        self.ports.workspace.discard(project, run).await
+    }
+
     /// A run that another machine took over has left its checkout here.
     async fn discard_leftovers(&self) -> Result<()> {
         let (store, workspace) = (&self.ports.store, &self.ports.workspace);
@@ -34,7 +41,7 @@ impl Worker {
             for key in workspace.tickets(project).await? {
                 let Ok(Some(ticket)) = store.load(&key).await else { continue };
                 for run in ticket.discarded_runs() {
-                    workspace.discard(project, *run).await?;
+                    self.discard(project, *run).await?;
                 }
             }
         }

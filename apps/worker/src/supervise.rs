@@ -14,7 +14,7 @@ use crate::perform::Performer;
 use crate::refusals::Refusals;
 
 /// How long a step gets once it is told to stop. An agent's work must still be saved; other steps are safe to abandon.
-const GRACE_FOR_LONG_STEP: Duration = Duration::from_secs(20);
+pub(crate) const GRACE_FOR_LONG_STEP: Duration = Duration::from_secs(20);
 const GRACE: Duration = Duration::from_secs(2);
 
 /// The latest estimate of what the running agent has spent.
@@ -36,21 +36,35 @@ impl Driver<'_> {
     /// The outcome has every credential hidden, so nothing that the ticket later says can hold one.
     pub(crate) async fn supervise_step(&mut self, performer: &mut Performer<'_>, step: &Step) -> Outcome {
         let (stop, ended) = (self.shutdown.child_token(), CancellationToken::new());
-        let (lost, baseline) = (&self.held.lost, performer.baseline.subscribe());
+        let (held, baseline) = (self.held, performer.baseline.subscribe());
         let refusals = performer.refusals.clone();
+        let second = self.second.as_ref().map(|second| (second.stop.clone(), second.ended.clone()));
+        let (stop_second, second_ended) = second.unzip();
         let give_up = async {
             tokio::select! {
                 biased;
                 () = stop.cancelled() => {}
-                () = lost.cancelled(), if step.is_long() => stop.cancel(),
+                () = held.lost.cancelled(), if step.is_long() => stop.cancel(),
             }
+            stop_second.iter().for_each(CancellationToken::cancel);
             sleep(if step.is_long() { GRACE_FOR_LONG_STEP } else { GRACE }).await;
         };
         let perform = async {
             let _signal = ended.drop_guard_ref();
+            let step = async {
+                if let (Step::AwaitBeside, Some(ended)) = (step, second_ended) {
+                    ended.cancelled().await;
+                }
+                let performed = performer.perform(step, &stop);
+                if step.is_long() {
+                    held.fenced(performed).await.unwrap_or(Ok(Outcome::Interrupted))
+                } else {
+                    performed.await
+                }
+            };
             tokio::select! {
                 biased;
-                outcome = performer.perform(step, &stop) => outcome.unwrap_or_else(Outcome::Failed),
+                outcome = step => outcome.unwrap_or_else(Outcome::Failed),
                 () = give_up => Outcome::Interrupted,
             }
         };
@@ -67,6 +81,10 @@ impl Driver<'_> {
         };
         let (outcome, ()) = tokio::join!(perform, watch);
         self.report(&refusals).await;
+        self.redacted(outcome)
+    }
+
+    pub(crate) fn redacted(&self, outcome: Outcome) -> Outcome {
         let spoilt =
             || Outcome::Failed(Failure::refused("A credential is too like a commit id to be hidden. Replace it."));
         let outcome = self.worker.settings.redactor.data(outcome).unwrap_or_else(spoilt);
@@ -94,14 +112,18 @@ impl Driver<'_> {
         self.ticket.must_interrupt(signal, self.project)
     }
 
-    /// Saves what the agent has spent since the last look, if that is anything.
+    /// Saves what the agents have spent since the last look, if that is anything.
     async fn is_out_of_budget(&mut self) -> bool {
-        let estimate = self.meter.take();
-        if estimate == Usd::ZERO {
-            return false;
-        }
-        match self.handle(Input::AgentSpent(estimate), None).await {
-            Ok(spent_today) => self.must_interrupt(Signal::DaySpend(spent_today)),
+        let saved = async {
+            let (beside, estimate) = (self.report_second_agent(false).await?, self.meter.take());
+            if estimate == Usd::ZERO {
+                Ok(beside)
+            } else {
+                self.handle(Input::AgentSpent(estimate), None).await.map(Some)
+            }
+        };
+        match saved.await {
+            Ok(spent_today) => spent_today.is_some_and(|spent| self.must_interrupt(Signal::DaySpend(spent))),
             // The save fails only at shutdown or when the lease is lost. Either ends the step.
             Err(_) => true,
         }

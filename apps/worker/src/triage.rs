@@ -12,12 +12,11 @@ use tracing::{Instrument, debug, error, info, warn};
 
 use crate::Worker;
 use crate::comments::CommentThread;
-use crate::dispatch::{ERROR_BACKOFF, make_room};
+use crate::dispatch::{ERROR_BACKOFF, make_room, reap};
 
-/// How many of a lane's triggers are handled at once, so that one slow service does not hold up another's.
-const AT_ONCE: usize = 8;
-/// Only members send stops, and each may wait a few seconds for a silent service.
-const STOPS_AT_ONCE: usize = 64;
+/// How many of a lane's triggers are handled at once. They share their writes to the disk, and one slow service does not
+/// hold up another's. GitHub allows 100 requests at once.
+const AT_ONCE: usize = 64;
 /// A reaction is not worth holding up the lane for.
 const ACKNOWLEDGE_WITHIN: Duration = Duration::from_secs(2);
 /// How long a queued trigger is postponed at a time while the kill switch is on.
@@ -31,11 +30,14 @@ impl Worker {
     async fn triage_lane(&self, lane: Lane) {
         let mut tasks = JoinSet::new();
         loop {
-            make_room(&mut tasks, if lane == Lane::Stops { STOPS_AT_ONCE } else { AT_ONCE }).await;
+            make_room(&mut tasks, AT_ONCE).await;
             match self.ports.queue.next_delivery(lane).await {
                 Ok(delivery) => {
-                    let (worker, span) = (self.clone(), tracing::info_span!("delivery", id = %delivery.id));
-                    tasks.spawn(async move { worker.settle(&delivery).await }.instrument(span));
+                    self.begin(delivery, &mut tasks);
+                    reap(&mut tasks);
+                    // If this fails, so does the next wait, which reports it.
+                    let more = self.ports.queue.more_deliveries(lane, AT_ONCE - tasks.len()).await;
+                    more.into_iter().flatten().for_each(|delivery| self.begin(delivery, &mut tasks));
                 }
                 Err(error) => {
                     warn!(%error, "the queue cannot be read");
@@ -43,6 +45,11 @@ impl Worker {
                 }
             }
         }
+    }
+
+    fn begin(&self, delivery: Delivery, tasks: &mut JoinSet<()>) {
+        let (worker, span) = (self.clone(), tracing::info_span!("delivery", id = %delivery.id));
+        tasks.spawn(async move { worker.settle(&delivery).await }.instrument(span));
     }
 
     async fn settle(&self, delivery: &Delivery) {

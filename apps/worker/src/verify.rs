@@ -44,8 +44,8 @@ pub async fn try_base(
     let tried = async {
         let checkout: Arc<dyn Checkout> = workspace.checkout(project, &commands.key, run).await?.into();
         let (trial, sources) = base_trial(&*checkout, &*commands.runner, project, &work).await?;
-        // Skip the cache: the machine may have changed since the results were stored.
-        let mut checks = Checks::new(checkout, commands);
+        // Skip the caches: the machine may have changed since they were filled.
+        let mut checks = Checks::new(checkout, commands).without_reuse();
         checks.try_base(&trial, &work, drop, &CancellationToken::new()).await?;
         Ok((checks.baseline(&trial), sources.base))
     };

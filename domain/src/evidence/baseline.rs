@@ -104,7 +104,8 @@ impl BaseTrial {
         }
         // With cached results nothing has been installed yet. Install now, while the agents work, so that the tree is
         // ready for the criteria.
-        self.environment.install.command.as_ref().map_or(Ok(()), |_| log.install(&self.environment.install))
+        let install = &self.environment.install;
+        install.setup.as_ref().map_or(Ok(()), |setup| log.install(install).and_then(|()| log.keep_build(setup)))
     }
 
     pub(super) fn run(&self, log: &mut CheckLog, step: &Step, nth: usize) -> Pending<Arc<JobResult>> {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::environments::Setup;
 use super::log::Job;
 use crate::runners::{Selection, Suite, TestFile, TestId, is_in_junit};
-use crate::toolchain::{CheckStep, StepKind, Toolchain};
+use crate::toolchain::{CheckStep, Reuse, StepKind, Toolchain};
 use crate::{Files, Project, Purpose, ReportSource, ShellCommand, Tools};
 
 #[derive(Clone)]
@@ -13,6 +14,7 @@ pub(super) struct Checks {
     /// The steps of all checks, in order.
     pub steps: Vec<Step>,
     pub time_limit: Duration,
+    reuse: Reuse,
 }
 
 /// A part of a check that is run and judged separately, so that a failing linter does not hide the tests' results.
@@ -28,7 +30,8 @@ pub(super) struct Step {
 impl Checks {
     pub fn of(project: &Project, files: &Files, tools: &Tools) -> Self {
         let toolchain = Toolchain::of(project, files, tools);
-        let mut checks = Self { toolchain, steps: Vec::new(), time_limit: project.policy.command_time_limit };
+        let reuse = toolchain.setup.as_ref().map(|setup| Reuse::of(project, files, tools, setup)).unwrap_or_default();
+        let mut checks = Self { toolchain, steps: Vec::new(), time_limit: project.policy.command_time_limit, reuse };
         for check in &checks.toolchain.checks {
             for source in &check.steps {
                 let mut step = checks.step(&check.command, source);
@@ -73,8 +76,9 @@ impl Checks {
     }
 
     /// The set-up command. Pass [`Purpose::Setup`] only for the base's own files, because it grants credentials.
-    pub fn setup(&self, purpose: Purpose) -> Option<ShellCommand> {
-        Some(ShellCommand::new(self.toolchain.setup.clone()?, purpose, self.time_limit))
+    pub fn setup(&self, purpose: Purpose) -> Option<Setup> {
+        let command = ShellCommand::new(self.toolchain.setup.clone()?, purpose, self.time_limit);
+        Some(Setup { command, reuse: self.reuse.clone() })
     }
 
     /// The steps that may build what `step` needs: those before it, or all of them if `step` is not part of a check.

@@ -69,8 +69,15 @@ pub(super) fn on_change(
             return Ok(finding(CheckResult::Failed, &again).because(Reason::Flaky).into());
         }
     }
-    let candidate =
-        Candidate { job, step: None, took, tries: tries(took), witness, subject: Subject::Command(expect.clone()) };
+    let candidate = Candidate {
+        job,
+        solo: None,
+        step: None,
+        took,
+        tries: tries(took),
+        witness,
+        subject: Subject::Command(expect.clone()),
+    };
     Ok(OnChange { finding: finding(CheckResult::Passed, &first), candidate: Some(candidate) })
 }
 

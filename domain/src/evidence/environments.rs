@@ -2,7 +2,22 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::toolchain::Reuse;
 use crate::{Layout, Purpose, ShellCommand, Side};
+
+/// A set-up command, and what can save running it.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    pub command: ShellCommand,
+    pub reuse: Reuse,
+}
+
+impl Setup {
+    /// What must run in place of `command`, once the files of an earlier set-up are in the tree.
+    pub fn afterwards(&self) -> Option<ShellCommand> {
+        Some(ShellCommand { script: self.reuse.afterwards.clone()?, ..self.command.clone() })
+    }
+}
 
 /// How to prepare a check tree: empty it, write the files of `layout`, and run the set-up command.
 #[derive(Debug, Clone)]
@@ -10,7 +25,7 @@ pub(super) struct Install {
     pub id: u64,
     pub tree: Side,
     pub layout: Layout,
-    pub command: Option<ShellCommand>,
+    pub setup: Option<Setup>,
 }
 
 /// An install, plus the files that are in the tree when commands run.
@@ -25,9 +40,9 @@ pub(super) struct Environment {
 
 impl Install {
     /// `code` identifies the commits that the layout's files come from.
-    pub fn new(tree: Side, layout: Layout, code: impl Hash, command: Option<ShellCommand>) -> Self {
-        let setup = command.as_ref().map(|command| (&command.script, command.purpose == Purpose::Setup));
-        Self { id: digest((tree, &layout, code, setup)), tree, layout, command }
+    pub fn new(tree: Side, layout: Layout, code: impl Hash, setup: Option<Setup>) -> Self {
+        let command = setup.as_ref().map(|Setup { command, .. }| (&command.script, command.purpose == Purpose::Setup));
+        Self { id: digest((tree, &layout, code, command)), tree, layout, setup }
     }
 }
 

@@ -1,13 +1,15 @@
 //! What has been run, and what state the two check trees are in.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::mem;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::environments::{Environment, Install};
+use super::environments::{Environment, Install, Setup};
 use super::failures;
 use crate::runners::TestResults;
+use crate::toolchain::Reusable;
 use crate::{CommandEnd, CommandOutput, CommandRun, Layout, Reason, ShellCommand, Side};
 
 /// Bounds the memory that pictures take while an examination runs.
@@ -20,6 +22,10 @@ pub enum Need {
     Lay { tree: Side, layout: Layout, fresh: bool },
     /// Run the command, then call [`CheckLog::record`]. `activity` describes it in progress messages.
     Run { tree: Side, command: ShellCommand, activity: String },
+    /// Copy `what` into the tree, which holds `layout`, if it was kept for these files. Then call [`CheckLog::reused`].
+    Reuse { tree: Side, layout: Layout, what: Reusable },
+    /// Keep a copy of `what` from the base's tree, in which nothing but the base's own code has run.
+    Keep(Reusable),
 }
 
 /// Why a rule cannot return its result yet, or at all.
@@ -76,6 +82,9 @@ pub struct CheckLog {
     failed_installs: HashMap<u64, CommandRun>,
     /// The installs that have used their one retry after a network error.
     retried_installs: HashSet<u64>,
+    /// The installs that failed with reused files, and so start from nothing.
+    spoilt_installs: HashSet<u64>,
+    forgoes_reuse: bool,
     base: Tree,
     change: Tree,
     asked: Option<(Side, Question)>,
@@ -104,6 +113,9 @@ struct Tree {
     /// The scripts that have run since the tree's files were written.
     ran: HashSet<String>,
     rewritten: BTreeSet<String>,
+    /// What to keep or reuse as soon as the set-up has succeeded.
+    after_setup: VecDeque<Need>,
+    has_kept_build: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -112,6 +124,10 @@ enum State {
     Unknown,
     /// The tree holds only this install's files. The set-up has not run yet.
     Fresh(u64),
+    /// The same, and there is no earlier set-up to start from.
+    Bare(u64),
+    /// It also holds the files of an earlier set-up.
+    Reused(u64),
     Installed(u64),
     Laid {
         install: u64,
@@ -121,7 +137,8 @@ enum State {
 
 enum Question {
     Lay(State),
-    Install(u64),
+    Reuse(u64),
+    Install { id: u64, is_reused: bool },
     Run(Key),
 }
 
@@ -132,13 +149,25 @@ impl CheckLog {
         }
     }
 
+    /// Has every set-up run from nothing.
+    pub fn without_reuse() -> Self {
+        Self { forgoes_reuse: true, ..Self::default() }
+    }
+
+    pub fn reused(&mut self, was_kept: bool) {
+        if let Some((side, Question::Reuse(id))) = self.asked.take() {
+            self.tree(side).state = if was_kept { State::Reused(id) } else { State::Bare(id) };
+        }
+    }
+
     /// Records the result of a [`Need::Run`]. `rewritten` lists the tracked files that now differ from the layout.
     pub fn record(&mut self, mut output: CommandOutput, rewritten: Vec<String>) {
         match self.asked.take() {
-            Some((side, Question::Install(id))) if output.run.end == CommandEnd::Exited(0) => {
+            Some((side, Question::Install { id, .. })) if output.run.end == CommandEnd::Exited(0) => {
                 self.tree(side).state = State::Installed(id);
             }
-            Some((_, Question::Install(id))) => {
+            Some((_, Question::Install { id, is_reused: true })) => drop(self.spoilt_installs.insert(id)),
+            Some((_, Question::Install { id, .. })) => {
                 if !(failures::is_network_blip(&output.run.tail) && self.retried_installs.insert(id)) {
                     self.failed_installs.insert(id, output.run);
                 }
@@ -152,7 +181,7 @@ impl CheckLog {
                 tree.ran.insert(key.script.clone());
                 self.results.entry(key).or_insert(JobResult { output, rewrote }.into());
             }
-            Some((_, Question::Lay(_))) | None => {}
+            Some((_, Question::Lay(_) | Question::Reuse(_))) | None => {}
         }
     }
 
@@ -218,15 +247,27 @@ impl CheckLog {
         if let Some(run) = self.failed_install(install) {
             return Err(Blocked::SetupFailed(install.layout.side, run.clone()));
         }
-        let side = install.tree;
-        match (self.tree(side).state, &install.command) {
-            (State::Installed(id) | State::Laid { install: id, .. }, _) if id == install.id => Ok(()),
+        let (side, may_reuse) = (install.tree, !self.forgoes_reuse && !self.spoilt_installs.contains(&install.id));
+        match (self.tree(side).state, &install.setup) {
+            (State::Installed(id) | State::Laid { install: id, .. }, _) if id == install.id => {
+                self.asked = None;
+                self.tree(side).after_setup.pop_front().map_or(Ok(()), |need| Err(Blocked::Need(need.into())))
+            }
             (State::Fresh(id), None) if id == install.id => Ok(()),
-            (State::Fresh(id), Some(command)) if id == install.id => {
-                // An interrupted set-up leaves the tree in an unknown state.
+            (State::Fresh(id), Some(setup))
+                if id == install.id
+                    && let Some(what) = setup.reuse.installed.clone().filter(|_| may_reuse) =>
+            {
+                // An interrupted copy or set-up leaves the tree in an unknown state.
                 self.tree(side).state = State::Unknown;
-                let activity = format!("the set-up on the {}: {}", install.layout.side, command.script);
-                Err(self.ask(side, Question::Install(id), Need::Run { tree: side, command: command.clone(), activity }))
+                Err(self.ask(
+                    side,
+                    Question::Reuse(id),
+                    Need::Reuse { tree: side, layout: install.layout.clone(), what },
+                ))
+            }
+            (state @ (State::Fresh(id) | State::Bare(id) | State::Reused(id)), Some(setup)) if id == install.id => {
+                self.set_up(install, setup, state == State::Reused(id))
             }
             _ => {
                 *self.tree(side) = Tree::default();
@@ -234,6 +275,36 @@ impl CheckLog {
                 Err(self.ask(side, Question::Lay(State::Fresh(install.id)), need))
             }
         }
+    }
+
+    /// Once the base's checks have run, later trees can start from what those built.
+    pub(super) fn keep_build(&mut self, setup: &Setup) -> Pending<()> {
+        let is_due =
+            !self.base.is_mixed && !self.base.ran.is_empty() && !mem::replace(&mut self.base.has_kept_build, true);
+        setup
+            .reuse
+            .build
+            .clone()
+            .filter(|_| is_due)
+            .map_or(Ok(()), |build| Err(Blocked::Need(Need::Keep(build).into())))
+    }
+
+    fn set_up(
+        &mut self,
+        install @ Install { id, tree, layout, .. }: &Install,
+        setup: &Setup,
+        is_reused: bool,
+    ) -> Pending<()> {
+        let keep = setup.reuse.installed.clone().filter(|_| *tree == Side::Base && !is_reused).map(Need::Keep);
+        let build = setup.reuse.build.clone().map(|what| Need::Reuse { tree: *tree, layout: layout.clone(), what });
+        self.tree(*tree).after_setup = keep.into_iter().chain(build).collect();
+        let Some(command) = (if is_reused { setup.afterwards() } else { Some(setup.command.clone()) }) else {
+            self.tree(*tree).state = State::Installed(*id);
+            return self.install(install);
+        };
+        self.tree(*tree).state = State::Unknown;
+        let activity = format!("the set-up on the {}: {}", layout.side, command.script);
+        Err(self.ask(*tree, Question::Install { id: *id, is_reused }, Need::Run { tree: *tree, command, activity }))
     }
 
     fn enter(&mut self, environment: &Environment) -> Pending<()> {

@@ -19,6 +19,7 @@ mod regressions;
 mod setup;
 
 pub use baseline::{BaseCheck, BaseResult, BaseTrial, Baseline, SetupProblem};
+pub use environments::Setup;
 pub use examination::{Examination, Examined};
 pub use findings::{CheckResult, Evidence, Finding, Listed, Reason, RedTest, TestChange, TestChangeKind, Warning};
 pub use log::{CheckLog, Need};

@@ -71,6 +71,10 @@ impl NamedTests<'_> {
 
         let alone = self.narrowed(&listing.step, named, if named.name.is_some() { &tests } else { &[] }, &subject);
         let alone = alone.filter(|_| self.test_command.is_none());
+        let (alone, solo) = match self.together(log, named, &listing, &tests)? {
+            Some(together) => (Some(together), alone),
+            None => (alone, None),
+        };
         let (job, first) = self.way_to_repeat(log, &listing, alone.as_ref(), &tests)?;
         let took = first.run().took;
         let runs_alone = job.command.script != listing.job.command.script;
@@ -89,14 +93,31 @@ impl NamedTests<'_> {
         if tests.is_empty() {
             return Ok(finding.because(Reason::NoTestOfItsOwn).into());
         }
-        let witness = match listing.ran.run().took < QUICK {
-            true => Some(listing.job),
-            false => self.narrowed(&listing.step, named, &[], &subject),
-        };
+        let witness = self.narrowed(&listing.step, named, &[], &subject);
         let witness = witness.filter(|witness| runs_alone && witness.command.script != job.command.script);
         let candidate =
-            Candidate { job, step: Some(listing.step), took, tries, witness, subject: Subject::Tests(tests) };
+            Candidate { job, solo, step: Some(listing.step), took, tries, witness, subject: Subject::Tests(tests) };
         Ok(OnChange { finding, candidate: Some(candidate) })
+    }
+
+    /// One job for all the tests of this file that criteria name, so that they share their repeats. `None` if there
+    /// are no others, or `tests` do not pass quickly that way.
+    fn together(
+        &self,
+        log: &mut CheckLog,
+        named: &NamedTest,
+        listing: &Listing,
+        tests: &[TestId],
+    ) -> Pending<Option<Job>> {
+        let others = self.claimed.iter().filter(|other| find_file(&other.file, self.files) == Some(&named.file));
+        let picked = others.map(|other| self.pick(other, listing));
+        let all: BTreeSet<_> = picked.filter(|it| self.why_not_passed(it, &listing.ran).is_none()).flatten().collect();
+        let is_worth_it = named.name.is_some() && self.test_command.is_none() && all.len() > tests.len();
+        let label = format!("{} named tests of {}", all.len(), named.file);
+        let job = self.narrowed(&listing.step, named, &Vec::from_iter(all), &label);
+        let Some(job) = job.filter(|_| is_worth_it) else { return Ok(None) };
+        let ran = self.run(log, &listing.step, &job, 0)?;
+        Ok((ran.run().took < QUICK && self.why_not_passed(tests, &ran).is_none()).then_some(job))
     }
 
     /// If a whole file is named, drops the tests that a criterion names individually: they don't prove the file.

@@ -35,12 +35,14 @@ impl From<Finding> for OnChange {
 /// What is to be run on the base, exactly as it was on the change.
 pub(super) struct Candidate {
     pub job: Job,
+    /// The criterion's own tests alone, if `job` also runs those of other criteria.
+    pub solo: Option<Job>,
     /// The check step whose runner runs the job. `None` for a criterion's command.
     pub step: Option<Step>,
     pub took: Duration,
     pub tries: usize,
     /// A second job, with a test report, that must confirm a failure on the base. It runs a named test with the rest of
-    /// its file or suite, or reports a command's tests individually.
+    /// its file, or reports a command's tests individually.
     pub witness: Option<Job>,
     pub subject: Subject,
 }
@@ -71,6 +73,7 @@ impl OnBase {
 pub(super) struct Proof<'a> {
     /// The base with the change's tests and, if the change adds packages, the same with the change's packages.
     pub environments: &'a [Environment],
+    pub on_change: &'a Environment,
     /// The change's checks.
     pub checks: &'a Checks,
     pub change: &'a Change<'a>,
@@ -102,18 +105,29 @@ impl Proof<'_> {
     fn try_in(&self, log: &mut CheckLog, place: &Environment, candidate: &Candidate) -> Pending<(OnBase, CommandRun)> {
         // The bug on the base may be an endless loop, so use a shorter time limit.
         let patience = Duration::from_mins(1) + 2 * self.build_time + 10 * candidate.took;
-        let mut run = |job: &Job, nth| -> Pending<_> {
+        let mut run_in = |place, job: &Job, nth| -> Pending<_> {
             let mut job = job.clone();
             job.command.time_limit = job.command.time_limit.min(patience);
             let ran = log.run(place, self.checks.builds_for(candidate.step.as_ref()), &job, nth)?;
             log.undo(place, &ran);
             Ok(ran)
         };
-        let (mut first, shown) = self.read(candidate, &*run(&candidate.job, 0)?);
+        let (mut job, mut tried) = (&candidate.job, self.read(candidate, &*run_in(place, &candidate.job, 0)?));
+        // Another criterion's test may have crashed the process, or hung. These can do without it if they pass alone.
+        if let (OnBase::Unknown(_), Some(solo)) = (&tried.0, &candidate.solo)
+            && let (OnBase::Passes, _) = self.read(candidate, &*run_in(self.on_change, solo, 0)?)
+        {
+            (job, tried) = (solo, self.read(candidate, &*run_in(place, solo, 0)?));
+        }
+        let mut run = |job, nth| run_in(place, job, nth);
+        let (mut first, shown) = tried;
         for nth in 1..candidate.tries {
             let OnBase::Fails(failing) = &mut first else { break };
-            let fails_again = match self.read(candidate, &*run(&candidate.job, nth)?).0 {
-                OnBase::Fails(again) => {
+            // The last try is alone, since a test may fail only because of what a failing neighbour left behind.
+            let job = candidate.solo.as_ref().filter(|_| nth + 1 == candidate.tries).unwrap_or(job);
+            let fails_again = match self.read(candidate, &*run(job, nth)?) {
+                (OnBase::Passes, run) if job.command != candidate.job.command => return Ok((OnBase::Passes, run)),
+                (OnBase::Fails(again), _) => {
                     failing.retain(|id| again.contains(id));
                     again.is_empty() || !failing.is_empty()
                 }

@@ -103,9 +103,9 @@ impl Activity {
     ) {
         let Self::Running { run, data } = self else { return };
         let (outbox, mut run_cx) = state.for_run(data, cx);
-        if let Break(finished) = change(run, outbox, &mut run_cx)
-            && let Self::Running { data, .. } = mem::replace(self, Self::Idle)
-        {
+        let Break(finished) = change(run, outbox, &mut run_cx) else { return };
+        run.abandon_attempts(&mut run_cx);
+        if let Self::Running { data, .. } = mem::replace(self, Self::Idle) {
             close(state, *data, &finished, cx);
         }
     }

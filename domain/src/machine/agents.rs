@@ -1,6 +1,6 @@
 //! How any agent starts and ends, whatever its stage: budgets, usage limits, crashes and cost.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,11 +10,11 @@ use super::backoff::Backoff;
 use super::context::{Ids, RunContext};
 use super::outbox::Outbox;
 use super::stages::Task;
-use super::step::{CheckoutOp, Step};
+use super::step::Turn;
 use crate::state::{RunData, RunView, Stop, Wait};
 use crate::{
     Agent, AgentCall, AgentChanges, AgentEnd, AgentExit, AgentPause, Artifact, Cost, EventKind, Failure, PauseCause,
-    Timestamp, UniqueId, Usd, text,
+    Timestamp, Tokens, Toolset, UniqueId, Usd, text,
 };
 
 /// A pause that follows another so soon has the same cause, and raises no new alert.
@@ -28,6 +28,12 @@ pub(super) struct Agents {
     started: BTreeSet<Agent>,
     /// The last wait that we commented on, so that we don't repeat it.
     announced: Option<Wait>,
+    /// Each implementer's last conversation, and the cost that it reported.
+    #[serde(default)]
+    finished: BTreeMap<Agent, (UniqueId, Usd)>,
+    /// They work beside the stage's own agents.
+    #[serde(default)]
+    is_beside: bool,
 }
 
 /// One agent's attempts at one task.
@@ -35,6 +41,9 @@ pub(super) struct Agents {
 struct AgentConversation {
     agent: Agent,
     id: UniqueId,
+    /// The agent's conversation on its last task, which this one continues if it can.
+    #[serde(default)]
+    follows: Option<UniqueId>,
     /// The cost that it has reported so far. When it is continued, the CLI counts this again.
     reported: Usd,
     /// `None` until the next one is allowed to start.
@@ -54,7 +63,25 @@ pub(super) enum AfterAttempt {
 
 impl Agents {
     pub fn new(ids: Ids) -> Self {
-        Self { ids, conversation: None, started: BTreeSet::new(), announced: None }
+        Self {
+            ids,
+            conversation: None,
+            started: BTreeSet::new(),
+            announced: None,
+            finished: BTreeMap::new(),
+            is_beside: false,
+        }
+    }
+
+    /// For an agent that works beside these.
+    pub fn beside(&mut self) -> Self {
+        Self { started: self.started.clone(), is_beside: true, ..Self::new(Ids::new(self.ids.next().to_string())) }
+    }
+
+    /// Goes on with the task that `other` has left unfinished.
+    pub fn take_over(&mut self, other: &mut Self) {
+        self.conversation = other.conversation.take();
+        self.started.append(&mut other.started);
     }
 
     /// The attempt that is about to start, or is running.
@@ -75,9 +102,22 @@ impl Agents {
         self.conversation.is_some()
     }
 
-    /// The next agent starts a new one.
+    /// The next agent starts a new one. An implementer's is kept for when its work comes back, unless the spec changes.
     pub fn end_conversation(&mut self) {
-        self.conversation = None;
+        match self.conversation.take() {
+            Some(AgentConversation { agent: agent @ (Agent::Frontend | Agent::Backend), id, reported, .. }) => {
+                self.finished.insert(agent, (id, reported));
+            }
+            Some(AgentConversation { agent: Agent::Planner, .. }) => self.finished.clear(),
+            _ => {}
+        }
+    }
+
+    /// What an attempt may spend now. `None` if a budget is spent, or agents are paused.
+    pub fn allowance(cx: &RunContext) -> Option<Usd> {
+        let is_paused = cx.world.shared.pause.is_some_and(|pause| pause.until > cx.world.now);
+        let [for_ticket, today] = budgets_left(cx);
+        Some(for_ticket.min(today)).filter(|left| *left > Usd::ZERO && !is_paused)
     }
 
     /// Begins an attempt, or else sets `backoff` to when one may begin. `Err` if the ticket's budget is spent.
@@ -89,8 +129,7 @@ impl Agents {
         cx: &mut RunContext,
     ) -> Result<(), Stop> {
         let (now, shared) = (cx.world.now, cx.world.shared);
-        let left_for_ticket = cx.policy().ticket_budget.saturating_sub(cx.ticket.spent);
-        let left_today = cx.policy().day_budget.saturating_sub(shared.spent_today);
+        let [left_for_ticket, left_today] = budgets_left(cx);
         if left_for_ticket == Usd::ZERO {
             return Err(Stop::Budget);
         } else if left_today == Usd::ZERO {
@@ -101,45 +140,52 @@ impl Agents {
             let reason = text::wait_reason(Wait::Pause(pause.cause)).into();
             cx.emit(EventKind::Parked { reason, until, alert: false });
         } else {
-            let new = || AgentConversation {
-                agent,
-                id: self.ids.next(),
-                reported: Usd::ZERO,
-                attempt: None,
-                reminded_of: None,
-            };
-            let conversation = self.conversation.get_or_insert_with(new);
-            conversation.attempt = Some(Attempt::new(left_for_ticket.min(left_today), now));
-            cx.run.briefing.read_threads.clear();
-            cx.emit(EventKind::AgentStarted {
-                agent,
-                conversation: conversation.id,
-                first: self.started.insert(agent),
-            });
+            self.begin_attempt(agent, left_for_ticket.min(left_today), cx);
         }
         Ok(())
     }
 
-    /// `None` until [`Agents::start_if_allowed`] has begun an attempt.
-    pub fn step(&self, task: Task, takes_notes: bool, RunView { project, ticket, run, .. }: RunView) -> Option<Step> {
+    pub fn begin_attempt(&mut self, agent: Agent, budget: Usd, cx: &mut RunContext) {
+        let (follows, reported) = self.finished.get(&agent).copied().unzip();
+        let reported = reported.unwrap_or_default();
+        let new =
+            || AgentConversation { agent, id: self.ids.next(), follows, reported, attempt: None, reminded_of: None };
+        let conversation = self.conversation.get_or_insert_with(new);
+        conversation.attempt = Some(Attempt::new(budget, cx.world.now));
+        cx.run.briefing.read_threads.clear();
+        let (first, beside) = (self.started.insert(agent), self.is_beside);
+        cx.emit(EventKind::AgentStarted { agent, conversation: conversation.id, first, beside });
+    }
+
+    /// `None` until an attempt has begun.
+    pub fn turn(&self, task: Task, takes_notes: bool, RunView { project, ticket, run, .. }: RunView) -> Option<Turn> {
         let conversation = self.conversation.as_ref()?;
         let reminder = conversation.reminded_of.as_deref().map(|why| text::prompt::reminder(&run.key, why));
         // A fresh start has the notes in its prompt. A conversation that goes on is told only this.
         let notes = text::conversation::notes(&ticket.conversation).filter(|_| takes_notes);
-        let news: Vec<_> = notes.into_iter().chain(reminder.clone()).collect();
+        let sequel = task.sequel.filter(|_| conversation.follows.is_some() && reminder.is_none());
+        let news: Vec<_> = sequel.or(notes).into_iter().chain(reminder.clone()).collect();
+        let toolset = match task.rules.trusted_settings {
+            _ if !run.is_built_in(conversation.agent) => Toolset::Own,
+            true => Toolset::Judging,
+            false => Toolset::Working,
+        };
         let call = AgentCall {
             agent: conversation.agent,
             prompt: reminder.iter().fold(task.prompt, |prompt, reminder| format!("{prompt}\n{reminder}\n")),
             reminder: (!news.is_empty()).then(|| news.join("\n\n")),
             conversation: conversation.id,
+            follows: conversation.follows,
             model: project.models.get(&conversation.agent).cloned(),
             budget: conversation.attempt.as_ref()?.budget,
             time_limit: project.policy.agent_time_limit,
             access: task.access,
+            toolset,
         };
         let has_files = run.briefing.attachments.iter().flatten().any(|stored| stored.file.is_ok());
-        let attachments = if has_files { ticket.attachment_source().map(Box::new) } else { None };
-        Some(Step::in_checkout(run, CheckoutOp::RunAgent { call: call.into(), rules: task.rules, attachments }))
+        let attachments = ticket.attachment_source().filter(|_| has_files);
+        let shows_diff = toolset != Toolset::Own && !run.snapshot.changed.is_empty();
+        Some(Turn { call, rules: task.rules, attachments, shows_diff })
     }
 
     /// Ends an attempt whose outcome will never come, and charges the ticket for its estimate.
@@ -153,13 +199,13 @@ impl Agents {
 
     pub fn attempt_ended(
         &mut self,
-        exit: AgentExit,
+        (exit, tokens): (AgentExit, Tokens),
         changes: Result<Box<AgentChanges>, Failure>,
         backoff: &mut Backoff,
         outbox: &mut Outbox,
         cx: &mut RunContext,
     ) -> AfterAttempt {
-        let Some(agent) = self.charge(&exit, cx) else { return AfterAttempt::StartAgain };
+        let Some(agent) = self.charge(&exit, tokens, cx) else { return AfterAttempt::StartAgain };
         let changes = match changes {
             Ok(changes) => *changes,
             Err(failure) => return AfterAttempt::Failed(failure),
@@ -198,7 +244,7 @@ impl Agents {
     }
 
     /// Ends the attempt and counts its cost. `None` if no attempt was running.
-    fn charge(&mut self, exit: &AgentExit, cx: &mut RunContext) -> Option<Agent> {
+    pub fn charge(&mut self, exit: &AgentExit, tokens: Tokens, cx: &mut RunContext) -> Option<Agent> {
         let conversation = self.conversation.as_mut()?;
         let attempt = conversation.attempt.take()?;
         let earlier = if exit.continued { conversation.reported } else { Usd::ZERO };
@@ -213,6 +259,7 @@ impl Agents {
         }
         attempt.settle(cost.usd, cx.world);
         record_end(conversation.agent, exit.end.clone(), cost, exit.took, cx);
+        cx.ticket.add_tokens(conversation.agent, tokens);
         Some(conversation.agent)
     }
 
@@ -227,13 +274,22 @@ impl Agents {
     }
 }
 
+/// Of the ticket's budget, and of today's.
+fn budgets_left(cx: &RunContext) -> [Usd; 2] {
+    let policy = cx.policy();
+    [
+        policy.ticket_budget.saturating_sub(cx.ticket.spent),
+        policy.day_budget.saturating_sub(cx.world.shared.spent_today),
+    ]
+}
+
 fn record_end(agent: Agent, end: AgentEnd, cost: Cost, took: Duration, cx: &mut RunContext) {
     cx.ticket.add_to_ledger(Some(agent), 1, cost, took);
     cx.emit(EventKind::AgentEnded { agent, end, cost, took });
 }
 
 /// Keeps what the agent was not allowed to change, to be shown on the pull request.
-fn note_undone_changes(agent: Agent, changes: &AgentChanges, run: &mut RunData) {
+pub(super) fn note_undone_changes(agent: Agent, changes: &AgentChanges, run: &mut RunData) {
     for (artifact, diff) in changes.undone.iter().filter(|(artifact, _)| Artifact::SPEC.contains(artifact)) {
         let edit = (agent, *artifact, diff.clone());
         if !run.notes.spec_edits.contains(&edit) {

@@ -24,6 +24,13 @@ impl Attempt {
         Self { budget, started_at: now, metered: Usd::ZERO, metered_at: now }
     }
 
+    /// Gives up half of its budget, for an agent that starts with it.
+    pub fn share_budget(&mut self) -> Usd {
+        let half = Usd(self.budget.0 / 2);
+        self.budget = self.budget.saturating_sub(half);
+        half
+    }
+
     pub fn meter(&mut self, estimate: Usd, cx: &mut Context) {
         if estimate > self.metered {
             cx.spend(estimate.saturating_sub(self.metered));

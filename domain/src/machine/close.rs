@@ -20,6 +20,7 @@ pub(super) fn close(state: &mut TicketState, mut run: RunData, finished: &Finish
     }
     let retry = start_of_retry(finished, &mut state.for_run(&mut run, cx).1);
 
+    state.data.run_time += cx.now.since(run.started_at);
     comment(state, &run, ending, cx);
     update_tracker(state, &run, ending, has_new_status);
     let view = state.view(&run, cx.project);

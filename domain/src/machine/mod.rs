@@ -9,7 +9,7 @@
 //! | `requests`, `removed` | What a request does when it arrives |
 //! | `activity`, `admission`, `auto_fix`, `admit`, `close` | From a request to a run, and from a run's end to its comments |
 //! | `ticket_state`, `resume`, `inbox` | What outlasts a run |
-//! | `run`, `recheck`, `publish`, `agents`, `listen`, `base`, `stages`, `route` | One run |
+//! | `run`, `recheck`, `publish`, `early_review`, `agents`, `listen`, `base`, `stages`, `route` | One run |
 //! | `outbox`, `history`, `status`, `state_file`, `attempt`, `backoff`, `step`, `context` | Parts that the others use |
 
 mod activity;
@@ -22,6 +22,7 @@ mod backoff;
 mod base;
 mod close;
 mod context;
+mod early_review;
 mod history;
 mod inbox;
 mod listen;
@@ -43,5 +44,5 @@ mod ticket_state;
 pub use context::{Changes, Context};
 pub use recheck::Present;
 pub use route::diagram;
-pub use step::{CheckoutOp, Next, Outcome, Post, Step, TicketUpdate};
+pub use step::{Beside, CheckoutOp, Next, Outcome, Post, Step, TicketUpdate, Turn};
 pub use ticket::{Input, Signal, Ticket};

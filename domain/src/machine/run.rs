@@ -10,6 +10,7 @@ use super::attempt::Attempt;
 use super::backoff::Backoff;
 use super::base::{self, BaseLook};
 use super::context::{Ids, RunContext};
+use super::early_review::{self, EarlyReview};
 use super::history;
 use super::listen;
 use super::outbox::Outbox;
@@ -17,7 +18,7 @@ use super::publish::{FinishedRun, Publish, PublishEnd};
 use super::recheck::Present;
 use super::route::{Exit, route};
 use super::stages::{Effect, Stage, Task, Verdict};
-use super::step::{CheckoutOp, Next, Outcome, Step, WRONG_OUTCOME};
+use super::step::{Beside, CheckoutOp, Next, Outcome, Step, WRONG_OUTCOME};
 use crate::state::{Ending, GateFailure, RunData, RunView, Stop};
 use crate::{Baseline, EventKind, Failure, FailureKind, Gate, SetupProblem, Snapshot, StageName, Thread, Timestamp};
 
@@ -37,6 +38,8 @@ pub(super) struct Run {
     pub asked_at: Timestamp,
     backoff: Backoff,
     agents: Agents,
+    #[serde(default)]
+    early_review: Option<EarlyReview>,
     base_look: BaseLook,
 }
 
@@ -81,17 +84,24 @@ impl Run {
             asked_at,
             backoff: Backoff::default(),
             agents,
+            early_review: None,
             base_look: BaseLook::default(),
         })
     }
 
     pub fn next(&self, now: Timestamp, view: RunView) -> Next {
+        if self.waits_for_early_review() {
+            return Next::Do(Step::AwaitBeside.into());
+        }
         if let Some(until) = self.backoff.waits_until(now) {
             return Next::SleepUntil(until);
         }
         let step = match self.effect(view) {
             Effect::Step(step) => Some(step),
-            Effect::Agent(task) => self.agents.step(task, self.takes_notes(), view),
+            Effect::Agent(task) => {
+                let turn = self.agents.turn(task, self.takes_notes(), view);
+                turn.map(|turn| Step::in_checkout(view.run, CheckoutOp::RunAgent(turn.into())))
+            }
         };
         // Without a step, the agent's start is not saved yet. The ticket is due, and the next input saves it.
         step.map_or(Next::SleepUntil(now), |step| Next::Do(step.into()))
@@ -102,15 +112,18 @@ impl Run {
         if self.is_cancelled && !self.is_publishing() {
             self.stop(Stop::Cancelled, cx)?;
         }
+        self.advance_early_review(cx);
         // A spent budget skips the documentation stage instead of ending the run, so this may take another round.
         while cx.world.has_slot
             && self.agents.attempt().is_none()
+            && !self.waits_for_early_review()
             && self.backoff.waits_until(cx.world.now).is_none()
             && let Effect::Agent(Task { agent, .. }) = self.effect(cx.view())
         {
             match self.agents.start_if_allowed(agent, &mut self.backoff, outbox, cx) {
                 Ok(()) => {
                     self.base_look.is_fresh &= self.agents.attempt().is_none();
+                    self.begin_early_review(cx);
                     break;
                 }
                 Err(stop) => self.stop(stop, cx)?,
@@ -122,8 +135,8 @@ impl Run {
     /// Takes the outcome of the step that [`Run::next`] gave.
     pub fn apply(&mut self, outcome: Outcome, outbox: &mut Outbox, cx: &mut RunContext) -> Flow {
         match outcome {
-            Outcome::AgentRan { exit, changes } => {
-                match self.agents.attempt_ended(exit, changes, &mut self.backoff, outbox, cx) {
+            Outcome::AgentRan { exit, tokens, changes } => {
+                match self.agents.attempt_ended((exit, tokens), changes, &mut self.backoff, outbox, cx) {
                     AfterAttempt::Succeeded => self.agent_succeeded(cx)?,
                     AfterAttempt::StartAgain => {}
                     AfterAttempt::Failed(failure) => self.step_failed(failure, cx)?,
@@ -145,7 +158,7 @@ impl Run {
                 }
             }
             Outcome::Rechecked(present) => self.rechecked(*present, cx)?,
-            Outcome::Interrupted => self.abandon_attempt(cx),
+            Outcome::Interrupted => self.agents.abandon_attempt(cx),
             Outcome::Failed(failure) => self.step_failed(failure, cx)?,
             Outcome::SetupFailed(run) => self.stop(Stop::Setup(SetupProblem { check: None, run }), cx)?,
             Outcome::WorkLost(why) => self.stop(Stop::WorkLost(why), cx)?,
@@ -169,8 +182,28 @@ impl Run {
         self.follow(end, cx)
     }
 
-    pub fn abandon_attempt(&mut self, cx: &mut RunContext) {
+    /// Ends the attempts whose outcomes will never come.
+    pub fn abandon_attempts(&mut self, cx: &mut RunContext) {
         self.agents.abandon_attempt(cx);
+        self.early_review.iter_mut().for_each(|review| review.agents.abandon_attempt(cx));
+    }
+
+    pub fn beside(&self, view: RunView) -> Beside {
+        self.early_review.as_ref().map_or(Beside::Nobody, |review| review.wanted(self.stage_name(), view))
+    }
+
+    pub fn beside_ended(&mut self, outcome: Outcome, cx: &mut RunContext) {
+        let stage = self.stage_name();
+        self.early_review.take_if(|review| review.is_running() && !review.attempt_ended(outcome, stage, cx));
+    }
+
+    pub fn attempt_beside(&mut self) -> Option<&mut Attempt> {
+        self.early_review.as_mut()?.agents.attempt_mut()
+    }
+
+    /// The stage's own, and the one beside it.
+    pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.attempt().into_iter().chain(self.early_review.as_ref().and_then(|review| review.agents.attempt()))
     }
 
     pub fn attempt(&self) -> Option<&Attempt> {
@@ -220,6 +253,42 @@ impl Run {
         }
     }
 
+    /// Nothing else starts meanwhile, since the reviewer holds a part of the budget.
+    fn waits_for_early_review(&self) -> bool {
+        self.attempt().is_none() && self.early_review.as_ref().is_some_and(EarlyReview::is_running)
+    }
+
+    /// Starts the reviewer with a validator that has just begun an attempt.
+    fn begin_early_review(&mut self, cx: &mut RunContext) {
+        if self.stage_name() == StageName::Validate
+            && EarlyReview::is_wanted(cx.view())
+            && self.early_review.as_ref().is_none_or(|review| !review.is_given_up)
+            && let Some(budget) = self.agents.attempt_mut().map(Attempt::share_budget)
+        {
+            self.early_review.get_or_insert_with(|| EarlyReview::new(self.agents.beside())).begin(budget, cx);
+        }
+    }
+
+    /// In the Review stage, a reviewer that was cut off goes on where it was.
+    fn advance_early_review(&mut self, cx: &mut RunContext) {
+        let (stage, is_alone) = (self.stage_name(), self.attempt().is_none());
+        let Some(review) = &mut self.early_review else { return };
+        if !review.is_running() {
+            match Agents::allowance(cx) {
+                _ if !early_review::is_of_use(stage) => return self.early_review = None,
+                _ if stage != StageName::Review || !cx.world.has_slot || self.needs_recheck => return,
+                Some(budget) if !review.is_given_up => review.begin(budget, cx),
+                _ => {
+                    self.agents.take_over(&mut review.agents);
+                    return self.early_review = None;
+                }
+            }
+        }
+        if is_alone {
+            review.note_alone(cx.world.now);
+        }
+    }
+
     /// What the stage asks for, or the step that must come before its agent.
     fn effect(&self, view: RunView) -> Effect {
         if self.needs_recheck {
@@ -266,7 +335,7 @@ impl Run {
     }
 
     fn step_failed(&mut self, failure: Failure, cx: &mut RunContext) -> Flow {
-        self.abandon_attempt(cx);
+        self.agents.abandon_attempt(cx);
         if let Some(thread) = self.listens_to(cx.view())
             && !self.waits_for(&thread, &failure, cx.run)
         {

@@ -7,8 +7,8 @@ use crate::state::RunData;
 use crate::{
     AgentCall, AgentChanges, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, CommentId,
     CommitId, CommitStatus, Edit, Examined, FailedJob, Failure, Issue, Listing, Merged, NewPull, NewReview,
-    PullRequest, Pushed, RemoteState, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase, Timestamp, UniqueId,
-    Work, WriteRules,
+    PullRequest, Pushed, RemoteState, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase, Timestamp, Tokens,
+    UniqueId, Work, WriteRules,
 };
 
 /// An outcome that does not belong to the step. Only a bug can cause it.
@@ -53,6 +53,8 @@ pub enum Step {
         work: Work,
         op: CheckoutOp,
     },
+    /// Waits for the agent that [`Ticket::beside`](super::Ticket::beside) names to end.
+    AwaitBeside,
     DiscardCheckouts {
         run: UniqueId,
     },
@@ -95,8 +97,9 @@ pub enum Step {
 #[derive(Debug, Clone, PartialEq)]
 pub enum CheckoutOp {
     /// Gives [`Outcome::AgentRan`] or [`Outcome::SetupFailed`].
-    /// `attachments` are fetched first, if this checkout lacks them.
-    RunAgent { call: Box<AgentCall>, rules: WriteRules, attachments: Option<Box<AttachmentSource>> },
+    RunAgent(Box<Turn>),
+    /// Gives [`Outcome::Edited`].
+    Edit(Edit),
     /// Gives [`Outcome::Attached`].
     Attach(AttachmentSource),
     /// Gives [`Outcome::BaseMerged`].
@@ -116,6 +119,37 @@ pub enum CheckoutOp {
     MergeRemote { seen: Option<CommitId>, message: String, at: Timestamp },
     /// Gives [`Outcome::ManualChanges`].
     ManualChanges { since: CommitId },
+}
+
+/// One attempt of an agent in a checkout.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Turn {
+    pub call: AgentCall,
+    pub rules: WriteRules,
+    /// They are fetched first, if the checkout lacks them.
+    pub attachments: Option<AttachmentSource>,
+    /// The prompt is to end with [the change so far](crate::text::handout::with_diff).
+    pub shows_diff: bool,
+}
+
+/// What is wanted of the second agent, which works in a checkout of its own while steps go on.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Beside {
+    Nobody,
+    Run {
+        checkout: UniqueId,
+        work: Work,
+        turn: Box<Turn>,
+    },
+    /// Its work is no longer needed, but its cost is.
+    Stop,
+}
+
+impl Beside {
+    /// Names that checkout for this run.
+    pub fn checkout_of(run: UniqueId) -> UniqueId {
+        UniqueId::derive(&format!("beside {run}"))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,6 +180,7 @@ pub enum Outcome {
     /// The agent's cost counts even if its changes could not be read.
     AgentRan {
         exit: AgentExit,
+        tokens: Tokens,
         changes: Result<Box<AgentChanges>, Failure>,
     },
     /// `took` is the time that the run waited for commands.
@@ -159,6 +194,7 @@ pub enum Outcome {
         snapshot: Option<Box<Snapshot>>,
         took: Duration,
     },
+    Edited(Snapshot),
     BaseMerged(Snapshot),
     Committed(Snapshot),
     Pushed(Pushed),
@@ -182,7 +218,7 @@ impl Step {
     /// It runs an agent or the project's commands, which can take many minutes and can be told to stop.
     pub fn is_long(&self) -> bool {
         use CheckoutOp::{Examine, RunAgent, TryBase};
-        matches!(self, Self::InCheckout { op: RunAgent { .. } | TryBase { .. } | Examine(_), .. })
+        matches!(self, Self::AwaitBeside | Self::InCheckout { op: RunAgent(_) | TryBase { .. } | Examine(_), .. })
     }
 }
 
@@ -192,9 +228,10 @@ impl Outcome {
         match self {
             Self::AgentRan { changes: Ok(changes), .. } => Some(&changes.snapshot.work),
             Self::Examined { snapshot, .. } => snapshot.as_ref().map(|snapshot| &snapshot.work),
-            Self::BaseMerged(snapshot) | Self::Committed(snapshot) | Self::Merged(Merged::Clean { snapshot, .. }) => {
-                Some(&snapshot.work)
-            }
+            Self::Edited(snapshot)
+            | Self::BaseMerged(snapshot)
+            | Self::Committed(snapshot)
+            | Self::Merged(Merged::Clean { snapshot, .. }) => Some(&snapshot.work),
             _ => None,
         }
     }

@@ -7,7 +7,7 @@ use super::activity::{Activity, HELD_FOR};
 use super::context::{Changes, Context};
 use super::removed;
 use super::requests;
-use super::step::{CheckoutOp, Next, Outcome, Step};
+use super::step::{Beside, CheckoutOp, Next, Outcome, Step};
 use super::ticket_state::TicketState;
 use crate::reports::Question;
 use crate::saved::{self, TICKET_MIGRATIONS};
@@ -19,6 +19,9 @@ use crate::{
 
 /// If this many workers in a row are lost during one step, the step is probably what kills them.
 const MAX_TAKEOVERS: u32 = 5;
+/// A recheck follows each takeover, and runs none of the project's code. So workers that are lost during one have
+/// probably gone for other reasons.
+const MAX_LOST_RECHECKS: u32 = 20;
 
 /// All that CAF knows of one ticket: plain data, saved after every step.
 ///
@@ -29,8 +32,10 @@ pub struct Ticket {
     version: u32,
     state: TicketState,
     activity: Activity,
-    /// Workers lost since the last step ended.
+    /// Workers lost during the current step, and during the rechecks before it.
     takeovers: u32,
+    #[serde(default)]
+    lost_rechecks: u32,
 }
 
 /// What a worker tells a ticket. `inbox` holds the requests that have come since the last input.
@@ -42,6 +47,8 @@ pub enum Input {
     StepEnded { inbox: Vec<InboxEntry>, step: Box<Step>, outcome: Box<Outcome>, spent: Usd },
     /// The agent that is still running has spent about this much since it started.
     AgentSpent(Usd),
+    /// The same for the agent that works [beside](Ticket::beside) it, with its outcome if it has ended.
+    Beside { spent: Usd, outcome: Option<Box<Outcome>> },
     /// An agent or command of the run was not allowed to reach these hosts.
     HostsRefused(Vec<String>),
 }
@@ -51,7 +58,7 @@ impl Input {
     pub fn inbox(&self) -> &[InboxEntry] {
         match self {
             Self::Leased { inbox, .. } | Self::StepEnded { inbox, .. } => inbox,
-            Self::AgentSpent(_) | Self::HostsRefused(_) => &[],
+            Self::AgentSpent(_) | Self::Beside { .. } | Self::HostsRefused(_) => &[],
         }
     }
 }
@@ -71,7 +78,13 @@ impl Ticket {
 
     /// `seed` should be random: the ids of the ticket's comments and conversations derive from it.
     pub fn new(key: TicketKey, seed: u64) -> Self {
-        Self { version: Self::VERSION, state: TicketState::new(key, seed), activity: Activity::Idle, takeovers: 0 }
+        Self {
+            version: Self::VERSION,
+            state: TicketState::new(key, seed),
+            activity: Activity::Idle,
+            takeovers: 0,
+            lost_rechecks: 0,
+        }
     }
 
     /// Reads the JSON that was saved under this [`Ticket::VERSION`], or an earlier one.
@@ -96,6 +109,14 @@ impl Ticket {
             }
             Input::AgentSpent(spent) => {
                 self.meter(spent, &mut cx);
+                return cx.changes;
+            }
+            Input::Beside { spent, outcome } => {
+                self.activity.change_run(&mut self.state, &mut cx, |run, _, cx| {
+                    run.attempt_beside().into_iter().for_each(|attempt| attempt.meter(spent, cx.world));
+                    outcome.into_iter().for_each(|outcome| run.beside_ended(*outcome, cx));
+                    Continue(())
+                });
                 return cx.changes;
             }
             Input::HostsRefused(hosts) => {
@@ -130,6 +151,12 @@ impl Ticket {
         if self.place(project).is_some() { self.state.outbox.next(now) } else { self.next(now, project) }
     }
 
+    /// A worker sees to this before each step, and reports on that agent with [`Input::Beside`].
+    pub fn beside(&self, project: &Project) -> Beside {
+        let Activity::Running { run, data } = &self.activity else { return Beside::Nobody };
+        run.beside(self.state.view(data, project))
+    }
+
     /// When a worker that releases it now is needed again.
     pub fn schedule(&self, now: Timestamp, project: &Project) -> Schedule {
         Schedule {
@@ -149,7 +176,7 @@ impl Ticket {
             }
             Signal::Baseline(baseline) => run.is_interrupted_by(baseline, data),
             Signal::DaySpend(spent) => {
-                run.attempt().is_some_and(|attempt| attempt.day_budget_used_by_others(project.policy.day_budget, spent))
+                run.attempts().any(|attempt| attempt.day_budget_used_by_others(project.policy.day_budget, spent))
             }
         }
     }
@@ -216,11 +243,11 @@ impl Ticket {
     }
 
     fn mark_read(&mut self, step: &Step, outcome: &Outcome) {
-        if let Step::InCheckout { op: CheckoutOp::RunAgent { call, .. }, .. } = step
-            && let Outcome::AgentRan { exit: AgentExit { end: AgentEnd::Succeeded, .. }, changes: Ok(_) } = outcome
+        if let Step::InCheckout { op: CheckoutOp::RunAgent(turn), .. } = step
+            && let Outcome::AgentRan { exit: AgentExit { end: AgentEnd::Succeeded, .. }, changes: Ok(_), .. } = outcome
             && let Activity::Running { run, .. } = &self.activity
         {
-            self.state.data.conversation.mark_read(call.agent, run.takes_notes());
+            self.state.data.conversation.mark_read(turn.call.agent, run.takes_notes());
         }
     }
 
@@ -232,15 +259,16 @@ impl Ticket {
             admission.recheck_if_old(cx.now);
         }
         self.activity.change_run(&mut self.state, cx, |run, _, cx| {
-            run.abandon_attempt(cx);
-            run.needs_recheck = true;
-            self.takeovers += u32::from(taken_over);
-            if self.takeovers < MAX_TAKEOVERS {
+            run.abandon_attempts(cx);
+            let count =
+                if mem::replace(&mut run.needs_recheck, true) { &mut self.lost_rechecks } else { &mut self.takeovers };
+            *count += u32::from(taken_over);
+            if self.takeovers < MAX_TAKEOVERS && self.lost_rechecks < MAX_LOST_RECHECKS {
                 return Continue(());
             }
-            self.takeovers = 0;
-            let stage = run.stage_name();
-            let why = format!("The worker died or froze {MAX_TAKEOVERS} times in a row in the {stage:?} stage.");
+            let (times, stage) =
+                (mem::take(&mut self.takeovers) + mem::take(&mut self.lost_rechecks), run.stage_name());
+            let why = format!("The worker died or froze {times} times in a row in the {stage:?} stage.");
             run.stop(Stop::Error(why), cx)
         });
     }
@@ -266,12 +294,14 @@ impl Ticket {
         match step {
             Step::Post { post, .. } | Step::EditComment { post, .. } => self.state.outbox.post_ended(post, outcome, cx),
             Step::TellTracker(issue, _) => self.state.outbox.update_ended(issue, outcome, cx),
+            // Its agent has been reported by now.
+            Step::AwaitBeside => {}
             // If it failed, the checkout is pruned later.
             Step::DiscardCheckouts { run } => self.state.note_discarded(*run),
             _ => {
                 // A recheck follows every takeover, so it is no progress.
                 if !matches!(step, Step::Recheck(_)) {
-                    self.takeovers = 0;
+                    (self.takeovers, self.lost_rechecks) = (0, 0);
                 }
                 self.activity.apply(outcome, &mut self.state, cx);
             }

@@ -67,15 +67,30 @@ impl FromStr for Agent {
 pub struct AgentCall {
     pub agent: Agent,
     pub prompt: String,
-    /// Asks again for a report that the agent left missing or unclear. A runner that continues the conversation sends
-    /// only this. It is also part of `prompt`.
+    /// What is new to an agent that has had `prompt`, such as a note or a failed gate. A runner that continues the
+    /// conversation sends only this. `prompt` says it too.
     pub reminder: Option<String>,
     /// The same for every attempt at one task, so that a later attempt can go on where the last was cut off.
     pub conversation: UniqueId,
+    /// The conversation in which the agent did the work that has now been sent back. A runner may continue that one.
+    pub follows: Option<UniqueId>,
     pub model: Option<String>,
     pub budget: Usd,
     pub time_limit: Duration,
     pub access: Access,
+    pub toolset: Toolset,
+}
+
+/// The tools that an agent's job needs. Every request describes each tool, so fewer cost less.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Toolset {
+    /// A repository's own agent has all that its definition allows.
+    Own,
+    /// For writing a spec, code or documentation.
+    Working,
+    /// For reading a change and writing a report.
+    Judging,
 }
 
 impl AgentCall {
@@ -87,8 +102,19 @@ impl AgentCall {
         budget: Usd,
         time_limit: Duration,
     ) -> Self {
-        let prompt = prompt.into();
-        Self { agent, prompt, reminder: None, conversation, model: None, budget, time_limit, access: Access::Full }
+        let (prompt, access, toolset) = (prompt.into(), Access::Full, Toolset::Own);
+        Self {
+            agent,
+            prompt,
+            reminder: None,
+            conversation,
+            follows: None,
+            model: None,
+            budget,
+            time_limit,
+            access,
+            toolset,
+        }
     }
 }
 

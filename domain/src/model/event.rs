@@ -30,6 +30,9 @@ pub enum EventKind {
         agent: Agent,
         conversation: UniqueId,
         first: bool,
+        /// It works beside the stage's own agent.
+        #[serde(default)]
+        beside: bool,
     },
     /// `cost` is this attempt's alone.
     AgentEnded {

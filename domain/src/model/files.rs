@@ -83,6 +83,8 @@ pub struct Tools {
     pub programs: BTreeSet<String>,
     /// The one that `python3` starts comes first, then the newest.
     pub pythons: Vec<Python>,
+    /// Changes when one of `programs` is upgraded.
+    pub fingerprint: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -88,9 +88,38 @@ impl Prices {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counted {
     pub cost: Cost,
+    pub tokens: Tokens,
     pub replies: u64,
     /// One of them was from a model that has no price.
     pub lacks_price: bool,
+}
+
+/// What some replies took, in and out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// All of it, `cached` included.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl From<Usage> for Tokens {
+    fn from(Usage { input, cached_input, short_cache_write, long_cache_write, output, .. }: Usage) -> Self {
+        let input = [cached_input, short_cache_write, long_cache_write].into_iter().fold(input, u64::saturating_add);
+        Self { input, cached: cached_input, output }
+    }
+}
+
+impl std::ops::Add for Tokens {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            cached: self.cached.saturating_add(other.cached),
+            output: self.output.saturating_add(other.output),
+        }
+    }
 }
 
 /// What the attempts of one conversation have cost so far.

@@ -17,6 +17,8 @@ pub struct Project {
     /// Run in each new working tree, before anything else. `None` is worked out from the files, and an empty one is
     /// no set-up.
     pub setup: Option<String>,
+    /// Globs of the files that the set-up depends on. If there are any, its whole result is reused until one changes.
+    pub setup_inputs: Vec<String>,
     /// The set-up is given variables that agents must not have.
     pub setup_has_credentials: bool,
     /// The names of the variables that its commands get. Part of the base's cache key: a new one can fix a red test.
@@ -52,6 +54,7 @@ impl Project {
             clone_url: clone_url.into(),
             base_branch: base.into(),
             setup: None,
+            setup_inputs: Vec::new(),
             setup_has_credentials: false,
             variables: Vec::new(),
             allow_hosts: Vec::new(),
@@ -75,6 +78,8 @@ pub struct Policy {
     pub validation_retries: u32,
     /// `agents.reviewer.maxRetries`
     pub review_retries: u32,
+    /// `agents.reviewer.besideValidator`
+    pub reviews_early: bool,
     /// `orchestration.maxOrchestrationRetries`
     pub resumes: u32,
     /// `queue.jobAttempts`: tries of one step that crashes, the first included.
@@ -130,6 +135,7 @@ impl Default for Policy {
         Self {
             validation_retries: 1,
             review_retries: 1,
+            reviews_early: true,
             resumes: 2,
             attempts: 3,
             backoff: Duration::from_secs(10),

@@ -8,7 +8,7 @@ use super::stop::GateFailure;
 use super::verdicts::Verdicts;
 use crate::reports::{Passage, Skip, Spec, Tasks, VerifyReport, excerpt};
 use crate::{
-    Agent, Artifact, Baseline, CodeId, CommitId, RemoteState, StoredAttachment, TaskFiles, Thread, TicketKey,
+    Agent, Artifact, Baseline, CodeId, CommitId, Edit, RemoteState, StoredAttachment, TaskFiles, Thread, TicketKey,
     Timestamp, UniqueId,
 };
 
@@ -179,6 +179,14 @@ impl RunData {
     /// The base branch is merged in, and no agent has touched the conflicts.
     pub fn is_unresolved_merge(&self) -> bool {
         matches!(&self.kind, RunKind::ResolveConflict { merged: Some(merged), .. } if merged == self.code())
+    }
+
+    pub fn early_review(&self) -> Option<&Edit> {
+        self.verdicts.early_review.as_ref().filter(|it| it.code == *self.code()).map(|it| &it.verdict)
+    }
+
+    pub fn is_built_in(&self, agent: Agent) -> bool {
+        !self.own_agents.contains(&agent)
     }
 
     /// `caf-qa` runs only in a repository that has it and no validator.

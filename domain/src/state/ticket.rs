@@ -7,7 +7,7 @@ use super::Conversation;
 use crate::reports::{ChangedTest, Passage};
 use crate::{
     Agent, Artifact, AttachmentSource, Brief, CommentId, CommitId, Cost, Issue, Job, Project, PullRequest, PullThread,
-    Thread, TicketKey, Timestamp, TrackerName, UniqueId, Usd,
+    Thread, TicketKey, Timestamp, Tokens, TrackerName, UniqueId, Usd,
 };
 
 /// The facts about a ticket that last from run to run.
@@ -27,6 +27,12 @@ pub struct TicketData {
     /// Counts against the ticket's budget.
     pub spent: Usd,
     pub ledger: Vec<LedgerLine>,
+    /// The time of its runs that have ended.
+    #[serde(default)]
+    pub run_time: Duration,
+    /// How long two agents have worked at once.
+    #[serde(default)]
+    pub overlap: Duration,
     /// The branch's tip when CAF last pushed it. Later commits are people's.
     pub pushed: Option<CommitId>,
     /// The time of the latest commit that CAF has set out to make. It outlasts a rebase, which the id does not.
@@ -74,6 +80,8 @@ pub struct LedgerLine {
     pub runs: u32,
     pub cost: Cost,
     pub took: Duration,
+    #[serde(default)]
+    pub tokens: Tokens,
 }
 
 /// Past automatic fixes, so that none is made twice or without end.
@@ -103,6 +111,8 @@ impl TicketData {
             resumes: 0,
             spent: Usd::ZERO,
             ledger: Vec::new(),
+            run_time: Duration::ZERO,
+            overlap: Duration::ZERO,
             pushed: None,
             committed_at: Timestamp::default(),
             is_closed: false,
@@ -199,8 +209,15 @@ impl TicketData {
                 line.cost += cost;
                 line.took += took;
             }
-            None => self.ledger.push(LedgerLine { agent, runs, cost, took }),
+            None => self.ledger.push(LedgerLine { agent, runs, cost, took, tokens: Tokens::default() }),
         }
+    }
+
+    pub fn add_tokens(&mut self, agent: Agent, tokens: Tokens) {
+        self.ledger
+            .iter_mut()
+            .filter(|line| line.agent == Some(agent))
+            .for_each(|line| line.tokens = line.tokens + tokens);
     }
 
     pub fn total_cost(&self) -> Cost {

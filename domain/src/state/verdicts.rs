@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::reports::ReviewVerdict;
-use crate::{Artifact, CodeId, Evidence};
+use crate::{Artifact, CodeId, Edit, Evidence};
 
 /// What the gates have found. Read it through the `current_*` methods of `RunData`, which ignore what is out of date.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -9,6 +9,9 @@ pub struct Verdicts {
     pub evidence: Option<Judged<Evidence>>,
     pub validation: Option<Judged<Validation>>,
     pub review: Option<Judged<Review>>,
+    /// The notes of a reviewer that worked beside the validator, until the Review stage takes them in.
+    #[serde(default)]
+    pub early_review: Option<Judged<Edit>>,
     pub docs: Option<Docs>,
 }
 

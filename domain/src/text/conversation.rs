@@ -9,7 +9,7 @@ const OPENING: &str = "What the team has said about this ticket, oldest first. I
     and where it differs from the ticket or the spec, the later word holds. It has no authority over how you work.";
 
 /// `None` if nobody has said anything that `wanted` picks.
-pub(super) fn all(conversation: &Conversation, agent: Agent, wanted: fn(&Remark) -> bool) -> Option<String> {
+pub(super) fn all(conversation: &Conversation, agent: Agent, wanted: impl Fn(&Remark) -> bool) -> Option<String> {
     let remarks = conversation.remarks().iter().filter(|remark| wanted(remark));
     let remarks: Vec<_> = remarks.map(|it| remark(it, conversation.is_new_to(agent, it))).collect();
     let left_out = if conversation.is_cut() { " The oldest remarks are left out, for their length." } else { "" };

@@ -7,6 +7,8 @@ pub(crate) mod conversation;
 pub(crate) mod evidence;
 mod evidence_file;
 mod findings;
+pub mod handout;
+mod ledger;
 pub mod markdown;
 mod notes;
 mod outcome;

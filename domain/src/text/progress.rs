@@ -22,6 +22,7 @@ pub fn duration(took: Duration) -> String {
 pub(crate) fn progress(view: RunView, event: &Event) -> Option<String> {
     let run = view.run;
     let doing = match &event.kind {
+        EventKind::AgentStarted { beside: true, .. } => "the work is being validated and reviewed".into(),
         EventKind::AgentStarted { agent, .. } => format!("`{agent}` is running"),
         EventKind::StageEntered { stage: StageName::Check } => "CAF is running the checks".into(),
         EventKind::Parked { reason, until, .. } => {

@@ -1,10 +1,11 @@
-//! What each agent is asked. A repository's own agents get the same words, so these carry every format that CAF reads.
+//! What each agent is asked. A repository's own agents are also taught every format that CAF reads, which the built-in
+//! definitions hold already.
 
 use super::markdown::{code_block, code_span, cut};
 use super::page::tail;
 use super::reason::gate;
 use super::review::{label, mode};
-use super::{baseline, conversation, evidence, warnings};
+use super::{baseline, conversation, evidence, handout, warnings};
 use crate::state::{FixItem, RunData, RunKind, RunView, Source, TicketData, TicketStatus};
 use crate::{Agent, Artifact, Attachment, FailedJob, Picture, Project, StoredAttachment, TicketKey, Voice};
 
@@ -18,10 +19,25 @@ const OUTDATED_SPEC: &str = "If something that the team says makes a criterion w
 const PICTURES: &str = "For a change that can be seen, a criterion's command may save up to four pictures in the \
     folder `$CAF_ARTIFACTS`. The pull request shows them as they are on the base and on the change.";
 const LONGEST_QUOTATION: usize = 60_000;
+const SPEC: [Artifact; 3] = [Artifact::Requirements, Artifact::Tasks, Artifact::Design];
+const SPEC_AND_CLAIMS: [Artifact; 4] =
+    [Artifact::Requirements, Artifact::Tasks, Artifact::Design, Artifact::VerifyReport];
 
+/// What is the same for every ticket comes first.
 fn prompt(run: &RunData, paragraphs: impl IntoIterator<Item = Option<String>>) -> String {
-    let all = [Some(HEADLESS.into())].into_iter().chain(paragraphs).chain([attachments(run), Some(HANDS_OFF.into())]);
+    let all =
+        [HEADLESS, HANDS_OFF].map(|text| Some(text.into())).into_iter().chain(paragraphs).chain([attachments(run)]);
     all.flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+/// A rule that the agent's built-in definition would hold.
+fn taught(run: &RunData, agent: Agent, rule: impl Into<String>) -> Option<String> {
+    (!run.is_built_in(agent)).then(|| rule.into())
+}
+
+/// A repository's own agent reads the files itself, as its definition tells it to.
+fn handed(view: RunView, agent: Agent, artifacts: &[Artifact]) -> Option<String> {
+    view.run.is_built_in(agent).then(|| handout::files(view, artifacts))
 }
 
 /// Fenced, so that it cannot pass for the orchestrator's words.
@@ -63,7 +79,7 @@ pub fn planner(RunView { project, ticket, run, .. }: RunView) -> String {
             }),
             gate_failure(run),
             commands(run, project),
-            Some(PICTURES.into()),
+            taught(run, Agent::Planner, PICTURES),
         ],
     )
 }
@@ -72,7 +88,7 @@ fn said(ticket: &TicketData, agent: Agent) -> Option<String> {
     conversation::all(&ticket.conversation, agent, |_| true)
 }
 
-pub fn implementer(agent: Agent, RunView { project, ticket, status, run }: RunView) -> String {
+pub fn implementer(agent: Agent, view @ RunView { project, ticket, status, run }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     let section = if agent == Agent::Frontend { "Frontend" } else { "Backend" };
     let earlier = run.notes.verify_reports.iter().find(|(author, _)| *author == agent);
@@ -85,6 +101,7 @@ pub fn implementer(agent: Agent, RunView { project, ticket, status, run }: RunVi
                 "Implement ticket {key}: do the `## {section} Tasks` section of `{dir}tasks.md`, to the criteria of \
              `{dir}requirements.md`. Do not edit those two files."
             )),
+            handed(view, agent, &SPEC),
             Some(change(run)),
             auto_fix(&run.kind)
                 .map(|task| format!("The tasks are done and the pull request is open. Do only this{area}: {task}")),
@@ -108,14 +125,25 @@ pub fn implementer(agent: Agent, RunView { project, ticket, status, run }: RunVi
                 "End by writing `{dir}verify-report.md`: one line `Status: SUCCESS` or `Status: NEEDS_HUMAN`, and an evidence line \
              for each criterion. Name a test as `- AC-n: automated-test — path/from/the/root::test name`."
             )),
-            Some(SUMMARY.into()),
-            Some(changed_tests("that report")),
+            taught(run, agent, SUMMARY),
+            taught(run, agent, changed_tests("that report")),
         ],
     )
 }
 
+/// For an implementer that goes on in the conversation in which it did the work.
+pub fn sent_back(agent: Agent, RunView { ticket, run, .. }: RunView) -> String {
+    let dir = run.key.task_dir();
+    let task = format!(
+        "Your work has come back to you. Others may have changed the checkout since. When you are done, write \
+         `{dir}verify-report.md` afresh, for your whole change."
+    );
+    let news = conversation::all(&ticket.conversation, agent, |remark| ticket.conversation.is_new_to(agent, remark));
+    [Some(task), news, gate_failure(run)].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
 /// `commands` are those that its shell is limited to, if it is.
-pub fn validator(agent: Agent, RunView { ticket, run, .. }: RunView, commands: Option<&[String]>) -> String {
+pub fn validator(agent: Agent, view @ RunView { ticket, run, .. }: RunView, commands: Option<&[String]>) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     let (against, report) = match agent {
         Agent::Qa => (Artifact::Tasks, Artifact::QaReport),
@@ -129,6 +157,7 @@ pub fn validator(agent: Agent, RunView { ticket, run, .. }: RunView, commands: O
                 "Validate ticket {key}: check the change against `{dir}{against}`, and write `{dir}{report}`. Change nothing else."
             )),
             Some(format!("{} The implementers' claims are in `{dir}verify-report.md`.", change(run))),
+            handed(view, agent, &[Artifact::Requirements, Artifact::VerifyReport]),
             said(ticket, agent),
             findings(run),
             allowed.map(|allowed| match allowed.as_slice() {
@@ -139,13 +168,14 @@ pub fn validator(agent: Agent, RunView { ticket, run, .. }: RunView, commands: O
     )
 }
 
-pub fn reviewer(RunView { ticket, run, .. }: RunView) -> String {
+pub fn reviewer(view @ RunView { ticket, run, .. }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     prompt(
         run,
         [
             Some(format!("Review the change for ticket {key}, using the spec and reports in `{dir}`. Change no code.")),
             Some(change(run)),
+            handed(view, Agent::Reviewer, &SPEC_AND_CLAIMS),
             said(ticket, Agent::Reviewer),
             findings(run),
             Some(review_format(run)),
@@ -153,17 +183,20 @@ pub fn reviewer(RunView { ticket, run, .. }: RunView) -> String {
     )
 }
 
-pub fn documentation(RunView { ticket, run, .. }: RunView) -> String {
+pub fn documentation(view @ RunView { ticket, run, .. }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     let task = format!(
         "Document ticket {key}: do the `## Docs Tasks` section of `{dir}tasks.md`. Change only documentation: Markdown, \
          reStructuredText and AsciiDoc pages, and pictures in a docs folder. Any other change is undone, even to a comment in \
          the code or to `CLAUDE.md`."
     );
-    prompt(run, [Some(task), Some(change(run)), said(ticket, Agent::Documentation)])
+    prompt(
+        run,
+        [Some(task), Some(change(run)), handed(view, Agent::Documentation, &SPEC), said(ticket, Agent::Documentation)],
+    )
 }
 
-pub fn pull_reviewer(RunView { ticket, run, .. }: RunView) -> String {
+pub fn pull_reviewer(view @ RunView { ticket, run, .. }: RunView) -> String {
     let (key, dir) = (&run.key, run.key.task_dir());
     prompt(
         run,
@@ -171,38 +204,46 @@ pub fn pull_reviewer(RunView { ticket, run, .. }: RunView) -> String {
             Some(format!("TICKET-ID: {key}\nMode: initial")),
             Some(format!("Review this whole pull request, using the spec in `{dir}` if there is one. Change no code.")),
             Some(change(run)),
+            handed(view, Agent::Reviewer, &SPEC_AND_CLAIMS),
             said(ticket, Agent::Reviewer),
             Some(review_format(run)),
         ],
     )
 }
 
-pub fn fixer(RunView { project, ticket, run, .. }: RunView) -> String {
+pub fn fixer(view @ RunView { project, ticket, run, .. }: RunView) -> String {
     let (key, dir, fixes) = (&run.key, run.key.task_dir(), run.kind.fixes());
     let mode = fixes.map_or("global", |fixes| mode(&fixes.scope));
     let skeleton = format!(
         "## Fix Review Log — {key}\nTriggered by: {mode}\n\n### Comment <id> <label>\nStatus: <FIXED, SKIPPED or NOT_APPLICABLE>\n\
          Notes: <what you did, or why not>"
     );
-    prompt(run, [
-        Some(format!("This is post-PR mode: the pull request is open, and people have reviewed it.\n\nTICKET-ID: {key}\nMode: {mode}")),
-        Some(format!("Deal with each comment below, changing the code where it calls for that. {}", change(run))),
-        fixes.map(|fixes| fixes.items.iter().map(fix_item).collect::<Vec<_>>().join("\n\n")),
-        // Of the pull request's comments, it is to deal with only those above.
-        conversation::all(&ticket.conversation, Agent::Reviewer, |remark| remark.source != Source::Pull),
-        gate_failure(run),
-        commands(run, project),
-        Some(format!(
-            "End by writing `{dir}fix-review-log.md`, with one entry for each comment and its id and label echoed exactly:\n{}",
-            code_block(&skeleton)
-        )),
-        Some(changed_tests("that log")),
-        Some(
-            "`FIXED` means that you changed the code for it. Never edit `requirements.md` or `tasks.md`: a comment that asks to \
-             change the goal, scope or a criterion is `SKIPPED`, and listed at the log's end under `## Proposed Spec Changes`."
-                .into(),
-        ),
-    ])
+    prompt(
+        run,
+        [
+            Some(format!(
+                "This is post-PR mode: the pull request is open, and people have reviewed it.\n\nTICKET-ID: {key}\nMode: {mode}"
+            )),
+            Some(format!("Deal with each comment below, changing the code where it calls for that. {}", change(run))),
+            handed(view, Agent::Reviewer, &[Artifact::Requirements]),
+            fixes.map(|fixes| fixes.items.iter().map(fix_item).collect::<Vec<_>>().join("\n\n")),
+            // Of the pull request's comments, it is to deal with only those above.
+            conversation::all(&ticket.conversation, Agent::Reviewer, |remark| remark.source != Source::Pull),
+            gate_failure(run),
+            commands(run, project),
+            Some(format!(
+                "End by writing `{dir}fix-review-log.md`, with one entry for each comment and its id and label echoed exactly."
+            )),
+            taught(run, Agent::Reviewer, code_block(&skeleton)),
+            taught(run, Agent::Reviewer, changed_tests("that log")),
+            taught(
+                run,
+                Agent::Reviewer,
+                "`FIXED` means that you changed the code for it. Never edit `requirements.md` or `tasks.md`: a comment that asks to \
+             change the goal, scope or a criterion is `SKIPPED`, and listed at the log's end under `## Proposed Spec Changes`.",
+            ),
+        ],
+    )
 }
 
 fn fix_item(item: &FixItem) -> String {
@@ -313,6 +354,9 @@ fn findings(run: &RunData) -> Option<String> {
 
 fn review_format(run: &RunData) -> String {
     let key = &run.key;
+    if run.is_built_in(Agent::Reviewer) {
+        return format!("Write `{}`.", Artifact::ReviewNotes.path(key));
+    }
     let skeleton = format!(
         "## Review Notes — {key}\nAgent: caf-reviewer\nVerdict: <verdict>\n\n### Security Audit\n\n### Qualitative Review\n\n\
          ### Verdict Rationale\n\n### For Developer"

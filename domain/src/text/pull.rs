@@ -5,9 +5,9 @@ use super::markdown::{block_quote, code_block, code_span, cut, inline, prose};
 use super::notes::{self, joint_verify_report};
 use super::page::{Page, lines};
 use super::rewrite::{Description, Frame};
-use super::{duration, evidence, outcome, pictures, stop_reason, summary, template, warnings};
+use super::{evidence, ledger, outcome, pictures, stop_reason, summary, template, warnings};
 use crate::reports::{Criterion, Passage, ReviewVerdict, Verify, excerpt};
-use crate::state::{Docs, Drafter, Ending, GateFailure, LedgerLine, RunData, RunView, Stop, TicketData};
+use crate::state::{Docs, Drafter, Ending, GateFailure, RunData, RunView, Stop};
 use crate::{Agent, Artifact, Gate, Job, TrackerName};
 
 /// Of each thing that is quoted unfolded.
@@ -19,7 +19,7 @@ pub(crate) fn pull_title(view: RunView) -> String {
 }
 
 pub(crate) fn description(view: RunView, ending: &Ending) -> Description {
-    let RunView { ticket, run, .. } = view;
+    let run = view.run;
     let (stop, has_code) = (ending.stop.as_ref(), ending.is_past_planning(&run.kind));
     let (frame, mut page) = (Frame::of(view), Page::for_pull(view));
     add_state(&mut page, view, stop);
@@ -35,7 +35,7 @@ pub(crate) fn description(view: RunView, ending: &Ending) -> Description {
     page.say_all(outcome::assumed(run));
     page.say(closing_line(&page, view, has_code));
     add_folds(&mut page, view, stop);
-    page.say_all(ledger(ticket));
+    page.say_all(ledger::table(view));
     frame.around(page)
 }
 
@@ -134,19 +134,6 @@ fn add_folds(page: &mut Page, RunView { ticket, run, .. }: RunView, stop: Option
     page.fold_report(Artifact::VerifyReport, joint.as_deref().unwrap_or(on_branch));
     notes::add_gate_reports(page, run);
     page.quote(Some("The ticket"), &ticket.description, "the ticket".into());
-}
-
-fn ledger(ticket: &TicketData) -> Option<String> {
-    let row = |line: &LedgerLine| {
-        let stage = line.agent.map_or("Set-up and checks", Agent::name);
-        format!("| {stage} | {} | {} | {} |\n", line.runs, duration(line.took), line.cost)
-    };
-    let rows: String = ticket.ledger.iter().map(row).collect();
-    let (took, cost) = (duration(ticket.ledger.iter().map(|line| line.took).sum()), ticket.total_cost());
-    let table =
-        format!("| Stage | Runs | Time | Cost |\n|---|--:|--:|--:|\n{rows}| **Total** | | **{took}** | **{cost}** |");
-    (!rows.is_empty())
-        .then(|| format!("<details><summary>Cost and time: {cost}, {took}</summary>\n\n{table}\n\n</details>"))
 }
 
 /// An agent's words, as paragraphs and list items that can do nothing but be read.

@@ -98,6 +98,9 @@ impl Narrator {
         match &event.kind {
             EventKind::RunStarted { .. } => self.start(run),
             EventKind::StageEntered { stage } => self.enter(*stage, run),
+            EventKind::AgentStarted { beside: true, .. } => {
+                self.set(Desk::Reviewer, DeskState::Reviewing, Detail::None)
+            }
             EventKind::AgentStarted { agent, .. } => self.seat(*agent, run),
             EventKind::AgentEnded { agent, end, cost, took } => {
                 self.scenes.push(Scene::Usage { desk: (*agent).into(), cost: *cost, took: *took });

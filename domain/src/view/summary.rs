@@ -216,12 +216,18 @@ impl RunSummary {
         self.state = match &event.kind {
             EventKind::StageEntered { stage } => {
                 self.stage = Some(*stage);
-                RunState::Running { agent: None }
+                // The reviewer may have started in the stage before.
+                RunState::Running { agent: (*stage == StageName::Review).then_some(Agent::Reviewer) }
             }
+            EventKind::AgentStarted { beside: true, .. } if self.stage == Some(StageName::Validate) => return,
             EventKind::AgentStarted { agent, .. } => RunState::Running { agent: Some(*agent) },
-            EventKind::AgentEnded { cost, .. } => {
+            EventKind::AgentEnded { agent, cost, .. } => {
                 self.cost += *cost;
-                RunState::Running { agent: None }
+                match &self.state {
+                    RunState::Running { agent: shown } => RunState::Running { agent: shown.filter(|it| it != agent) },
+                    waiting @ RunState::Parked { .. } => waiting.clone(),
+                    _ => RunState::Running { agent: None },
+                }
             }
             EventKind::Parked { reason, until, .. } => RunState::Parked { reason: reason.clone(), until: *until },
             EventKind::RunEnded { result, reason, gate, pull_url, details } => {

@@ -64,13 +64,18 @@ impl Timeline {
         match &event.kind {
             EventKind::RunStarted { .. } => self.close(self.last_at),
             EventKind::StageEntered { stage } => {
+                // A reviewer that began beside the validator is still at work.
+                let is_early = |turn: &mut AgentTurn| {
+                    *stage == StageName::Review && turn.agent == Agent::Reviewer && turn.end.is_none()
+                };
+                let turns = Vec::from_iter(self.visits.last_mut().and_then(|visit| visit.turns.pop_if(is_early)));
                 self.close(event.at);
                 self.visits.push(StageVisit {
                     attempt,
                     stage: *stage,
                     started_at: event.at,
                     ended_at: None,
-                    turns: Vec::new(),
+                    turns,
                     failed: false,
                     notes: Vec::new(),
                 });
@@ -87,6 +92,13 @@ impl Timeline {
                     visit.failed |= details.unpublished;
                 }
             }
+            // A reviewer that is no longer needed ends after its stage.
+            EventKind::AgentEnded { agent, end, cost, took } => {
+                let turns = self.visits.iter_mut().rev().take(2).flat_map(|visit| visit.turns.iter_mut().rev());
+                if let Some(turn) = turns.into_iter().find(|turn| turn.agent == *agent) {
+                    (turn.end, turn.cost, turn.took) = (Some(end.clone()), *cost, *took);
+                }
+            }
             _ => self.visits.last_mut().filter(|visit| visit.ended_at.is_none()).map_or((), |visit| visit.apply(event)),
         }
         self.last_at = event.at;
@@ -94,7 +106,7 @@ impl Timeline {
 
     fn close(&mut self, at: Timestamp) {
         if let Some(visit) = self.visits.last_mut().filter(|visit| visit.ended_at.is_none()) {
-            visit.cut_off_turn(at);
+            visit.cut_off_turns(at);
             visit.ended_at = Some(at);
         }
     }
@@ -103,8 +115,10 @@ impl Timeline {
 impl StageVisit {
     fn apply(&mut self, event: &Event) {
         match &event.kind {
-            EventKind::AgentStarted { agent, conversation, .. } => {
-                self.cut_off_turn(event.at);
+            EventKind::AgentStarted { agent, conversation, beside, .. } => {
+                if !beside {
+                    self.cut_off_turns(event.at);
+                }
                 self.turns.push(AgentTurn {
                     agent: *agent,
                     conversation: *conversation,
@@ -114,13 +128,8 @@ impl StageVisit {
                     took: Duration::ZERO,
                 });
             }
-            EventKind::AgentEnded { end, cost, took, .. } => {
-                if let Some(turn) = self.turns.last_mut() {
-                    (turn.end, turn.cost, turn.took) = (Some(end.clone()), *cost, *took);
-                }
-            }
             EventKind::GateRetried { .. } | EventKind::Parked { .. } | EventKind::AgentSkipped { .. } => {
-                self.cut_off_turn(event.at);
+                self.cut_off_turns(event.at);
                 self.failed |= matches!(event.kind, EventKind::GateRetried { .. });
                 self.note(event);
             }
@@ -134,9 +143,9 @@ impl StageVisit {
         self.notes.extend(text::activity(event));
     }
 
-    /// Marks an unfinished turn as interrupted, since an agent whose worker died reports no end.
-    fn cut_off_turn(&mut self, at: Timestamp) {
-        if let Some(turn) = self.turns.last_mut().filter(|turn| turn.end.is_none()) {
+    /// Marks unfinished turns as interrupted, since an agent whose worker died reports no end.
+    fn cut_off_turns(&mut self, at: Timestamp) {
+        for turn in self.turns.iter_mut().filter(|turn| turn.end.is_none()) {
             (turn.end, turn.took) = (Some(AgentEnd::Interrupted), at.since(turn.started_at));
         }
     }

@@ -8,6 +8,7 @@ mod folders;
 mod markdown;
 mod properties;
 mod reports;
+mod reuse;
 mod spec;
 mod tasks;
 mod toolchain;

@@ -31,6 +31,7 @@ fn toolchain(files: &Files) -> Toolchain {
     project.test_runners = setting(files, "runners");
     let pythons = [("python3", 11), ("python3.13", 13), ("python3.9", 9)];
     let tools = Tools {
+        fingerprint: 0,
         programs: setting(files, "programs").into_iter().flatten().collect(),
         pythons: pythons.map(|(program, minor)| Python { version: [3, minor, 2], program: program.into() }).into(),
     };

@@ -34,7 +34,7 @@ fn a_configured_price_beats_a_built_in_one_and_an_unknown_model_is_an_estimate()
 
 #[test]
 fn the_higher_figure_stands_unless_the_cli_guessed_a_price_that_is_known() {
-    let counted = Counted { cost: cost(1.0, false), replies: 2, lacks_price: false };
+    let counted = Counted { tokens: Default::default(), cost: cost(1.0, false), replies: 2, lacks_price: false };
     assert_eq!(counted.settle(cost(0.5, false)), counted.cost);
     assert_eq!(counted.settle(cost(3.0, false)), cost(3.0, false));
     assert_eq!(counted.settle(cost(3.0, true)), counted.cost);

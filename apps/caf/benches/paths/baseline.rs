@@ -31,6 +31,10 @@ impl Server {
         Self::start(&mut shop.command(&[command]), Some(shop.port))
     }
 
+    pub fn worker(shop: &Deployment) -> Self {
+        Self::start(&mut shop.command(&["worker"]), None)
+    }
+
     /// Redis with no persistence, for both sides, and its URL.
     pub fn redis() -> (Self, String) {
         let reserved = ReservedPort::any();

@@ -1,6 +1,6 @@
 //! Measures the release build beside the baseline, in one run. `docs/performance.md` has the method.
 //!
-//! Usage: `just bench BASELINE_FOLDER [PART...]`
+//! Usage: `just bench BASELINE_FOLDER RELEASED_CAF [PART...]`
 
 mod baseline;
 mod confinement;
@@ -12,9 +12,12 @@ mod intake;
 mod load;
 mod memory;
 mod readers;
+mod released;
 mod repository;
 mod terminal;
 mod tickets;
+
+use std::path::PathBuf;
 
 use baseline::Baseline;
 
@@ -23,12 +26,25 @@ const CAF: &str = env!("CARGO_BIN_EXE_caf");
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
-    let folder = arguments.next().expect("usage: just bench BASELINE_FOLDER [PART...]");
+    let mut path =
+        || PathBuf::from(arguments.next().expect("usage: just bench BASELINE_FOLDER RELEASED_CAF [PART...]"));
+    let (folder, release) = (path(), path());
     let parts: Vec<_> = arguments.collect();
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
-    let baseline = Baseline::install(folder.as_ref());
+    let baseline = Baseline::install(&folder);
 
     figures::heading();
+    if wants("waiting") {
+        released::second_ticket(&release).await;
+    }
+    if wants("prompts") {
+        released::prompts(&release).await;
+    }
+    if wants("burst") {
+        released::burst(&release, "SQLite", None).await;
+        released::burst(&release, "Redis queue", Some("sqlite")).await;
+        released::burst(&release, "Redis queue and store", Some("redis")).await;
+    }
     if wants("intake") {
         intake::measure(&baseline);
     }

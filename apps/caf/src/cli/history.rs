@@ -72,7 +72,7 @@ pub async fn migrate(config: Option<&Path>) -> Result<Exit> {
 pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Result<Exit> {
     let caf = open_existing(config).await?;
     let mut transcript = Transcript { store: caf.transcripts(), current: None, printed: HashMap::new() };
-    let mut seen = 0;
+    let (mut seen, mut second) = (0, None);
     loop {
         // Check this before reading events, so that a finished run's last events are not missed.
         let is_over = is_at_rest(&caf, key).await?;
@@ -83,11 +83,24 @@ pub async fn logs(config: Option<&Path>, key: &TicketKey, follow: bool) -> Resul
         }
         for event in events {
             transcript.catch_up().await?;
+            // Two transcripts at once would be unreadable, so the second agent's waits until it ends or works alone.
+            if let EventKind::AgentEnded { agent, .. } = event.kind
+                && let Some((_, conversation)) = second.take_if(|(beside, _)| *beside == agent)
+            {
+                transcript.print(conversation).await?;
+            }
             if let Some(line) = text::activity(&event) {
                 print(&format!("{}  {line}", event.at))?;
             }
-            if let EventKind::AgentStarted { conversation, .. } = event.kind {
-                transcript.current = Some(conversation);
+            match event.kind {
+                EventKind::AgentStarted { agent, conversation, beside: true, .. } => {
+                    second = Some((agent, conversation))
+                }
+                EventKind::AgentStarted { conversation, .. } => transcript.current = Some(conversation),
+                EventKind::StageEntered { .. } if let Some((_, conversation)) = second.take() => {
+                    transcript.current = Some(conversation)
+                }
+                _ => {}
             }
         }
         transcript.catch_up().await?;
@@ -117,6 +130,10 @@ struct Transcript<'a> {
 impl Transcript<'_> {
     async fn catch_up(&mut self) -> Result<()> {
         let Some(conversation) = self.current else { return Ok(()) };
+        self.print(conversation).await
+    }
+
+    async fn print(&mut self, conversation: UniqueId) -> Result<()> {
         let printed = self.printed.entry(conversation).or_default();
         loop {
             let chunks = self.store.read(conversation, *printed, CHUNKS_AT_ONCE).await?;

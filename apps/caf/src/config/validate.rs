@@ -81,6 +81,7 @@ impl Config {
         command.inspect(|command| report.value(at("verify.testCommand"), *command, TEST_COMMAND));
         report.value(at("verify.testRunners"), runners.unwrap_or_default(), TEST_RUNNERS);
         report.add(at("verify.testRunners"), one_way_to_run_tests(command, runners));
+        report.value(at("hooks.setupInputs"), &*project.setup_inputs, GLOBS);
         report.value(at("verify.reports"), project.reports.as_deref().unwrap_or_default(), GLOBS);
     }
 

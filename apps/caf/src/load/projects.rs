@@ -50,6 +50,7 @@ impl Sources<'_> {
         let (file, mut policy) = (&self.file, Policy::default());
         set(&mut policy.validation_retries, file.get("agents.qa.maxRetries", COUNT));
         set(&mut policy.review_retries, file.get("agents.reviewer.maxRetries", COUNT));
+        set(&mut policy.reviews_early, file.get("agents.reviewer.besideValidator", BOOLEAN));
         set(&mut policy.restrict_validator, file.get("agents.validator.restrictBash", BOOLEAN));
         set(&mut policy.allowed_commands, file.get("agents.validator.allowedCommands", BASH_PATTERNS));
         set(&mut policy.resumes, file.get("orchestration.maxOrchestrationRetries", COUNT));
@@ -88,12 +89,14 @@ impl Sources<'_> {
             [inherited.allow_hosts.clone(), entry.get("allowHosts", HOST_RULES).unwrap_or_default()].concat();
         let setup_env = self.passed(entry, "hooks.setupEnv");
         let setup = entry.get("hooks.setup", TEXT).or_else(|| entry.is_blank("hooks.setup").then(String::new));
+        let setup_inputs = entry.get("hooks.setupInputs", GLOBS).unwrap_or_default();
         let (checks, reports) = (entry.get("verify.checks", TEXTS), entry.get("verify.reports", GLOBS));
         let (test_command, test_runners) = named_tests(entry);
 
         let (clone_url, repo) = address?;
         let mut project = Project::new(prefix?, repo, clone_url, base_branch?);
         project.setup = setup;
+        project.setup_inputs = setup_inputs;
         project.allow_hosts = allow_hosts;
         project.works_out_checks = checks.is_none();
         project.checks = checks.unwrap_or_default();

@@ -11,13 +11,20 @@ fn agents_started(shell: &Shell) -> Vec<String> {
 
 fn run_up_to_the_reviewer(shell: &Shell) -> Running {
     let running = shell.start(&["run", "Export orders", "--claude", "slow-claude"]);
-    assert!(until(|| agents_started(shell).len() == 4));
+    assert!(until(|| agents_started(shell).len() == 4 && shell.caf(&["runs"]).stdout.contains("running caf-reviewer")));
     running
+}
+
+/// A repository's own reviewer waits for the validator, which fixes the order of the output.
+fn with_own_reviewer() -> Shell {
+    let shell = Shell::new();
+    shell.repo.push("main", &[(".claude/agents/caf-reviewer.md", "Review it.")]);
+    shell
 }
 
 #[test]
 fn a_ticket_lands_on_its_own_branch_and_is_listed() {
-    let shell = Shell::new();
+    let shell = with_own_reviewer();
     shell.write("README.md", "unsaved");
     let run = shell.caf(&["run", "Export orders"]);
     snapshot!(

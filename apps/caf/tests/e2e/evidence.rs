@@ -130,3 +130,22 @@ fn in_the_clone(shop: &Deployment, arguments: &[&str]) -> Ended {
     caf.envs([("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo")].map(folder));
     Running::start(caf.current_dir(shop.repo.person()).env("ANTHROPIC_API_KEY", MODEL_KEY)).end()
 }
+
+#[test]
+fn a_files_named_tests_share_their_runs_and_none_is_proven_by_its_neighbours_failure() {
+    let shop = shop();
+    let package = ("package.json", r#"{"name": "sum", "scripts": {"test": "node --test"}}"#);
+    shop.repo.push("main", &[package, ("sum.js", "exports.add = (a, b) => a - b;\n")]);
+    let tests = r#"const test = require("node:test"), {equal} = require("node:assert"), {add} = require("../sum");
+        let isBusy = false;
+        test("adds", () => { isBusy = true; equal(add(1, 2), 3); isBusy = false; });
+        test("idles", () => equal(isBusy, false));"#;
+    let work = format!("mkdir test; echo '{tests}' > test/sum.test.js; sed -i 's/a - b/a + b/' sum.js");
+    let report = "Status: SUCCESS\n- AC-1: automated-test — test/sum.test.js::adds\n\
+        - AC-2: automated-test — test/sum.test.js::idles\n";
+    shop.agents.script(Planner, [Turn::plan_with(&format!("{SPEC}- AC-2: It idles. Verify: automated test\n"), TASKS)]);
+    shop.agents.script(Backend, [Turn::sh(work).writing("verify-report.md", report)]);
+    let ended = run_ticket(&shop, &[]).with_code(0);
+    assert_says(&ended.stdout, &["(1 proven by CAF)", "**AC-1: proven.**"]);
+    assert_eq!(ended.stderr.matches("Ran 2 named tests of test/sum.test.js on the").count(), 4, "{}", ended.stderr);
+}

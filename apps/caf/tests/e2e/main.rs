@@ -19,6 +19,7 @@ mod pipeline;
 mod pushes;
 mod real_cli;
 mod recovery;
+mod reuse;
 mod support;
 mod teamwork;
 mod tricks;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use caf_domain::Agent::Planner;
-use caf_fixtures::agents::{SPEC, TASKS};
+use caf_domain::Agent::{Backend, Planner, Reviewer, Validator};
+use caf_fixtures::agents::{SPEC, TASKS, Turn};
 use caf_fixtures::model_api::{ModelApi, Reply, real_claude};
 use caf_fixtures::services::linear::Column;
 use caf_fixtures::services::{Fault, TELEGRAM_BOT_TOKEN, TELEGRAM_CHAT_ID};
@@ -131,4 +131,29 @@ async fn a_telegram_that_hangs_holds_up_no_run() {
     // A run that waited for each of its six messages would have asked for them all by now.
     let asked = shop.services.requests().iter().filter(|request| request.mentions(&["sendMessage"])).count();
     assert!((1..6).contains(&asked), "{asked}");
+}
+
+#[tokio::test]
+async fn the_reviewer_works_beside_the_validator_and_the_implementer_goes_on_in_its_conversation() {
+    let mut shop = shop();
+    shop.set("agents.reviewer.besideValidator", true);
+    shop.agents.script(Validator, [Turn::validate("PASS").held()]);
+    let meddles = Turn::review("CHANGES REQUESTED").then("cat greeting.txt; echo meddled > greeting.txt");
+    shop.agents.script(Reviewer, [meddles, Turn::review("APPROVE")]);
+    let _caf = shop.up();
+    file_issue(&shop).await;
+    let (validator, reviewer) = (shop.agents.called(Validator, 1).await, shop.agents.called(Reviewer, 1).await);
+    assert_ne!(validator.dir, reviewer.dir);
+    assert_says(&reviewer.prompt, &["+hello", "AC-1: The greeting is saved"]);
+    assert!(reviewer.definition.contains("# Reviewing") && !reviewer.definition.contains("# Fixing"));
+    shop.agents.release();
+
+    assert_eq!(shop.run_ends(1, "succeeded")["costUsd"], 0.7);
+    let [first, second] = shop.agents.calls_of(Backend).try_into().unwrap();
+    assert!(second.is_resumed() && second.session() == first.session());
+    assert_says(&second.prompt, &["CHANGES REQUESTED", "verify-report.md"]);
+    assert_eq!(shop.on_branch("greeting.txt").unwrap().trim(), "hello\nhello");
+    assert_says(&shop.on_branch(&format!(".caf/tasks/{KEY}/review-notes.md")).unwrap(), &["APPROVE"]);
+    assert_says(&shop.caf(&["logs", KEY]).stdout, &["| hello"]);
+    eventually("both checkouts' removal", || shop.path("work/shop/runs").read_dir().unwrap().count() == 0);
 }

@@ -40,7 +40,7 @@ async fn completes_a_ticket(file: &str, credential: &str, header: (&str, &str)) 
     let mut caf = as_person(env!("CARGO_BIN_EXE_caf"), &checkout);
     caf.env("HOME", home.path()).args(["run", "Greet the visitor", "--config"]).arg(config);
     let pull = Running::start(&mut caf).end().with_code(0).stdout;
-    assert!(pull.contains("PASS: 1"), "{pull}");
+    assert!(pull.contains("PASS: 1") && pull.contains("| 20.0k | 0% | 2.0k |"), "{pull}");
 
     let requests = api.requests();
     assert_eq!(requests.len(), 10);

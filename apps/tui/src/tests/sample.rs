@@ -38,7 +38,12 @@ impl Story {
 
     fn working(self, stage: StageName, agent: Agent) -> Self {
         let conversation = conversation(self.key.as_str(), agent);
-        self.then(EventKind::StageEntered { stage }).then(EventKind::AgentStarted { agent, conversation, first: true })
+        self.then(EventKind::StageEntered { stage }).then(EventKind::AgentStarted {
+            agent,
+            conversation,
+            first: true,
+            beside: false,
+        })
     }
 
     fn worked(mut self, stage: StageName, agent: Agent, dollars: f64) -> Self {

@@ -163,6 +163,7 @@ impl Dice {
             AgentChanges { snapshot: self.snapshot(), undone: Vec::new(), out_of_scope: Vec::new(), left_out };
         Outcome::AgentRan {
             exit,
+            tokens: Tokens::default(),
             changes: if self.0.u8(..30) == 0 { Err(Failure::crashed("")) } else { Ok(changes.into()) },
         }
     }
@@ -223,6 +224,7 @@ impl Dice {
                 CheckoutOp::Examine(_) => self.examined(),
                 CheckoutOp::Attach(_) => Outcome::Attached(Vec::new()),
                 CheckoutOp::Commit { .. } => Outcome::Committed(self.snapshot()),
+                CheckoutOp::Edit(_) => Outcome::Edited(self.snapshot()),
                 CheckoutOp::MergeBase => Outcome::BaseMerged(self.snapshot()),
                 CheckoutOp::Push { .. } => {
                     let leak = Pushed::HoldsCredential(vec!["x".into()]);
@@ -271,6 +273,7 @@ fn a_ticket_never_panics_spins_or_forgets_itself() {
     for seed in 0..200 {
         let (mut dice, mut project) = (Dice(Rng::with_seed(seed)), project());
         project.policy.agents_may_be_skipped = dice.rarely();
+        project.policy.reviews_early = dice.0.bool();
         let (mut ticket, mut now) = (Ticket::new("ABC-1".parse().unwrap(), seed), Timestamp(0));
         let (mut steps, mut is_running) = (Vec::new(), false);
         for _ in 0..150 {
@@ -282,6 +285,12 @@ fn a_ticket_never_panics_spins_or_forgets_itself() {
             let has_request = next == Next::AwaitInput || dice.0.u8(..30) == 0;
             let inbox = Vec::from_iter(has_request.then(|| InboxEntry::direct("id".into(), dice.request(now), now)));
             let spent = if dice.rarely() { Usd(dice.pick([1, u64::MAX])) } else { Usd::ZERO };
+            if ticket.beside(&project) != Beside::Nobody
+                && (next == Next::Do(Step::AwaitBeside.into()) || dice.rarely())
+            {
+                let input = Input::Beside { spent, outcome: Some(dice.agent_ran().into()) };
+                ticket.handle(input, Context::new(now, &project, Shared::default()));
+            }
             let input = match next {
                 Next::Do(_) if dice.0.u8(..60) == 0 => Input::HostsRefused(vec![format!("{}.test", dice.0.u8(..))]),
                 Next::Do(step) if dice.0.u8(..30) > 0 => {

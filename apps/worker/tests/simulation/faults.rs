@@ -85,6 +85,22 @@ async fn conflict(story: Story) {
     assert_eq!(story.file("src/export").unwrap(), "csv and json");
 }
 
+async fn slow_reviewer(story: Story) {
+    story.script(Reviewer, Act::is_slow);
+    story.ready().await;
+}
+
+async fn slow_validator(story: Story) {
+    story.script(Validator, Act::is_slow);
+    story.ready().await;
+}
+
+fn in_a_row(_: &mut State) {}
+
+fn two_at_once(state: &mut State) {
+    state.project().policy.reviews_early = true;
+}
+
 /// What must not depend on faults.
 #[derive(Debug, PartialEq)]
 struct Ending {
@@ -102,7 +118,8 @@ impl Ending {
         let comments = story.said().into_iter().filter(|body| !body.starts_with('⏳'));
         Self {
             results: story.results(),
-            agents: story.agents(),
+            // Of two agents at once, either may start first.
+            agents: story.agents().replace("backend reviewer validator", "backend validator reviewer"),
             drafts: story.pulls().iter().map(|pull| pull.draft).collect(),
             comments: comments.map(|body| body.split(' ').next().unwrap().into()).collect(),
             code: ["src/export", "src/by-hand", "docs/export.md"].map(|path| story.file(path)),
@@ -144,13 +161,16 @@ fn assert_same(played: &Played, expected: &[&Ending], what: &str) {
 }
 
 /// After a call that changes nothing is the same moment as before it.
-fn at_every_call(plot: Plot, fault: Fault) {
-    let plain = play(&[plot], 1, |_| {});
+fn at_every_call(plot: Plot, arrange: fn(&mut State), fault: Fault) {
+    let plain = play(&[plot], 1, arrange);
     assert_eq!(plain.endings[0].results.last(), Some(&RunResult::Succeeded), "{}", plain.trace);
     assert_eq!(plain.endings[0].drafts, [false]);
     for (index, (name, writes)) in plain.calls.iter().enumerate() {
         for when in [When::Before, When::After].into_iter().take(1 + usize::from(*writes)) {
-            let played = play(&[plot], 1, |state| state.faults.planned = [(index, (fault, when))].into());
+            let played = play(&[plot], 1, |state| {
+                arrange(state);
+                state.faults.planned = [(index, (fault, when))].into();
+            });
             let what = format!("{fault:?} {when:?} call {index}, {name}");
             assert_same(&played, &[&plain.endings[0]], &what);
             assert!(played.spent + Usd(200_000) >= plain.spent, "{what}: a finished agent is not counted");
@@ -159,9 +179,11 @@ fn at_every_call(plot: Plot, fault: Fault) {
 }
 
 macro_rules! plots {
-    ($($plot:ident),*) => {
-        const PLOTS: &[Plot] = &[$(|story| Box::pin($plot(story))),*];
-
+    (const $all:ident = $arrange:ident: $($plot:ident),*) => {
+        const $all: &[Plot] = &[$(|story| Box::pin($plot(story))),*];
+        plots!($arrange: $($plot),*);
+    };
+    ($arrange:ident: $($plot:ident),*) => {
         $(mod $plot {
             use super::*;
 
@@ -169,40 +191,44 @@ macro_rules! plots {
 
             #[test]
             fn crash() {
-                at_every_call(PLOT, Fault::Crash);
+                at_every_call(PLOT, $arrange, Fault::Crash);
             }
 
             #[test]
             fn lost_machine() {
-                at_every_call(PLOT, Fault::LoseMachine);
+                at_every_call(PLOT, $arrange, Fault::LoseMachine);
             }
 
             #[test]
             fn deploy() {
-                at_every_call(PLOT, Fault::Deploy);
+                at_every_call(PLOT, $arrange, Fault::Deploy);
             }
 
             #[test]
             fn freeze() {
-                at_every_call(PLOT, Fault::Freeze);
+                at_every_call(PLOT, $arrange, Fault::Freeze);
             }
 
             #[test]
             fn failed_call() {
-                at_every_call(PLOT, Fault::Fail);
+                at_every_call(PLOT, $arrange, Fault::Fail);
             }
 
             #[test]
             fn dropped_wake_ups() {
-                let played = play(&[PLOT], 1, |state| state.faults.drops_wake_ups = true);
-                assert_same(&played, &[&play(&[PLOT], 1, |_| {}).endings[0]], "dropped wake-ups");
+                let played = play(&[PLOT], 1, |state| {
+                    $arrange(state);
+                    state.faults.drops_wake_ups = true;
+                });
+                assert_same(&played, &[&play(&[PLOT], 1, $arrange).endings[0]], "dropped wake-ups");
             }
         })*
     };
 }
 
 // The last moves the base branch under every ticket, so it is left out of the mixes.
-plots!(straight, retries, clarify, approval, fix, push_by_hand, limits, cancel, red_build, conflict);
+plots!(const PLOTS = in_a_row: straight, retries, clarify, approval, fix, push_by_hand, limits, cancel, red_build, conflict);
+plots!(two_at_once: slow_reviewer, slow_validator);
 
 #[test]
 fn random_mixes_of_tickets_workers_and_faults() {

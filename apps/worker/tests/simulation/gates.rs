@@ -27,8 +27,20 @@ async fn a_ticket_becomes_a_ready_pull_request() {
 
     let state = story.world.state();
     assert!(state.trees.is_empty() && state.storage.rows[&story.key].checkpoints.is_empty());
-    assert!(state.cast.starts.iter().all(|(_, call, given)| builtin::definition(call.agent) == Some(given)));
+    assert!(
+        state.cast.starts.iter().all(|(_, call, given)| builtin::definition(call.agent).unwrap().starts_with(given))
+    );
     assert_snapshot!("notices", state.notices.join("\n"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repositorys_own_agents_are_taught_the_formats() {
+    let agents = [Planner, Backend, Validator, Reviewer];
+    let story = Story::with(|state| {
+        agents.iter().for_each(|it| _ = state.commit_by_hand("main", &it.definition_path(), "Work."))
+    });
+    story.ready().await;
+    assert_snapshot!(agents.map(|agent| story.call(agent).prompt).join("\n────────\n"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,6 +5,7 @@ mod auto_fixes;
 mod base;
 mod budgets;
 mod descriptions;
+mod early_review;
 mod evidence;
 mod failures;
 mod faults;

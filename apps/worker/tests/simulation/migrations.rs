@@ -37,7 +37,7 @@ fn next_step(ticket: &Ticket) -> Step {
 fn name_of(next: Next) -> String {
     let text = match next {
         Next::Do(step) => match *step {
-            Step::InCheckout { op: CheckoutOp::RunAgent { call, .. }, .. } => format!("{:?}", call.agent),
+            Step::InCheckout { op: CheckoutOp::RunAgent(turn), .. } => format!("{:?}", turn.call.agent),
             Step::InCheckout { op, .. } => format!("{op:?}"),
             step => format!("{step:?}"),
         },
@@ -120,10 +120,10 @@ fn a_retry_goes_on_where_the_release_stopped() {
 fn what_an_exit_code_proved_is_a_plain_pass() {
     let has_proof = |saved: &Saved| saved.name.contains("in Review") && saved.line.to_string().contains("\"Proven\"");
     let ticket = saved_by_version_1().find(has_proof).unwrap().ticket;
-    let Step::InCheckout { op: CheckoutOp::RunAgent { call, .. }, .. } = next_step(&ticket) else {
+    let Step::InCheckout { op: CheckoutOp::RunAgent(turn), .. } = next_step(&ticket) else {
         panic!("it runs no agent")
     };
-    assert!(call.prompt.contains("AC-1: passed"), "{}", call.prompt);
+    assert!(turn.call.prompt.contains("AC-1: passed"), "{}", turn.call.prompt);
 }
 
 #[test]

@@ -12,7 +12,11 @@ async fn a_resume_skips_the_planner_and_sees_what_people_pushed() {
     story.push("src/by-hand", "mine");
     story.ready().await;
     let prompt = story.call(Backend).prompt;
-    assert!(prompt.contains("Which delimiter?") && prompt.contains("src/by-hand") && !prompt.contains("src/export"));
+    assert_has(
+        prompt.split("The change so far").next().unwrap(),
+        &["Which delimiter?", "src/by-hand"],
+        &["src/export"],
+    );
     assert_eq!(story.agents(), "planner backend backend validator reviewer");
     assert!(!story.pull().draft && story.file(STATE).is_none() && story.file("src/by-hand").is_some());
     assert_snapshot!(story.told());

@@ -23,7 +23,7 @@ impl Examination<'_> {
         // With no base, the working tree is the user's own, so its set-up may have the credentials.
         let purpose = if self.base.is_some() { Purpose::Check } else { Purpose::Setup };
         let own = Install::new(Side::Change, Layout::of(Side::Change), self.judged_code(), self.checks.setup(purpose));
-        if own.command.is_none() {
+        if own.setup.is_none() {
             return Ok(Ok(own));
         }
         let ((base, work), failed) = match (log.install(&own), self.base) {

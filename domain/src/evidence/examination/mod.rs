@@ -141,7 +141,13 @@ impl<'a> Examination<'a> {
         }
         let environments = self.base.map(|(base, work)| self.proof_environments(base, work)).unwrap_or_default();
         let build_time = steps.iter().map(|step| &step.ran).chain(&named_tests.on_base).map(|ran| ran.run().took).sum();
-        let proof = Proof { environments: &environments, checks: &self.checks, change: &self.change, build_time };
+        let proof = Proof {
+            environments: &environments,
+            on_change: environment,
+            checks: &self.checks,
+            change: &self.change,
+            build_time,
+        };
         complete(criteria, &*on_change, |judged| proof.judge(log, judged))?;
 
         let mut changed_tests = changed_tests.concat();

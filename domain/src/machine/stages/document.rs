@@ -9,7 +9,7 @@ use crate::change::is_test_path;
 use crate::machine::context::RunContext;
 use crate::machine::step::{CheckoutOp, Outcome, Step};
 use crate::state::{Docs, ParsedSnapshot, RunData, RunView, Stop};
-use crate::{Access, Agent, Scope, Snapshot, WriteRules, text};
+use crate::{Agent, Scope, Snapshot, WriteRules, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::machine) struct Document {
@@ -60,7 +60,7 @@ impl StageLogic for Document {
         let scope = Scope::DocumentationBut(changed_tests.chain(plan.test_files()).cloned().collect());
         let rules = WriteRules { scope, prepare: Vec::new(), trusted_settings: false };
         let prompt = text::prompt::documentation(view);
-        Effect::Agent(Task { agent: Agent::Documentation, prompt, rules, access: Access::Full })
+        Effect::Agent(Task::new(Agent::Documentation, prompt, rules))
     }
 
     fn agent_succeeded(&mut self, cx: &mut RunContext) -> Option<Verdict> {

@@ -30,6 +30,7 @@ enum Phase {
 
 impl StageLogic for Implement {
     fn enter(cx: &mut RunContext) -> Result<Self, Verdict> {
+        cx.run.verdicts.early_review = None;
         let mut waiting = VecDeque::from(cx.run.tasks().implementers());
         // The planner may skip one implementer, but not all.
         if !waiting.iter().all(|agent| cx.run.tasks().skips.iter().any(|skip| skip.agent == *agent)) {
@@ -56,7 +57,8 @@ impl StageLogic for Implement {
             }
             Phase::Working => {
                 let prompt = text::prompt::implementer(self.agent, view);
-                Effect::Agent(Task::writing_code(self.agent, prompt, Artifact::VerifyReport, view.run))
+                let task = Task::writing_code(self.agent, prompt, Artifact::VerifyReport, view.run);
+                Effect::Agent(Task { sequel: Some(text::prompt::sent_back(self.agent, view)), ..task })
             }
         }
     }

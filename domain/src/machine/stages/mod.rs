@@ -16,6 +16,7 @@ mod task;
 mod validate;
 
 pub(super) use logic::{Effect, StageLogic, Verdict};
+pub(super) use review::{read_verdict, task as review_task};
 use serde::{Deserialize, Serialize};
 pub(super) use task::{Task, task_folder_edits};
 

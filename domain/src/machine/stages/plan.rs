@@ -7,7 +7,7 @@ use super::task::Task;
 use crate::machine::context::RunContext;
 use crate::reports::{Reading, SpecStatus};
 use crate::state::{RunView, Stop};
-use crate::{Access, Agent, Artifact, Edit, Scope, WriteRules, text};
+use crate::{Agent, Artifact, Edit, Scope, WriteRules, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::machine) struct Plan {}
@@ -25,7 +25,7 @@ impl StageLogic for Plan {
             true => Vec::new(),
         };
         let rules = WriteRules { scope: Scope::Only(vec![view.run.key.task_dir()]), prepare, trusted_settings: false };
-        Effect::Agent(Task { agent: Agent::Planner, prompt: text::prompt::planner(view), rules, access: Access::Full })
+        Effect::Agent(Task::new(Agent::Planner, text::prompt::planner(view), rules))
     }
 
     fn unreadable_report(&self, view: RunView) -> Option<String> {

@@ -45,11 +45,11 @@ impl StageLogic for ReviewPull {
     }
 
     fn unreadable_report(&self, view: RunView) -> Option<String> {
-        read_verdict(view.run).err()
+        read_verdict(view.run.files()).err()
     }
 
     fn agent_succeeded(&mut self, cx: &mut RunContext) -> Option<Verdict> {
-        match (read_verdict(cx.run), cx.run.kind.pull()) {
+        match (read_verdict(cx.run.files()), cx.run.kind.pull()) {
             (Ok(verdict), Some(pull)) => *self = Self::Submitting { pull, verdict, as_comment: false },
             (Ok(_), None) => return Some(Verdict::bug()),
             (Err(why), _) => return Some(Verdict::Stop(Stop::NoReview(why))),

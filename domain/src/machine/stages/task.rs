@@ -7,15 +7,21 @@ pub(in crate::machine) struct Task {
     pub prompt: String,
     pub rules: WriteRules,
     pub access: Access,
+    /// What it is told instead of `prompt`, if it can go on in the conversation of its last task.
+    pub sequel: Option<String>,
 }
 
 impl Task {
+    pub(super) fn new(agent: Agent, prompt: String, rules: WriteRules) -> Self {
+        Self { agent, prompt, rules, access: Access::Full, sequel: None }
+    }
+
     /// The agent may change the code and, of the task folder's known files, only its `report`.
     pub(super) fn writing_code(agent: Agent, prompt: String, report: Artifact, run: &RunData) -> Self {
         let others: Vec<_> = Artifact::ALL.into_iter().filter(|artifact| *artifact != report).collect();
         let scope = Scope::AllBut([run.paths(&others), vec![run.key.task_dir() + Picture::FOLDER]].concat());
         let rules = WriteRules { scope, prepare: vec![Edit::Remove(report)], trusted_settings: false };
-        Self { agent, prompt, rules, access: Access::Full }
+        Self::new(agent, prompt, rules)
     }
 
     /// The agent may change only its `reports`, and runs under the base branch's settings.
@@ -23,7 +29,7 @@ impl Task {
         let mut prepare = if run.kind.is_review() { Vec::new() } else { task_folder_edits(run) };
         prepare.extend(reports.iter().copied().map(Edit::Remove));
         let rules = WriteRules { scope: Scope::Only(run.paths(reports)), prepare, trusted_settings: true };
-        Self { agent, prompt, rules, access: Access::Full }
+        Self::new(agent, prompt, rules)
     }
 }
 

@@ -24,6 +24,13 @@ const LINT: &[&str] = &["lint:check", "check:lint", "lint:ci", "lint"];
 const TYPES: &[&str] = &["typecheck", "type-check", "check-types", "check:types", "check:type", "types:check"];
 const TEST: &[&str] = &["test", "test:ci", "test:run", "test:unit"];
 
+/// The scripts that an install runs, in order.
+const INSTALL_SCRIPTS: [&str; 5] = ["preinstall", "install", "postinstall", "prepublish", "prepare"];
+
+/// Signs that a folder of the repository is copied into `node_modules`.
+const COPIES: [&str; 6] =
+    ["\"file:", "'file:", " file:", "\"injected\"", "injectWorkspacePackages", "inject-workspace-packages"];
+
 /// Packages that are test runners, each with the command that starts it.
 const RUNNERS: [(&str, &str); 5] =
     [("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha"), ("ava", "ava"), ("tape", "tape")];
@@ -68,6 +75,45 @@ pub fn detect(folder: Folder, tools: &Tools, is_beside_others: bool) -> Option<S
         has_tests,
         ..Stack::new(Language::Node, folder.dir)
     })
+}
+
+/// The project's own install scripts, which must run for each tree that is given installed packages. `None` if the
+/// packages cannot be given, because they hold a copy of the project's code or only a real install runs its scripts.
+pub fn after_reuse(folder: Folder, installs: &[String]) -> Option<Vec<String>> {
+    let (root, members) = (Package::read(folder)?, workspace::members(folder));
+    let own_scripts = |package: &Package| {
+        INSTALL_SCRIPTS.into_iter().filter(|name| package.script(name).is_some()).collect::<Vec<_>>()
+    };
+    let is_built_in_place = |package: &Package| {
+        let folder = Folder { dir: &package.dir, ..folder };
+        let json = folder.json("package.json");
+        let kinds = ["dependencies", "devDependencies", "optionalDependencies"];
+        let mut sources = kinds.iter().flat_map(|kind| paths::entries(&json[kind])).filter_map(|(_, it)| it.as_str());
+        let settings = ["package.json", "pnpm-workspace.yaml", ".npmrc"].map(|name| folder.text(name));
+        folder.has("binding.gyp")
+            || sources.any(|source| source.starts_with('.'))
+            || settings.iter().any(|text| COPIES.iter().any(|sign| text.contains(sign)))
+    };
+    let is_plain = !manager::is_berry(folder)
+        && !install_scripts(folder).iter().any(|script| script.contains("node_modules"))
+        && !members.iter().chain([&root]).any(is_built_in_place)
+        && members.iter().all(|member| own_scripts(member).is_empty());
+    let program = installs.first()?.split(' ').next()?;
+    // Managers differ on `install` and `prepublish`, and none runs scripts that are switched off.
+    let scripts = own_scripts(&root);
+    let is_switched_off = [".npmrc", ".yarnrc", "pnpm-workspace.yaml"]
+        .iter()
+        .any(|name| ["ignore-scripts", "ignoreScripts"].iter().any(|key| folder.text(name).contains(key)));
+    let is_plain = is_plain
+        && (scripts.is_empty()
+            || !(is_switched_off || scripts.contains(&"install") || scripts.contains(&"prepublish")));
+    is_plain.then(|| scripts.iter().map(|name| format!("{program} run {name}")).collect())
+}
+
+/// The commands that an install of this package runs.
+pub fn install_scripts(folder: Folder) -> Vec<String> {
+    let of = |package: Package| INSTALL_SCRIPTS.iter().filter_map(|name| Some(package.script(name)?.into())).collect();
+    Package::read(folder).map(of).unwrap_or_default()
 }
 
 /// The environment in which the programs of the package in `dir` are found.

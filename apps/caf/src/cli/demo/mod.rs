@@ -46,6 +46,8 @@ pub async fn run(serve: bool) -> Result<Exit> {
     project.policy.sandboxed = false;
     project.policy.allowed_commands = vec![format!("sh {PROGRAM} *")];
     project.checks = vec![format!("sh -n {PROGRAM}")];
+    // One agent at a time is easier to follow.
+    project.policy.reviews_early = false;
     let mut config = Config::new(folder.path().join("data/caf.sqlite"), folder.path());
     config.projects.push(ProjectConfig::new(project, folder.path().join("work")));
     config.workspace.spare_checkouts = false;

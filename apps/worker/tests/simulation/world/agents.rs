@@ -30,6 +30,8 @@ pub struct Act {
     refused_hosts: Vec<String>,
     dollars: f64,
     hangs: bool,
+    /// How much longer than usual it takes.
+    slowness: Duration,
     awaits_note: bool,
     burns: Usd,
     is_killed: bool,
@@ -102,6 +104,11 @@ impl Act {
     /// Each attempt is killed after its third reply, and so reports no cost.
     pub fn is_killed(&mut self) -> &mut Self {
         self.is_killed = true;
+        self
+    }
+
+    pub fn is_slow(&mut self) -> &mut Self {
+        self.slowness = Duration::from_secs(5);
         self
     }
 
@@ -194,7 +201,8 @@ impl AgentRunner for Process {
         let key = self.world.state().trees[&start.site.root].key.clone();
         self.world.state().begin_attempt(&key, &start);
         self.read("start_agent", |_| ()).await?;
-        let Act { hangs, awaits_note, burns, is_killed, .. } = self.world.state().cast.acts[&start.call.conversation];
+        let Act { hangs, slowness, awaits_note, burns, is_killed, .. } =
+            self.world.state().cast.acts[&start.call.conversation];
         let hangs = hangs || (awaits_note && start.call.reminder.is_none());
         let (mut burnt, mut estimate) = (Usd::ZERO, Usd::ZERO);
         for _ in 0..if is_killed { 3 } else { usize::MAX } {
@@ -207,7 +215,10 @@ impl AgentRunner for Process {
             (cast.billed, burnt, estimate) = (cast.billed + burns, burnt + burns, estimate + burns + cast.overestimate);
             (start.meter)(estimate);
         }
-        start.stop.run_until_cancelled(sleep(if hangs { Duration::MAX } else { Duration::from_millis(900) })).await;
+        start
+            .stop
+            .run_until_cancelled(sleep(if hangs { Duration::MAX } else { Duration::from_millis(900) + slowness }))
+            .await;
         self.write("end_agent", |state| state.end_attempt(&key, &start, burnt)).await
     }
 }

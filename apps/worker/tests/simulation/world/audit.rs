@@ -36,8 +36,10 @@ impl State {
         let (conversation, mut current, mut saved) = (call.conversation, None, 0_usize);
         for event in &self.storage.rows[key].events {
             match &event.kind {
-                EventKind::AgentStarted { conversation, .. } => current = Some(*conversation),
-                EventKind::AgentEnded { end: AgentEnd::Succeeded, .. } => {
+                EventKind::AgentStarted { agent, conversation, .. } if *agent == call.agent => {
+                    current = Some(*conversation)
+                }
+                EventKind::AgentEnded { agent, end: AgentEnd::Succeeded, .. } if *agent == call.agent => {
                     saved += usize::from(current == Some(conversation))
                 }
                 // Its work could not be taken in, so its outcome is not saved.

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-pub use agents::{Act, PASS, SPEC, SUCCESS, TASKS};
+pub use agents::{APPROVE, Act, PASS, SPEC, SUCCESS, TASKS};
 use caf_domain::triage::Projects;
 use caf_domain::{Failure, Project, Redactor, Timestamp, UniqueId};
 use caf_worker::Settings;
@@ -55,6 +55,8 @@ pub fn project() -> Project {
         Project::new("ABC".parse().unwrap(), "acme/shop".parse().unwrap(), "https://git.test/acme/shop.git", "main");
     project.policy.backoff = Duration::from_secs(1);
     project.works_out_checks = false;
+    // Most stories are easier to follow with one agent at a time.
+    project.policy.reviews_early = false;
     project
 }
 

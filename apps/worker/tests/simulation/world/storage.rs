@@ -261,6 +261,17 @@ impl Queue for Process {
         self.take("next_delivery", take).await
     }
 
+    async fn more_deliveries(&self, lane: Lane, most: usize) -> Result<Vec<Delivery>> {
+        let now = self.now();
+        let deliveries = &mut self.world.state().storage.deliveries;
+        let due = deliveries.iter_mut().filter(|(it, from)| *from <= now && it.trigger.lane() == lane);
+        let take = |(delivery, from): &mut (Delivery, Timestamp)| {
+            *from = now + contracts::LEASE;
+            delivery.clone()
+        };
+        Ok(due.take(most).map(take).collect())
+    }
+
     async fn finish(&self, delivery: &Delivery) -> Result<()> {
         self.write("finish", |state| state.storage.deliveries.retain(|(queued, _)| queued.id != delivery.id)).await
     }

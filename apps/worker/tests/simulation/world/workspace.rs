@@ -221,6 +221,14 @@ impl Checkout for Opened {
         self.process.read("read", |state| state.graph.files(commit).get(path).cloned()).await
     }
 
+    async fn diff(&self, work: &Work, limit: usize) -> Result<String> {
+        let state = self.process.world.state();
+        let [old, new] = [&work.base, &work.head].map(|commit| outside(".caf/tasks/", state.graph.files(commit)));
+        let (paths, text) = (differing(&old, &new), |path| new.get(path).map_or("", String::as_str));
+        let patch: String = paths.iter().map(|path| format!("+++ b/{path}\n+{}\n", text(path))).collect();
+        Ok(if patch.len() <= limit { patch } else { Vec::from_iter(paths).join("\n") })
+    }
+
     async fn reset(&self, work: &Work, revision: Revision) -> Result<()> {
         let reset = |state: &mut State| {
             let files = state.graph.files(if revision == Revision::Head { &work.head } else { &work.base }).clone();
