@@ -60,7 +60,7 @@ impl Worker {
                     let span = info_span!("ticket", key = %leased.acquired.lease.key);
                     slots.spawn(async move { worker.work_on(leased, Slot::Held, &shutdown).await }.instrument(span));
                 }
-                Ok(None) => drop(shutdown.run_until_cancelled(timeout(TICK, self.line_changed.notified())).await),
+                Ok(None) => _ = shutdown.run_until_cancelled(timeout(TICK, self.line_changed.notified())).await,
                 Err(error) => {
                     warn!(%error, "the next ticket could not be taken up");
                     shutdown.run_until_cancelled(sleep(ERROR_BACKOFF)).await;

@@ -36,9 +36,8 @@ async fn a_ticket_becomes_a_ready_pull_request() {
 #[tokio::test(start_paused = true)]
 async fn a_repositorys_own_agents_are_taught_the_formats() {
     let agents = [Planner, Backend, Validator, Reviewer];
-    let story = Story::with(|state| {
-        agents.iter().for_each(|it| _ = state.commit_by_hand("main", &it.definition_path(), "Work."))
-    });
+    let story =
+        Story::with(|state| agents.iter().for_each(|it| state.commit_by_hand("main", &it.definition_path(), "Work.")));
     story.ready().await;
     assert_snapshot!(agents.map(|agent| story.call(agent).prompt).join("\n────────\n"));
 }

@@ -95,7 +95,7 @@ async fn a_queued_ticket_is_cancelled_at_once() {
 #[tokio::test(start_paused = true)]
 async fn a_strangers_flood_costs_few_lookups() {
     let story = Story::new();
-    (0..600).for_each(|_| drop(story.on_ticket(STRANGER, "/caf-cancel")));
+    (0..600).for_each(|_| _ = story.on_ticket(STRANGER, "/caf-cancel"));
     story.quiet().await;
     let lookups = story.world.state().faults.calls.iter().filter(|(name, _)| *name == "is_writer").count();
     assert!((1..=8).contains(&lookups), "{lookups}");
