@@ -70,7 +70,7 @@ fn what_cannot_start_says_why_and_spends_no_key() {
 
 #[test]
 fn without_a_terminal_questions_and_approval_go_through_resume() {
-    let shell = Shell::new();
+    let shell = with_own_reviewer();
     let asked = shell.caf(&["run", "A vague export", "--spec-gate"]);
     let too_early = shell.caf(&["run", "--resume", "LOCAL-1", "--approve"]);
     let answered = shell.caf(&["run", "--resume", "LOCAL-1", "--answer", "Q-1: semicolons"]);
@@ -134,7 +134,7 @@ fn at_a_terminal_a_question_can_wait() {
 #[test]
 fn after_ctrl_c_or_a_kill_only_the_running_stage_is_repeated() {
     for (signal, code) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
-        let shell = Shell::new();
+        let shell = with_own_reviewer();
         let running = run_up_to_the_reviewer(&shell);
         assert!(shell.caf(&["run", "--resume", "LOCAL-1"]).with_code(1).stderr.contains("another `caf run`"));
         assert!(shell.caf(&["runs"]).stdout.contains("running caf-reviewer"));
@@ -147,7 +147,7 @@ fn after_ctrl_c_or_a_kill_only_the_running_stage_is_repeated() {
 
 #[test]
 fn a_run_can_be_followed_and_cancelled_from_another_shell() {
-    let shell = Shell::new();
+    let shell = with_own_reviewer();
     let running = run_up_to_the_reviewer(&shell);
     let mut following = shell.start(&["logs", "LOCAL-1", "--follow"]);
     following.expect("caf-reviewer at work");

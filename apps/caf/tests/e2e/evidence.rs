@@ -100,7 +100,9 @@ fn proves(&Project { manifest, source, test }: &Project) {
 
     let pull = run_ticket(&shop, &[]).with_code(0).stdout;
     assert_says(&pull, &["(1 proven by CAF)", "fails on the base, passes here"]);
-    assert_eq!(shop.agents.order(), [Planner, Backend, Backend, Validator, Reviewer]);
+    // The validator and the reviewer start together, in any order.
+    let calls = [Planner, Backend, Validator, Reviewer].map(|agent| shop.agents.calls_of(agent).len());
+    assert_eq!(calls, [1, 2, 1, 1]);
     assert_says(&shop.agents.calls_of(Backend)[1].prompt, &["adds", "-1"]);
 
     let clone = shop.repo.person();
