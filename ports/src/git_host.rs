@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use caf_domain::{
-    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, RepoName,
-    ReviewThread, Submitted, Timestamp, UniqueId,
+    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, HostDialect, NewPull, NewReview, PullRequest, PullThread,
+    RepoName, ReviewThread, Submitted, Timestamp, UniqueId,
 };
 
 use crate::{Comments, Result};
@@ -9,6 +9,10 @@ use crate::{Comments, Result};
 /// Where pull requests live.
 #[async_trait]
 pub trait GitHost: Comments<PullThread> {
+    fn dialect(&self) -> HostDialect {
+        HostDialect::default()
+    }
+
     async fn pull(&self, repo: &RepoName, number: u64) -> Result<PullRequest>;
 
     /// The tip that `branch` had at `at`, by the host's clock. `None` if it has not moved since, or the host keeps no record.

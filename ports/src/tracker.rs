@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerDialect, TrackerName};
 
 use crate::{Comments, Result};
 
@@ -8,6 +8,10 @@ use crate::{Comments, Result};
 pub trait Tracker: Comments<Issue> {
     /// The [`Issue::tracker`] of its issues.
     fn name(&self) -> TrackerName;
+
+    fn dialect(&self) -> TrackerDialect {
+        TrackerDialect::default()
+    }
 
     /// Gives the ticket the state or label that is configured for `phase`, if any is. A closed ticket is left as it is.
     /// Safe to repeat.

@@ -80,8 +80,12 @@ fn is_object_id(text: &str) -> bool {
 }
 
 fn is_repo_name(text: &str) -> bool {
-    let is_part = |part| made_of(part, 100, |b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)) && part != "..";
-    text.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name))
+    let is_part = |part| made_of(part, 255, |b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)) && part != "..";
+    let (host, path) = text.split_once(':').map_or((None, text), |(host, path)| (Some(host), path));
+    // GitLab nests groups 20 deep.
+    host.is_none_or(|host| made_of(host, 32, |byte| byte.is_ascii_lowercase()))
+        && (2..=22).contains(&path.split('/').count())
+        && path.split('/').all(is_part)
 }
 
 checked_text!(
@@ -101,7 +105,8 @@ checked_text!(
     CodeId, "a tree id", is_object_id
 );
 checked_text!(
-    /// `owner/name`. Compare with [`RepoName::is`], which ignores letter case.
+    /// `owner/name` on the default git host, or `gitlab:group/subgroup/name` on a named one. Compare with
+    /// [`RepoName::is`], which ignores letter case.
     RepoName, "a repository name such as owner/name", is_repo_name
 );
 
@@ -150,12 +155,28 @@ impl RepoName {
         format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name)).parse().ok()
     }
 
+    /// The repository at `path` on the git host of this name.
+    pub fn on_host(host: &str, path: &str) -> Result<Self, Invalid> {
+        format!("{host}:{path}").parse()
+    }
+
+    /// `None` is the default git host.
+    pub fn host(&self) -> Option<&str> {
+        self.0.split_once(':').map(|(host, _)| host)
+    }
+
+    /// Its name on its host.
+    pub fn path(&self) -> &str {
+        self.0.split_once(':').map_or(&self.0, |(_, path)| path)
+    }
+
+    /// The owner, or the group with its parents.
     pub fn owner(&self) -> &str {
-        self.0.split_once('/').map_or("", |(owner, _)| owner)
+        self.path().rsplit_once('/').map_or("", |(owner, _)| owner)
     }
 
     pub fn name(&self) -> &str {
-        self.0.split_once('/').map_or("", |(_, name)| name)
+        self.path().rsplit_once('/').map_or("", |(_, name)| name)
     }
 
     pub fn is(&self, other: &Self) -> bool {

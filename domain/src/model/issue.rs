@@ -11,6 +11,7 @@ pub struct TrackerName(pub Cow<'static, str>);
 
 impl TrackerName {
     pub const GITHUB: Self = Self::new("github");
+    pub const GITLAB: Self = Self::new("gitlab");
     pub const LINEAR: Self = Self::new("linear");
     pub const JIRA: Self = Self::new("jira");
     pub const LOCAL: Self = Self::new("local");

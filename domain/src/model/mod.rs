@@ -3,6 +3,7 @@
 mod agent;
 mod attachment;
 mod command;
+mod dialect;
 mod event;
 mod failure;
 mod files;
@@ -28,6 +29,7 @@ mod write_rules;
 pub use agent::*;
 pub use attachment::*;
 pub use command::*;
+pub use dialect::*;
 pub use event::*;
 pub use failure::*;
 pub use files::*;

@@ -8,6 +8,8 @@ use super::{Brief, Comment, CommentId, CommitId, Issue, RepoName, TicketKey, Tim
 pub enum Trigger {
     /// A ticket got the ready label or entered the ready state, at the tracker's time `at`.
     Ready { target: Target, brief: Brief, by: String, at: Timestamp },
+    /// A ticket that only some may read was made ready or given a command. Its pull request would show it to all.
+    Confidential { target: Target, issue: Issue, by: String, at: Timestamp },
     /// A ticket was closed or cancelled.
     Closed { target: Target, issue: Issue, at: Timestamp },
     /// A new comment on a ticket.
@@ -44,7 +46,10 @@ impl Trigger {
     /// When it happened, by its service's clock, where the service says.
     pub fn at(&self) -> Option<Timestamp> {
         match self {
-            Self::Ready { at, .. } | Self::Closed { at, .. } | Self::PullClosed { at, .. } => Some(*at),
+            Self::Ready { at, .. }
+            | Self::Confidential { at, .. }
+            | Self::Closed { at, .. }
+            | Self::PullClosed { at, .. } => Some(*at),
             Self::IssueComment { comment, .. }
             | Self::PullComment { comment, .. }
             | Self::Reply { comment, .. }
@@ -56,14 +61,19 @@ impl Trigger {
 
     /// Names the source event, alike whether a webhook or a poll saw it.
     pub fn source_id(&self) -> String {
+        // Each host numbers its comments and builds by itself.
+        let on_host = |repo: &RepoName, id: String| repo.host().map(|host| format!("{host}:{id}")).unwrap_or(id);
         match self {
             Self::Ready { brief, at, .. } => format!("ready:{}:{}", brief.issue.id, at.0),
+            Self::Confidential { issue, at, .. } => format!("confidential:{}:{}", issue.id, at.0),
             Self::Closed { issue, at, .. } => format!("closed:{}:{}", issue.id, at.0),
-            Self::IssueComment { comment, .. } | Self::PullComment { comment, .. } => format!("comment:{}", comment.id),
-            Self::Reply { comment, .. } => format!("reply:{}", comment.id),
-            Self::ChangesRequested { review, .. } => format!("review:{}", review.id),
+            Self::IssueComment { target: Target::Key(_), comment, .. } => format!("comment:{}", comment.id),
+            Self::IssueComment { target: Target::Numbered { repo, .. }, comment, .. }
+            | Self::PullComment { repo, comment, .. } => on_host(repo, format!("comment:{}", comment.id)),
+            Self::Reply { repo, comment, .. } => on_host(repo, format!("reply:{}", comment.id)),
+            Self::ChangesRequested { repo, review, .. } => on_host(repo, format!("review:{}", review.id)),
             Self::MembersCancel(comment) => comment.source_id(),
-            Self::BuildFailed { commit, build, .. } => format!("build:{commit}:{build}"),
+            Self::BuildFailed { repo, commit, build, .. } => on_host(repo, format!("build:{commit}:{build}")),
             Self::BranchMoved { repo, branch, commit } => format!("moved:{repo}:{branch}:{commit}"),
             Self::PullClosed { repo, number, at, .. } => format!("pull-closed:{repo}#{number}:{}", at.0),
         }

@@ -41,7 +41,7 @@ pub(crate) use reason::{
     NEEDS_CREDENTIALS, agent_end, blocked_reason, credential_found, headline, needs_human, no_report, stop_reason,
     too_large, unclear, unreadable, validation_failed, wait_reason,
 };
-pub(crate) use refusal::{misplaced, refusal};
+pub(crate) use refusal::{CONFIDENTIAL, misplaced, refusal};
 pub(crate) use review::{fix_reply, fix_summary, review};
 pub(crate) use rewrite::Description;
 pub use sandbox::{ended_over_limit, refused_hosts};

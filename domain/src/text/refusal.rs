@@ -98,3 +98,6 @@ pub(crate) fn misplaced(command: Command, why: Misplaced) -> String {
     };
     format!("CAF did not act on `{}`: {reason}", command.word())
 }
+
+pub(crate) const CONFIDENTIAL: &str = "CAF does not work on a confidential issue, since its branch and merge request \
+    would show it to everybody who can read the project. To have it done, write an issue that all may read.";

@@ -54,6 +54,10 @@ impl<'a> Lookups<'a> {
                 sender: asked(by, scope_of(&brief.issue, target), Thread::Issue(brief.issue.clone()), None),
                 ..Self::default()
             },
+            Trigger::Confidential { target, issue, by, .. } => Self {
+                sender: asked(by, scope_of(issue, target), Thread::Issue(issue.clone()), None),
+                ..Self::default()
+            },
             Trigger::IssueComment { target, issue, comment } => Self {
                 sender: asked(
                     &comment.author,

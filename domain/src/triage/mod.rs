@@ -59,7 +59,9 @@ impl Projects {
         };
         match trigger {
             Trigger::MembersCancel(comment) => self.screen(comment),
-            Trigger::Ready { target, .. } | Trigger::Closed { target, .. } => has_key(target),
+            Trigger::Ready { target, .. } | Trigger::Confidential { target, .. } | Trigger::Closed { target, .. } => {
+                has_key(target)
+            }
             Trigger::IssueComment { target, comment, .. } => has_key(target).and(is_command(comment)),
             Trigger::PullComment { repo, comment, .. } => has_repo(repo).and(is_command(comment)),
             Trigger::Reply { repo, comment, .. } | Trigger::ChangesRequested { repo, review: comment, .. } => {
@@ -103,6 +105,7 @@ impl Projects {
             Trigger::Ready { target, brief, at, .. } => {
                 ask(self.key_of(target), Request::Ready { brief: brief.clone(), at: *at })
             }
+            Trigger::Confidential { .. } => Decision::Explain(text::CONFIDENTIAL.into()),
             Trigger::Closed { target, issue, at } => {
                 ask(self.key_of(target), Request::Closed { issue: issue.clone(), at: *at })
             }
