@@ -1,6 +1,8 @@
 //! One BullMQ queue of signed jobs, fetched on demand. BullMQ's own loop prefetches, so a busy machine would hold a job
 //! that an idle one could take.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bullmq::options::{RedisConnectionOptions, TlsCerts};
@@ -10,7 +12,7 @@ use caf_ports::Result;
 use deadpool_redis::redis::cmd;
 use futures_util::FutureExt;
 use secrecy::ExposeSecret;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use super::RedisSettings;
 use super::connection::{Redis, millis};
@@ -29,6 +31,9 @@ pub(super) struct Lane {
     options: WorkerOptions,
     /// Started by the first `take`, so a process that only serves webhooks has none.
     consumers: OnceCell<Consumers>,
+    /// A job was completed since the last cleaning began.
+    uncleaned: AtomicBool,
+    cleaning: Mutex<()>,
 }
 
 struct Consumers {
@@ -66,7 +71,8 @@ impl Lane {
             ..Default::default()
         };
         let signer = Signer::new(keys, name);
-        Ok(Self { jobs, signer, redis: redis.clone(), options, consumers: OnceCell::new() })
+        let (consumers, uncleaned, cleaning) = Default::default();
+        Ok(Self { jobs, signer, redis: redis.clone(), options, consumers, uncleaned, cleaning })
     }
 
     /// Signs and queues `body`. `false` if `name` is in use, by a job in the queue or through [`Lane::reserve`].
@@ -160,13 +166,22 @@ impl Lane {
     pub async fn remove(&self, mut job: Job) -> Result<()> {
         let remove = async {
             if still_ours(job.move_to_completed("").await)? {
-                // Also deletes completed jobs left by a worker that died between these two calls.
-                self.jobs.clean(0, 100, "completed").await.map(drop)
+                self.delete_completed().await
             } else {
                 self.jobs.remove(job.id()).await.map(drop)
             }
         };
         self.redis.queue_call(remove).await
+    }
+
+    /// Also deletes those that a dead worker left. Callers that overlap share a call, as it takes all that is there.
+    async fn delete_completed(&self) -> bullmq::Result<()> {
+        self.uncleaned.store(true, Relaxed);
+        let _turn = self.cleaning.lock().await;
+        if self.uncleaned.swap(false, Relaxed) {
+            self.jobs.clean(0, 1000, "completed").await?;
+        }
+        Ok(())
     }
 
     /// Postpones the job. If its lock has expired, it comes back without the delay.

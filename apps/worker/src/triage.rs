@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use caf_domain::triage::{CANCEL_PATIENCE, Decision, Lane, Lookups, Pulls, Sender, only_stops};
-use caf_domain::{FailureKind, InboxEntry, Post, PullRequest, Request, Trigger, UniqueId};
+use caf_domain::{FailureKind, InboxEntry, Post, PullRequest, Request, TicketKey, Trigger, UniqueId};
 use caf_ports::{Delivery, Result, append_and_wake};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -92,6 +92,16 @@ impl Worker {
         }
     }
 
+    /// Most closed tickets never were CAF's. Their closings are kept, since a trigger may still be on its way, but are
+    /// left to the sweep: a flood of wake-ups would hold up the tickets that have work.
+    async fn leave(&self, key: &TicketKey, entry: &InboxEntry) -> Result<bool> {
+        let (store, queue) = (&*self.ports.store, &*self.ports.queue);
+        if matches!(entry.request, Request::Closed { .. }) && matches!(store.load(key).await, Ok(None)) {
+            return store.append(key, entry, self.now()).await;
+        }
+        append_and_wake(store, queue, key, entry, self.now()).await
+    }
+
     async fn route(&self, trigger: &Trigger) -> Result<()> {
         let (ports, projects) = (&self.ports, &self.settings.projects);
         if let Err(reason) = projects.screen(trigger) {
@@ -136,7 +146,7 @@ impl Worker {
                 let mut is_new = false;
                 for (key, request) in requests {
                     let entry = InboxEntry { source_id: source_id.clone(), request, asked_at: trigger.at() };
-                    let is_added = append_and_wake(&*ports.store, &*ports.queue, &key, &entry, self.now()).await?;
+                    let is_added = self.leave(&key, &entry).await?;
                     is_new |= is_added && !matches!(entry.request, Request::TooLate { .. });
                 }
                 if let Some((Sender { comment: Some(comment), .. }, place)) = sender.filter(|_| is_new)

@@ -35,7 +35,7 @@ pub(super) struct Compared {
 }
 
 impl Compared {
-    fn new(ran: &Arc<JobResult>, result: CheckResult, reason: Option<Reason>) -> Self {
+    pub fn new(ran: &Arc<JobResult>, result: CheckResult, reason: Option<Reason>) -> Self {
         Self { ran: ran.clone(), result, reason, broken: BTreeMap::new(), flaky: Vec::new() }
     }
 

@@ -51,6 +51,11 @@ trait Runner: Sync {
 
     fn read(&self, report: &mut dyn BufRead, place: &Place) -> Result<TestResults, NoResult>;
 
+    /// Whether each [`TestId::unit`] runs by itself, so that no test file can affect the tests of another.
+    fn isolates_units(&self) -> bool {
+        false
+    }
+
     /// Whether `test` is defined in `file`.
     fn is_in(&self, test: &TestId, file: &TestFile) -> bool {
         test.unit == file.path
@@ -138,6 +143,10 @@ impl Suite {
 
     pub fn read(&self, report: &mut dyn BufRead, place: &Place) -> Result<TestResults, NoResult> {
         self.runner.read(report, place)
+    }
+
+    pub fn isolates_units(&self) -> bool {
+        self.runner.isolates_units()
     }
 
     pub fn is_in(&self, test: &TestId, file: &TestFile) -> bool {

@@ -92,6 +92,12 @@ impl TestResults {
         }
     }
 
+    /// Takes the results of `unit` from `other`, in place of its own.
+    pub(crate) fn replace_unit(&mut self, unit: &str, other: &Self) {
+        self.tests.retain(|id, _| id.unit != unit);
+        self.tests.extend(other.tests().filter(|(id, _)| id.unit == unit).map(|(id, it)| (id.clone(), it.clone())));
+    }
+
     pub fn get(&self, id: &TestId) -> Option<&TestResult> {
         self.tests.get(id)
     }

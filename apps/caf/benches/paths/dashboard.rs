@@ -13,15 +13,18 @@ use tokio::task::JoinSet;
 
 use crate::baseline::Server;
 use crate::figures::{Target, compare, median, millis_since};
-use crate::history::{PASSWORD, USER, database, with_dashboard};
+use crate::history::{METRICS_TOKEN, PASSWORD, USER, database, with_dashboard};
 use crate::memory::{peak, resident};
 
 /// Both histories fill a page with each.
-const PAGES: [(&str, &str); 4] = [
+const PAGES: [(&str, &str); 7] = [
     ("list", "/api/pipelines/board"),
     ("search", "/api/pipelines?q=export"),
     ("run page", "/api/pipelines/run?id=acme/api:API-1"),
     ("totals", "/api/pipelines/totals"),
+    ("list of one repository", "/api/pipelines?repoId=acme/api"),
+    ("health", "/health"),
+    ("metrics", "/metrics"),
 ];
 /// The slowest kind of search: each word is common, and no run has them all.
 const FRUITLESS: (&str, &str) = ("search that finds nothing", "/api/pipelines?q=invoices+gift");
@@ -46,8 +49,8 @@ impl<'a> Visit<'a> {
     }
 
     async fn open(&self, path: &str) -> Response {
-        let answer = self.client.get(self.shop.url(path)).header(COOKIE, &self.cookie).send().await;
-        answer.and_then(Response::error_for_status).expect("the page is there")
+        let request = self.client.get(self.shop.url(path)).header(COOKIE, &self.cookie);
+        request.bearer_auth(METRICS_TOKEN).send().await.and_then(Response::error_for_status).expect("the page is there")
     }
 
     async fn millis_for(&self, path: &str) -> f64 {

@@ -9,13 +9,14 @@ use caf_ports::{Clock, SystemClock};
 use crate::CAF;
 
 pub const DATABASE: &str = "data/caf-dashboard.sqlite";
+pub const METRICS_TOKEN: &str = "made-up-metrics-token";
 pub const USER: &str = "admin";
 pub const PASSWORD: &str = "made-up-dashboard-password";
 
 pub fn with_dashboard() -> Deployment {
     let mut shop = Deployment::new(CAF);
     shop.set("dashboard.enabled", true).set("dashboard.basicAuthUser", USER);
-    shop.env("DASHBOARD_BASIC_AUTH_PASSWORD", PASSWORD);
+    shop.env("DASHBOARD_BASIC_AUTH_PASSWORD", PASSWORD).env("METRICS_TOKEN", METRICS_TOKEN);
     shop
 }
 

@@ -3,6 +3,7 @@
 //! Usage: `just bench BASELINE_FOLDER RELEASED_CAF [PART...]`
 
 mod baseline;
+mod commands;
 mod confinement;
 mod dashboard;
 mod figures;
@@ -60,6 +61,7 @@ async fn main() {
     if wants("history") {
         let (long, short) = (history::of_runs(100_000).await, history::of_runs(1_000).await);
         dashboard::pages(&long, &short).await;
+        commands::measure(&long, &short);
         terminal::measure(&long, &short);
     }
     if wants("viewers") {

@@ -100,3 +100,20 @@ fn a_check_that_trips_over_its_own_leftovers_excuses_nothing() {
     let ended = Trick { files, options, new_tests: ADDS, work: MEND, ..Trick::default() }.run();
     assert_says(&ended.with_code(2).stdout, &["❌ **The change fails** `sh check.sh`"]);
 }
+
+#[test]
+fn of_the_bases_tests_only_the_edited_file_runs_again_unless_it_fails() {
+    let old_tests = r#"test("doubles", () => assert.equal(require("../double")(2), 4));"#;
+    let files = &[("double.js", "module.exports = (n) => n * 2;\n"), ("test/other.js", HEAD)];
+    let extend = format!(r#"{MEND}; echo 'test("more", () => {{}});' >> test/old.js"#);
+    let honest = Trick { old_tests, files, new_tests: ADDS, work: &extend, ..Trick::default() };
+    let ended = honest.run().with_code(0);
+    let repeated: Vec<_> = ended.stderr.lines().filter(|line| line.contains("with the base's tests")).collect();
+    assert!(matches!(repeated[..], [line] if line.starts_with("Ran test/old.js on")), "{}", ended.stderr);
+
+    let work = format!("{extend}; sed -i s/2/3/ double.js; sed -i 's/, 4)/, 6)/' test/old.js");
+    assert_says(
+        &Trick { work: &work, ..honest }.run().with_code(2).stdout,
+        &["`test/old.js::doubles` fails in its original"],
+    );
+}

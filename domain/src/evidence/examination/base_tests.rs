@@ -29,6 +29,8 @@ impl Examination<'_> {
         let layout = self.change.base_tests_on_change(&scripts);
         let environment = &on_change.with(layout, self.code(), "on the change, with the base's tests");
         let has_new_settings = !self.change.changed_settings(&scripts).is_empty();
+        let edits = &environment.layout.edits;
+        let edits_stand_alone = !edits.is_empty() && edits.keys().all(|path| self.stands_alone(log, base, steps, path));
         let named = criteria.iter().filter_map(|judged| match &judged.candidate.as_ref()?.subject {
             Subject::Tests(tests) if tests.len() == 1 => tests.first(),
             _ => None,
@@ -58,6 +60,11 @@ impl Examination<'_> {
             };
             if has_failed_whole || adds_nothing || base.is_too_slow(log, step) {
                 return Ok(Vec::new());
+            }
+            if let Some((_, own)) = own.filter(|_| is_same && edits_stand_alone && step.suite().is_some())
+                && let Some(held) = self.run_edited_files(log, base, environment, step, own)?
+            {
+                return changed_tests.of_step(log, step, &held);
             }
             let held = Comparison { environment, checks: &base.checks, step, base: Some((base, step)) }.judge(log)?;
             changed_tests.of_step(log, step, &held)

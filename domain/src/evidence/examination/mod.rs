@@ -1,6 +1,7 @@
 //! The order of an examination: the change's checks and criteria, the base's tests on the change, and then the proof.
 
 mod base_tests;
+mod edited_files;
 mod installs;
 mod pictures;
 mod summary;

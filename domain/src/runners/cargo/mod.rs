@@ -74,6 +74,10 @@ impl Runner for Cargo {
         join([&call.launcher, &own, &fixed(SETTINGS), &separator, &harness].into_iter().flatten())
     }
 
+    fn isolates_units(&self) -> bool {
+        true
+    }
+
     fn channel(&self) -> Channel {
         Channel::Output
     }

@@ -52,6 +52,10 @@ impl Runner for Ava {
         is_script(file)
     }
 
+    fn isolates_units(&self) -> bool {
+        true
+    }
+
     fn channel(&self) -> Channel {
         Channel::Output
     }

@@ -51,6 +51,10 @@ impl Runner for Jest {
         is_script(file)
     }
 
+    fn isolates_units(&self) -> bool {
+        true
+    }
+
     fn channel(&self) -> Channel {
         Channel::File
     }

@@ -45,6 +45,10 @@ impl Runner for Node {
         is_script(file)
     }
 
+    fn isolates_units(&self) -> bool {
+        true
+    }
+
     fn channel(&self) -> Channel {
         Channel::File
     }

@@ -40,6 +40,10 @@ impl Runner for Vitest {
         is_script(file)
     }
 
+    fn isolates_units(&self) -> bool {
+        true
+    }
+
     fn channel(&self) -> Channel {
         Channel::File
     }
