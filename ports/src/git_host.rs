@@ -1,7 +1,10 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use caf_domain::{
-    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, HostDialect, NewPull, NewReview, PullRequest, PullThread,
-    RepoName, ReviewThread, Submitted, Timestamp, UniqueId,
+    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview, PullRequest,
+    PullThread, RepoName, ReviewThread, Submitted, Timestamp, UniqueId,
 };
 
 use crate::{Comments, Result};
@@ -9,6 +12,7 @@ use crate::{Comments, Result};
 /// Where pull requests live.
 #[async_trait]
 pub trait GitHost: Comments<PullThread> {
+    /// Its words, addresses and limits.
     fn dialect(&self) -> HostDialect {
         HostDialect::default()
     }
@@ -68,5 +72,22 @@ pub trait GitHost: Comments<PullThread> {
     /// Every open pull request into `base_branch`.
     async fn open_pulls(&self, _repo: &RepoName, _base_branch: &str) -> Result<Vec<PullRequest>> {
         Ok(Vec::new())
+    }
+}
+
+/// The git hosts, each under its [`RepoName::host`].
+#[derive(Clone, Default)]
+pub struct GitHosts(BTreeMap<Option<String>, Arc<dyn GitHost>>);
+
+impl GitHosts {
+    /// It replaces a host of the same name.
+    pub fn with(mut self, name: Option<&str>, host: Arc<dyn GitHost>) -> Self {
+        self.0.insert(name.map(String::from), host);
+        self
+    }
+
+    pub fn of(&self, repo: &RepoName) -> Result<&dyn GitHost> {
+        let unknown = || Failure::refused(format!("No git host is configured for {repo}."));
+        self.0.get(&repo.host().map(String::from)).map(Arc::as_ref).ok_or_else(unknown)
     }
 }

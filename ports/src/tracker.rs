@@ -9,6 +9,7 @@ pub trait Tracker: Comments<Issue> {
     /// The [`Issue::tracker`] of its issues.
     fn name(&self) -> TrackerName;
 
+    /// How it shows comments, and how people start a ticket there.
     fn dialect(&self) -> TrackerDialect {
         TrackerDialect::default()
     }

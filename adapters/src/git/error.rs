@@ -60,18 +60,37 @@ const REFUSALS: Meanings = &[
          default branch has moved. Give the token the Workflows permission, or a classic one the `workflow` scope.",
     ),
     (
-        &["push cannot contain secrets"],
+        &["push cannot contain secrets", "push blocked: secrets detected"],
         "Push protection found what looks like a secret. Remove it, or allow it through the link below.",
     ),
-    (&["gh006:"], "The branch is protected. Leave `ai-agent/*` out of the protection rule."),
+    (
+        &["gh006:", "push code to protected branches"],
+        "The branch is protected. Leave `ai-agent/*` out of the protection rule.",
+    ),
     (&["gh013:"], "A ruleset forbids this push. Leave `ai-agent/*` out of it, or let CAF's account bypass it."),
+    (
+        &[
+            "does not follow the pattern",
+            "commit must be signed",
+            "is not a member of team",
+            "you can only push commits",
+        ],
+        "A push rule forbids this. Set `git.commitMessage`, `git.authorEmail` or `git.signingKeyFile` to suit it, or \
+         change the rule.",
+    ),
     (
         &["exists; cannot create", "directory file conflict"],
         "Another branch's name, such as `ai-agent`, is in the way of this one's. Rename that branch.",
     ),
     (&["checked out branch"], "The branch is checked out in that repository. Switch to another branch there."),
     (
-        &["returned error: 403", "http 403", "permission to ", "write access to repository not granted"],
+        &[
+            "returned error: 403",
+            "http 403",
+            "permission to ",
+            "write access to repository not granted",
+            "you are not allowed to",
+        ],
         "The token has no access. Give it read and write permission for this repository's contents.",
     ),
     (
@@ -106,7 +125,8 @@ pub fn wants_login(words: &str) -> bool {
 
 /// The lines in which a server refuses a push for its size, if it did.
 pub fn says_too_large(words: &str) -> Option<String> {
-    let telling = |line: &&str| ["GH001:", "HTTP 413", "file size limit"].iter().any(|phrase| line.contains(phrase));
+    let telling =
+        |line: &&str| ["GH001:", "HTTP 413", "file size limit", "MiB limit"].iter().any(|phrase| line.contains(phrase));
     Some(words.lines().filter(telling).collect::<Vec<_>>().join("\n")).filter(|said| !said.is_empty())
 }
 
@@ -127,7 +147,8 @@ impl Error {
                 }
                 None if wants_login(words) => (
                     FailureKind::Refused,
-                    "The server wants a login. CAF sends its token only to the host of `github.apiUrl`, over HTTPS.",
+                    "The server wants a login. CAF sends a token only to its own host, that of `github.apiUrl` or \
+                     `gitlab.apiUrl`, over HTTPS.",
                 ),
                 None if says(&["`workflows` scope may be required"]) => (
                     FailureKind::Transient,

@@ -84,7 +84,7 @@ pub struct GitSettings {
     /// moved to the system's temporary folder, since many tools skip hidden paths.
     pub sandbox_mounts_trees: bool,
     pub committer: Committer,
-    pub token: Option<GitToken>,
+    pub tokens: Vec<GitToken>,
     /// Hides credentials in failures, and finds them in outgoing work. Each token is added to it before git is given
     /// the token.
     pub redactor: Redactor,
@@ -93,7 +93,7 @@ pub struct GitSettings {
 /// Tokens, and the one server that may see them.
 #[derive(Debug, Clone)]
 pub struct GitToken {
-    /// Such as `https://github.com`. Only its scheme, host and port count.
-    pub host: Url,
+    /// The address that its repositories' paths follow, such as `https://github.com` or `https://acme.example/gitlab`.
+    pub site: Url,
     pub source: Arc<dyn Tokens>,
 }

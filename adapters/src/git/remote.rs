@@ -35,23 +35,25 @@ pub struct Login(RepoName, SecretString);
 #[derive(Clone)]
 pub struct Remote {
     address: String,
-    /// CAF's token. It is sent only if this remote is on the token's host.
-    token: Option<GitToken>,
+    /// CAF's tokens. One is sent only if this remote is on its site.
+    tokens: Vec<GitToken>,
     redactor: Redactor,
 }
 
 impl Remote {
-    pub fn new(address: &str, token: Option<&GitToken>, redactor: &Redactor) -> Self {
-        let address = match (ssh_parts(address), token) {
-            (Some((host, path)), Some(token)) if token.host.host_str() == Some(&host) => {
-                format!("{}/{}", token.host.origin().ascii_serialization(), path.trim_start_matches('/'))
+    pub fn new(address: &str, tokens: &[GitToken], redactor: &Redactor) -> Self {
+        let ssh = ssh_parts(address);
+        let token = ssh.as_ref().and_then(|(host, _)| tokens.iter().find(|token| token.site.host_str() == Some(host)));
+        let address = match (ssh, token) {
+            (Some((_, path)), Some(token)) => {
+                format!("{}/{}", token.site.as_str().trim_end_matches('/'), path.trim_start_matches('/'))
             }
             (None, _) if !address.contains("://") => {
                 path::absolute(address).map_or(address.to_owned(), |path| path.to_string_lossy().into_owned())
             }
             _ => address.to_owned(),
         };
-        Self { address, token: token.cloned(), redactor: redactor.clone() }
+        Self { address, tokens: tokens.into(), redactor: redactor.clone() }
     }
 
     /// The submodule at `path`, if this remote is a local repository that has it checked out.
@@ -59,14 +61,14 @@ impl Remote {
         let folder = self.folder()?;
         let working_tree = if folder.ends_with(".git") { folder.parent()? } else { folder };
         let copy = Some(working_tree.join(path)).filter(|copy| copy.join(".git").exists())?;
-        Some(Self::new(&copy.to_string_lossy(), self.token.as_ref(), &self.redactor))
+        Some(Self::new(&copy.to_string_lossy(), &self.tokens, &self.redactor))
     }
 
     /// The submodule that is listed under `address`. Only a local repository may name a local one.
     pub fn submodule(&self, address: &str) -> Option<Self> {
         let is_relative = address.starts_with("./") || address.starts_with("../");
         let address = if is_relative { self.relative(address)? } else { address.to_owned() };
-        Some(Self::new(&address, self.token.as_ref(), &self.redactor))
+        Some(Self::new(&address, &self.tokens, &self.redactor))
             .filter(|it| it.folder().is_none() || self.folder().is_some())
     }
 
@@ -103,7 +105,11 @@ impl Remote {
             Host::Ipv4(address) => address.is_loopback(),
             Host::Ipv6(address) => address.is_loopback(),
         };
-        self.token.as_ref().filter(|token| token.host.origin() == url.origin() && (url.scheme() == "https" || loopback))
+        let is_on_site = |token: &&GitToken| {
+            let rest = url.path().strip_prefix(token.site.path().trim_end_matches('/'));
+            token.site.origin() == url.origin() && rest.is_some_and(|rest| rest.starts_with('/'))
+        };
+        self.tokens.iter().find(is_on_site).filter(|_| url.scheme() == "https" || loopback)
     }
 
     /// Lets `call` reach it as `origin`, with no interactive prompt.
@@ -131,7 +137,7 @@ impl Remote {
     pub fn authorize(&self, call: Call, Login(_, value): &Login) -> Call {
         let Some(token) = self.own_token() else { return call };
         let [_, login] = forms(value);
-        let header = format!("http.{}/.extraHeader", token.host.origin().ascii_serialization());
+        let header = format!("http.{}/.extraHeader", token.site.origin().ascii_serialization());
         // After a redirect, git would send the header to the new host.
         call.config(&header, format!("Authorization: Basic {login}")).config("http.followRedirects", "false")
     }
@@ -171,15 +177,17 @@ mod tests {
 
     fn remote(address: &str, host: &str) -> Remote {
         let token =
-            GitToken { host: host.parse().unwrap(), source: std::sync::Arc::new(SecretString::from("made-up")) };
-        Remote::new(address, Some(&token), &Redactor::default())
+            GitToken { site: host.parse().unwrap(), source: std::sync::Arc::new(SecretString::from("made-up")) };
+        Remote::new(address, &[token], &Redactor::default())
     }
 
     #[test]
     fn the_token_goes_to_its_own_host_alone_and_in_the_clear_only_on_loopback() {
         for (address, host, gets_it) in [
             ("https://github.com/a/b.git", "https://github.com", true),
-            ("https://GitHub.com:443/a/b", "https://github.com/api/v3", true),
+            ("https://GitHub.com:443/a/b", "https://github.com", true),
+            ("https://acme.example/gitlab/a/b/c", "https://acme.example/gitlab", true),
+            ("https://acme.example/gitlab-old/a/b", "https://acme.example/gitlab", false),
             ("git@GitHub.com:a/b.git", "https://github.com", true),
             ("ssh://git@github.com:22/a/b.git", "https://github.com", true),
             ("http://127.0.0.1:81/a/b", "http://127.0.0.1:81", true),
@@ -192,6 +200,12 @@ mod tests {
         ] {
             assert_eq!(remote(address, host).has_token(), gets_it, "{address} with a token for {host}");
         }
+    }
+
+    #[test]
+    fn an_ssh_address_gains_the_sites_path_and_loses_its_port() {
+        let remote = remote("ssh://git@acme.example:2222/a/b/c.git", "https://acme.example/gitlab/");
+        assert_eq!(remote.to_string(), "https://acme.example/gitlab/a/b/c.git");
     }
 
     #[test]

@@ -49,7 +49,7 @@ impl Git {
     /// The project's tickets that have a branch. Fails unless its base branch exists and CAF may push.
     /// Nothing is fetched or sent, and only the empty folder `scratch` is written in.
     pub async fn check_push_access(&self, project: &Project, scratch: &Path) -> caf_ports::Result<Vec<TicketKey>> {
-        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref(), &self.settings.redactor);
+        let remote = Remote::new(&project.clone_url, &self.settings.tokens, &self.settings.redactor);
         self.redacted(async {
             access::check_push_access(self.program().await?, scratch, &remote, &project.base_branch).await
         })
@@ -68,7 +68,7 @@ impl Git {
 
     async fn open(&self, project: &Project) -> Result<(Folder, Mirror)> {
         let folder = self.folder(project)?;
-        let remote = Remote::new(&project.clone_url, self.settings.token.as_ref(), &self.settings.redactor);
+        let remote = Remote::new(&project.clone_url, &self.settings.tokens, &self.settings.redactor);
         let mirror = Mirror::open(self.program().await?, &folder.mirrors(), remote)?;
         Ok((folder, mirror))
     }

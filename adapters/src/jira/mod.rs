@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TicketPrefix, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, Quotes, Start, TicketPhase, TicketPrefix, TrackerDialect, TrackerName};
 use caf_ports::{Result, Tracker};
 use secrecy::SecretString;
 
@@ -67,6 +67,10 @@ impl Jira {
 impl Tracker for Jira {
     fn name(&self) -> TrackerName {
         TrackerName::JIRA
+    }
+
+    fn dialect(&self) -> TrackerDialect {
+        TrackerDialect::new(Quotes::Linked, Start::State)
     }
 
     async fn show_phase(&self, issue: &Issue, phase: TicketPhase) -> Result<()> {

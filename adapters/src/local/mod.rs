@@ -8,7 +8,10 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use caf_domain::saved::{Migration, Saved};
-use caf_domain::{Comment, CommitId, CommitStatus, Issue, PullRequest, Thread, TicketKey, TrackerName, Voice};
+use caf_domain::{
+    Comment, CommitId, CommitStatus, Issue, PullRequest, Quotes, Start, Thread, TicketKey, TrackerDialect, TrackerName,
+    Voice,
+};
 use caf_ports::Tracker;
 use serde::{Deserialize, Serialize};
 
@@ -91,5 +94,9 @@ impl Local {
 impl Tracker for Local {
     fn name(&self) -> TrackerName {
         TrackerName::LOCAL
+    }
+
+    fn dialect(&self) -> TrackerDialect {
+        TrackerDialect::new(Quotes::Open, Start::Terminal)
     }
 }

@@ -20,10 +20,10 @@ const LOGIN: &str = "eC1hY2Nlc3MtdG9rZW46";
 
 fn machine_with(services: &Services, project: Project, token: &str) -> Machine {
     let token = GitToken {
-        host: services.github_api_url().parse().unwrap(),
+        site: services.github_api_url().parse().unwrap(),
         source: std::sync::Arc::new(secrecy::SecretString::from(token)),
     };
-    Machine::with(project, |settings| settings.token = Some(token))
+    Machine::with(project, |settings| settings.tokens = vec![token])
 }
 
 fn machine(services: &Services) -> Machine {

@@ -66,7 +66,7 @@ impl Machine {
             spare: false,
             sandbox_mounts_trees: true,
             committer: Committer { name: "CAF".into(), email: "caf@example.com".into(), ..Committer::default() },
-            token: None,
+            tokens: Vec::new(),
             redactor: Redactor::new([SECRET.to_owned()]),
         };
         adjust(&mut settings);

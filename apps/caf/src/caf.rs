@@ -84,7 +84,7 @@ impl Caf {
         self
     }
 
-    /// Opens pull requests here, and not on GitHub.
+    /// Opens pull requests here, and not on GitHub or GitLab.
     pub fn with_git_host(self, git_host: Arc<dyn GitHost>) -> Self {
         Self { git_host: Some(git_host), ..self }
     }
@@ -121,9 +121,16 @@ impl Caf {
         self.storage.enlist_worker().await?;
         let mut outside = self.services.connect(config)?;
         outside.trackers.retain(|built_in| self.trackers.iter().all(|own| own.name() != built_in.name()));
-        let no_host = || {
-            Failure::refused("There is nowhere to open pull requests: set `Config::github`, or call `with_git_host`.")
-        };
+        let (projects, mut git_hosts) = (config.rules(), outside.git_hosts);
+        for repo in projects.0.iter().map(|project| &project.repo) {
+            if let Some(own) = &self.git_host {
+                git_hosts = git_hosts.with(repo.host(), own.clone());
+            }
+            let cure = "set `Config::github` or `Config::gitlab`, or call `with_git_host`";
+            git_hosts
+                .of(repo)
+                .map_err(|_| Failure::refused(format!("There is nowhere to open pull requests: {cure}.")))?;
+        }
         let ports = Ports {
             store: self.storage.store.clone(),
             queue: self.storage.queue.clone(),
@@ -131,14 +138,14 @@ impl Caf {
             workspace: Arc::new(git),
             agents,
             commands: Arc::new(sandbox),
-            git_host: self.git_host.clone().or(outside.git_host).ok_or_else(no_host)?,
+            git_hosts,
             trackers: [outside.trackers, self.trackers.clone()].concat(),
             pollers: [outside.pollers, self.pollers.clone()].concat(),
             observers: [outside.observers, self.observers.clone()].concat(),
             clock: Arc::new(SystemClock),
         };
         let settings = Settings {
-            projects: config.rules(),
+            projects,
             concurrency: config.concurrency,
             lease: config.lease,
             poll_interval: config.poll_interval,

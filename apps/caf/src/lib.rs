@@ -57,14 +57,14 @@ pub mod domain {
 
     // Trackers, and what starts a run.
     pub use caf_domain::{
-        Attachment, Blocker, Brief, Comment, CommentId, FixScope, Issue, Note, Request, Target, Thread, TicketPhase,
-        TrackerName, Trigger, Voice,
+        Attachment, Blocker, Brief, Comment, CommentId, FixScope, Issue, Note, Quotes, Request, Start, Target, Thread,
+        TicketPhase, TrackerDialect, TrackerName, Trigger, Voice,
     };
 
     // Git hosts.
     pub use caf_domain::{
-        ClosedPull, CommitStatus, FailedJob, NewPull, NewReview, PullRequest, PullThread, ReviewKind, ReviewThread,
-        Submitted,
+        ClosedPull, CommitStatus, FailedJob, HostDialect, NewPull, NewReview, PullRequest, PullThread, ReviewKind,
+        ReviewThread, Submitted,
     };
 
     // Agents and commands.

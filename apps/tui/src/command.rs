@@ -106,6 +106,7 @@ pub const SECTIONS: [(&str, &[Binding]); 5] = [
             bind(&[], "Target all", Command::SetTarget(Target::All)),
             bind(&[], "Copy the Linear webhook URL", Command::CopyUrl(Endpoint::Linear)),
             bind(&[], "Copy the GitHub webhook URL", Command::CopyUrl(Endpoint::GitHub)),
+            bind(&[], "Copy the GitLab webhook URL", Command::CopyUrl(Endpoint::GitLab)),
             bind(&[], "Copy the Jira webhook URL", Command::CopyUrl(Endpoint::Jira)),
             bind(&[], "Copy the health URL", Command::CopyUrl(Endpoint::Health)),
         ],

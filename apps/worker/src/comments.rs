@@ -24,7 +24,7 @@ macro_rules! call {
 impl<'a> CommentThread<'a> {
     pub fn of(thread: &'a Thread, ports: &'a Ports) -> Result<Self> {
         match thread {
-            Thread::Pull(pull) => Ok(Self::Pull(&*ports.git_host, pull)),
+            Thread::Pull(pull) => Ok(Self::Pull(ports.git_hosts.of(&pull.repo)?, pull)),
             Thread::Issue(issue) => Ok(Self::Issue(ports.tracker(issue)?, issue)),
         }
     }

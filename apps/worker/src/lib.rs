@@ -25,10 +25,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use caf_domain::triage::Projects;
-use caf_domain::{Failure, Issue, Next, Redactor, TicketKey, Timestamp};
+use caf_domain::{Dialects, Failure, Issue, Next, Redactor, RepoName, TicketKey, Timestamp};
 pub use caf_ports::submit;
 use caf_ports::{
-    AgentRunner, CancellationToken, Clock, CommandRunner, GitHost, Observer, Poller, Queue, Result, Store, Tracker,
+    AgentRunner, CancellationToken, Clock, CommandRunner, GitHosts, Observer, Poller, Queue, Result, Store, Tracker,
     Transcripts, Workspace,
 };
 use tokio::sync::Notify;
@@ -49,7 +49,7 @@ pub struct Ports {
     pub workspace: Arc<dyn Workspace>,
     pub agents: Arc<dyn AgentRunner>,
     pub commands: Arc<dyn CommandRunner>,
-    pub git_host: Arc<dyn GitHost>,
+    pub git_hosts: GitHosts,
     pub trackers: Vec<Arc<dyn Tracker>>,
     pub pollers: Vec<Arc<dyn Poller>>,
     pub observers: Vec<Arc<dyn Observer>>,
@@ -60,6 +60,11 @@ impl Ports {
     fn tracker(&self, issue: &Issue) -> Result<&dyn Tracker> {
         let unknown = || Failure::refused(format!("The tracker `{}` is not configured.", issue.tracker));
         self.trackers.iter().find(|tracker| tracker.name() == issue.tracker).map(Arc::as_ref).ok_or_else(unknown)
+    }
+
+    fn dialects(&self, repo: &RepoName) -> Dialects {
+        let trackers = self.trackers.iter().map(|tracker| (tracker.name(), tracker.dialect())).collect();
+        Dialects { host: self.git_hosts.of(repo).map(|host| host.dialect()).unwrap_or_default(), trackers }
     }
 }
 
@@ -92,7 +97,10 @@ pub struct Worker {
 
 impl Worker {
     #[doc(hidden)]
-    pub fn new(ports: Ports, settings: Settings) -> Self {
+    pub fn new(ports: Ports, mut settings: Settings) -> Self {
+        for project in &mut settings.projects.0 {
+            project.dialects = ports.dialects(&project.repo);
+        }
         let (active_tickets, line_changed, writers) = Default::default();
         Self { ports: ports.into(), settings: settings.into(), active_tickets, line_changed, writers }
     }

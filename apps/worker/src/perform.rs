@@ -4,7 +4,7 @@ use caf_domain::{
     Baseline, Issue, Listing, Outcome, Post, Present, Project, PullRequest, PullThread, Step, Submitted, Thread,
     TicketKey, TicketUpdate, Work,
 };
-use caf_ports::{CancellationToken, Checkpoint, Result};
+use caf_ports::{CancellationToken, Checkpoint, GitHost, Result};
 use tokio::sync::watch;
 use tokio::time::sleep;
 use tracing::warn;
@@ -49,7 +49,7 @@ impl<'a> Performer<'a> {
 
     pub async fn perform(&mut self, step: &Step, stop: &CancellationToken) -> Result<Outcome> {
         let (ports, repo) = (&self.worker.ports, &self.project.repo);
-        let (host, held) = (&ports.git_host, self.held);
+        let (host, held) = (self.host()?, self.held);
         let done = |()| Outcome::Done;
         held.confirm().await?;
         match step {
@@ -144,7 +144,7 @@ impl<'a> Performer<'a> {
         };
         let pulls = async {
             match self.find_pull().await? {
-                None => Ok((None, ports.git_host.closed_pull(&project.repo, &key.branch()).await?)),
+                None => Ok((None, self.host()?.closed_pull(&project.repo, &key.branch()).await?)),
                 open => Ok((open, None)),
             }
         };
@@ -160,7 +160,7 @@ impl<'a> Performer<'a> {
 
     async fn read_comments(&self, thread: &Thread) -> Result<Listing> {
         let (ports, mut listing) = (&self.worker.ports, Listing::default());
-        let (host, place) = (&ports.git_host, CommentThread::of(thread, ports)?);
+        let (host, place) = (self.host()?, CommentThread::of(thread, ports)?);
         let reviewed = async {
             let Thread::Pull(PullThread { repo, number, .. }) = thread else { return Ok(Default::default()) };
             tokio::try_join!(host.reviews(repo, *number), host.review_threads(repo, *number))
@@ -175,6 +175,10 @@ impl<'a> Performer<'a> {
     }
 
     async fn find_pull(&self) -> Result<Option<PullRequest>> {
-        self.worker.ports.git_host.find_pull(&self.project.repo, &self.key().branch()).await
+        self.host()?.find_pull(&self.project.repo, &self.key().branch()).await
+    }
+
+    fn host(&self) -> Result<&'a dyn GitHost> {
+        self.worker.ports.git_hosts.of(&self.project.repo)
     }
 }

@@ -80,7 +80,8 @@ impl Worker {
     }
 
     async fn look_up(&self, pulls: Pulls<'_>) -> Result<Vec<PullRequest>> {
-        let host = &self.ports.git_host;
+        let (Pulls::Numbered(repo, _) | Pulls::AtTime(repo, ..) | Pulls::Into(repo, _)) = pulls;
+        let host = self.ports.git_hosts.of(repo)?;
         match pulls {
             Pulls::Numbered(repo, number) => Ok(vec![host.pull(repo, number).await?]),
             Pulls::AtTime(repo, number, at) => {

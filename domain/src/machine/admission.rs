@@ -240,7 +240,7 @@ impl Admission {
 
     fn end_listed_run(&self, refusal: &Refusal, result: RunResult, state: &TicketState, cx: &mut Context) {
         if self.is_listed {
-            let reason = text::markdown::unstyled(&text::refusal(&state.data, refusal));
+            let reason = text::markdown::unstyled(&text::refusal(cx.project, &state.data, refusal));
             cx.emit(EventKind::RunEnded { result, reason, gate: None, pull_url: None, details: RunDetails::default() });
         }
     }

@@ -69,7 +69,7 @@ impl TicketState {
     }
 
     pub fn refuse_in(&mut self, thread: Option<Thread>, refusal: Refusal, cx: &mut Context) {
-        let reason = text::refusal(&self.data, &refusal);
+        let reason = text::refusal(cx.project, &self.data, &refusal);
         cx.emit(EventKind::TurnedAway { reason: text::markdown::unstyled(&reason) });
         self.outbox.comment(thread, reason);
     }

@@ -1,5 +1,9 @@
 //! What differs between services in the text that CAF writes. Each adapter gives its own.
 
+use std::collections::BTreeMap;
+
+use super::{Issue, TrackerName};
+
 /// How a tracker shows comments, and how people use it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -70,5 +74,18 @@ impl Default for HostDialect {
             most_title_chars: 256,
             closes_from_code: false,
         }
+    }
+}
+
+/// Those of a project's git host, and of the trackers that it may get tickets from.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Dialects {
+    pub host: HostDialect,
+    pub trackers: BTreeMap<TrackerName, TrackerDialect>,
+}
+
+impl Dialects {
+    pub(crate) fn of_issue(&self, issue: &Issue) -> TrackerDialect {
+        self.trackers.get(&issue.tracker).copied().unwrap_or_default()
     }
 }

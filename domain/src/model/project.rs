@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Agent, HostRule, RepoName, TicketPrefix, TrackerName, Usd};
+use super::{Agent, Dialects, HostRule, RepoName, TicketPrefix, TrackerName, Usd};
 
 /// A repository that takes tickets, with every rule that holds for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +40,9 @@ pub struct Project {
     /// A tracker that is not listed uses [`Project::SPEC_GATE_LABEL`].
     pub spec_gate_labels: BTreeMap<TrackerName, String>,
     pub policy: Policy,
+    /// The worker sets this, from its adapters.
+    #[doc(hidden)]
+    pub dialects: Dialects,
 }
 
 impl Project {
@@ -66,6 +69,7 @@ impl Project {
             models: BTreeMap::new(),
             spec_gate_labels: BTreeMap::new(),
             policy: Policy::default(),
+            dialects: Dialects::default(),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::Conversation;
 use crate::reports::{ChangedTest, Passage};
 use crate::{
     Agent, Artifact, AttachmentSource, Brief, CommentId, CommitId, Cost, Issue, Job, Project, PullRequest, PullThread,
-    Thread, TicketKey, Timestamp, Tokens, TrackerName, UniqueId, Usd,
+    Start, Thread, TicketKey, Timestamp, Tokens, TrackerDialect, UniqueId, Usd,
 };
 
 /// The facts about a ticket that last from run to run.
@@ -180,8 +180,13 @@ impl TicketData {
         self.pull.as_ref().map(|pull| pull.number)
     }
 
-    pub fn is_from(&self, tracker: &TrackerName) -> bool {
-        self.issue.as_ref().is_some_and(|issue| issue.tracker == *tracker)
+    pub fn tracker(&self, project: &Project) -> TrackerDialect {
+        self.issue.as_ref().map(|issue| project.dialects.of_issue(issue)).unwrap_or_default()
+    }
+
+    /// It was started with `caf run`, so nobody can comment on it.
+    pub fn is_from_terminal(&self, project: &Project) -> bool {
+        self.tracker(project).start == Start::Terminal
     }
 
     pub fn issue_thread(&self) -> Option<Thread> {

@@ -1,8 +1,8 @@
 //! The one thing for a person to do next.
 
 use super::sandbox::how_to_raise;
-use crate::TrackerName;
 use crate::state::{Ending, Overtaken, PublishError, RunView, Stop, TicketData};
+use crate::{Project, Start};
 
 const REVIEW_AGAIN: &str = "Comment `/caf-review` to try again.";
 
@@ -25,17 +25,17 @@ pub(crate) fn what_next(view: RunView, ending: &Ending, reader: Reader) -> Optio
 }
 
 /// How a person resumes this ticket. The command works on the ticket and on its pull request.
-pub(super) fn resume(ticket: &TicketData) -> String {
+pub(super) fn resume(project: &Project, ticket: &TicketData) -> String {
     match ticket.issue.is_some() || ticket.pull.is_some() {
-        _ if ticket.is_from(&TrackerName::LOCAL) => format!("run `caf run --resume {}`", ticket.key),
+        _ if ticket.is_from_terminal(project) => format!("run `caf run --resume {}`", ticket.key),
         true => "comment `/caf-retry-pipeline`".into(),
         false => format!("run `caf retry {}`", ticket.key),
     }
 }
 
 /// How a person resumes this ticket and tells the agents `what`.
-pub(super) fn reply(ticket: &TicketData, what: &str) -> String {
-    if ticket.is_from(&TrackerName::LOCAL) {
+pub(super) fn reply(project: &Project, ticket: &TicketData, what: &str) -> String {
+    if ticket.is_from_terminal(project) {
         format!("run `caf run --resume {} --answer \"…\"` with {what}", ticket.key)
     } else {
         format!("comment `/caf-retry-pipeline` followed by {what}")
@@ -43,9 +43,9 @@ pub(super) fn reply(ticket: &TicketData, what: &str) -> String {
 }
 
 /// A ready trigger gives up work that a retry would continue.
-fn start_over(ticket: &TicketData) -> String {
+fn start_over(project: &Project, ticket: &TicketData) -> String {
     match &ticket.issue {
-        Some(issue) if issue.tracker == TrackerName::GITHUB => {
+        Some(_) if ticket.tracker(project).start == Start::Label => {
             "remove the ready label from the issue and add it again".into()
         }
         Some(_) => "move the ticket out of the ready state and back into it".into(),
@@ -53,34 +53,34 @@ fn start_over(ticket: &TicketData) -> String {
     }
 }
 
-pub(super) fn how_to_approve(ticket: &TicketData) -> String {
-    if ticket.is_from(&TrackerName::LOCAL) {
+pub(super) fn how_to_approve(project: &Project, ticket: &TicketData) -> String {
+    if ticket.is_from_terminal(project) {
         format!("run `caf run --resume {} --approve`", ticket.key)
     } else {
-        "comment `/caf-approve-spec` on the pull request".into()
+        format!("comment `/caf-approve-spec` on the {}", project.dialects.host.pull)
     }
 }
 
 pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
     let RunView { project, ticket, run, .. } = view;
-    let resume = resume(ticket);
+    let (resume, pull) = (resume(project, ticket), project.dialects.host.pull);
     match stop {
         Stop::Clarify(_) => {
             let place = match reader {
-                Reader::History if ticket.is_from(&TrackerName::LOCAL) => "",
+                Reader::History if ticket.is_from_terminal(project) => "",
                 Reader::History if ticket.issue.is_some() => " on the ticket",
-                Reader::History => " on the pull request",
+                Reader::History => &format!(" on the {pull}"),
                 Reader::Comment | Reader::Description => "",
             };
-            format!("To answer{place}, {}.", reply(ticket, "your answers"))
+            format!("To answer{place}, {}.", reply(project, ticket, "your answers"))
         }
         Stop::Approval => format!(
             "Read the spec. To approve it, {}. To have it changed, edit it on the branch, or {}.",
-            how_to_approve(ticket),
-            reply(ticket, "what should change")
+            how_to_approve(project, ticket),
+            reply(project, ticket, "what should change")
         ),
-        Stop::Spec(_) => format!("To tell the planner how to continue, {}.", reply(ticket, "your advice")),
-        Stop::OnlyManual => "Check the criteria by hand, then mark the pull request ready for review.".into(),
+        Stop::Spec(_) => format!("To tell the planner how to continue, {}.", reply(project, ticket, "your advice")),
+        Stop::OnlyManual => format!("Check the criteria by hand, then mark the {pull} ready for review."),
         Stop::Gate(_) if run.kind.is_follow_up() && !run.has_pushed && reader != Reader::Description => {
             format!("Make the change by hand. Or, to have the agents try again, {resume}.")
         }
@@ -88,7 +88,7 @@ pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
             "Finish the work by hand: the ticket has no resumes left (`orchestration.maxOrchestrationRetries`).".into()
         }
         Stop::Gate(_) => {
-            let reply = reply(ticket, "any answer or advice");
+            let reply = reply(project, ticket, "any answer or advice");
             format!("To send the work back to the agents, {reply}. They will see commits that you push before then.")
         }
         Stop::Uncommittable(_) => format!("Make that part of the change by hand on the branch, then {resume}."),
@@ -103,8 +103,12 @@ pub(super) fn after_stop(view: RunView, stop: &Stop, reader: Reader) -> String {
     }
 }
 
-fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishError, stop: Option<&Stop>) -> String {
-    let resume = resume(ticket);
+fn after_publish_error(
+    RunView { project, ticket, run, .. }: RunView,
+    error: &PublishError,
+    stop: Option<&Stop>,
+) -> String {
+    let (resume, pull) = (resume(project, ticket), project.dialects.host.pull);
     match (error, stop) {
         (PublishError::Credential(_) | PublishError::TooLarge(_), _) => {
             format!("To have the agent remove it, {resume}.")
@@ -121,13 +125,13 @@ fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishErro
         (PublishError::Rewritten(_), _) if run.kind.is_follow_up() => {
             "If the change is still wanted, make it by hand.".into()
         }
-        (PublishError::Rewritten(_), _) if ticket.is_from(&TrackerName::LOCAL) => {
+        (PublishError::Rewritten(_), _) if ticket.is_from_terminal(project) => {
             "To start over, run `caf run` again.".into()
         }
         (PublishError::Rewritten(_), _) => {
-            format!("To have the agents work from the repository as it is now, {}.", start_over(ticket))
+            format!("To have the agents work from the repository as it is now, {}.", start_over(project, ticket))
         }
-        (PublishError::PullClosed, _) => "If the change is still wanted, open a pull request from CAF's branch.".into(),
+        (PublishError::PullClosed, _) => format!("If the change is still wanted, open a {pull} from CAF's branch."),
         (PublishError::Conflict { branch, .. }, _) if run.kind.is_follow_up() => {
             format!("If the change is still wanted, merge `{branch}` into `{}` by hand.", run.key.branch())
         }
@@ -135,7 +139,7 @@ fn after_publish_error(RunView { ticket, run, .. }: RunView, error: &PublishErro
             format!("Merge `{branch}` into `{}`, then {resume}.", run.key.branch())
         }
         (PublishError::NoPull(_), Some(Stop::Approval)) => {
-            format!("Open a pull request from CAF's branch by hand, then {}.", how_to_approve(ticket))
+            format!("Open a {pull} from CAF's branch by hand, then {}.", how_to_approve(project, ticket))
         }
         (PublishError::NoPull(_), Some(_)) => {
             format!("Look at the branch. To send the work back to the agents, {resume}.")

@@ -10,7 +10,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use self::defuse::{BREAK, defused, edited, escape_pipes};
-use self::triggers::triggers;
+use self::triggers::{raw_closings, triggers};
 
 /// Sanitizes Markdown. The result still renders, but mentions nobody, closes no issue, loads no image, and has no HTML
 /// or unclosed fence that could affect later text. Code shows unchanged. Follow it with a blank line.
@@ -54,7 +54,13 @@ pub fn inert(text: &str) -> String {
     });
     let line = single_line(text).split_whitespace().collect::<Vec<_>>().join(" ");
     let skips = SKIPS_BUILD.find_iter(&line).map(|found| found.end() - 1);
-    edited(&line, triggers(&line, false).into_iter().chain(skips).map(|at| (at..at, BREAK)).collect())
+    let breaks = triggers(&line, false).into_iter().chain(raw_closings(&line)).chain(skips);
+    edited(&line, breaks.map(|at| (at..at, BREAK)).collect())
+}
+
+/// For a host that looks for closing words in the source, so that code is no protection.
+pub fn closing_nothing(markdown: &str) -> String {
+    edited(markdown, raw_closings(markdown).map(|at| (at..at, BREAK)).collect())
 }
 
 /// `text` on one line, as code.

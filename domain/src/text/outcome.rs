@@ -18,11 +18,12 @@ pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
     let (run, mut page) = (view.run, Page::for_comment(view));
     let (key, stop) = (&run.key, ending.stop.as_ref());
     // What went wrong comes first, since a notification shows little more.
-    let (reason, second_reason) = match (stop.map(stop_reason), ending.error.as_ref().map(publish_error)) {
-        (Some(reason), error) => (reason, error),
-        (None, Some(error)) => (error, Some("The work had passed every gate.".into())),
-        (None, None) => (headline(view, ending), None),
-    };
+    let (reason, second_reason) =
+        match (stop.map(stop_reason), ending.error.as_ref().map(|error| publish_error(error, view.project))) {
+            (Some(reason), error) => (reason, error),
+            (None, Some(error)) => (error, Some("The work had passed every gate.".into())),
+            (None, None) => (headline(view, ending), None),
+        };
     page.say(match (ending.result(), stop) {
         (_, Some(Stop::Clarify(_))) => format!("{CLARIFY_MARK}\n\n**{key}:** {reason}"),
         (RunResult::Succeeded, _) if run.kind.is_auto_fix() => format!("🔧 **{key}:** {reason}"),
@@ -58,7 +59,7 @@ pub(crate) fn outcome(view: RunView, ending: &Ending) -> String {
         } else {
             "is still a Draft, so mark it ready by hand"
         };
-        format!("⚠️ The pull request {state}: {}", inline(why, MESSAGE))
+        format!("⚠️ The {} {state}: {}", view.project.dialects.host.pull, inline(why, MESSAGE))
     }));
     if run.validation_passed().is_some() {
         page.say_all(summary::tally(run).into_iter().chain(summary::warnings(run)));
@@ -152,7 +153,7 @@ fn kept(view: RunView, ending: &Ending) -> String {
         }
         _ if ending.overtaken().is_some() => place,
         (_, RunKind::FixComments { .. }) => format!("{place}\nNo review comment counts as fixed."),
-        _ if ending.left_work_unpushed() && run.remote.is_none() && !ticket.is_from(&TrackerName::LOCAL) => {
+        _ if ending.left_work_unpushed() && run.remote.is_none() && !ticket.is_from_terminal(project) => {
             format!("{place}\nTo discard that work and start over, close the ticket, then make it ready again.")
         }
         _ => place,

@@ -1,21 +1,21 @@
 //! Lays out a comment or pull request body so that it fits the service: CAF's own words stay, and long quotations
 //! share what room is left.
 
-use super::markdown::{block_quote, quote};
+use super::markdown::{block_quote, closing_nothing, quote};
 use crate::state::RunView;
-use crate::{Artifact, CommitId, Picture, Thread, TrackerName};
+use crate::{Artifact, CommitId, HostDialect, Picture, Quotes, Thread};
 
 /// In bytes, so that it holds however a service counts characters.
 const LIMIT: usize = 58_000;
-/// What GitHub takes.
+/// The least that any git host takes.
 const SERVICE_LIMIT: usize = 65_536;
 
 pub(super) struct Page {
     blocks: Vec<Block>,
-    /// Its adapter may cut a quotation further, as the limit is on a format of its own. So each is linked beforehand.
-    cuts_again: bool,
-    /// The service renders `<details>`.
-    folds: bool,
+    quotes: Quotes,
+    host: HostDialect,
+    /// The host looks for closing words in all of this text, its code included.
+    is_searched_raw: bool,
     /// The repository's address on the web.
     site: Option<String>,
     branch: String,
@@ -30,28 +30,39 @@ enum Block {
 impl Page {
     pub fn for_pull(RunView { project, run, .. }: RunView) -> Self {
         let (site, branch) = (web_address(&project.clone_url), run.key.branch());
-        Self { blocks: Vec::new(), cuts_again: false, folds: true, site, branch, task_dir: run.key.task_dir() }
+        let (quotes, host, task_dir) = (Quotes::Folded, project.dialects.host, run.key.task_dir());
+        Self { blocks: Vec::new(), quotes, host, is_searched_raw: false, site, branch, task_dir }
     }
 
-    pub fn for_comment(view: RunView) -> Self {
-        let page = Self::for_pull(view);
-        match &view.run.thread {
-            _ if view.ticket.is_from(&TrackerName::LOCAL) => Self { folds: false, ..page },
-            Some(Thread::Issue(issue)) if issue.tracker == TrackerName::JIRA => {
-                Self { folds: false, cuts_again: true, ..page }
-            }
-            Some(Thread::Issue(issue)) if issue.tracker != TrackerName::GITHUB => Self { folds: false, ..page },
-            _ => page,
-        }
+    pub fn for_description(view: RunView) -> Self {
+        Self { is_searched_raw: view.project.dialects.host.closes_from_code, ..Self::for_pull(view) }
+    }
+
+    pub fn for_comment(view @ RunView { project, ticket, run, .. }: RunView) -> Self {
+        let quotes = match &run.thread {
+            _ if ticket.is_from_terminal(project) => ticket.tracker(project).quotes,
+            Some(Thread::Issue(issue)) => project.dialects.of_issue(issue).quotes,
+            _ => Quotes::Folded,
+        };
+        Self { quotes, ..Self::for_pull(view) }
     }
 
     /// A paragraph of CAF's own, of bounded length.
     pub fn say(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Own(text.into()));
+        self.blocks.push(Block::Own(self.disarmed(text.into())));
+    }
+
+    /// The one paragraph that may close an issue.
+    pub fn say_closing(&mut self, text: String) {
+        self.blocks.push(Block::Own(text));
     }
 
     pub fn say_all(&mut self, paragraphs: impl IntoIterator<Item = String>) {
-        self.blocks.extend(paragraphs.into_iter().filter(|text| !text.is_empty()).map(Block::Own));
+        paragraphs.into_iter().filter(|text| !text.is_empty()).for_each(|text| self.say(text));
+    }
+
+    fn disarmed(&self, text: String) -> String {
+        if self.is_searched_raw { closing_nothing(&text) } else { text }
     }
 
     /// Somebody else's Markdown. With a title it is folded away. `rest` says where the whole of it is.
@@ -76,12 +87,16 @@ impl Page {
     /// The address of a picture in the task folder. It works in a private repository too, for those who may see that.
     pub fn picture_address(&self, commit: &CommitId, file: &str) -> String {
         let path = format!("{}{}{file}", self.task_dir, Picture::FOLDER);
-        self.site.as_ref().map_or(path.clone(), |site| format!("{site}/blob/{commit}/{path}?raw=true"))
+        self.address(self.host.raw_file, commit.as_str(), &path).unwrap_or(path)
     }
 
     fn link_as(&self, words: &str, artifact: Artifact) -> String {
-        let Self { site, branch, task_dir, .. } = self;
-        site.as_ref().map_or(words.into(), |site| format!("[{words}]({site}/blob/{branch}/{task_dir}{artifact})"))
+        let address = self.address(self.host.file_page, &self.branch, &format!("{}{artifact}", self.task_dir));
+        address.map_or(words.into(), |address| format!("[{words}]({address})"))
+    }
+
+    fn address(&self, template: &str, reference: &str, path: &str) -> Option<String> {
+        Some(self.site.clone()? + &template.replace("{ref}", reference).replace("{path}", path))
     }
 
     pub fn render(&self) -> String {
@@ -114,13 +129,15 @@ impl Page {
         let mut length = room;
         loop {
             let shown = &text[..text.floor_char_boundary(length)];
-            let mut body = quote(shown).trim_end().to_owned();
+            let mut body = self.disarmed(quote(shown).trim_end().to_owned());
             if shown.len() < text.len() {
                 body += &format!("\n\n*Cut short. The whole text is in {rest}.*");
             }
             let block = match title {
-                Some(title) if self.folds => format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>"),
-                Some(title) if self.cuts_again => {
+                Some(title) if self.quotes == Quotes::Folded => {
+                    format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>")
+                }
+                Some(title) if self.quotes == Quotes::Linked => {
                     format!("### {title}\n\nThe whole text is in {rest}.\n\n{}", block_quote(&body))
                 }
                 Some(title) => format!("### {title}\n\n{}", block_quote(&body)),

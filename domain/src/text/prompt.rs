@@ -11,7 +11,7 @@ use crate::{Agent, Artifact, Attachment, FailedJob, Picture, Project, StoredAtta
 
 /// Planners key on this line to write `NEEDS_CLARIFICATION` instead of asking.
 const HEADLESS: &str = "[SYSTEM CONTEXT: Environment = headless. Nobody can answer a question or approve an action.]";
-const HANDS_OFF: &str = "Do not commit, push, call GitHub or change the ticket: the orchestrator does that.";
+const HANDS_OFF: &str = "Do not commit, push, call the git host or change the ticket: the orchestrator does that.";
 const SUMMARY: &str = "Give that report a `## Summary` of your whole change so far, for the pull request and the commit \
     message: first a sentence of at most 60 characters in the imperative, then two or three on what changed and why.";
 const OUTDATED_SPEC: &str = "If something that the team says makes a criterion wrong, put the new wording under \

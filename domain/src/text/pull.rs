@@ -8,20 +8,20 @@ use super::rewrite::{Description, Frame};
 use super::{evidence, ledger, outcome, pictures, stop_reason, summary, template, warnings};
 use crate::reports::{Criterion, Passage, ReviewVerdict, Verify, excerpt};
 use crate::state::{Docs, Drafter, Ending, GateFailure, RunData, RunView, Stop};
-use crate::{Agent, Artifact, Gate, Job, TrackerName};
+use crate::{Agent, Artifact, Gate, Job};
 
 /// Of each thing that is quoted unfolded.
 const MOST_PASSAGES: usize = 5;
 
 pub(crate) fn pull_title(view: RunView) -> String {
     let title = template::filled(&view.project.policy.pull_title, view.ticket, &template::subject(view));
-    cut(&title, 256).trim_end().into()
+    cut(&title, view.project.dialects.host.most_title_chars).trim_end().into()
 }
 
 pub(crate) fn description(view: RunView, ending: &Ending) -> Description {
     let run = view.run;
     let (stop, has_code) = (ending.stop.as_ref(), ending.is_past_planning(&run.kind));
-    let (frame, mut page) = (Frame::of(view), Page::for_pull(view));
+    let (frame, mut page) = (Frame::of(view), Page::for_description(view));
     add_state(&mut page, view, stop);
     page.say_all([quoted(view.what_and_why())]);
     add_warnings(&mut page, run);
@@ -33,7 +33,7 @@ pub(crate) fn description(view: RunView, ending: &Ending) -> Description {
         add_spec(&mut page, run);
     }
     page.say_all(outcome::assumed(run));
-    page.say(closing_line(&page, view, has_code));
+    page.say_closing(closing_line(&page, view, has_code));
     add_folds(&mut page, view, stop);
     page.say_all(ledger::table(view));
     frame.around(page)
@@ -50,7 +50,7 @@ fn add_state(page: &mut Page, view @ RunView { ticket, run, .. }: RunView, stop:
         page.say(format!("**Next:** {}", after_stop(view, stop, Reader::Description)));
     } else if run.kind.fixes().is_some() && ticket.drafted_by == Some(Drafter::Caf(Job::Pipeline)) {
         page.say("⏸️ **This is a Draft.** Earlier work on this branch has not passed every gate.");
-        page.say(format!("**Next:** To finish that work, {}.", resume(ticket)));
+        page.say(format!("**Next:** To finish that work, {}.", resume(view.project, ticket)));
     }
 }
 
@@ -109,10 +109,10 @@ fn review(run: &RunData) -> Option<String> {
 }
 
 /// A pull request with only a spec must not close the ticket.
-fn closing_line(page: &Page, RunView { ticket, run, .. }: RunView, closes: bool) -> String {
+fn closing_line(page: &Page, RunView { project, ticket, run, .. }: RunView, closes: bool) -> String {
     let is_plain = |url: &&String| url.starts_with("http") && url.len() < 500 && !url.contains(['<', '>', ' ', '\n']);
     let link = match ticket.url.as_ref().filter(is_plain) {
-        _ if ticket.is_from(&TrackerName::GITHUB) && closes => format!(" · Closes #{}", ticket.key.number()),
+        _ if ticket.tracker(project).closes_by_number && closes => format!(" · Closes #{}", ticket.key.number()),
         Some(url) => format!(" (<{url}>)"),
         None => String::new(),
     };

@@ -3,7 +3,7 @@
 use super::markdown::{code_span, cut, inline, prose};
 use super::setup_problem;
 use crate::state::{Ending, Overtaken, PublishError, RunKind, RunView, Stop, Wait};
-use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, LeftOut, Listed, PauseCause, Uncommittable};
+use crate::{Agent, AgentEnd, Artifact, Blocker, Gate, LeftOut, Listed, PauseCause, Project, Uncommittable};
 
 /// How much of an outside program's or service's message is passed on.
 pub(super) const MESSAGE: usize = 1500;
@@ -39,7 +39,8 @@ pub(crate) fn stop_reason(stop: &Stop) -> String {
     }
 }
 
-pub(super) fn publish_error(error: &PublishError) -> String {
+pub(super) fn publish_error(error: &PublishError, project: &Project) -> String {
+    let pull = project.dialects.host.pull;
     match error {
         PublishError::NotPushed(why) => format!("The work could not be pushed: {}", inline(why, MESSAGE)),
         PublishError::TooLarge(said) => too_large(said),
@@ -58,10 +59,10 @@ pub(super) fn publish_error(error: &PublishError) -> String {
             };
             format!("The work builds on commits that a force-push has removed, so CAF pushed nothing.{conflict}")
         }
-        PublishError::PullClosed => "The pull request was merged or closed before this change reached it.".into(),
+        PublishError::PullClosed => format!("The {pull} was merged or closed before this change reached it."),
         PublishError::Overtaken(by) => overtaken(*by),
         PublishError::NoPull(why) => {
-            format!("The pull request could not be opened or updated: {}", inline(why, MESSAGE))
+            format!("The {pull} could not be opened or updated: {}", inline(why, MESSAGE))
         }
     }
 }
@@ -84,7 +85,8 @@ pub(super) fn overtaken(by: Overtaken) -> String {
 
 /// How a run ended, for its history.
 pub(crate) fn headline(view: RunView, ending: &Ending) -> String {
-    let reasons: Vec<_> = ending.stop.iter().map(stop_reason).chain(ending.error.iter().map(publish_error)).collect();
+    let error = ending.error.iter().map(|error| publish_error(error, view.project));
+    let reasons: Vec<_> = ending.stop.iter().map(stop_reason).chain(error).collect();
     if !reasons.is_empty() {
         return reasons.join(" ");
     }

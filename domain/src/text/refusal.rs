@@ -6,12 +6,12 @@ use super::outcome::questions;
 use super::reason::{MESSAGE, overtaken, unclear};
 use crate::state::{Refusal, TicketData};
 use crate::triage::{Command, Misplaced};
-use crate::{Artifact, Brief};
+use crate::{Artifact, Brief, Project};
 
-pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
+pub(crate) fn refusal(project: &Project, ticket: &TicketData, refusal: &Refusal) -> String {
     let (key, branch) = (&ticket.key, ticket.key.branch());
     let restart = format!("To start over, delete `{branch}` and make the ticket ready again.");
-    let approve = how_to_approve(ticket);
+    let (approve, pull) = (how_to_approve(project, ticket), project.dialects.host.pull);
     match refusal {
         Refusal::AlreadyRunning => format!("{key} is running already, so this changes nothing. CAF will comment when it stops."),
         Refusal::Unreadable => format!(
@@ -20,7 +20,7 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
         ),
         Refusal::NobodyToSteer => format!(
             "No planner or implementer is at work on {key}, so CAF keeps your note for the next one. To start one now, {}.",
-            resume(ticket)
+            resume(project, ticket)
         ),
         Refusal::NothingToCancel => format!("Nothing is running for {key}, so there is nothing to cancel."),
         Refusal::CancelledBeforeStart => format!("{key} was cancelled before any agent started."),
@@ -41,10 +41,10 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
         }
         Refusal::UnknownTicket => format!("Not started: CAF has never seen {key}, and it has no branch. Make the ticket ready."),
         Refusal::BranchGone => format!("Nothing was done: `{branch}` no longer exists. To start over, make the ticket ready again."),
-        Refusal::PullClosed => "Nothing was done: this pull request is closed. Reopen it and ask again.".into(),
+        Refusal::PullClosed => format!("Nothing was done: this {pull} is closed. Reopen it and ask again."),
         Refusal::NothingToResume => format!(
             "There is nothing to resume: `{branch}` exists, and no run stopped on it. To ask for a change, {}. {restart}",
-            reply(ticket, "what should change")
+            reply(project, ticket, "what should change")
         ),
         Refusal::StateFileUnreadable(why) => format!(
             "Nothing was done: `{}` cannot be read ({}). Fix the file on the branch and ask again. {restart}",
@@ -54,7 +54,7 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
         Refusal::ResumesSpent(limit) => format!(
             "Not resumed: {key} has used its retries (`orchestration.maxOrchestrationRetries` is {limit}), so finish the work by hand. {restart}"
         ),
-        Refusal::AwaitingApproval => format!("The spec of {key} is still waiting for approval. To continue, {approve}. To turn it down, {}.", reply(ticket, "what should change")),
+        Refusal::AwaitingApproval => format!("The spec of {key} is still waiting for approval. To continue, {approve}. To turn it down, {}.", reply(project, ticket, "what should change")),
         Refusal::NotAwaitingApproval => format!("Not approved: {key} is not waiting for its spec to be approved."),
         Refusal::BranchMovedSinceApproval => {
             format!("Not approved: `{branch}` got a new commit after your approval. Read what changed, then {approve}.")
@@ -71,10 +71,10 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
             "Nothing was fixed: so far there is only a spec, which review fixes do not change. Edit the spec on the branch.".into()
         }
         Refusal::UnpushedWork => {
-            format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(ticket))
+            format!("Nothing was fixed: CAF holds work on {key} that it could not push. First {}.", resume(project, ticket))
         }
         Refusal::FollowUpsSpent(limit) => format!(
-            "This pull request has reached today's limit of reviews and fixes (`followUp.maxRunsPerDay` is {limit}). CAF ignores \
+            "This {pull} has reached today's limit of reviews and fixes (`followUp.maxRunsPerDay` is {limit}). CAF ignores \
              further requests, without a reply, until midnight UTC."
         ),
         Refusal::BuildFixesSpent(limit) => format!(
@@ -88,12 +88,12 @@ pub(crate) fn refusal(ticket: &TicketData, refusal: &Refusal) -> String {
     }
 }
 
-pub(crate) fn misplaced(command: Command, why: Misplaced) -> String {
+pub(crate) fn misplaced(command: Command, why: Misplaced, pull: &str) -> String {
     let reason = match why {
         Misplaced::NoWords => "write what the agents should know after the command, in the same comment.".into(),
-        Misplaced::OnIssue => "this is the ticket. Post the command on its pull request.".into(),
-        Misplaced::OtherBranch => "CAF acts only on pull requests from its own `ai-agent/<KEY>` branches.".into(),
-        Misplaced::Fork => "this pull request comes from a fork.".into(),
+        Misplaced::OnIssue => format!("this is the ticket. Post the command on its {pull}."),
+        Misplaced::OtherBranch => format!("CAF acts only on {pull}s from its own `ai-agent/<KEY>` branches."),
+        Misplaced::Fork => format!("this {pull} comes from a fork."),
         Misplaced::OtherProject(key) => format!("{key} belongs to no project of this repository."),
     };
     format!("CAF did not act on `{}`: {reason}", command.word())

@@ -11,11 +11,8 @@ use crate::{Artifact, CommitId, FixScope};
 
 pub(crate) fn review(view: RunView, verdict: ReviewVerdict, as_comment: bool) -> String {
     let (run, mut page) = (view.run, Page::for_pull(view));
-    let why = if as_comment {
-        " (posted as a comment, since GitHub accepts no verdict from a pull request's own author)"
-    } else {
-        ""
-    };
+    let reason = view.project.dialects.host.takes_no_verdict;
+    let why = if as_comment { format!(" (posted as a comment, since {reason})") } else { String::new() };
     page.say(format!("Verdict: {}{why}", verdict.word().replace('_', " ")));
     page.quote(None, run.files().text(Artifact::ReviewNotes).unwrap_or_default(), format!("`caf logs {}`", run.key));
     page.render()

@@ -83,9 +83,13 @@ impl Projects {
     /// Decides on a trigger whose sender has write access. `pulls` are those that its [`Lookups`] found.
     pub fn decide(&self, trigger: &Trigger, pulls: &[PullRequest]) -> Decision {
         let ask = |key: Option<TicketKey>, request| Decision::Ask(key.map(|key| (key, request)).into_iter().collect());
-        let obey = |command, key, request| match request {
+        let explain = |command, why, project: Option<&Project>| {
+            let host = project.map(|project| project.dialects.host).unwrap_or_default();
+            Decision::Explain(text::misplaced(command, why, host.pull))
+        };
+        let obey = |command, key: Option<TicketKey>, request| match request {
             Ok(request) => ask(key, request),
-            Err(why) => Decision::Explain(text::misplaced(command, why)),
+            Err(why) => explain(command, why, key.and_then(|key| self.of_key(&key))),
         };
         let ask_of_pulls = |repo, request: &dyn Fn(&PullRequest) -> Request| {
             Decision::Ask(
@@ -122,7 +126,7 @@ impl Projects {
                         obey(command, Some(key), command.request(comment, thread, Some(pull)))
                     }
                     Ok(key) => ask(Some(key), Request::TooLate { pull: pull.number }),
-                    Err(why) => Decision::Explain(text::misplaced(command, why)),
+                    Err(why) => explain(command, why, self.of_repo(repo)),
                 },
                 None => Decision::Ask(Vec::new()),
             },

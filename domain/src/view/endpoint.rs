@@ -7,17 +7,19 @@ use crate::TrackerName;
 pub enum Endpoint {
     Linear,
     GitHub,
+    GitLab,
     Jira,
     Health,
 }
 
 impl Endpoint {
-    pub const ALL: [Self; 4] = [Self::Linear, Self::GitHub, Self::Jira, Self::Health];
+    pub const ALL: [Self; 5] = [Self::Linear, Self::GitHub, Self::GitLab, Self::Jira, Self::Health];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Linear => "Linear webhook",
             Self::GitHub => "GitHub webhook",
+            Self::GitLab => "GitLab webhook",
             Self::Jira => "Jira webhook",
             Self::Health => "Health",
         }
@@ -28,6 +30,7 @@ impl Endpoint {
         let tracker = match self {
             Self::Linear => TrackerName::LINEAR,
             Self::GitHub => TrackerName::GITHUB,
+            Self::GitLab => TrackerName::GITLAB,
             Self::Jira => TrackerName::JIRA,
             Self::Health => return format!("{server}/health"),
         };

@@ -163,6 +163,9 @@ pub struct Init {
     /// GitHub's API, if the remote is not on github.com
     #[arg(long, value_name = "URL")]
     pub github_api: Option<Url>,
+    /// GitLab's API, if the remote is on a GitLab other than gitlab.com
+    #[arg(long, value_name = "URL", conflicts_with = "github_api")]
+    pub gitlab_api: Option<Url>,
     /// With --linear: its API, if you reach that through a gateway
     #[arg(long, value_name = "URL", requires = "linear")]
     pub linear_api: Option<Url>,

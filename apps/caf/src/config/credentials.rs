@@ -16,7 +16,8 @@ impl Config {
     pub fn redactor(&self) -> Redactor {
         let issued = self.issued_credentials().map(|(_, secret)| secret).chain(&self.other_credentials);
         let issued = issued.chain(self.redis.iter().map(|redis| &redis.shared_secret));
-        let in_git_header = self.github.iter().filter_map(GitHubConfig::token).flat_map(forms);
+        let in_git_header = self.github.iter().filter_map(GitHubConfig::token);
+        let in_git_header = in_git_header.chain(self.gitlab.iter().map(|gitlab| &gitlab.token)).flat_map(forms);
         let key_lines = self.github.iter().filter_map(GitHubConfig::app).flat_map(GitHubApp::key_lines);
         let in_jira_header = self.jira.iter().map(|jira| basic(&jira.email, &jira.api_token));
         let encoded = in_git_header.chain(key_lines.map(String::from)).chain(in_jira_header);
@@ -37,6 +38,7 @@ impl Config {
         });
         let services = [
             ("GITHUB_TOKEN", self.github.as_ref().and_then(GitHubConfig::token)),
+            ("GITLAB_TOKEN", self.gitlab.as_ref().map(|gitlab| &gitlab.token)),
             ("LINEAR_API_KEY", self.linear.as_ref().map(|linear| &linear.api_key)),
             ("JIRA_API_TOKEN", self.jira.as_ref().map(|jira| &jira.api_token)),
             ("TELEGRAM_BOT_TOKEN", self.telegram.as_ref().map(|telegram| &telegram.token)),
@@ -48,6 +50,7 @@ impl Config {
     pub(super) fn chosen_credentials(&self) -> impl Iterator<Item = Named<'_>> {
         those_set([
             ("GITHUB_WEBHOOK_SECRET", self.github.as_ref().and_then(|github| github.webhook_secret.as_ref())),
+            ("GITLAB_WEBHOOK_SECRET", self.gitlab.as_ref().and_then(|gitlab| gitlab.webhook_secret.as_ref())),
             ("LINEAR_WEBHOOK_SECRET", self.linear.as_ref().and_then(|linear| linear.webhook_secret.as_ref())),
             ("JIRA_WEBHOOK_SECRET", self.jira.as_ref().and_then(|jira| jira.webhook_secret.as_ref())),
             ("DASHBOARD_BASIC_AUTH_PASSWORD", self.dashboard.as_ref().map(|dashboard| &dashboard.password)),

@@ -1,6 +1,7 @@
 //! CAF's configuration, as plain values. Each field names the key or variable that sets it in a config file.
 
 mod credentials;
+mod gitlab;
 mod problem;
 pub(crate) mod rules;
 mod services;
@@ -14,6 +15,7 @@ use caf_domain::triage::Projects;
 use caf_domain::{Limits, Prices, Project, Redactor};
 #[cfg(feature = "config")]
 pub(crate) use credentials::{is_credential, redis_password};
+pub use gitlab::GitLabConfig;
 pub use problem::{Problem, Problems};
 use secrecy::SecretString;
 pub use services::*;
@@ -40,8 +42,10 @@ pub struct Config {
     pub prices: Prices,
     /// `sandbox`
     pub sandbox: SandboxConfig,
-    /// Without it, call `Caf::with_git_host`.
+    /// The git host of every project that is not on `gitlab`. Without it, call `Caf::with_git_host` for those.
     pub github: Option<GitHubConfig>,
+    /// The git host of the projects whose clone URL is on its host.
+    pub gitlab: Option<GitLabConfig>,
     /// Without it, no ticket is taken from Linear.
     pub linear: Option<LinearConfig>,
     /// Without it, no ticket is taken from Jira.
@@ -92,6 +96,7 @@ impl Config {
             prices: Prices::default(),
             sandbox: SandboxConfig::default(),
             github: None,
+            gitlab: None,
             linear: None,
             jira: None,
             telegram: None,
@@ -109,11 +114,18 @@ impl Config {
         }
     }
 
-    /// The projects, with the names of their variables filled in.
+    /// The projects, with their git hosts and the names of their variables filled in.
     #[doc(hidden)]
     pub fn rules(&self) -> Projects {
         let rules = |entry: &ProjectConfig| {
             let mut project = entry.project.clone();
+            if let Some(gitlab) = &self.gitlab
+                && let Some(repo) = gitlab.repo_at(&project.clone_url)
+            {
+                // Links are made from it too, and an SSH address has neither the site's port nor its path.
+                project.clone_url = format!("{}{}.git", gitlab.site(), repo.path());
+                project.repo = repo;
+            }
             project.setup_has_credentials = !entry.setup_env.is_empty();
             project.variables = entry.pass_env.keys().chain(entry.setup_env.keys()).cloned().collect();
             project

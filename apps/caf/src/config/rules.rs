@@ -40,6 +40,10 @@ pub const CLONE_URL: Allowed<str> = Allowed {
         !holds_token && (address.starts_with('/') || address.contains(':') && !address.starts_with('-'))
     },
 };
+pub const GITLAB_API: Allowed<Url> = Allowed {
+    wanted: "an address that ends in /api/v4, such as https://gitlab.example.com/api/v4",
+    holds: |url| url.path().trim_end_matches('/').ends_with(super::GitLabConfig::API_PATH),
+};
 /// A config file allows fewer characters. `caf run` starts from whichever branch is checked out.
 pub const BRANCH: Allowed<str> = Allowed {
     wanted: "a branch name of letters, digits and _-/.: in quotes if it is a number",

@@ -175,7 +175,7 @@ pub struct RedisConfig {
     /// `store.engine` is `redis`.
     pub holds_store: bool,
     /// Signs queued jobs. The server and every worker need the same one, and no agent may know it. The file loader uses
-    /// the GitHub App's private key, or else `GITHUB_TOKEN`.
+    /// `CAF_QUEUE_SECRET`, or else the git host's credential.
     pub shared_secret: SecretString,
     /// A private authority's certificate in PEM, for `rediss://` to trust.
     pub root_certificate: Option<Vec<u8>>,

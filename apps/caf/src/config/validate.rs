@@ -47,6 +47,10 @@ impl Config {
         if let Some(github) = &self.github {
             report.phases("github.labels", &github.labels, Some(&github.ready_label));
         }
+        if let Some(gitlab) = &self.gitlab {
+            report.value("gitlab.apiUrl", &gitlab.api_url, GITLAB_API);
+            report.phases("gitlab.labels", &gitlab.labels, Some(&gitlab.ready_label));
+        }
         if let Some(linear) = &self.linear {
             report.phases("linear.states", &linear.states, linear.ready_state.as_deref());
         }

@@ -42,25 +42,28 @@ pub(super) async fn examine(config: &Config, caf: Option<&Caf>, reporter: &mut R
     }
 
     let Some(outside) = reporter.need("trackers", Services::default().connect(config)) else { return reachable };
-    for (project, git_host) in reachable.iter().zip(outside.git_host.iter().cycle()) {
+    for project in &reachable {
+        let Ok(git_host) = outside.git_hosts.of(&project.repo) else { continue };
         reporter.need(&format!("project {}", project.name), git_host.check(&project.repo, &project.base_branch).await);
     }
     for poller in &outside.pollers {
         let subject = poller.name();
         if let Err(lack) = poller.check().await {
-            // GitHub is always configured as a tracker, even if tickets are kept elsewhere, so it may be unused.
-            let is_optional = outside.trackers.len() > 1 && is_of(&TrackerName::GITHUB, &**poller);
+            // A git host is always a tracker too, even if tickets are kept elsewhere, so it may be unused.
+            let is_git_host = [TrackerName::GITHUB, TrackerName::GITLAB].iter().any(|name| is_of(name, &**poller));
+            let is_optional = is_git_host && (config.linear.is_some() || config.jira.is_some());
             let health = if is_optional && lack.kind == FailureKind::Refused { Doubtful } else { Broken };
             reporter.note(&subject, health, with_cure(lack));
             continue;
         }
         let Some(ready) = reporter.need(&subject, poller.ready_tickets().await) else { continue };
         reporter.note(&subject, Good, format!("ready tickets: {}", ready.len()));
-        let (Some(caf), Some(git_host)) = (caf, &outside.git_host) else { continue };
+        let Some(caf) = caf else { continue };
         for (target, brief) in ready {
             let Some(key) = rules.key_of(&target).filter(|key| !with_branch.contains(key)) else { continue };
             let Some(project) = rules.of_key(&key).filter(|project| reachable.contains(project)) else { continue };
-            match reporter.need(&subject, is_untouched(caf, &**git_host, project, &key).await) {
+            let Ok(git_host) = outside.git_hosts.of(&project.repo) else { continue };
+            match reporter.need(&subject, is_untouched(caf, git_host, project, &key).await) {
                 Some(true) => reporter.note(key.as_str(), Doubtful, waiting(&key, &brief)),
                 Some(false) => {}
                 None => break,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::rules::*;
-use super::{Role, Sources, read_text, set};
+use super::{Sources, read_text, set};
 use crate::config::{GitHubApp, GitHubAuth, GitHubConfig};
 
 const ID: &str = "GITHUB_APP_ID";
@@ -11,19 +11,18 @@ const KEY: &str = "GITHUB_APP_PRIVATE_KEY";
 const KEY_FILE: &str = "GITHUB_APP_PRIVATE_KEY_FILE";
 
 impl Sources<'_> {
-    /// Reads GitHub's settings, and adds the App's key file to `private_paths`.
-    pub(super) fn github(&self, private_paths: &mut Vec<PathBuf>) -> GitHubConfig {
-        let Self { file, env, role, .. } = self;
-        let need = match role {
-            Role::Worker => Some(
-                "put a token in .env that may write the projects' contents, issues, pull requests and commit statuses",
-            ),
-            Role::Server if env.has("REDIS_URL") => {
-                Some("it signs what goes through REDIS_URL, so give the server the same one as the workers")
-            }
-            Role::Server | Role::Operator => None,
-        };
-        let is_app = [ID, KEY, KEY_FILE].iter().any(|name| env.has(name));
+    pub(super) fn has_github_credential(&self) -> bool {
+        self.env.has("GITHUB_TOKEN") || self.has_github_app()
+    }
+
+    fn has_github_app(&self) -> bool {
+        [ID, KEY, KEY_FILE].iter().any(|name| self.env.has(name))
+    }
+
+    /// Reads GitHub's settings, and adds the App's key file to `private_paths`. `need` is the hint for a missing
+    /// credential, if one is required.
+    pub(super) fn github(&self, need: Option<&str>, private_paths: &mut Vec<PathBuf>) -> GitHubConfig {
+        let (Self { file, env, .. }, is_app) = (self, self.has_github_app());
         env.need("GITHUB_TOKEN", need.is_some() && !is_app, need.unwrap_or_default());
         if is_app && env.has("GITHUB_TOKEN") {
             env.warn("GITHUB_TOKEN", "is not used, since a GitHub App is configured", "remove it");

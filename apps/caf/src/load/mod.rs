@@ -2,7 +2,9 @@
 
 mod dotenv;
 mod files;
+mod git_hosts;
 mod github;
+mod gitlab;
 mod jira;
 mod projects;
 mod reader;
@@ -173,8 +175,8 @@ impl Sources<'_> {
         set(&mut config.retention, file.get("retention.days", DAYS));
         config.history_retention = file.get("retention.historyDays", DAYS);
         set(&mut config.triggers_enabled, env.get("ENABLE_PIPELINE_TRIGGER", SWITCH));
-        self.read_services(&mut config);
         config.projects = self.projects(project_order);
+        self.read_services(&mut config);
         config
     }
 

@@ -155,5 +155,8 @@ fn model_overrides(reader: &Reader, allowed: &[String]) -> BTreeMap<Agent, Strin
 
 fn spec_gate_labels(reader: &Reader) -> BTreeMap<TrackerName, String> {
     let of = |tracker: TrackerName| reader.get(&format!("{tracker}.specGateLabel"), LINE).map(|label| (tracker, label));
-    [TrackerName::GITHUB, TrackerName::LINEAR, TrackerName::JIRA].into_iter().filter_map(of).collect()
+    [TrackerName::GITHUB, TrackerName::GITLAB, TrackerName::LINEAR, TrackerName::JIRA]
+        .into_iter()
+        .filter_map(of)
+        .collect()
 }

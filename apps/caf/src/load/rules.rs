@@ -99,6 +99,8 @@ pub const HOST_RULES: Rule<Vec<HostRule>> = rule(
 )
 .shaped(Shape::List);
 pub const HTTP_URL: Rule<Url> = rule("an http:// or https:// address", |v| url(v, &["http", "https"]));
+pub const GITLAB_API: Rule<Url> =
+    rule(allowed::GITLAB_API.wanted, |v| (HTTP_URL.read)(v).filter(allowed::GITLAB_API.holds));
 pub const HTTPS_URL: Rule<Url> = rule("an https:// address", |v| url(v, &["https"]));
 pub const REDIS_URL: Rule<Url> = rule(
     "an address such as redis://:password@localhost:6379 or rediss://…, with any / ? or # in the password percent-encoded",

@@ -9,16 +9,19 @@ use super::rules::*;
 use super::{Role, Sources, set};
 use crate::config::rules::{PHASES, phase_starts_no_run, redis_store_has_password};
 use crate::config::{Config, DashboardConfig, LinearConfig, ModelCredential, RedisConfig, TelegramConfig, known_url};
-use crate::config::{GitHubAuth, is_credential, redis_password};
+use crate::config::{is_credential, redis_password};
 
 /// The variables that hold CAF's own credentials.
-pub(super) const CREDENTIALS: [&str; 16] = [
+pub(super) const CREDENTIALS: [&str; 19] = [
     "ANTHROPIC_API_KEY",
+    "CAF_QUEUE_SECRET",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "DASHBOARD_BASIC_AUTH_PASSWORD",
     "GITHUB_APP_PRIVATE_KEY",
     "GITHUB_TOKEN",
     "GITHUB_WEBHOOK_SECRET",
+    "GITLAB_TOKEN",
+    "GITLAB_WEBHOOK_SECRET",
     "JIRA_API_TOKEN",
     "JIRA_WEBHOOK_SECRET",
     "LINEAR_API_KEY",
@@ -39,25 +42,21 @@ impl Sources<'_> {
         config.claude.credential = self.model_credential();
         config.dashboard = self.dashboard();
         config.metrics_token = self.env.get("METRICS_TOKEN", TOKEN);
-        let github = self.github(&mut config.sandbox.private_paths);
+        let queue_secret = self.read_git_hosts(config);
         config.linear = self.linear();
         config.jira = self.jira();
         config.telegram = self.telegram();
-        config.redis = self.redis(&match &github.auth {
-            GitHubAuth::Token(token) => token.clone(),
-            GitHubAuth::App(app) => app.key_lines().collect::<String>().into(),
-        });
+        config.redis = self.redis(&queue_secret);
 
         let has_webhook = CREDENTIALS.iter().any(|name| name.ends_with("_WEBHOOK_SECRET") && self.env.has(name));
         if !has_webhook && config.poll_interval.is_none() {
             let hint = "set it or your tracker's webhook secret, or let a worker poll (polling.intervalMs)";
             self.env.warn(
-                "GITHUB_WEBHOOK_SECRET",
+                if config.github.is_some() { "GITHUB_WEBHOOK_SECRET" } else { "GITLAB_WEBHOOK_SECRET" },
                 "is not set, and polling is off, so CAF can learn of no ticket",
                 hint,
             );
         }
-        config.github = Some(github);
 
         // Redact credentials that are set but unused too, to keep them out of logs and commits.
         let unused = |name| Some(self.env.variable(name)?.into()).filter(|value| is_credential(name, value));

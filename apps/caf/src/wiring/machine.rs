@@ -46,6 +46,8 @@ impl Machine {
 
 /// `sandbox` is where checks run. Give `None` if this `Git` will lay no check tree.
 pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Result<Git> {
+    let gitlab = config.gitlab.as_ref().map(|it| GitToken { site: it.site(), source: Arc::new(it.token.clone()) });
+    let github = config.github.as_ref().map(|github| github_token(github, &redactor)).transpose()?;
     Ok(Git::new(GitSettings {
         dirs: config.projects.iter().map(|entry| (entry.project.name.clone(), entry.workspace.clone())).collect(),
         persistent: config.workspace.persistent,
@@ -57,13 +59,13 @@ pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Re
             signs_off: config.workspace.sign_off,
             signing_key: config.workspace.signing_key_file.clone(),
         },
-        token: config.github.as_ref().map(|github| git_token(github, &redactor)).transpose()?,
+        tokens: gitlab.into_iter().chain(github).collect(),
         redactor,
     }))
 }
 
 #[cfg_attr(not(feature = "github"), allow(unused_variables))]
-fn git_token(github: &GitHubConfig, redactor: &Redactor) -> Result<GitToken> {
+fn github_token(github: &GitHubConfig, redactor: &Redactor) -> Result<GitToken> {
     let source: Arc<dyn Tokens> = match &github.auth {
         GitHubAuth::Token(token) => Arc::new(token.clone()),
         #[cfg(feature = "github")]
@@ -71,7 +73,9 @@ fn git_token(github: &GitHubConfig, redactor: &Redactor) -> Result<GitToken> {
         #[cfg(not(feature = "github"))]
         GitHubAuth::App(_) => return Err(super::missing_feature("github")),
     };
-    Ok(GitToken { host: site_of(&github.api_url), source })
+    let mut site = site_of(&github.api_url);
+    site.set_path("/");
+    Ok(GitToken { site, source })
 }
 
 pub fn claude_settings(config: &Config) -> ClaudeSettings {

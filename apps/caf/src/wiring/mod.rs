@@ -24,6 +24,7 @@ use crate::Config;
 pub fn check_features(config: &Config) -> Result<()> {
     let lacking = [
         ("github", config.github.is_some() && !cfg!(feature = "github")),
+        ("gitlab", config.gitlab.is_some() && !cfg!(feature = "gitlab")),
         ("linear", config.linear.is_some() && !cfg!(feature = "linear")),
         ("jira", config.jira.is_some() && !cfg!(feature = "jira")),
         ("telegram", config.telegram.is_some() && !cfg!(feature = "telegram")),

@@ -1,6 +1,13 @@
-//! GitHub, Linear, Jira and Telegram, each behind its feature.
+//! GitHub, GitLab, Linear, Jira and Telegram, each behind its feature.
 #![cfg_attr(
-    not(all(feature = "server", feature = "github", feature = "jira", feature = "linear", feature = "telegram")),
+    not(all(
+        feature = "server",
+        feature = "github",
+        feature = "gitlab",
+        feature = "jira",
+        feature = "linear",
+        feature = "telegram"
+    )),
     allow(unused, reason = "each service uses a part of this")
 )]
 
@@ -9,13 +16,17 @@ use std::time::Duration;
 
 #[cfg(feature = "github")]
 use caf_adapters::github::{GitHub, GitHubWebhook};
+#[cfg(feature = "gitlab")]
+use caf_adapters::gitlab::{GitLab, GitLabWebhook};
 #[cfg(feature = "jira")]
 use caf_adapters::jira::{Jira, JiraWebhook, Workflow};
 #[cfg(feature = "linear")]
 use caf_adapters::linear::{Linear, LinearWebhook, ReadyState};
 #[cfg(feature = "telegram")]
 use caf_adapters::telegram::Telegram;
-use caf_ports::{GitHost, Observer, Poller, Result, Tracker, Webhook};
+use caf_domain::RepoName;
+use caf_domain::triage::Projects;
+use caf_ports::{GitHosts, Observer, Poller, Result, Tracker, Webhook};
 
 use crate::Config;
 use crate::config::GitHubAuth;
@@ -29,7 +40,7 @@ pub struct Services {
 
 #[derive(Default)]
 pub struct Connected {
-    pub git_host: Option<Arc<dyn GitHost>>,
+    pub git_hosts: GitHosts,
     pub trackers: Vec<Arc<dyn Tracker>>,
     pub pollers: Vec<Arc<dyn Poller>>,
     pub observers: Vec<Arc<dyn Observer>>,
@@ -38,21 +49,29 @@ pub struct Connected {
 impl Services {
     pub fn connect(&self, config: &Config) -> Result<Connected> {
         let mut connected = Connected::default();
-        #[cfg(any(feature = "github", feature = "jira", feature = "linear", feature = "telegram"))]
+        #[cfg(any(feature = "github", feature = "gitlab", feature = "jira", feature = "linear", feature = "telegram"))]
         let http = caf_adapters::web::Http::default();
         let projects = config.rules();
 
         #[cfg(feature = "github")]
         if let Some(settings) = &config.github {
             let github = Arc::new(github(&http, settings, &config.redactor())?);
-            // Projects that share a repository share its poller.
-            for project in projects.0.iter().filter(|project| projects.of_repo(&project.repo) == Some(project)) {
-                let rejoining = projects.0.iter().filter(|it| it.repo.is(&project.repo) && it.policy.resolve_conflicts);
-                let poller = github.poller(project.repo.clone(), &settings.ready_label);
-                connected.pollers.push(Arc::new(poller.following(rejoining.map(|it| it.base_branch.clone()))));
+            for (repo, bases) in repositories(&projects, None) {
+                connected.pollers.push(Arc::new(github.poller(repo, &settings.ready_label).following(bases)));
             }
             connected.trackers.push(github.clone());
-            connected.git_host = Some(github);
+            connected.git_hosts = connected.git_hosts.with(None, github);
+        }
+        #[cfg(feature = "gitlab")]
+        if let Some(settings) = &config.gitlab {
+            let gitlab = GitLab::new(&http, settings.api_url.as_str(), &settings.token)?;
+            let gitlab = Arc::new(gitlab.with_labels(settings.labels.clone()).with_redactor(config.redactor()));
+            let name = gitlab.name();
+            for (repo, bases) in repositories(&projects, Some(&name.0)) {
+                connected.pollers.push(Arc::new(gitlab.poller(repo, &settings.ready_label).following(bases)));
+            }
+            connected.trackers.push(gitlab.clone());
+            connected.git_hosts = connected.git_hosts.with(Some(&name.0), gitlab);
         }
         #[cfg(feature = "linear")]
         if let Some(settings) = &config.linear {
@@ -93,6 +112,16 @@ impl Services {
     }
 }
 
+/// Each repository on this git host once, with the base branches whose moves its projects follow.
+fn repositories(projects: &Projects, host: Option<&str>) -> Vec<(RepoName, Vec<String>)> {
+    let firsts = projects.0.iter().filter(|project| projects.of_repo(&project.repo) == Some(project));
+    let with_bases = |repo: &RepoName| {
+        let following = projects.0.iter().filter(|it| it.repo.is(repo) && it.policy.resolve_conflicts);
+        (repo.clone(), following.map(|it| it.base_branch.clone()).collect())
+    };
+    firsts.map(|project| &project.repo).filter(|repo| repo.host() == host).map(with_bases).collect()
+}
+
 #[cfg(feature = "github")]
 pub fn github(
     http: &caf_adapters::web::Http,
@@ -121,6 +150,11 @@ pub fn webhooks(config: &Config) -> Vec<Arc<dyn Webhook>> {
             &github.ready_label,
             github.dedupe_for,
         )));
+    }
+    #[cfg(feature = "gitlab")]
+    if let Some(gitlab) = &config.gitlab {
+        let secret = gitlab.webhook_secret.clone();
+        webhooks.push(Arc::new(GitLabWebhook::new(secret, &gitlab.ready_label, gitlab.dedupe_for)));
     }
     #[cfg(feature = "linear")]
     if let Some(linear) = &config.linear {

@@ -1,8 +1,12 @@
 //! Finds the words that mention somebody or close an issue.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::code::CODE;
 
-/// What closes an issue on GitHub or Linear when a reference follows.
+/// What closes an issue on a git host or Linear when a reference follows.
 const CLOSING_WORDS: &str = "close closes closed closing fix fixes fixed fixing resolve resolves resolved resolving \
     complete completes completed completing implement implements implemented implementing";
 
@@ -48,13 +52,27 @@ pub fn triggers(text: &str, addresses_are_links: bool) -> Vec<usize> {
             let (before, after) = (&word[..at], &word[at + 1..]);
             let is_mail = first_at == Some(at) && before.ends_with(|c: char| c.is_ascii_alphanumeric());
             let acts = match mark {
-                "@" => after.starts_with(char::is_alphanumeric) && !is_mail,
+                "@" => after.trim_start_matches(['_', '.']).starts_with(char::is_alphanumeric) && !is_mail,
                 _ => after.starts_with(|c: char| c.is_ascii_digit()),
             };
             breaks.extend((acts && !is_link).then_some(start + at + 1));
         }
     }
     breaks
+}
+
+/// The offsets at which to break each closing word that stands before a reference, wherever in the source that is.
+pub fn raw_closings(text: &str) -> impl Iterator<Item = usize> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        let words = CLOSING_WORDS.replace(' ', "|");
+        Regex::new(&format!(r"(?i-u)({words}):? +(?:issues? +)?")).expect("the pattern is valid")
+    });
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i-u)^[!-~]*(?:#\d|/issues/|/work_items/)|^\w+-\d|^\[(?:issue|work_item):";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let closings = WORD.captures_iter(text).filter(|found| REFERENCE.is_match(&text[found.get_match().end()..]));
+    closings.filter_map(|found| Some(found.get(1)?.end() - 1))
 }
 
 /// Whether all of `word` is a URL that is certain to become a link.

@@ -20,6 +20,7 @@ const GITHUB: Need = (
     &["GITHUB_TOKEN"],
     "a GitHub token that may write the repository's contents, issues, pull requests, commit statuses and workflows",
 );
+const GITLAB: Need = (&["GITLAB_TOKEN"], "a GitLab token with the `api` scope, of a member who may push");
 const MODEL: Need =
     (&["CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY"], "the token from `claude setup-token`, or an Anthropic API key");
 const LINEAR: Need = (&["LINEAR_API_KEY"], "a Linear API key that may read and write in the team");
@@ -31,14 +32,15 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub async fn gather(args: &Init) -> Result<Self> {
+    pub async fn gather(args: &Init, is_on_gitlab: bool) -> Result<Self> {
         let (mut secrets, mut lacking, mut gateway) = (Vec::new(), Vec::new(), None);
         if let Some(ModelCredential::Gateway { base_url, key }) = own_credential()? {
             tell("ANTHROPIC_BASE_URL is set, so agents will use that gateway and its key.");
             secrets.push(("OPENAI_API_KEY", key));
             gateway = Some(base_url);
         }
-        let needs = [Some(GITHUB), gateway.is_none().then_some(MODEL), args.linear.is_some().then_some(LINEAR)];
+        let host = if is_on_gitlab { GITLAB } else { GITHUB };
+        let needs = [Some(host), gateway.is_none().then_some(MODEL), args.linear.is_some().then_some(LINEAR)];
         for (names, what) in needs.into_iter().flatten() {
             let found = names.iter().find_map(|name| from_environment(name));
             match (found, Person::present(&CancellationToken::new())) {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use caf_domain::toolchain::{self, Toolchain};
 use caf_domain::{RepoName, TicketPrefix};
 use caf_orchestrator::Verifier;
+use caf_orchestrator::config::GitLabConfig;
 use serde_yaml::Value;
 use url::Url;
 
@@ -33,21 +34,14 @@ impl<'a> Draft<'a> {
         let no_remote = || {
             Error::new(
                 "this repository has no remote `origin`",
-                "push it to GitHub, or try `caf run`, which needs no remote",
+                "push it to GitHub or GitLab, or try `caf run`, which needs no remote",
             )
         };
         let address = without_login(&repository.origin().await?.ok_or_else(no_remote)?);
-        let unnamed = || Error::new(format!("{address} does not end in owner/name"), "point `origin` at GitHub");
-        let repo = RepoName::of_address(&address).ok_or_else(unnamed)?;
-        // Never guess the API's host, since the token is sent there.
-        if args.github_api.is_none() && !is_on_github(&address) {
-            let hint =
-                "give the host's API: --github-api https://HOST/api/v3, or https://api.github.com behind an SSH alias";
-            return Err(Error::new(format!("{address} is not on github.com"), hint));
-        }
+        let repo = repo_at(&address, args)?;
         let no_base = || Error::new("git does not know the default branch of `origin`", "name it with --base");
         let base_branch = args.base.clone().or(repository.origin_head().await?).ok_or_else(no_base)?;
-        let folder = format!("caf/{}/{}", repo.owner(), repo.name());
+        let folder = format!("caf/{}", repo.as_str().replace(':', "/"));
         let (toolchain, formatter_advice) = commands_of(repository).await?;
         Ok(Self {
             prefix: args.linear.clone().or(args.prefix.clone()).map_or_else(|| prefix_of(&repo), Ok)?,
@@ -62,9 +56,14 @@ impl<'a> Draft<'a> {
         })
     }
 
+    pub fn is_on_gitlab(&self) -> bool {
+        self.repo.host().is_some()
+    }
+
     pub fn summary(&self) -> String {
         let Self { repo, base_branch, prefix, toolchain, .. } = self;
-        let mut lines = vec![format!("Repository: {repo}, with pull requests into {base_branch}")];
+        let pulls = if self.is_on_gitlab() { "merge requests" } else { "pull requests" };
+        let mut lines = vec![format!("Repository: {}, with {pulls} into {base_branch}", repo.path())];
         lines.push(format!("Tickets: {prefix}-1, {prefix}-2, ..."));
         lines.extend(toolchain.setup.iter().map(|setup| format!("Set-up: {setup}")));
         lines.extend(toolchain.checks.iter().map(|check| format!("Check: {}", check.command)));
@@ -81,7 +80,7 @@ impl<'a> Draft<'a> {
             Some(_) => format!("Next:\n{commands}\nThen move a ticket to {:?}.", self.args.ready_state),
             None => format!(
                 "Create the label ready-for-ai in {}. Next:\n{commands}\nThen give an issue that label.",
-                self.repo
+                self.repo.path()
             ),
         }
     }
@@ -99,6 +98,7 @@ impl<'a> Draft<'a> {
         let project = project.map(|(key, value)| (format!("projects.{name}.{key}"), value));
         let service = [
             ("github.apiUrl", url(&self.args.github_api)),
+            ("gitlab.apiUrl", url(&self.args.gitlab_api)),
             ("linear.readyState", self.args.linear.as_ref().and(text(&self.args.ready_state))),
             ("linear.apiUrl", url(&self.args.linear_api)),
             ("openai.useOpenai", gateway.is_some().then_some(true.into())),
@@ -115,6 +115,28 @@ impl<'a> Draft<'a> {
             }
         }
         Ok(format!("{HEADING}{}", serde_yaml::to_string(&tree)?))
+    }
+}
+
+/// Never guesses the API's host, since the token is sent there.
+fn repo_at(address: &str, args: &Init) -> Result<RepoName> {
+    let hint = "point `origin` at GitHub or GitLab";
+    let repo = RepoName::of_address(address)
+        .ok_or_else(|| Error::new(format!("{address} does not end in owner/name"), hint))?;
+    let mut gitlab = GitLabConfig::new(Default::default());
+    gitlab.api_url = args.gitlab_api.clone().unwrap_or(gitlab.api_url);
+    match (gitlab.repo_at(address), &args.gitlab_api) {
+        (Some(repo), _) => Ok(repo),
+        (None, Some(api)) => {
+            let hint = "give the API of that GitLab: its front page's address, followed by /api/v4";
+            Err(Error::new(format!("{address} is not on the GitLab of {api}"), hint))
+        }
+        (None, None) if args.github_api.is_some() || is_on_github(address) => Ok(repo),
+        (None, None) => Err(Error::new(
+            format!("{address} is not on github.com or gitlab.com"),
+            "give the host's API: --gitlab-api https://HOST/api/v4, --github-api https://HOST/api/v3, or --github-api \
+             https://api.github.com behind an SSH alias",
+        )),
     }
 }
 

@@ -31,7 +31,7 @@ pub async fn config(file: Option<&Path>, args: &Init) -> Result<Exit> {
 
     let draft = Draft::of(&repository, args).await?;
     tell(&draft.summary());
-    let credentials = Credentials::gather(args).await?;
+    let credentials = Credentials::gather(args, draft.is_on_gitlab()).await?;
     let yaml = draft.yaml(&credentials.gateway)?;
     try_out(&yaml, &credentials).await?;
 

@@ -120,6 +120,10 @@ impl Tracker for Desk {
         self.name.clone()
     }
 
+    fn dialect(&self) -> caf_domain::TrackerDialect {
+        if self.name == TrackerName::GITHUB { caf_domain::TrackerDialect::OF_GIT_HOST } else { Default::default() }
+    }
+
     async fn show_phase(&self, _: &Issue, phase: TicketPhase) -> Result<()> {
         self.process.write("show_phase", |state| state.host.phases.push(phase)).await
     }

@@ -88,7 +88,7 @@ impl Process {
             workspace: port.clone(),
             agents: port.clone(),
             commands: port.clone(),
-            git_host: port.clone(),
+            git_hosts: caf_ports::GitHosts::default().with(None, port.clone()),
             trackers: vec![desk(TrackerName::GITHUB), desk(TrackerName::LINEAR)],
             pollers: vec![port.clone()],
             observers: vec![port.clone()],
