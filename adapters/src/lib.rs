@@ -10,6 +10,8 @@ mod gateway;
 pub mod git;
 #[cfg(feature = "github")]
 pub mod github;
+#[cfg(feature = "gitlab")]
+pub mod gitlab;
 #[cfg(feature = "jira")]
 pub mod jira;
 #[cfg(feature = "launcher")]

@@ -1,14 +1,15 @@
 //! Comments on issues and pull requests. To GitHub, an issue's comments are a pull request's conversation.
 
 use async_trait::async_trait;
-use caf_domain::{Comment, CommentId, Failure, Issue, PullThread, RepoName, UniqueId};
+use caf_domain::{Comment, CommentId, Issue, PullThread, RepoName, UniqueId};
 use caf_ports::{Comments, Result};
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::api::Resource;
-use super::{GitHub, mark, wire};
+use super::{GitHub, wire};
+use crate::web::{mark, numbered};
 
 impl GitHub {
     async fn comments(&self, thread: &PullThread) -> Result<Vec<wire::Comment>> {
@@ -31,8 +32,8 @@ impl GitHub {
         user: Option<&wire::User>,
         body: Option<&str>,
     ) -> Result<bool> {
-        match (user, body.and_then(mark::split)) {
-            (Some(user), Some((_, marked))) if marked == id.to_string() => self.api.is_viewer(repo, &user.login).await,
+        match (user, body) {
+            (Some(user), Some(body)) if mark::names(body, id) => self.api.is_viewer(repo, &user.login).await,
             _ => Ok(false),
         }
     }
@@ -104,8 +105,7 @@ impl Comments<PullThread> for GitHub {
 }
 
 pub(super) fn conversation(issue: &Issue) -> Result<PullThread> {
-    let (repo, number) = wire::parse_issue_id(&issue.id)
-        .ok_or_else(|| Failure::refused(format!("{:?} is not a GitHub issue such as owner/repo#7", issue.id)))?;
+    let (repo, number) = numbered::parse(issue, "GitHub issue such as owner/repo#7")?;
     Ok(PullThread { repo, number, root: None })
 }
 

@@ -1,15 +1,12 @@
 //! Decodes the webhooks about pull requests, builds and pushes. An `Err` holds the reason to ignore one.
 
-use caf_domain::{CommitId, TicketKey, Trigger};
+use caf_domain::{CommitId, TicketKey};
 use serde::Deserialize;
 
 use super::builds::{Build, CheckRun, Status, WorkflowRun};
-use super::webhook::{NO_TRIGGER, Numbered};
+use super::webhook::Numbered;
 use super::wire::{Commit, Pull, Repository, Review};
-
-type TriggerOrReason = Result<Trigger, &'static str>;
-
-const IN_FORK: &str = "The branch is not in this repository";
+use crate::web::delivery::{self, IN_FORK, NO_TRIGGER, TriggerOrReason};
 
 /// An action on a `T`. The field that holds the `T` has a different name in each event.
 #[derive(Deserialize)]
@@ -104,8 +101,5 @@ pub(super) struct Pushed {
 }
 
 pub(super) fn push(event: Pushed) -> TriggerOrReason {
-    let branch = event.reference.strip_prefix("refs/heads/").filter(|_| !event.deleted);
-    let branch =
-        branch.filter(|branch| TicketKey::of_branch(branch).is_none()).ok_or("No base branch got a new tip")?;
-    Ok(Trigger::BranchMoved { repo: event.repository.full_name, branch: branch.into(), commit: event.after })
+    delivery::pushed(event.repository.full_name, &event.reference, Some(event.after).filter(|_| !event.deleted))
 }

@@ -7,11 +7,11 @@ use serde::Deserialize;
 
 use super::GitHub;
 use super::builds::{Build, Source, WorkflowRun, is_failure};
-use super::log::Excerpt;
-use super::refusal::unless_refused;
 use crate::web::checked_url;
+use crate::web::log::{Excerpt, LogFormat, MOST_JOBS};
+use crate::web::service::unless_refused;
 
-const MOST_JOBS: usize = 5;
+const ACTIONS_LOG: LogFormat = LogFormat { error: Some("##[error]"), unmarked: |line| line };
 
 #[derive(Deserialize)]
 struct WorkflowJobs {
@@ -84,7 +84,8 @@ impl GitHub {
     async fn log_of(&self, repo: &RepoName, job: u64) -> Result<String> {
         const ACTION: &str = "show a job's log";
         let url = self.api.url(repo, &["actions", "jobs", &job.to_string(), "logs"]);
-        let (answer, mut excerpt) = (self.api.get(ACTION, &url, None).await?, Excerpt::new(&self.redactor));
+        let (answer, mut excerpt) =
+            (self.api.get(ACTION, &url, None).await?, Excerpt::new(ACTIONS_LOG, &self.redactor));
         let Some(location) = answer.reply.header("location").filter(|_| answer.status() == StatusCode::FOUND) else {
             answer.check()?;
             excerpt.push(&answer.reply.body);
@@ -105,8 +106,6 @@ impl GitHub {
     }
 
     fn excerpt_of(&self, paragraphs: impl IntoIterator<Item = Option<String>>) -> String {
-        let mut excerpt = Excerpt::new(&self.redactor);
-        excerpt.push(paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n").as_bytes());
-        excerpt.finish()
+        Excerpt::new(ACTIONS_LOG, &self.redactor).of(&paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n"))
     }
 }

@@ -10,8 +10,6 @@ mod feed;
 mod follow_up;
 mod graphql;
 mod jobs;
-mod log;
-mod mark;
 mod poller;
 mod pulls;
 mod refusal;

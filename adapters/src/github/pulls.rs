@@ -12,7 +12,8 @@ use http::{Method, StatusCode};
 use serde_json::json;
 
 use super::api::Api;
-use super::{GitHub, mark, wire};
+use super::{GitHub, wire};
+use crate::web::mark;
 
 #[async_trait]
 impl GitHost for GitHub {

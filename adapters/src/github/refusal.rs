@@ -1,7 +1,6 @@
 //! Turns GitHub's error replies into failures that say what to do.
 
 use caf_domain::{Failure, FailureKind, Timestamp};
-use caf_ports::Result;
 use http::StatusCode;
 use serde_json::Value;
 
@@ -77,15 +76,4 @@ pub(super) fn reset(reply: &Reply) -> Option<Timestamp> {
     let used_up = reply.number("x-ratelimit-remaining") == Some(0);
     let quota_reset = reply.number("x-ratelimit-reset").filter(|_| used_up);
     reply.retry_after().or(quota_reset.map(|seconds| Timestamp(seconds.saturating_mul(1000))))
-}
-
-/// Turns a refusal, such as for a missing permission, into `None`. For data that CAF can do without.
-pub(super) fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(Failure { kind: FailureKind::Refused, message }) => {
-            tracing::info!("{message}");
-            Ok(None)
-        }
-        result => result.map(Some),
-    }
 }

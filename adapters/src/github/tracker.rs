@@ -1,19 +1,23 @@
 //! An issue's labels, blockers and attachments.
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerDialect, TrackerName};
 use caf_ports::{Result, Tracker};
 use http::{Method, StatusCode};
 use serde_json::json;
 
 use super::comments::conversation;
-use super::refusal::unless_refused;
 use super::{GitHub, wire};
+use crate::web::service::unless_refused;
 
 #[async_trait]
 impl Tracker for GitHub {
     fn name(&self) -> TrackerName {
         TrackerName::GITHUB
+    }
+
+    fn dialect(&self) -> TrackerDialect {
+        TrackerDialect::OF_GIT_HOST
     }
 
     async fn show_phase(&self, issue: &Issue, phase: TicketPhase) -> Result<()> {

@@ -6,9 +6,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 
 use super::{follow_up, wire};
-use crate::web::delivery::{self, Signatures, read};
-
-pub(super) const NO_TRIGGER: &str = "This event triggers nothing";
+use crate::web::delivery::{self, NO_TRIGGER, Signatures, read};
 
 /// Verifies and decodes GitHub's deliveries, as JSON or as a form.
 pub struct GitHubWebhook {

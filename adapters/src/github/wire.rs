@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use caf_domain::{
     Blocker, Brief, ClosedPull, CommentId, CommitId, PullRequest, RepoName, Target, Timestamp, TrackerName, Trigger,
-    Voice,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::mark;
 use crate::web::values::DateTime;
+use crate::web::{mark, numbered};
 
 #[derive(Deserialize)]
 pub(super) struct User {
@@ -104,14 +103,7 @@ impl Issue {
 }
 
 fn ticket(repo: &RepoName, number: u64) -> (Target, caf_domain::Issue) {
-    let issue = caf_domain::Issue { tracker: TrackerName::GITHUB, id: format!("{repo}#{number}").to_ascii_lowercase() };
-    (Target::Numbered { repo: repo.clone(), number }, issue)
-}
-
-/// The repository and number in an [`Issue::id`](caf_domain::Issue::id).
-pub(super) fn parse_issue_id(id: &str) -> Option<(RepoName, u64)> {
-    let (repo, number) = id.split_once('#')?;
-    Some((repo.parse().ok()?, number.parse().ok()?))
+    numbered::ticket(TrackerName::GITHUB, repo, number)
 }
 
 /// A conversation comment or an inline one. Only inline ones have `in_reply_to_id` and the fields after it.
@@ -170,12 +162,8 @@ impl From<Comment> for caf_domain::Comment {
 fn said(id: u64, user: Option<User>, body: Option<String>, at: DateTime) -> caf_domain::Comment {
     let body = body.unwrap_or_default();
     let by_bot = user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot"));
-    let (voice, body) = match mark::split(&body) {
-        Some((text, _)) => (Voice::Caf, text.to_owned()),
-        None if by_bot => (Voice::Bot, body),
-        None => (Voice::Person, body),
-    };
-    caf_domain::Comment { id: CommentId(id.to_string()), author: login(user), voice, body, at: at.0 }
+    let (voice, body) = mark::read(&body, by_bot);
+    caf_domain::Comment { id: CommentId(id.to_string()), author: login(user), voice, body: body.into(), at: at.0 }
 }
 
 #[derive(Deserialize)]

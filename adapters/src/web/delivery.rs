@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use caf_domain::Trigger;
+use caf_domain::{CommitId, RepoName, TicketKey, Trigger};
 use caf_ports::{Decoded, Headers, Rejection};
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
@@ -11,21 +11,39 @@ use sha2::Sha256;
 
 const LONGEST_ID: usize = 128;
 
+pub(crate) const NO_SECRET: Rejection = Rejection::Unauthorized("No webhook secret is configured");
+pub(crate) const NO_TRIGGER: &str = "This event triggers nothing";
+pub(crate) const IN_FORK: &str = "The branch is not in this repository";
+
+/// An `Err` holds the reason to ignore a delivery.
+pub(crate) type TriggerOrReason = Result<Trigger, &'static str>;
+
 /// Checks HMAC-SHA256 signatures. Without a secret it rejects every one.
 pub(crate) struct Signatures(Option<Hmac<Sha256>>);
 
 impl Signatures {
     pub fn new(secret: Option<SecretString>) -> Self {
-        let key = secret.as_ref().map(|secret| secret.expose_secret().as_bytes()).filter(|key| !key.is_empty());
-        Self(key.map(|key| Hmac::new_from_slice(key).expect("HMAC takes a key of any length")))
+        Self::with_key(secret.as_ref().map_or(&[], |secret| secret.expose_secret().as_bytes()))
+    }
+
+    pub fn with_key(key: &[u8]) -> Self {
+        Self((!key.is_empty()).then(|| Hmac::new_from_slice(key).expect("HMAC takes a key of any length")))
     }
 
     pub fn verify(&self, hex_signature: Option<&str>, body: &[u8]) -> Result<(), Rejection> {
-        let keyed = self.0.as_ref().ok_or(Rejection::Unauthorized("No webhook secret is configured"))?;
-        let given = hex_signature.ok_or(Rejection::Unauthorized("The signature is missing"))?;
-        let mut signature = [0; 32];
-        let genuine = hex::decode_to_slice(given, &mut signature).is_ok()
-            && keyed.clone().chain_update(body).verify_slice(&signature).is_ok();
+        self.verify_any(hex_signature.map(|given| hex::decode(given).ok()), &[body])
+    }
+
+    /// Passes if one of the `given` signatures is that of `parts`, joined. `None` means that the header is missing.
+    pub fn verify_any(
+        &self,
+        given: Option<impl IntoIterator<Item = Vec<u8>>>,
+        parts: &[&[u8]],
+    ) -> Result<(), Rejection> {
+        let keyed = self.0.clone().ok_or(NO_SECRET)?;
+        let given = given.ok_or(Rejection::Unauthorized("The signature is missing"))?;
+        let expected = parts.iter().fold(keyed, Mac::chain_update);
+        let genuine = given.into_iter().any(|signature| expected.clone().verify_slice(&signature).is_ok());
         if genuine { Ok(()) } else { Err(Rejection::Unauthorized("The signature does not match the webhook secret")) }
     }
 }
@@ -52,7 +70,7 @@ pub(crate) fn read<T: DeserializeOwned>(
     id: &str,
     headers: &dyn Headers,
     body: &[u8],
-    trigger: impl FnOnce(T) -> Result<Trigger, &'static str>,
+    trigger: impl FnOnce(T) -> TriggerOrReason,
 ) -> Result<Decoded, Rejection> {
     serde_json::from_str(&json(headers, body)?).map_or_else(unparsed, |payload| Ok(decoded(id, trigger(payload))))
 }
@@ -76,4 +94,11 @@ pub(crate) fn decoded(id: &str, trigger: Result<Trigger, &str>) -> Decoded {
         Ok(trigger) => Decoded::Trigger { delivery_id: id.to_owned(), trigger: Box::new(trigger) },
         Err(reason) => Decoded::Ignored(reason.to_owned()),
     }
+}
+
+/// What a push to the git `reference` triggers. `tip` is `None` if the push deleted it.
+pub(crate) fn pushed(repo: RepoName, reference: &str, tip: Option<CommitId>) -> TriggerOrReason {
+    let branch = reference.strip_prefix("refs/heads/").filter(|branch| TicketKey::of_branch(branch).is_none());
+    let (branch, commit) = branch.zip(tip).ok_or("No base branch got a new tip")?;
+    Ok(Trigger::BranchMoved { repo, branch: branch.into(), commit })
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use caf_domain::{Failure, Timestamp};
+use caf_domain::{Failure, FailureKind, Timestamp};
 use caf_ports::{Clock, Result, SystemClock};
 use http::StatusCode;
 use serde::de::DeserializeOwned;
@@ -97,6 +97,17 @@ impl Service {
 
     pub fn endless(&self, action: &str) -> Failure {
         Failure::refused(format!("CAF could not {action}: {} lists more than {MOST_PAGES} pages of them.", self.name))
+    }
+}
+
+/// Turns a refusal, such as for a missing permission, into `None`. For data that CAF can do without.
+pub(crate) fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Failure { kind: FailureKind::Refused, message }) => {
+            tracing::info!("{message}");
+            Ok(None)
+        }
+        result => result.map(Some),
     }
 }
 

@@ -16,8 +16,8 @@ impl TryFrom<String> for DateTime {
     }
 }
 
-/// People name a state in any letter case.
-#[cfg(any(feature = "jira", feature = "linear"))]
+/// People name a state or a label in any letter case.
+#[cfg(any(feature = "gitlab", feature = "jira", feature = "linear"))]
 pub(crate) fn same_name(one: &str, other: &str) -> bool {
     one.trim().to_lowercase() == other.trim().to_lowercase()
 }

@@ -5,11 +5,21 @@ use std::collections::VecDeque;
 use caf_domain::text::markdown::plain;
 use caf_domain::{FailedJob, Redactor, Timestamp};
 
+/// How many of a commit's failed jobs are read.
+pub(crate) const MOST_JOBS: usize = 5;
 const LONGEST_LINE: usize = 2000;
-/// How the runner marks an error. Only clean-up follows the last one.
-const ERROR: &str = "##[error]";
 
-pub(super) struct Excerpt<'a> {
+/// How a CI service's runner writes its logs.
+#[derive(Clone, Copy)]
+pub(crate) struct LogFormat {
+    /// How the line of an error starts, if the runner marks errors. Only clean-up follows the last one.
+    pub error: Option<&'static str>,
+    /// Takes the runner's own marks off a line that has already lost its time and colours.
+    pub unmarked: fn(&str) -> &str,
+}
+
+pub(crate) struct Excerpt<'a> {
+    format: LogFormat,
     redactor: &'a Redactor,
     /// Extra bytes to drop from a line that was cut. They may be part of a credential, which the redactor would miss.
     margin: usize,
@@ -38,9 +48,9 @@ impl Lines {
 }
 
 impl<'a> Excerpt<'a> {
-    pub fn new(redactor: &'a Redactor) -> Self {
+    pub fn new(format: LogFormat, redactor: &'a Redactor) -> Self {
         let (up_to_error, since_error) = Default::default();
-        Self { redactor, margin: redactor.longest(), line: Vec::new(), up_to_error, since_error }
+        Self { format, redactor, margin: redactor.longest(), line: Vec::new(), up_to_error, since_error }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -55,6 +65,12 @@ impl<'a> Excerpt<'a> {
         }
     }
 
+    /// The excerpt of a text that is already in memory.
+    pub fn of(mut self, text: &str) -> String {
+        self.push(text.as_bytes());
+        self.finish()
+    }
+
     /// The lines up to the last error, or else the last lines.
     pub fn finish(mut self) -> String {
         self.end_line();
@@ -64,7 +80,7 @@ impl<'a> Excerpt<'a> {
 
     fn end_line(&mut self) {
         let plain = plain(&String::from_utf8_lossy(&self.line));
-        let mut line = self.redactor.text(without_time(&plain)).into_owned();
+        let mut line = self.redactor.text((self.format.unmarked)(without_time(&plain))).into_owned();
         if self.line.len() == LONGEST_LINE + self.margin {
             // The cut may also have split a character or a colour code.
             line.truncate(line.floor_char_boundary(line.len().saturating_sub(self.margin + 3).min(LONGEST_LINE)));
@@ -74,7 +90,7 @@ impl<'a> Excerpt<'a> {
         if line.trim().is_empty() {
             return;
         }
-        let is_error = line.starts_with(ERROR);
+        let is_error = self.format.error.is_some_and(|error| line.starts_with(error));
         self.since_error.push(line);
         if is_error {
             match std::mem::take(&mut self.since_error) {
@@ -99,7 +115,7 @@ mod tests {
 
     fn excerpt(log: &str, piece: usize) -> String {
         let redactor = Redactor::new([SECRET.to_owned()]);
-        let mut excerpt = Excerpt::new(&redactor);
+        let mut excerpt = Excerpt::new(LogFormat { error: Some("##[error]"), unmarked: |line| line }, &redactor);
         log.as_bytes().chunks(piece).for_each(|bytes| excerpt.push(bytes));
         excerpt.finish()
     }
