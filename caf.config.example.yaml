@@ -28,6 +28,8 @@ projects:
       # maxOrchestrationRetries: 4
     github:
       # specGateLabel: needs-spec
+    gitlab:
+      # specGateLabel: needs-spec
     linear:
       # specGateLabel: needs-spec
     jira:
@@ -41,6 +43,16 @@ github:
   apiUrl: https://api.github.com # Enterprise Server: https://HOST/api/v3
   readyLabel: ready-for-ai
   labels: # show the run's state on the issue, one label at a time
+    # inProgress: caf-working
+    # needsPerson: caf-needs-you
+    # inReview: caf-in-review
+  specGateLabel: spec-approval
+  deliveryDedupeTtlSeconds: 86400
+
+gitlab: # for the projects whose repoCloneUrl is on its host
+  apiUrl: https://gitlab.com/api/v4 # self-managed: https://HOST/api/v4
+  readyLabel: ready-for-ai
+  labels:
     # inProgress: caf-working
     # needsPerson: caf-needs-you
     # inReview: caf-in-review

@@ -9,11 +9,11 @@ use super::objects::{Entry, Objects};
 
 pub fn read(objects: &Objects, commit: &CommitId) -> Result<Option<String>> {
     let root = objects.root_of(commit)?;
-    for folder in RemoteState::PULL_TEMPLATE_FOLDERS {
+    for (folder, names) in RemoteState::PULL_TEMPLATES {
         let Some(folder) = objects.resolve(root, Path::new(folder))? else { continue };
         let is_template = |entry: &Entry| {
             let name = entry.path.file_name().unwrap_or_default();
-            RemoteState::PULL_TEMPLATE_NAMES.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))
+            names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))
         };
         for entry in objects.children(&folder)?.into_iter().filter(is_template) {
             if let Some(file) = objects.resolve(root, &entry.path)?.filter(Entry::is_plain)

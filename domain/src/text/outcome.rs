@@ -7,7 +7,7 @@ use super::reason::{MESSAGE, publish_error};
 use super::{Reader, blocked_reason, headline, refused_hosts, stop_reason, summary, wait_reason, what_next};
 use crate::reports::{Question, excerpt};
 use crate::state::{Ending, Overtaken, PublishError, RunData, RunKind, RunView, Stop, Wait};
-use crate::{Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp, TrackerName};
+use crate::{Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
@@ -128,7 +128,7 @@ fn pull_url(view: RunView<'_>) -> Option<&str> {
 }
 
 fn kept(view: RunView, ending: &Ending) -> String {
-    let RunView { ticket, run, .. } = view;
+    let RunView { project, ticket, run, .. } = view;
     let branch = run.key.branch();
     let place = match (&ending.error, pull_url(view)) {
         (Some(PublishError::Conflict { branch: side, .. }), _) => {

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use caf_domain::{Agent, builtin};
-use caf_fixtures::services::{GITHUB_TOKEN, LINEAR_API_KEY, Services};
+use caf_fixtures::services::{GITHUB_TOKEN, GITLAB_TOKEN, LINEAR_API_KEY, Services};
 
 use crate::support::{CAF, Ended, Running, Shell, masks};
 
@@ -126,4 +126,18 @@ fn linears_team_and_state_are_looked_up_by_name() {
     init("shop", "ready for ai").with_code(0);
     assert!(clone.read("caf.config.yaml").contains("readyState: ready for ai\n"));
     assert!(clone.read(".env").contains(LINEAR_API_KEY));
+}
+
+#[test]
+fn on_gitlab_it_asks_for_that_token_alone() {
+    let Checkout { shell, services, .. } = Checkout::new();
+    shell.git(&["config", "remote.origin.url", &services.gitlab_clone_url()]);
+    let init = |api: &str| {
+        let mut command = shell.command(CAF);
+        Running::start(command.args(["init", "--gitlab-api", api]).env("GITLAB_TOKEN", GITLAB_TOKEN)).end()
+    };
+    let wrong_host = init(&services.github_api_url()).with_code(1);
+    let ended = init(&services.gitlab_api_url()).with_code(0);
+    let files = ["caf.config.yaml", ".env"].map(|name| fs::read_to_string(shell.dir.join(name)).unwrap());
+    snapshot("gitlab", &[wrong_host.to_string(), ended.to_string(), files.concat()]);
 }

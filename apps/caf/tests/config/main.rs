@@ -1,6 +1,7 @@
 //! `caf.config.yaml` and `.env`, as people write them.
 
 mod examples;
+mod git_hosts;
 mod problems;
 mod schema;
 mod trackers;

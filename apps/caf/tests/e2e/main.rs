@@ -8,6 +8,7 @@ mod evidence;
 mod follow_up;
 #[cfg(target_os = "linux")]
 mod full_disk;
+mod gitlab;
 mod intake;
 #[cfg(target_os = "linux")]
 mod isolation;
