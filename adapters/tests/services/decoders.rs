@@ -2,6 +2,7 @@
 
 use caf_fixtures::services::Delivery;
 use caf_fixtures::services::github::WRITER;
+use caf_fixtures::services::gitlab::{self, Job, On};
 use caf_fixtures::services::jira::{self, Status};
 use caf_fixtures::services::linear::{Actor, Column};
 use caf_ports::{Decoded, Headers, Rejection};
@@ -16,7 +17,17 @@ fn samples() -> Vec<Delivery> {
     let world = World::new();
     let (github, linear) = (&world.fakes.github, &world.fakes.linear);
     let root = github.comment_inline(github.open_pull(BRANCH, None, WRITER), "a.txt", "Why?", WRITER);
+    let lab = &world.fakes.gitlab;
+    let (merge_request, _) = lab.open_merge_request("main", None, gitlab::WRITER);
     vec![
+        lab.make_ready(7),
+        lab.comment(On::Issue(7), "/caf-cancel", gitlab::WRITER),
+        lab.close(On::Issue(7), gitlab::WRITER),
+        lab.comment_inline(merge_request, "a.txt", "Why?", gitlab::WRITER).1,
+        lab.request_changes(merge_request, "", gitlab::WRITER),
+        lab.finish_merge_request_pipeline(merge_request, &[Job::failed("test", "")]),
+        lab.merge(merge_request, gitlab::WRITER),
+        lab.pushed("main"),
         github.make_ready(7),
         github.comment(7, "Hi", WRITER),
         github.reply(root, "Fix it", WRITER),
@@ -37,6 +48,9 @@ fn samples() -> Vec<Delivery> {
 fn decode_like(sample: &Delivery, body: Vec<u8>) -> Result<Decoded, Rejection> {
     match sample.get("x-github-event") {
         Some(event) => decode(&github_webhook(), &Delivery::from_github(event, body)),
+        None if sample.get("x-gitlab-event").is_some() => {
+            decode(&crate::gitlab::webhook(), &Delivery::from_gitlab("Any Hook", body))
+        }
         None if sample.get("x-hub-signature").is_some() => {
             decode(&crate::jira::webhook("https://shop.example"), &Delivery::from_jira(body))
         }

@@ -1,4 +1,4 @@
-//! The adapters for GitHub, Linear, Jira and Telegram over HTTP against stateful fakes, and the local ones beside them.
+//! The adapters for GitHub, GitLab, Linear, Jira and Telegram against stateful fakes, and the local ones beside them.
 
 mod comments;
 mod decoders;
@@ -9,6 +9,7 @@ mod github_follow_up;
 mod github_polling;
 mod github_pulls;
 mod github_webhooks;
+mod gitlab;
 mod jira;
 mod linear_triggers;
 mod local;

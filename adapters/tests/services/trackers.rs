@@ -11,7 +11,8 @@ use caf_ports::{Poller, Tracker, Webhook};
 
 use crate::{HOUR, Polling, World, github_webhook, linear_webhook, ready_state, shop, trigger};
 
-const LABELS: [(TicketPhase, &str); 3] = [(InProgress, "caf/working"), (NeedsPerson, "needs you?"), (InReview, "👀")];
+pub const LABELS: [(TicketPhase, &str); 3] =
+    [(InProgress, "caf/working"), (NeedsPerson, "needs you?"), (InReview, "👀")];
 const COLUMNS: [(TicketPhase, Column); 3] =
     [(InProgress, Column::InProgress), (NeedsPerson, Column::NeedsInput), (InReview, Column::InReview)];
 
