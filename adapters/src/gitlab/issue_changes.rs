@@ -80,7 +80,7 @@ impl Issues<'_> {
         for edit in notes.iter().filter(is_edit).filter(|edit| edit.created_at.0 >= at && edit.author.id != by.id) {
             if !self.api.is_writer(self.repo, edit.author.id).await? {
                 tracing::warn!(
-                    "Polling does not start {}#{}, since {} edited it after it was labelled. To start it, label it again.",
+                    "Polling does not start {}#{}, since {} edited it after it was labelled. Label it again.",
                     self.repo.path(),
                     issue.iid,
                     edit.author.username

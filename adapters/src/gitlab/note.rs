@@ -112,8 +112,8 @@ impl Note {
     }
 }
 
-/// GitLab has no review object, so a request has no text or id of its own. It is named by what both a webhook and a poll
-/// know: who asked, and about which commit.
+/// GitLab has no review object, so a request has no text or id of its own. It is named by what both a webhook and a
+/// poll know: who asked, and about which commit.
 pub(super) fn changes_requested(
     repo: &RepoName,
     number: u64,
