@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use caf_domain::{
-    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview, PullRequest,
-    PullThread, RepoName, ReviewThread, Submitted, Timestamp, UniqueId,
+    ClosedPull, Comment, CommentId, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview,
+    PullRequest, PullThread, RepoName, ReviewThread, Submitted, Timestamp, UniqueId,
 };
 
 use crate::{Comments, Result};
@@ -53,6 +53,12 @@ pub trait GitHost: Comments<PullThread> {
 
     /// Every inline thread, with all its comments.
     async fn review_threads(&self, repo: &RepoName, number: u64) -> Result<Vec<ReviewThread>>;
+
+    /// Confirms a [`Trigger::Reply`](caf_domain::Trigger), on a host whose webhook cannot tell a person's reply from a
+    /// thread's first comment or a bot's.
+    async fn is_persons_reply(&self, _thread: &PullThread, _comment: &CommentId) -> Result<bool> {
+        Ok(true)
+    }
 
     /// The text of every submitted review, whatever its verdict, oldest first.
     async fn reviews(&self, _repo: &RepoName, _number: u64) -> Result<Vec<Comment>> {

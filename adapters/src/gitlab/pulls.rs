@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use caf_domain::{
-    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview, PullRequest,
-    PullThread, RepoName, ReviewKind, ReviewThread, Submitted, Timestamp, UniqueId,
+    ClosedPull, Comment, CommentId, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview,
+    PullRequest, PullThread, RepoName, ReviewKind, ReviewThread, Submitted, Timestamp, UniqueId, Voice,
 };
 use caf_ports::{Comments, GitHost, Result};
 use http::Method;
@@ -14,6 +14,7 @@ use super::api::Api;
 use super::comments::Place;
 use super::wire::{MergeRequest, Time};
 use super::{GitLab, quick_actions};
+use crate::web::service::unless_refused;
 
 /// A merge request is a Draft if its title starts with one of these, in any letter case. The API has no other switch.
 const DRAFT_MARKS: [&str; 3] = ["Draft:", "[Draft]", "(Draft)"];
@@ -94,6 +95,12 @@ impl GitHost for GitLab {
 
     async fn review_threads(&self, repo: &RepoName, number: u64) -> Result<Vec<ReviewThread>> {
         self.api.inline_threads(repo, number).await
+    }
+
+    async fn is_persons_reply(&self, thread: &PullThread, comment: &CommentId) -> Result<bool> {
+        // A thread that was deleted meanwhile is refused.
+        let comments = unless_refused(self.list(thread).await)?.unwrap_or_default();
+        Ok(comments.iter().skip(1).any(|reply| reply.id == *comment && reply.voice == Voice::Person))
     }
 
     /// GitLab stores a review's text as an ordinary note, so the conversation lists it.

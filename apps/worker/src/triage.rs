@@ -129,6 +129,12 @@ impl Worker {
                 return Ok(());
             }
         }
+        if let (Trigger::Reply { repo, comment, .. }, Some((_, CommentThread::Pull(_, thread)))) = (trigger, sender)
+            && !ports.git_hosts.of(repo)?.is_persons_reply(thread, &comment.id).await?
+        {
+            debug!("ignored: not a person's reply");
+            return Ok(());
+        }
         if let Some(issue) = closed {
             self.wake_blocked_by(issue).await?;
         }

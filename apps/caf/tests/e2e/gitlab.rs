@@ -65,7 +65,7 @@ async fn questions_and_the_spec_gate_go_through_notes_and_no_internal_one_is_rea
     gitlab.label(ISSUE, "spec-approval", WRITER);
     send(gitlab.make_ready(ISSUE)).await;
     hears(&gitlab, TICKET, "Which language?");
-    shop.run_ends(1, "needs-person");
+    shop.run_ends(1, "needs-answers");
     assert!(gitlab.labels(ISSUE).contains(&"caf::needs you".into()));
     assert_says(&shop.agents.calls_of(Planner)[0].prompt, &["sample.txt"]);
 
@@ -100,6 +100,9 @@ async fn a_thread_is_fixed_when_a_writer_replies_and_a_red_pipeline_once() {
     assert!(reply.by_caf && reply.body.starts_with("FIXED"), "{}", reply.body);
     assert_says(&shop.agents.calls_of(Reviewer)[1].prompt, &["Use a capital", "Please do.", "+hello"]);
 
+    assert!(gitlab.notes(MERGE_REQUEST).iter().all(|note| note.id != first.id || note.emoji.is_empty()));
+
+    shop.agents.script(Reviewer, [Turn::usual(Reviewer)]);
     let red = [Job::passed("lint"), Job::failed("test", "expected 3 rows")];
     let webhook = gitlab.finish_merge_request_pipeline(1, &red);
     send(webhook.clone()).await;
@@ -107,6 +110,18 @@ async fn a_thread_is_fixed_when_a_writer_replies_and_a_red_pipeline_once() {
     shop.run_ends(3, "succeeded");
     let [_, fix] = shop.agents.calls_of(Backend).try_into().unwrap();
     assert_says(&fix.prompt, &["expected 3 rows"]);
+}
+
+#[tokio::test]
+async fn polling_alone_finds_a_label_and_a_request_for_changes_with_its_summary() {
+    let (mut shop, gitlab) = on_gitlab();
+    shop.set("polling.intervalMs", 100);
+    let _caf = shop.up();
+    eventually("a first poll", || shop.services.requests().iter().any(|it| it.mentions(&["updated_after"])));
+    gitlab.make_ready(ISSUE);
+    shop.run_ends(1, "succeeded");
+    gitlab.request_changes(1, "Say goodbye too.", WRITER);
+    assert_says(&shop.agents.called(Reviewer, 2).await.prompt, &["post-PR mode", "Say goodbye too."]);
 }
 
 #[tokio::test]

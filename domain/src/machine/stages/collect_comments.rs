@@ -1,5 +1,7 @@
 //! Collects the review comments that a fix is to deal with: trusted words only, and only those still open.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::logic::{Effect, StageLogic, Verdict};
@@ -10,6 +12,8 @@ use crate::machine::step::{Outcome, Step};
 use crate::state::{DiffPosition, FixItem, Fixes, RunKind, RunView};
 use crate::triage::Command;
 use crate::{Comment, FixScope, Listing, PullThread, ReviewThread, Thread, Voice};
+
+const SUMMARY_WITHIN: Duration = Duration::from_mins(2);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::machine) struct CollectComments {
@@ -51,11 +55,22 @@ fn items(listing: &Listing, scope: &FixScope) -> Vec<FixItem> {
             let is_for_fix = |comment: &&Comment| matches!(Command::of(comment), None | Some(Command::Fix));
             (listing.trusted_reviews().collect(), listing.trusted_comments().filter(is_for_fix).collect())
         }
-        FixScope::Scoped { reviews, .. } => (reviews.iter().collect(), Vec::new()),
+        FixScope::Scoped { reviews, .. } => {
+            let is_summary = |comment: &&Comment| reviews.iter().any(|review| summarises(comment, review));
+            (reviews.iter().collect(), listing.trusted_comments().filter(is_summary).collect())
+        }
     };
     let threads = listing.trusted_threads().filter(|thread| is_in_scope(thread, scope)).map(inline_item);
     let general = |comments: Vec<&Comment>| comments.into_iter().filter_map(general_item).collect::<Vec<_>>();
     general(reviews).into_iter().chain(threads).chain(general(comments)).collect()
+}
+
+/// A review with no text may have it in a comment of its own, which is how GitLab stores it.
+fn summarises(comment: &Comment, review: &Comment) -> bool {
+    review.body.trim().is_empty()
+        && comment.author == review.author
+        && comment.at + SUMMARY_WITHIN >= review.at
+        && Command::of(comment).is_none()
 }
 
 /// `None` if it says nothing.
