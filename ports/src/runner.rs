@@ -86,6 +86,8 @@ pub struct AgentStart<'a> {
     pub meter: &'a (dyn Fn(Usd) + Send + Sync),
     /// Takes this attempt's tokens as it ends, if the runner knows them.
     pub tokens: &'a (dyn Fn(Tokens) + Send + Sync),
+    /// Takes the name of the model that did most of this attempt's work as it ends, if the runner knows it.
+    pub model: &'a (dyn Fn(&str) + Send + Sync),
     /// Takes each host that the agent was not allowed to reach, as an entry for `allowHosts`.
     pub refused: &'a (dyn Fn(String) + Send + Sync),
     /// Once cancelled, the agent must end within three seconds. Interrupt it before killing it, so that it can report
@@ -104,6 +106,7 @@ impl<'a> AgentStart<'a> {
             transcript: &|_| {},
             meter: &|_| {},
             tokens: &drop,
+            model: &|_| {},
             refused: &drop,
             stop,
         }

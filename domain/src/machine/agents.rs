@@ -176,11 +176,13 @@ impl Agents {
             reminder: (!news.is_empty()).then(|| news.join("\n\n")),
             conversation: conversation.id,
             follows: conversation.follows,
+            runner: project.runner_of(conversation.agent),
             model: project.models.get(&conversation.agent).cloned(),
             budget: conversation.attempt.as_ref()?.budget,
             time_limit: project.policy.agent_time_limit,
             access: task.access,
             toolset,
+            is_gate: task.rules.trusted_settings,
         };
         let has_files = run.briefing.attachments.iter().flatten().any(|stored| stored.file.is_ok());
         let attachments = ticket.attachment_source().filter(|_| has_files);

@@ -61,6 +61,42 @@ impl FromStr for Agent {
     }
 }
 
+/// The program that runs an agent. Each has its own provider, and so its own usage limit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Runner {
+    #[default]
+    Claude,
+    Codex,
+}
+
+impl Runner {
+    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+        }
+    }
+}
+
+impl fmt::Display for Runner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Runner {
+    type Err = Invalid;
+
+    fn from_str(name: &str) -> Result<Self, Invalid> {
+        let is_named = |runner: &Self| runner.name().eq_ignore_ascii_case(name.trim());
+        Self::ALL.into_iter().find(is_named).ok_or_else(|| Invalid::new(name, "claude or codex"))
+    }
+}
+
 /// One start of an agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -74,11 +110,14 @@ pub struct AgentCall {
     pub conversation: UniqueId,
     /// The conversation in which the agent did the work that has now been sent back. A runner may continue that one.
     pub follows: Option<UniqueId>,
+    pub runner: Runner,
     pub model: Option<String>,
     pub budget: Usd,
     pub time_limit: Duration,
     pub access: Access,
     pub toolset: Toolset,
+    /// It judges the change, so it must load no instructions that the change can have written.
+    pub is_gate: bool,
 }
 
 /// The tools that an agent's job needs. Every request describes each tool, so fewer cost less.
@@ -109,11 +148,13 @@ impl AgentCall {
             reminder: None,
             conversation,
             follows: None,
+            runner: Runner::default(),
             model: None,
             budget,
             time_limit,
             access,
             toolset,
+            is_gate: false,
         }
     }
 }

@@ -67,6 +67,10 @@ impl Price {
 }
 
 impl Prices {
+    pub fn has(&self, model: &str) -> bool {
+        !self.cost(model, Usage::default()).estimated
+    }
+
     /// It is an estimate if `model` has no price.
     pub fn cost(&self, model: &str, usage: Usage) -> Cost {
         let of_dollars = |[input, cached_input, output]: [f64; 3]| Price::new(input, cached_input, output);

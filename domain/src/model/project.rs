@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Agent, Dialects, HostRule, RepoName, TicketPrefix, TrackerName, Usd};
+use super::{Agent, Dialects, HostRule, RepoName, Runner, TicketPrefix, TrackerName, Usd};
 
 /// A repository that takes tickets, with every rule that holds for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,7 +35,9 @@ pub struct Project {
     pub test_runners: Option<Vec<String>>,
     /// Globs of the JUnit XML files that checks write. `None` is worked out.
     pub reports: Option<Vec<String>>,
-    /// An agent that is not listed uses the model of its definition.
+    /// An agent that is not listed is run by the default runner.
+    pub runners: BTreeMap<Agent, Runner>,
+    /// An agent that is not listed uses the model of its definition, or else of its runner.
     pub models: BTreeMap<Agent, String>,
     /// A tracker that is not listed uses [`Project::SPEC_GATE_LABEL`].
     pub spec_gate_labels: BTreeMap<TrackerName, String>,
@@ -66,11 +68,16 @@ impl Project {
             test_command: None,
             test_runners: None,
             reports: None,
+            runners: BTreeMap::new(),
             models: BTreeMap::new(),
             spec_gate_labels: BTreeMap::new(),
             policy: Policy::default(),
             dialects: Dialects::default(),
         }
+    }
+
+    pub fn runner_of(&self, agent: Agent) -> Runner {
+        self.runners.get(&agent).copied().unwrap_or_default()
     }
 }
 
