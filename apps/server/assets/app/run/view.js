@@ -41,7 +41,7 @@ export const runView = {
 
 function heading(/** @type {Run} */ run) {
   const { tone, words } = STATES[run.state];
-  const floor = address("/dashboard/floor/", run.group === "active" ? { repo: run.repoId } : { run: run.runId });
+  const floor = address("/dashboard/floor/", { run: run.runId });
   const pull = { href: run.prUrl, "data-shortcut": "o", ...OUTSIDE };
   return h("header.run-heading", {},
     h("h1", {}, run.ticketTitle || "Untitled"),
