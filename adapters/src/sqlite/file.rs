@@ -22,6 +22,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/1_tables.sql"),
     include_str!("migrations/2_unique_delivery_ids.sql"),
     include_str!("migrations/3_lanes_and_line.sql"),
+    include_str!("migrations/5_waiting_terms.sql"),
 ];
 
 /// How long another process may keep the file locked.
@@ -183,6 +184,7 @@ fn migrate(db: &mut Connection) -> SqlResult<usize> {
         transaction.execute_batch(migration)?;
         transaction.pragma_update(None, "user_version", number)?;
     }
+    super::history::refill_index(&transaction)?;
     transaction.commit()?;
     Ok(found)
 }

@@ -14,19 +14,17 @@ const MOST_CHANGES: i64 = 32;
 #[async_trait]
 impl History for Sqlite {
     async fn runs(&self, filter: &RunFilter) -> Result<RunList> {
-        let (terms, after, limit) = (Vec::from_iter(filter.terms()), filter.after, filter.limit);
+        let filter = filter.clone();
         let list = move |db: &Connection| {
             let _snapshot = db.unchecked_transaction()?;
-            let mut places = search::find(db, &terms, after, limit.saturating_add(1))?;
-            let has_more = places.len() > limit;
-            places.truncate(limit);
+            let (places, next) = search::page(db, &filter)?;
             let mut runs = Vec::new();
             for place in &places {
                 runs.extend(
                     db.first("SELECT json FROM runs WHERE place = ?", [place], |row| bytes(row, 0))?.and_then(readable),
                 );
             }
-            Ok(RunList { runs, next: places.last().copied().filter(|_| has_more) })
+            Ok(RunList { runs, next })
         };
         self.readers.read(list).await
     }
@@ -125,7 +123,19 @@ fn save_row(db: &Connection, earlier: Option<&RunSummary>, run: &RunSummary) -> 
     };
     let save = "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO UPDATE SET revision = ?4, json = ?5";
     db.run(save, (place, &run.id.0, run.key.as_str(), revision(db)? + 1, versioned(run)?))?;
-    search::index(db, place, &earlier.map(RunSummary::terms).unwrap_or_default(), &run.terms())
+    search::update(db, place, earlier, run)
+}
+
+/// Indexes every row, if a migration has emptied the index.
+pub(super) fn refill_index(db: &Connection) -> SqlResult<()> {
+    if db.first("SELECT 1 FROM run_terms", [], |_| Ok(()))?.is_some() {
+        return Ok(());
+    }
+    let mut all = db.prepare("SELECT place, json FROM runs")?;
+    all.query_map([], |row| Ok((row.get(0)?, bytes(row, 1)?)))?.try_for_each(|row| {
+        let (place, json) = row?;
+        readable(json).map_or(Ok(()), |run| search::update(db, place, None, &run))
+    })
 }
 
 fn add_to_tally(db: &Connection, tally: &Tally) -> SqlResult<()> {
