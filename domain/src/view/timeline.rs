@@ -50,6 +50,15 @@ impl AgentTurn {
     }
 }
 
+impl Event {
+    /// Its line in a run's history. A hold names no time there: that is soon past, and in UTC.
+    pub fn in_hindsight(&self) -> Option<String> {
+        let line = text::activity(self)?;
+        let EventKind::Parked { until, .. } = self.kind else { return Some(line) };
+        Some(line.replacen(&format!("Waiting until {}", until.to_minute()), "Put on hold", 1))
+    }
+}
+
 /// A long outage would otherwise add a note for each try.
 const MOST_NOTES: usize = 8;
 
@@ -140,7 +149,7 @@ impl StageVisit {
 
     fn note(&mut self, event: &Event) {
         self.notes.truncate(MOST_NOTES - 1);
-        self.notes.extend(text::activity(event));
+        self.notes.extend(event.in_hindsight());
     }
 
     /// Marks unfinished turns as interrupted, since an agent whose worker died reports no end.

@@ -32,7 +32,7 @@ pub(super) async fn require(State(dashboard): Shared, mut request: Request, next
         return Err(Problem(StatusCode::UNAUTHORIZED, "Log in first.".into()));
     }
     // Remember a deep link, so that the login can redirect back to it.
-    let is_link = wanted.starts_with("/dashboard/runs/") || wanted.contains('?');
+    let is_link = wanted.trim_end_matches('/') != "/dashboard";
     let back = form_urlencoded::Serializer::new(String::new()).append_pair("next", wanted).finish();
     Ok(Redirect::to(&if is_link { format!("{LOGIN}?{back}") } else { LOGIN.into() }).into_response())
 }

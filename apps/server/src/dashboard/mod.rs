@@ -6,6 +6,7 @@ mod guard;
 mod login;
 mod markdown;
 mod picture;
+mod restarts;
 mod run_page;
 mod session;
 mod stream;
@@ -17,8 +18,8 @@ use std::error::Error;
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Query};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
@@ -30,6 +31,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::Semaphore;
 
+use self::restarts::Restarts;
 use self::session::Sessions;
 use self::stream::Feed;
 use self::throttle::Throttle;
@@ -52,6 +54,7 @@ struct Dashboard {
     bodies: BodyReader,
     feed: Feed,
     transcript_reads: Semaphore,
+    restarts: Restarts,
 }
 
 type Shared = axum::extract::State<Arc<Dashboard>>;
@@ -65,6 +68,7 @@ pub fn dashboard(monitor: Monitor, settings: DashboardSettings) -> Router {
         bodies: BodyReader::default(),
         feed: Feed::default(),
         transcript_reads: Semaphore::new(transcript::READS_AT_ONCE),
+        restarts: Restarts::default(),
         monitor,
     });
     let private = Router::new()
@@ -88,11 +92,19 @@ pub fn dashboard(monitor: Monitor, settings: DashboardSettings) -> Router {
         .route_layer(from_fn_with_state(dashboard.clone(), login::require));
     Router::new()
         .route("/dashboard/login", get(login::page).post(login::log_in))
+        .route("/dashboard/login/", get(without_slash))
+        .route("/dashboard/runs/", get(without_slash))
+        .route("/dashboard/totals/", get(without_slash))
         .route("/dashboard/logout", post(login::log_out))
         .route("/dashboard/assets/{*path}", get(assets::public))
         .merge(private)
         .route_layer(from_fn(guard::same_origin_only))
         .with_state(dashboard)
+}
+
+async fn without_slash(uri: Uri) -> Redirect {
+    let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+    Redirect::to(&format!("{}{query}", uri.path().trim_end_matches('/')))
 }
 
 /// An error response, sent as `{"error": …}`.

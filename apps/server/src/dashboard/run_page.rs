@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use caf_domain::view::{AgentTurn, StageVisit};
-use caf_domain::{CommandLine, CriterionLine, EvidenceTable, PicturePair, RunId, text};
+use caf_domain::{CommandLine, CriterionLine, EvidenceTable, PicturePair, RunId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ pub(super) async fn show(
     let page = monitor.page(&id).await?.ok_or_else(Problem::no_such_run)?;
     let others = monitor.history.runs_of(&page.run.key).await?;
     let documents = page.documents.iter();
-    let activity = page.events.iter().rev().filter_map(|event| Some((event.at, text::activity(event)?)));
+    let activity = page.events.iter().rev().filter_map(|event| Some((event.at, event.in_hindsight()?)));
     let activity = activity.take(MOST_ACTIVITY).map(|(at, line)| json!({"at": at.to_string(), "text": line}));
     Ok(Json(json!({
         "run": page.run.to_json(),

@@ -16,7 +16,7 @@ use super::{Dashboard, Params, Problem, Shared};
 
 /// A chunk can hold 1 MiB, so these two bound the memory that readers take.
 pub(super) const READS_AT_ONCE: usize = 2;
-const CHUNKS_PER_READ: usize = 4;
+pub(super) const CHUNKS_PER_READ: usize = 4;
 
 /// A part ends with the chunk that reaches either of these limits.
 const PART_BYTES: usize = 128 << 10;
@@ -32,47 +32,69 @@ pub(super) struct Wanted {
     before: Option<usize>,
 }
 
+/// The transcript of one start of an agent.
+struct Found {
+    conversation: UniqueId,
+    chunks: Range<usize>,
+    /// It holds other starts too, which could not be told apart.
+    is_shared: bool,
+    file_name: String,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum End {
     First,
     Last,
 }
 
-/// In the response, `from..to` is the part's range of chunks, and `length` is the total number of chunks.
+/// In the response, `from..to` is the part's range of chunks, and `start..length` is the whole transcript's.
 pub(super) async fn part(State(dashboard): Shared, Params(wanted): Params<Wanted>) -> Result<Json<Value>, Problem> {
-    let (conversation, length, _) = dashboard.find_transcript(&wanted).await?;
+    let Found { conversation, chunks, is_shared, .. } = dashboard.find_transcript(&wanted).await?;
+    let (start, length) = (chunks.start, chunks.end);
     let (within, end) = match wanted.from {
-        Some(from) => (from.min(length)..length, End::First),
-        None => (0..wanted.before.unwrap_or(length).min(length), End::Last),
+        Some(from) => (from.clamp(start, length)..length, End::First),
+        None => (start..wanted.before.unwrap_or(length).clamp(start, length), End::Last),
     };
     let (chunks, text) = dashboard.read_part(conversation, within, end).await?;
-    Ok(Json(json!({"from": chunks.start, "to": chunks.end, "length": length, "text": text})))
+    Ok(Json(json!({
+        "from": chunks.start, "to": chunks.end, "start": start, "length": length, "isShared": is_shared, "text": text,
+    })))
 }
 
 pub(super) async fn whole(
     State(dashboard): Shared,
     Params(wanted): Params<Wanted>,
 ) -> Result<impl IntoResponse, Problem> {
-    let (conversation, length, name) = dashboard.find_transcript(&wanted).await?;
-    let parts = futures_util::stream::try_unfold(0, move |from| {
+    let Found { conversation, chunks, file_name, .. } = dashboard.find_transcript(&wanted).await?;
+    let length = chunks.end;
+    let parts = futures_util::stream::try_unfold(chunks.start, move |from| {
         let dashboard = dashboard.clone();
         async move {
             let (chunks, text) = dashboard.read_part(conversation, from..length, End::First).await?;
             Ok::<_, Failure>((!chunks.is_empty()).then_some((text, chunks.end)))
         }
     });
-    let disposition = format!("attachment; filename=\"{name}.txt\"");
+    let disposition = format!("attachment; filename=\"{file_name}\"");
     Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], [(CONTENT_DISPOSITION, disposition)], Body::from_stream(parts)))
 }
 
 impl Dashboard {
-    /// The transcript's conversation id, length in chunks, and name.
-    async fn find_transcript(&self, wanted: &Wanted) -> Result<(UniqueId, usize, String), Problem> {
+    async fn find_transcript(&self, wanted: &Wanted) -> Result<Found, Problem> {
         let page = self.monitor.page(&wanted.id).await?.ok_or_else(Problem::no_such_run)?;
         let no_turn = || Problem(StatusCode::NOT_FOUND, "The run has not started that many agents.".into());
         let turn = page.turns().nth(wanted.turn).ok_or_else(no_turn)?;
-        let length = self.monitor.transcripts.length(turn.conversation).await?;
-        Ok((turn.conversation, length, format!("{}-{}", page.run.key, turn.agent)))
+        let (store, conversation) = (&*self.monitor.transcripts, turn.conversation);
+        let length = store.length(conversation).await?;
+        let sharing_among = |turns| page.turns().take(turns).filter(|it| it.conversation == conversation).count();
+        let (earlier, all) = (sharing_among(wanted.turn), sharing_among(usize::MAX));
+        let openings = if all > 1 { self.restarts.find(store, conversation, length).await? } else { vec![0] };
+        let is_shared = openings.len() != all;
+        let chunks =
+            if is_shared { 0..length } else { openings[earlier]..openings.get(earlier + 1).copied().unwrap_or(length) };
+        // The time tells a ticket's runs apart.
+        let time: String = turn.started_at.to_string().chars().filter(char::is_ascii_digit).take(14).collect();
+        let file_name = format!("{}-{time}-{}-{}.txt", page.run.key, wanted.turn + 1, turn.agent);
+        Ok(Found { conversation, chunks, is_shared, file_name })
     }
 
     /// Reads a part from one end of `within`. Returns its range of chunks and its text.
@@ -99,7 +121,8 @@ impl Dashboard {
             for chunk in chunks {
                 if bytes < PART_BYTES {
                     bytes += chunk.len();
-                    taken.push(chunk);
+                    // The CLI's word for a failure that it has no other word for.
+                    taken.push(chunk.replace("[stopped: completed]", "[stopped: error]"));
                 }
             }
         }
