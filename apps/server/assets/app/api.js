@@ -4,6 +4,8 @@
  * @typedef {"queued" | "running" | "parked" | "needs-answers" | "needs-approval" | "needs-person" | "failed"
  *   | "cancelled" | "succeeded"} State
  * @typedef {"attention" | "active" | "finished"} Group
+ * @typedef {"answer" | "approve" | "retry" | "steer" | "cancel"} Action
+ * @typedef {"passed" | "failed" | "skipped"} TestStatus
  * @typedef {"PASS" | "FAIL" | "UNVERIFIED"} Verdict
  */
 
@@ -25,7 +27,8 @@
  * @property {string | null} nextStep
  * @property {string[]} questions
  * @property {"ticket" | "pull-merged" | "pull-unmerged" | null} closed
- * @property {"cancel" | "retry" | null} action
+ * @property {Action[]} actions The first is the main one.
+ * @property {string | null} commit Of the spec that waits for approval.
  * @property {number} attempt
  * @property {string} startedAt
  * @property {string} attemptStartedAt
@@ -51,11 +54,15 @@
  * @typedef {{ criterion: string | null, command: string, status: Verdict, result: string, onChange: string | null,
  *   onBase: string | null, output: string }} Command
  * @typedef {{ criterion: string, name: string, before: string | null, after: string | null }} PicturePair
- * @typedef {{ criteria: Criterion[], commands: Command[], pictures: PicturePair[], leftOut: number }} Evidence
+ * @typedef {{ name: string, what: string, reason: string | null }} ChangedTest
+ * @typedef {{ name: string, onChange: TestStatus | null, onBase: TestStatus | null }} Test
+ * @typedef {{ criteria: Criterion[], commands: Command[], pictures: PicturePair[], leftOut: number,
+ *   changedTests: ChangedTest[], testCount: number, testsId: string | null, isOutdated: boolean }} Evidence
  * @typedef {(string | null | { tag: string, href?: string, start?: number })[]} Outline
- * @typedef {{ run: Run, branch: string, timeline: Visit[], evidence: Evidence | null,
+ * @typedef {{ run: Run, branch: string, timeline: Visit[], evidence: Evidence | null, hasDiff: boolean,
+ *   diffId: string | null, refusedHosts: string[],
  *   documents: { name: string, content: Outline }[], activity: { at: string, text: string }[], related: Run[] }} RunPage
- * @typedef {{ from: number, to: number, length: number, text: string }} TranscriptPart
+ * @typedef {{ from: number, to: number, start: number, length: number, isShared: boolean, text: string }} TranscriptPart
  * @typedef {{ tickets: number, runs: number, successRate: number | null, spentUsd: number, costIsEstimate: boolean,
  *   costPerTicketUsd: number | null, timePerTicketMs: number | null, merged: number, closedUnmerged: number,
  *   mergeRate: number | null, costPerMergedUsd: number | null }} Figures
@@ -94,10 +101,11 @@ export function address(path, query) {
   return search ? `${path}?${search}` : path;
 }
 
-/** @type {(path: string, query: Query, method?: string) => Promise<any>} */
-export async function ask(path, query, method = "GET") {
+/** @type {(path: string, query: Query, method?: string, sent?: object) => Promise<any>} */
+export async function ask(path, query, method = "GET", sent = undefined) {
   const signal = AbortSignal.timeout(TIME_LIMIT_MS);
-  const response = await fetch(address(path, query), { method, signal }).catch(() => null);
+  const content = sent && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(sent) };
+  const response = await fetch(address(path, query), { method, signal, ...content }).catch(() => null);
   if (!response) throw new Problem(0, "The server does not answer. Check that it is running.");
   if (response.status === 401) {
     location.assign(address("/dashboard/login", { next: location.pathname + location.search }));

@@ -1,5 +1,7 @@
 // Builds and updates nodes. Strings only ever become text, never markup.
 
+import { focusedRow, rowOf } from "./rows.js";
+
 /** @typedef {Node | string | number | null | undefined | false | { [place: number]: Child, length: number }} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes */
 
@@ -37,9 +39,16 @@ const keyOf = (/** @type {Node} */ node) => (node instanceof HTMLElement ? node.
  */
 export function update(parent, ...children) {
   const focused = document.activeElement;
+  const row = focusedRow()?.dataset.row ?? "";
+  const around = [];
+  for (let node = focused; node && parent.contains(node); node = node.parentElement) around.push(node);
   patchChildren(parent, h("div", {}, children));
-  // Moving a node takes its focus away.
-  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (focused === document.activeElement) return;
+  // Moving or removing a node takes its focus away. It goes to the same row elsewhere, or to what was around it.
+  const heir = (!focused?.isConnected && rowOf(row)) || around.find((node) => node.isConnected);
+  if (!(heir instanceof HTMLElement)) return;
+  if (heir.tabIndex < 0) heir.tabIndex = -1;
+  heir.focus({ preventScroll: true });
 }
 
 /** @type {(old: Element, wanted: Element) => void} */
@@ -68,7 +77,7 @@ function patch(old, wanted) {
   if (old.hasAttribute("data-own") || old.isEqualNode(wanted)) return old;
   for (const name of new Set([...old.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (name === "open" || (name === "tabindex" && value === null) || value === old.getAttribute(name)) continue;
     // The content security policy refuses a style attribute, and allows this.
     if (name === "style") old.style.cssText = wanted.style.cssText;
     else if (value === null) old.removeAttribute(name);

@@ -23,9 +23,9 @@ export function toast(text, tone = "neutral") {
 /** @type {(tone: Tone, words: string) => HTMLElement} */
 export const badge = (tone, words) => h("span.badge", { "data-tone": tone }, words);
 
-/** @type {(state: State, tone?: Tone) => HTMLElement} */
-export const sign = (state, tone = STATES[state].tone) =>
-  h("span.sign", { "data-state": state, "data-tone": tone, role: "img", "aria-label": STATES[state].words });
+/** @type {(state: State, tone?: Tone, words?: string) => HTMLElement} */
+export const sign = (state, tone = STATES[state].tone, words = STATES[state].words) =>
+  h("span.sign", { "data-state": state, "data-tone": tone, role: "img", "aria-label": words });
 
 export const when = (/** @type {string} */ time) => h("time", { datetime: time, title: moment(time) }, relative(time));
 
@@ -40,6 +40,22 @@ export const sentence = (/** @type {string} */ text) =>
     .replaceAll("\u200b", "")
     .split(/`([^`]+)`/)
     .map((part, place) => (place % 2 ? h("code", {}, part) : part.replace(/\\([|`])/g, "$1")));
+
+/**
+ * Draws text whose lines each have a kind, which becomes their class. Neighbours of one kind share a node.
+ * @type {(text: string, read: (line: string) => [kind: string, shown: string]) => HTMLElement}
+ */
+export function lineBlocks(text, read) {
+  /** @type {{ kind: string, lines: string[] }[]} */
+  const blocks = [];
+  for (const [kind, shown] of text.replace(/\n$/, "").split("\n").map(read)) {
+    if (blocks.at(-1)?.kind !== kind) blocks.push({ kind, lines: [] });
+    blocks[blocks.length - 1].lines.push(shown);
+  }
+  const node = h("div");
+  for (const { kind, lines } of blocks) node.append(h(`.${kind}`, {}, lines.join("\n")));
+  return node;
+}
 
 /** @type {(title: string, text: Child, action?: Child) => HTMLElement} */
 export const notice = (title, text, action) => h(".notice", {}, h("h2", {}, title), h("p", {}, text), action);

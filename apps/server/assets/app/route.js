@@ -18,7 +18,7 @@ export const runAddress = (/** @type {string} */ id) =>
 
 /** The run that the address names, if it names one. */
 export function runId() {
-  const id = location.pathname.slice(RUNS.length + 1);
+  const id = location.pathname.slice(RUNS.length + 1).replace(/\/$/, "");
   if (!location.pathname.startsWith(`${RUNS}/`)) return "";
   try {
     return decodeURIComponent(id);

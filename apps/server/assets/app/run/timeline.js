@@ -13,6 +13,8 @@ import { cost, moment, nameOf } from "../wording.js";
 
 export const turnsOf = (/** @type {RunPage} */ page) => page.timeline.flatMap((visit) => visit.turns);
 
+export const isCutOff = (/** @type {Turn | null} */ turn) => !!turn?.outcome && turn.outcome !== "finished";
+
 /** Time stands still for a run that no worker has. */
 const present = (/** @type {Run} */ run) => (run.state === "queued" ? Date.parse(run.updatedAt) : now());
 
@@ -29,7 +31,7 @@ export function timeline(/** @type {RunPage} */ page) {
     return [attempts.length > 1 && title, h("ol.timeline", {}, lines.map((line) => draw(line, span, turns, page.run)))];
   });
   const body = parts.length ? parts : notice("Nothing has started yet", "Stages show here as they begin.");
-  return panel("Timeline", turns.length > 0 && counted(turns.length, "agent run"), body);
+  return panel("Timeline", turns.length > 0 && counted(turns.length, "agent run"), body, { "data-key": "timeline" });
 }
 
 /** One for each agent's start, or one for a stage that has none. @type {(visit: Visit, run: Run) => Line[]} */
@@ -44,11 +46,10 @@ function linesOf(visit, run) {
 
 /** @type {(line: Line, span: { start: number, end: number }, turns: Turn[], run: Run) => HTMLElement} */
 function draw({ visit, turn, isLast, start, end }, span, turns, run) {
-  const wasCutOff = !!turn?.outcome && turn.outcome !== "finished";
-  const isOpen = isLast && !visit.endedAt;
-  const ended = isLast && visit.failed ? "failed" : wasCutOff ? "cancelled" : "succeeded";
-  const state = isOpen ? run.state : ended;
-  const mark = sign(state);
+  const wasCutOff = isCutOff(turn) && turn?.outcome;
+  const ended = wasCutOff === "interrupted" ? "cancelled" : wasCutOff || (isLast && visit.failed) ? "failed" : "succeeded";
+  const state = isLast && !visit.endedAt && !wasCutOff ? run.state : ended;
+  const mark = sign(state, undefined, wasCutOff || undefined);
   const share = (/** @type {number} */ ms) => `${(100 * ms) / Math.max(1, span.end - span.start)}%`;
   const cells = [
     mark,

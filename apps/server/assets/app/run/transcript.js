@@ -2,7 +2,7 @@
 
 import { ask } from "../api.js";
 import { h } from "../nodes.js";
-import { toast } from "../parts.js";
+import { lineBlocks, toast } from "../parts.js";
 
 /** @import { Query, TranscriptPart } from "../api.js" */
 
@@ -19,6 +19,9 @@ export class Transcript {
   #query;
   /** The parts on show, oldest first. @type {{ from: number, to: number, size: number, node: HTMLElement }[]} */
   #parts = [];
+  /** The chunk at which this start of the agent begins. */
+  #start = 0;
+  #height = 0;
   #isBusy = false;
   #isComplete = false;
   #earlier = h("button", { hidden: true }, "Show earlier lines");
@@ -35,6 +38,15 @@ export class Transcript {
     this.#earlier.addEventListener("click", () => this.#loadEarlier().catch((problem) => toast(problem.message, "danger")));
   }
 
+  /** Ends the box within the window, so that its newest lines show without scrolling the page. */
+  fitWindow() {
+    const { box } = this;
+    const wasAtEnd = this.#isAtEnd();
+    box.style.setProperty("--above", `${Math.round(box.getBoundingClientRect().top + scrollY)}px`);
+    if (wasAtEnd && box.clientHeight !== this.#height) box.scrollTop = box.scrollHeight;
+    this.#height = box.clientHeight;
+  }
+
   /** Reads what is new. After a failure, the next call tries again. */
   async catchUp(/** @type {boolean} */ isRunning) {
     if (this.#isBusy || this.#isComplete) return;
@@ -42,14 +54,27 @@ export class Transcript {
     try {
       /** @type {TranscriptPart} */
       const part = await ask(PATH, { ...this.#query, from: this.#parts.at(-1)?.to });
-      this.#isComplete = !isRunning && part.to >= part.length;
-      const ifEmpty = isRunning ? "The agent has said nothing yet." : "This transcript is empty, or is no longer kept.";
-      this.#say(part.length ? "" : ifEmpty);
-      if (part.to > part.from) this.#append(part);
+      // The server can tell an agent's starts apart only once each has said something.
+      const isOtherRange = this.#parts.length > 0 && (part.start !== this.#start || part.length < (this.#parts.at(-1)?.to ?? 0));
+      this.#start = part.start;
+      if (isOtherRange) for (const { node } of this.#parts.splice(0)) node.remove();
+      else this.#take(part, isRunning);
     } catch (problem) {
       this.#say(/** @type {Error} */ (problem).message);
     }
     this.#isBusy = false;
+  }
+
+  /** @type {(part: TranscriptPart, isRunning: boolean) => void} */
+  #take(part, isRunning) {
+    this.#isComplete = !isRunning && part.to >= part.length;
+    const ifEmpty = isRunning ? "The agent has said nothing yet." : "This transcript is empty, or is no longer kept.";
+    this.#say(!part.length ? ifEmpty : part.isShared ? "This transcript holds the agent's other starts too." : "");
+    if (part.to > part.from) this.#append(part);
+  }
+
+  #isAtEnd() {
+    return this.box.scrollHeight - this.box.scrollTop - this.box.clientHeight < NEAR_PIXELS;
   }
 
   #say(/** @type {string} */ text) {
@@ -58,39 +83,33 @@ export class Transcript {
 
   #append(/** @type {TranscriptPart} */ part) {
     const { box } = this;
-    const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PIXELS;
+    const isAtEnd = this.#isAtEnd();
     const added = drawn(part);
     this.#parts.push(added);
     this.#status.before(added.node);
     while (isAtEnd && this.#parts.length > 1 && this.#parts.reduce((sum, { size }) => sum + size, 0) > MOST_CHARACTERS) {
       this.#parts.shift()?.node.remove();
     }
-    this.#earlier.hidden = this.#parts[0].from === 0;
+    this.#earlier.hidden = this.#parts[0].from === this.#start;
     if (isAtEnd) box.scrollTop = box.scrollHeight;
   }
 
   async #loadEarlier() {
     const before = this.#parts[0].from;
     const added = drawn(await ask(PATH, { ...this.#query, before }));
-    if (before !== this.#parts[0].from) return;
+    if (before !== this.#parts[0]?.from) return;
     const below = this.box.scrollHeight - this.box.scrollTop;
     this.#parts.unshift(added);
     this.#earlier.after(added.node);
-    this.#earlier.hidden = added.from === 0;
+    this.#earlier.hidden = added.from === this.#start;
     this.box.scrollTop = this.box.scrollHeight - below;
   }
 }
 
-/** Lines of one kind that follow each other share a node. */
 function drawn(/** @type {TranscriptPart} */ { from, to, text }) {
-  /** @type {{ kind: string, lines: string[] }[]} */
-  const blocks = [];
-  for (const line of text.replace(/\n$/, "").split("\n")) {
+  const node = lineBlocks(text, (line) => {
     const [mark, kind] = KINDS.find(([mark]) => line.startsWith(mark)) ?? ["", "speech"];
-    if (blocks.at(-1)?.kind !== kind) blocks.push({ kind, lines: [] });
-    blocks[blocks.length - 1].lines.push(kind === "remark" ? line : line.slice(mark.length));
-  }
-  const node = h("div");
-  for (const { kind, lines } of blocks) node.append(h(`.${kind}`, {}, lines.join("\n")));
+    return [kind, kind === "remark" ? line : line.slice(mark.length)];
+  });
   return { from, to, size: text.length, node };
 }

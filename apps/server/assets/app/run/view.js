@@ -1,17 +1,18 @@
 // One run: how it stands, its stages, and the tabs below them.
 
 import { counted, duration } from "../../figures.js";
+import { actButton } from "../act/form.js";
+import { advice } from "../act/wording.js";
 import { address } from "../api.js";
 import { h } from "../nodes.js";
 import { OUTSIDE, badge, figure, isWebAddress, notice, panel, pending, sentence, sign, when } from "../parts.js";
 import { runAddress, runId } from "../route.js";
 import { lastList } from "../runs/view.js";
 import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, inLine, moment, nameOf, resumption } from "../wording.js";
-import { actionButton } from "./actions.js";
-import { showTranscript, tabs } from "./tabs.js";
+import { fillTab, forgetChoices, isWatched, tabs } from "./tabs.js";
 import { costByAgent, timeline } from "./timeline.js";
 
-/** @import { Run, RunPage } from "../api.js" */
+/** @import { Run, RunPage, Verdict } from "../api.js" */
 /** @import { View } from "../main.js" */
 
 /** @type {View<RunPage>} */
@@ -21,21 +22,24 @@ export const runView = {
   draw(page, problem) {
     const back = h("a", { href: lastList, "data-shortcut": "Escape" }, "Runs");
     if (!page) {
+      forgetChoices();
       const unknown = notice("No such run", "This link names a run that is not in the history.");
       return h(".stack", {}, h("nav.crumbs", {}, back), problem?.status === 404 ? h(".card", {}, unknown) : pending("the run", problem));
     }
     const { run } = page;
+    const [tabbed, overview] = [tabs(page), [figures(page), timeline(page)]];
     return h(".stack", {},
       h("nav.crumbs", { "aria-label": "Breadcrumb" }, back, h("span", {}, run.repoId), h("span.mono", {}, run.ticketId)),
       heading(run),
       run.reason && (run.state !== "succeeded" || run.undelivered) && callout(run),
+      page.refusedHosts.length > 0 && refusedHosts(page.refusedHosts),
       h(".columns", { "data-key": "columns" },
-        h(".stack", {}, figures(run), timeline(page), tabs(page)),
+        h(".stack", {}, isWatched() ? [tabbed, overview] : [overview, tabbed]),
         h("aside.stack", {}, details(page), costByAgent(page), related(page.related))));
   },
   drawn(page) {
     document.title = page ? `${page.run.ticketId} ${page.run.ticketTitle} · CAF` : "Run · CAF";
-    if (page) showTranscript(page);
+    if (page) fillTab(page);
   },
 };
 
@@ -43,6 +47,7 @@ function heading(/** @type {Run} */ run) {
   const { tone, words } = STATES[run.state];
   const floor = address("/dashboard/floor/", { run: run.runId });
   const pull = { href: run.prUrl, "data-shortcut": "o", ...OUTSIDE };
+  const main = run.group === "attention" ? "button.primary" : "button";
   return h("header.run-heading", {},
     h("h1", {}, run.ticketTitle || "Untitled"),
     badge(tone, run.state === "running" ? doing(run) : words),
@@ -51,12 +56,13 @@ function heading(/** @type {Run} */ run) {
       run.attempt > 0 && h("a.button", { href: floor }, run.group === "active" ? "Watch" : "Replay"),
       isWebAddress(run.ticketUrl) && h("a.button.outside", { href: run.ticketUrl, ...OUTSIDE }, "Ticket"),
       isWebAddress(run.prUrl) && h("a.button.outside", pull, run.prNumber ? `PR #${run.prNumber}` : "Pull request"),
-      actionButton(run)));
+      run.actions.map((action, place) => (place ? actButton(run, action) : actButton(run, action, main, "a")))));
 }
 
 /** Why it is not moving, and what to do. */
 function callout(/** @type {Run} */ run) {
   const tone = run.group === "finished" ? "neutral" : STATES[run.state].tone;
+  const next = advice(run);
   return h("section.callout", { "data-tone": tone, "data-key": "callout" },
     sign(run.state, tone),
     h("div", {},
@@ -65,15 +71,30 @@ function callout(/** @type {Run} */ run) {
       run.place && h("p", {}, inLine(run.place)),
       run.undelivered && h("p", {}, sentence(`CAF's comment reached nobody. ${run.undelivered}`)),
       run.until && h("p", {}, resumption(run.until)),
-      run.nextStep && h("p", {}, sentence(run.nextStep))));
+      next && h("p", {}, sentence(next))));
 }
 
-function figures(/** @type {Run} */ run) {
-  const criteria = run.acSummary;
-  return h("dl.card.figures", {},
+const refusedHosts = (/** @type {string[]} */ hosts) =>
+  h("section.callout.hosts", { "data-tone": "neutral", "data-key": "hosts" },
+    h("div", {},
+      h("p.reason", {}, `The sandbox refused ${counted(hosts.length, "host")}.`),
+      h("p", {}, sentence("To allow one that you trust, add it to `sandbox.allowHosts`:"), hosts.map((host) => [" ", h("code", {}, host)]))));
+
+/** The evidence has a count before the run's end has one. */
+function criteriaPassed(/** @type {RunPage} */ { run, evidence }) {
+  const count = (/** @type {Verdict} */ status) => evidence?.criteria.filter((line) => line.status === status).length ?? 0;
+  const { pass, fail, unverified } = run.acSummary ?? { pass: count("PASS"), fail: count("FAIL"), unverified: count("UNVERIFIED") };
+  const total = pass + fail + unverified;
+  const hint = total && evidence?.isOutdated ? "Outdated" : unverified ? `${unverified} unverified` : undefined;
+  return figure("Criteria passed", total ? `${pass} of ${total}` : "–", { hint, tone: fail > 0 && "danger" });
+}
+
+function figures(/** @type {RunPage} */ page) {
+  const { run } = page;
+  return h("dl.card.figures", { "data-key": "figures" },
     figure(run.costIsEstimate ? "Cost (estimate)" : "Cost", cost(run.totalCostUsd, run.costIsEstimate)),
     figure("Time", run.attempt ? duration(elapsed(run)) : "–"),
-    figure("Criteria passed", criteria ? `${criteria.pass} of ${criteria.total}` : "–", { tone: !!criteria?.fail && "danger" }),
+    criteriaPassed(page),
     figure("Attempts", String(run.attempt)));
 }
 

@@ -1,6 +1,8 @@
 // One run in a list.
 
 import { duration } from "../../figures.js";
+import { actButton } from "../act/form.js";
+import { advice } from "../act/wording.js";
 import { h } from "../nodes.js";
 import { badge, sentence, sign, when } from "../parts.js";
 import { runAddress } from "../route.js";
@@ -10,7 +12,7 @@ import { CLOSED, STATES, VERDICTS, cost, doing, elapsed, inLine, nameOf, resumpt
 
 export function row(/** @type {Run} */ run) {
   const isSettled = run.group === "finished" && run.state !== "succeeded";
-  const link = h("a.run", { href: runAddress(run.runId), "data-row": true },
+  const link = h("a.run", { href: runAddress(run.runId), "data-row": run.runId },
     sign(run.state, isSettled ? "neutral" : undefined),
     h("span.key.mono.muted.clip", {}, run.ticketId),
     h("span.title", {},
@@ -22,9 +24,10 @@ export function row(/** @type {Run} */ run) {
     h("span.repo.muted.clip", {}, run.repoId),
     h("span.took.muted.number", {}, elapsed(run) > 0 && duration(elapsed(run))),
     h("span.cost.number", {}, run.attempt > 0 && cost(run.totalCostUsd, run.costIsEstimate)),
-    h("span.when.muted.number", {}, run.attempt > 0 && when(run.startedAt)),
+    h("span.when.muted.number", {}, run.attempt > 0 && when(run.group === "attention" ? run.updatedAt : run.startedAt)),
     run.group !== "finished" && run.reason && h("span.why", {}, why(run)));
-  return h("li", { "data-key": run.runId }, link);
+  const [main] = run.actions;
+  return h("li", { "data-key": run.runId }, link, main && actButton(run, main, run.group === "attention" ? "button" : "button.quiet"));
 }
 
 function standing(/** @type {Run} */ run) {
@@ -38,5 +41,6 @@ function standing(/** @type {Run} */ run) {
 /** Why it is not moving, and what comes next. */
 function why(/** @type {Run} */ run) {
   const reason = h("span.clip", {}, sentence([run.reason, run.place && inLine(run.place), run.questions[0], run.until && resumption(run.until)].filter(Boolean).join(" ")));
-  return [reason, run.group === "attention" && run.nextStep && h("span.next.clip", {}, sentence(run.nextStep))];
+  const next = run.group === "attention" && advice(run);
+  return [reason, next && h("span.next.clip", {}, sentence(next))];
 }

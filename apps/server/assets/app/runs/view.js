@@ -57,7 +57,7 @@ function lists(/** @type {Board} */ board) {
   if (filled.length) return [isOverview() && figures(board), filled.map((list) => section(list, board.groups.length === 1))];
   if (location.search) {
     const clear = h("a.button", { href: RUNS }, "Show all runs");
-    return h(".card", {}, notice("No run matches", "Search finds ticket keys, pull request numbers and the starts of words in titles.", clear));
+    return h(".card", {}, notice("No run matches", "Search finds ticket keys, pull requests by number or address, and the starts of words in titles.", clear));
   }
   const demo = h("a.button", { href: "/dashboard/floor/?demo=1" }, "Watch a demo on the Agent Floor");
   return h(".card", {}, notice("No runs yet", "Mark a ticket ready in your tracker, and its run shows here at once.", demo));
@@ -78,7 +78,9 @@ function section({ group, runs, next, count }, isAlone) {
   const [title, tone] = GROUPS[group];
   const shown = group === "attention" && !isAlone ? runs.slice(0, ATTENTION_AT_FIRST) : runs;
   const isCut = shown.length < runs.length;
+  const more = count === null ? "Show more" : `Show ${(count - shown.length).toLocaleString("en")} more`;
   const paging = [
+    isCut && h("a.button", { href: here({ group }), "data-more": true }, more),
     param("after") && h("a.button", { href: here({ after: null }) }, "Newest"),
     next && !isCut && h("a.button", { href: here({ group, after: next }), rel: "next" }, "Older"),
   ].filter(Boolean);
@@ -86,7 +88,6 @@ function section({ group, runs, next, count }, isAlone) {
     h("header", {},
       h("h2", {}, title),
       count !== null && h("span.count", { "data-tone": tone }, count.toLocaleString("en")),
-      isCut && h("a.end", { href: here({ group }) }, "Show all"),
       isAlone && h("a.end", { href: here({ group: null, after: null }), "data-shortcut": "Escape" }, "Back to all runs")),
     h("ul", {}, shown.map(row)),
     paging.length > 0 && h("footer.buttons", {}, paging));
