@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Detail, FloorEvent, Scene};
+use super::{Detail, FloorEvent, Scene, Status};
 use crate::{Agent, Artifact, Cost, Timestamp};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -149,6 +149,9 @@ impl Floor {
                 desk.cost += *cost;
                 desk.took += *took;
             }
+            Scene::RunFinished(Some(run)) if run.status() == Status::Cancelled => {
+                self.steps.retain(|_, status| *status != StepStatus::Active);
+            }
             Scene::RunFinished(_) => {}
         }
     }
@@ -164,7 +167,7 @@ mod tests {
         let told =
             [(Step::Plan, Pass), (Step::Impl, Pass), (Step::Qa, Pass), (Step::Review, Fail), (Step::Impl, Active)];
         let events = told.map(|(step, status)| {
-            let scene = Scene::Step { step, status, note: String::new(), pull_number: None };
+            let scene = Scene::Step { step, status, note: String::new(), reason: None, pull_number: None };
             FloorEvent { cursor: Default::default(), attempt: 1, at: Timestamp(0), scene }
         });
         let shown = Vec::from_iter(Floor::after(&events).steps);

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{Desk, DeskState, Place, RunSummary, Step, StepStatus};
-use crate::{Agent, AgentEnd, Artifact, Cost, Event, EventKind, Gate, Invalid, Job, RunResult, StageName, Timestamp};
+use crate::{
+    Agent, AgentEnd, Artifact, Cost, Event, EventKind, Gate, Invalid, Job, RunResult, StageName, Timestamp, text,
+};
 
 /// An event's position in its run, and a floor event's position among those of that event. Displays as `3.1`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +55,8 @@ pub enum Scene {
         step: Step,
         status: StepStatus,
         note: String,
+        /// Why a gate sent the work back.
+        reason: Option<String>,
         pull_number: Option<u64>,
     },
     Usage {
@@ -68,7 +72,15 @@ pub enum Scene {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Detail {
     None,
-    Ended(AgentEnd),
+    /// `reason` is there if the agent broke down.
+    Ended {
+        end: AgentEnd,
+        reason: Option<String>,
+    },
+    Parked {
+        reason: String,
+        until: Timestamp,
+    },
     Retry {
         gate: Gate,
         count: u32,
@@ -107,14 +119,20 @@ impl Narrator {
                 let broke =
                     matches!(end, AgentEnd::TimedOut | AgentEnd::Crashed { .. } | AgentEnd::ModelNotFound { .. });
                 let state = if broke { DeskState::Error } else { DeskState::Idle };
-                self.set((*agent).into(), state, Detail::Ended(end.clone()));
+                let reason = broke.then(|| text::agent_end(*agent, end));
+                self.set((*agent).into(), state, Detail::Ended { end: end.clone(), reason });
             }
             EventKind::AgentSkipped { agent, .. } => self.set((*agent).into(), DeskState::Offduty, Detail::None),
-            EventKind::GateRetried { gate, count, limit, .. } => {
-                self.end_step(StepStatus::Fail, &format!("retry {count}"), run);
+            EventKind::GateRetried { gate, count, limit, reason } => {
+                if let Some(step) = self.step.take() {
+                    let (status, note, reason) = (StepStatus::Fail, format!("retry {count}"), Some(reason.clone()));
+                    self.scenes.push(Scene::Step { step, status, note, reason, pull_number: None });
+                }
                 self.retry = Some(Detail::Retry { gate: *gate, count: *count, max: *limit });
             }
-            EventKind::Parked { .. } => self.set_holder(DeskState::Blocked, Detail::None),
+            EventKind::Parked { reason, until, .. } => {
+                self.set_holder(DeskState::Blocked, Detail::Parked { reason: reason.clone(), until: *until });
+            }
             EventKind::Imported(line) => {
                 line.verify_details
                     .iter()
@@ -198,10 +216,8 @@ impl Narrator {
                 self.end_step(StepStatus::Fail, "needs a person", run);
                 (DeskState::Blocked, Some(Place::Human))
             }
-            RunResult::Cancelled => {
-                self.end_step(StepStatus::Fail, "cancelled", run);
-                (DeskState::Idle, None)
-            }
+            // The step has neither passed nor failed.
+            RunResult::Cancelled => (DeskState::Idle, None),
             RunResult::Failed => {
                 self.end_step(StepStatus::Fail, "failed", run);
                 (DeskState::Error, None)
@@ -223,7 +239,7 @@ impl Narrator {
 
     fn mark(&mut self, step: Step, status: StepStatus, note: &str, run: &RunSummary) {
         let pull_number = run.pull_number.filter(|_| step == Step::Pr);
-        self.scenes.push(Scene::Step { step, status, note: note.into(), pull_number });
+        self.scenes.push(Scene::Step { step, status, note: note.into(), reason: None, pull_number });
     }
 
     fn hand(&mut self, from: Place, to: Place, file: Option<Artifact>) {

@@ -108,7 +108,8 @@ fn scene(scene: &Scene) -> (&'static str, Value) {
         Scene::AgentState { desk, state, detail } => {
             let detail = match detail {
                 Detail::None => Value::Null,
-                Detail::Ended(end) => json!({"outcome": end.outcome()}),
+                Detail::Ended { end, reason } => joined(json!({"outcome": end.outcome()}), because(reason.as_deref())),
+                Detail::Parked { reason, until } => json!({"reason": reason, "until": until.to_string()}),
                 Detail::Retry { gate: which, count, max } => {
                     json!({"gate": gate(*which), "retry": {"count": count, "max": (*max > 0).then_some(max)}})
                 }
@@ -120,9 +121,10 @@ fn scene(scene: &Scene) -> (&'static str, Value) {
         Scene::Handoff { from, to, file } => {
             ("handoff", json!({"from": from, "to": to, "file": file.map(|file| file.file_name())}))
         }
-        Scene::Step { step, status, note, pull_number } => {
+        Scene::Step { step, status, note, reason, pull_number } => {
             let pull = (*step == Step::Pr).then(|| json!({"prNumber": pull_number}));
-            ("step", joined(json!({"step": step, "status": status, "note": note}), pull.into()))
+            let fields = joined(json!({"step": step, "status": status, "note": note}), because(reason.as_deref()));
+            ("step", joined(fields, pull.into()))
         }
         Scene::Usage { desk, cost, took } => {
             let usd = cost.usd.dollars();
@@ -133,11 +135,16 @@ fn scene(scene: &Scene) -> (&'static str, Value) {
             let end = json!({
                 "finalStatus": run.final_status(), "gate": run.gate.map(gate), "superseded": false,
                 "state": run.status(), "waitingFor": run.waiting_for(), "acSummary": run.details.criteria.map(criteria),
-                "review": run.details.review.map(review),
+                "review": run.details.review.map(review), "reason": run.reason(), "questions": run.details.questions,
+                "prNumber": run.pull_number,
             });
             ("run_finished", end)
         }
     }
+}
+
+fn because(reason: Option<&str>) -> Value {
+    reason.map(|reason| json!({"reason": reason})).into()
 }
 
 fn gate(gate: Gate) -> Value {

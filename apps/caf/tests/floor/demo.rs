@@ -56,9 +56,31 @@ async fn the_keyboard_pauses_and_sets_the_speed() {
         visit.press(key::TAB).await;
         reached.push(visit.eval("document.activeElement.ariaLabel ?? document.activeElement.textContent").await);
     }
-    assert!(reached.ends_with(&["Live", "Replay", "Demo", "Play"].map(|name| json!(name))), "{reached:?}");
+    assert!(
+        reached.ends_with(&["Live", "Replay", "Demo", "Demo to play", "Play"].map(|name| json!(name))),
+        "{reached:?}"
+    );
     visit.press(" ").await;
     visit.wait_for_text("#pause", "Pause").await;
+}
+
+#[tokio::test]
+async fn the_second_demo_can_be_chosen_and_the_dashboards_keys_work() {
+    let visit = Visit::start().await;
+    visit.prefer(Preferences { reduced_motion: true, ..Preferences::default() }).await;
+    visit.floor("?demo=1").await;
+    visit.wait_for("#demo").await;
+    visit.eval("demo.focus()").await;
+    visit.press(key::DOWN).await;
+    visit.wait_for_text("#ticket", "SHOP-143").await;
+    assert_eq!(visit.eval("location.search").await, "?demo=2");
+
+    visit.eval("demo.blur()").await;
+    visit.press("?").await;
+    visit.wait_for_text("dialog", "Pause and play").await;
+    visit.picture("demo-keys").await;
+    visit.press(&format!("{}gr", key::ESCAPE)).await;
+    visit.wait_until("location.pathname === '/dashboard/runs'").await;
 }
 
 #[tokio::test]

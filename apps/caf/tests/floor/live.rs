@@ -2,21 +2,14 @@
 
 use std::time::Duration;
 
-use caf_domain::{Agent, EventKind, Job, RunResult, StageName};
+use caf_domain::{Agent, EventKind, RunResult, StageName};
 use caf_fixtures::agents::{SPEC, TASKS, Turn};
-use caf_fixtures::browser::key;
-use caf_fixtures::history::{self, Story};
+use caf_fixtures::browser::{Preferences, key};
 use caf_fixtures::process::Signal;
 use serde_json::json;
 
-use crate::visit::{Visit, minutes_ago};
-
-/// A run whose planner is at work.
-fn under_way(number: u64) -> Story {
-    let mut story = Story::new(number, minutes_ago(20));
-    story.start(Job::Pipeline).begin(StageName::Plan, Agent::Planner);
-    story
-}
+use crate::stories::{minutes_ago, under_way};
+use crate::visit::Visit;
 
 #[tokio::test]
 async fn a_real_ticket_crosses_the_floor() {
@@ -47,7 +40,7 @@ async fn a_real_ticket_crosses_the_floor() {
     assert_eq!(visit.texts("#agents .cost").await, ["$0.10", "–", "$0.20", "$0.20", "$0.10", "$0.25"]);
     assert_eq!(visit.texts(".totals dd").await, ["1", "$0.85", "$0.85"]);
     assert_eq!(visit.text(".outbox .plate-detail").await, format!("PR #{}", visit.shop.github.pulls()[0].number));
-    assert_eq!(visit.text("#announcer").await, "Succeeded: 1 of 2 criteria passed");
+    assert_eq!(visit.text("#announcer").await, "Succeeded: 1 criterion passed, 1 left for a person to check");
     visit.picture("live-succeeded").await;
     visit.assert_quiet_console().await;
 }
@@ -69,52 +62,83 @@ async fn it_follows_one_repository_or_the_one_that_is_chosen() {
 }
 
 #[tokio::test]
-async fn a_parked_run_gives_the_floor_to_one_that_moves() {
+async fn a_run_is_on_hold_until_it_moves_again() {
     let visit = Visit::start().await;
-    let mut parked = under_way(3);
+    let mut story = under_way(3);
     let until = minutes_ago(0) + Duration::from_hours(1);
-    visit.record(parked.emit(EventKind::Parked { reason: "A usage limit.".into(), until, alert: false })).await;
+    visit.record(story.emit(EventKind::Parked { reason: "A usage limit.".into(), until, alert: false })).await;
     visit.floor("").await;
     visit.wait_for_text("#status", "On hold").await;
+    assert_eq!(visit.text("#why").await, "A usage limit.");
     visit.wait_for("#office[data-lamp=warn]").await;
     visit.picture("live-parked").await;
 
-    visit.press("4").await;
-    visit.record(&mut under_way(4)).await;
-    visit.wait_for_text("#ticket", "API-4").await;
-    visit.wait_for("#office[data-lamp=neutral]").await;
-}
-
-#[tokio::test]
-async fn a_resumed_run_is_found_under_many_newer_ones() {
-    let visit = Visit::start().await;
-    let mut old = Story::new(900, minutes_ago(60 * 24 * 60));
-    visit.record(old.plan().end(RunResult::NeedsApproval, None)).await;
-    history::fill(&visit.store().await, 60, minutes_ago(0)).await;
-    old.at = minutes_ago(2);
-    visit.record(old.start(Job::Pipeline).begin(StageName::Implement, Agent::Backend)).await;
-
-    visit.floor("").await;
+    visit.record(story.begin(StageName::Implement, Agent::Backend)).await;
     visit.wait_for_state("backend", "implementing").await;
-    assert_eq!(visit.text("#facts").await, "acme/shop · ai-agent/SHOP-900 · attempt 2");
-    assert_eq!(visit.text("#run-count").await, "Latest 50");
-    visit.picture("live-resumed").await;
+    assert_eq!(visit.texts("#status, #why, #agents [data-seat=planner] .state").await, ["Running", "Idle"]);
 }
 
 #[tokio::test]
-async fn a_pause_keeps_what_happens_meanwhile() {
+async fn a_pause_is_not_live_and_play_jumps_to_the_present() {
     let visit = Visit::start().await;
     let mut story = under_way(3);
     visit.record(&mut story).await;
     visit.floor("").await;
-    visit.wait_for_state("planner", "planning").await;
+    visit.wait_for("#live").await;
     visit.click("#pause").await;
+    visit.wait_until("!live.checkVisibility()").await;
 
-    visit.record(story.end(RunResult::Failed, None)).await;
-    visit.wait_for_text("#progress", "new events").await;
+    visit.record(story.implement(true).judge().end(RunResult::Failed, None)).await;
     assert_eq!(visit.text("#status").await, "Running");
+    // With no more frames no event is played, so only a jump can show the end.
+    visit.eval("new Promise(resolve => window.requestAnimationFrame = () => resolve())").await;
     visit.click("#pause").await;
     visit.wait_for_text("#status", "Failed").await;
+    visit.wait_for("#live").await;
+}
+
+#[tokio::test]
+async fn with_reduced_motion_states_change_and_nothing_moves() {
+    let visit = Visit::start().await;
+    let mut story = under_way(3);
+    visit.record(&mut story).await;
+    visit.prefer(Preferences { reduced_motion: true, ..Preferences::default() }).await;
+    visit.floor("").await;
+    visit.wait_for_state("planner", "planning").await;
+    visit.record(story.begin(StageName::Implement, Agent::Backend)).await;
+    visit.wait_for_state("backend", "implementing").await;
+    assert_eq!(visit.eval("document.getAnimations().length").await, 0);
+}
+
+#[tokio::test]
+async fn times_are_the_servers_whatever_the_browsers_clock_says() {
+    let visit = Visit::start().await;
+    visit.floor("").await;
+    visit.wait_for("#live").await;
+    visit.eval("(now => Date.now = () => now() + 5 * 3600_000)(Date.now)()").await;
+    visit.record(&mut under_way(3)).await;
+    visit.wait_for_state("planner", "planning").await;
+    // Twenty minutes or so, and no hours.
+    for time in ["#agents [data-seat=planner] .time", ".ticket .took"] {
+        visit.wait_until(&format!("/^\\d+m/.test(document.querySelector('{time}').textContent)")).await;
+    }
+}
+
+#[tokio::test]
+async fn failing_requests_are_not_called_live_though_the_stream_is_up() {
+    let visit = Visit::start().await;
+    visit.floor("").await;
+    visit.wait_for("#live").await;
+    visit.eval("void (window.working = fetch, window.fetch = async () => new Response('', {status: 502}))").await;
+    visit.record(&mut under_way(3)).await;
+    visit.wait_for_text(".toast", "out of date").await;
+    assert_eq!(visit.texts("#live").await, [""; 0]);
+    visit.picture("live-stale").await;
+
+    visit.eval("void (window.fetch = working)").await;
+    visit.wait_for_state("planner", "planning").await;
+    visit.wait_for("#live").await;
+    assert_eq!(visit.texts(".toast").await, [""; 0]);
 }
 
 #[tokio::test]
@@ -127,11 +151,13 @@ async fn it_reconnects_and_misses_nothing() {
 
     visit.server = None;
     visit.wait_for_text(".toast", "Reconnecting").await;
+    assert_eq!(visit.texts("#live").await, [""; 0]);
     visit.picture("live-reconnecting").await;
     visit.record(story.end(RunResult::NeedsAnswers, None)).await;
     visit.server = Some(visit.shop.serve());
-    visit.wait_for_text("#status", "Waiting for answers").await;
-    visit.wait_until("!document.querySelector('.notices > :not([hidden])')").await;
+    visit.wait_for_text("#status", "Needs answers").await;
+    visit.wait_until("!document.querySelector('.warnings > :not([hidden])')").await;
+    visit.wait_for("#live").await;
     let feed = visit.texts("#feed li > span:nth-child(2)").await;
     assert_eq!(feed.iter().filter(|line| *line == "SHOP-3 started").count(), 1, "{feed:?}");
 }
@@ -155,6 +181,7 @@ async fn a_ticket_that_no_worker_takes_is_said_to_wait() {
     visit.floor("").await;
     visit.wait_for_state("planner", "planning").await;
     worker.signal(Signal::TERM);
-    visit.wait_for_text(".toast", "Waiting for a free worker").await;
+    visit.wait_for_text("#why", "The next free worker goes on with it").await;
+    visit.wait_for_state("planner", "idle").await;
     visit.picture("live-queued").await;
 }

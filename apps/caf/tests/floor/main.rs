@@ -5,4 +5,6 @@
 mod demo;
 mod live;
 mod replay;
+mod stories;
+mod team;
 mod visit;

@@ -2,30 +2,25 @@
 
 use std::time::Duration;
 
-use caf_domain::{EventKind, Gate, Job, RunResult, StageName};
+use caf_domain::{Agent, AgentEnd, EventKind, Gate, Job, RunResult, StageName};
 use caf_fixtures::browser::{Preferences, key};
 use caf_fixtures::history::Story;
 use caf_fixtures::process::Signal;
 use serde_json::json;
 
-use crate::visit::{Visit, minutes_ago};
-
-fn shipped(number: u64, minutes: u64) -> Story {
-    let mut story = Story::new(number, minutes_ago(minutes));
-    story.plan().implement(false).send_back(Gate::Validate).implement(true).judge().end(RunResult::Succeeded, None);
-    story
-}
+use crate::stories::{minutes_ago, shipped, under_way};
+use crate::visit::Visit;
 
 #[tokio::test]
 async fn each_ending_has_its_words_its_lamp_and_its_steps() {
     let visit = Visit::start().await;
     let endings = [
         (RunResult::Succeeded, "Succeeded", "ok", "pass skipped pass pass pass pass"),
-        (RunResult::NeedsAnswers, "Waiting for answers", "warn", "pass held pending pending pending pending"),
-        (RunResult::NeedsApproval, "Waiting for approval", "warn", "pass held pending pending pending pending"),
+        (RunResult::NeedsAnswers, "Needs answers", "warn", "pass held pending pending pending pending"),
+        (RunResult::NeedsApproval, "Needs approval", "warn", "pass held pending pending pending pending"),
         (RunResult::NeedsPerson, "Needs a person", "danger", "pass skipped pass pass fail pending"),
         (RunResult::Failed, "Failed", "danger", "fail pending pending pending pending pending"),
-        (RunResult::Cancelled, "Cancelled", "neutral", "fail pending pending pending pending pending"),
+        (RunResult::Cancelled, "Cancelled", "neutral", "stopped pending pending pending pending pending"),
     ];
     for ((result, words, lamp, steps), number) in endings.into_iter().zip(1..) {
         let mut story = Story::new(number, minutes_ago(90));
@@ -42,6 +37,64 @@ async fn each_ending_has_its_words_its_lamp_and_its_steps() {
         visit.picture(&format!("replay-{result:?}")).await;
     }
     visit.assert_quiet_console().await;
+}
+
+#[tokio::test]
+async fn a_stop_or_a_retry_says_why_and_a_draft_is_in_the_outbox() {
+    let visit = Visit::start().await;
+    let mut stories = [3, 4, 6].map(|number| Story::new(number, minutes_ago(90)));
+    let [asked, unapproved, stopped] = &mut stories;
+    asked.plan().end(RunResult::NeedsAnswers, None);
+    unapproved.plan().end(RunResult::NeedsApproval, None);
+    stopped.plan().implement(false).send_back(Gate::Validate).implement(false);
+    stopped.end(RunResult::NeedsPerson, Some(Gate::Validate));
+    let expected = [("Should guests see", "Empty"), ("waiting for approval", "PR #404"), ("failed: AC-2", "PR #406")];
+    for (story, (why, outbox)) in stories.iter_mut().zip(expected) {
+        visit.record(story).await;
+        visit.floor(&format!("?run={}", story.id())).await;
+        visit.skip_to_end().await;
+        visit.wait_for_text("#why", why).await;
+        visit.wait_for_text("#feed li:first-child", why).await;
+        assert_eq!(visit.text(".outbox .plate-detail").await, outbox);
+        visit.seek("position.max - 1").await;
+        assert_eq!(visit.text("#status").await, "Running");
+    }
+    visit.wait_for_text("#feed", "Validate did not pass: CAF ran the checks itself, and these failed: AC-2.").await;
+}
+
+#[tokio::test]
+async fn three_crashes_are_told_as_three() {
+    let visit = Visit::start().await;
+    let mut story = under_way(3);
+    let crash = || AgentEnd::Crashed { message: "<b>no memory</b>".into() };
+    for _ in 0..2 {
+        let again = EventKind::Parked { reason: "caf-planner crashed".into(), until: story.at, alert: false };
+        story.finish(Agent::Planner, crash()).emit(again).begin(StageName::Plan, Agent::Planner);
+    }
+    visit.record(story.finish(Agent::Planner, crash()).end(RunResult::Failed, None)).await;
+    visit.floor("?run=").await;
+    visit.skip_to_end().await;
+    let troubles = visit.texts("#feed [data-tone=danger] > span:nth-child(2)").await;
+    assert_eq!(troubles[1..], ["caf-planner crashed: <b>no memory</b>"; 3]);
+    visit.picture("replay-crashes").await;
+}
+
+#[tokio::test]
+async fn back_from_the_details_is_the_same_place_and_speed() {
+    let visit = Visit::start().await;
+    visit.record(&mut shipped(3, 300)).await;
+    visit.floor("?run=").await;
+    visit.wait_for("#position").await;
+    visit.press(" 2").await;
+    visit.seek("12").await;
+    // A page that listens for this is loaded anew, not kept in the browser's cache.
+    visit.eval("addEventListener('unload', () => {})").await;
+    visit.click("#details").await;
+    visit.wait_until("location.pathname.startsWith('/dashboard/runs/')").await;
+    visit.record(&mut shipped(4, 100)).await;
+    visit.eval("history.back()").await;
+    visit.wait_for_text("#progress", "12 / ").await;
+    assert_eq!(visit.texts("#ticket, #pause, #speeds [aria-pressed=true]").await, ["SHOP-3", "Play", "2×"]);
 }
 
 #[tokio::test]
@@ -69,6 +122,8 @@ async fn it_plays_the_newest_finished_run_or_the_one_that_is_chosen() {
     visit.resize(390, 1000).await;
     visit.wait_until("office.viewBox.baseVal.width < 500").await;
     visit.assert_fits_its_window().await;
+    let in_reach = "(({width, bottom}) => width > 300 && bottom <= innerHeight)(position.getBoundingClientRect())";
+    visit.wait_until(in_reach).await;
     visit.picture("replay-phone").await;
 }
 
@@ -93,12 +148,14 @@ async fn gaps_are_a_thirtieth_within_bounds_and_the_speed_divides_them() {
         story.at = story.at + Duration::from_secs(seconds);
         story.emit(EventKind::StageEntered { stage });
     }
+    let (result, details) = (RunResult::Cancelled, Default::default());
+    story.emit(EventKind::RunEnded { result, reason: String::new(), gate: None, pull_url: None, details });
     visit.record(&mut story).await;
     visit.floor(&format!("?run={}", story.id())).await;
     visit.wait_for("#position").await;
-    // A minute, an hour, and no time between one step's end and the next one's start.
-    assert_eq!(visit.eval(&format!("{FRAMES_TO_THE_END}(1)")).await, 200 + 350 + 35);
-    assert_eq!(visit.eval(&format!("{FRAMES_TO_THE_END}(4)")).await, 50 + 88 + 9);
+    // A minute, an hour, and twice no time: before the next step's start, and before the end.
+    assert_eq!(visit.eval(&format!("{FRAMES_TO_THE_END}(1)")).await, 200 + 350 + 2 * 35);
+    assert_eq!(visit.eval(&format!("{FRAMES_TO_THE_END}(4)")).await, 50 + 88 + 2 * 9);
 }
 
 #[tokio::test]

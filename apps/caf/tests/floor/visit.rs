@@ -2,10 +2,9 @@
 
 use std::ops::Deref;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use caf_adapters::sqlite::Sqlite;
-use caf_domain::Timestamp;
 use caf_fixtures::browser::Browser;
 use caf_fixtures::deployment::Deployment;
 use caf_fixtures::history::Story;
@@ -63,6 +62,12 @@ impl Visit {
         self.wait_for(&format!(".figure[data-seat={seat}][data-state={state}]")).await;
     }
 
+    /// Waits until the matches hold just these texts, in this order.
+    pub async fn wait_for_all(&self, selector: &str, texts: &[&str]) {
+        let found = format!("[...document.querySelectorAll({})].map(it => it.textContent)", json!(selector));
+        self.wait_until(&format!("{found}.join('|') === {}", json!(texts.join("|")))).await;
+    }
+
     /// Each step's status, in order.
     pub async fn steps(&self) -> serde_json::Value {
         self.eval("[...document.querySelectorAll('#steps li')].map(step => step.dataset.status).join(' ')").await
@@ -99,9 +104,4 @@ impl Visit {
         })(document.documentElement)";
         self.wait_until(FITS).await;
     }
-}
-
-pub fn minutes_ago(minutes: u64) -> Timestamp {
-    let now = Timestamp(SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64);
-    now.earlier_by(Duration::from_mins(minutes))
 }

@@ -2,26 +2,14 @@
 
 import { ask } from "/dashboard/assets/app/api.js";
 
-/** @import { Query } from "/dashboard/assets/app/api.js" */
+/** @import { Board, Figures, Query, Run as Row, RunList as List, State } from "/dashboard/assets/app/api.js" */
 /** @import { Step } from "./cast.js" */
 
-/**
- * @typedef {object} Run
- * @property {string} runId
- * @property {string} repoId
- * @property {string} ticketId
- * @property {string} ticketTitle
- * @property {"pipeline" | "pr-review"} kind
- * @property {"RUNNING" | FinalStatus} status
- * @property {string} state Finer than `status`: also `queued`, `parked`, `cancelled` and so on.
- * @property {number} attempt 0 until it has begun.
- * @property {string} updatedAt
- * @property {WaitingFor | null} waitingFor
- * @property {number | null} totalCostUsd
- */
+/** @typedef {Row & { actions?: string[] }} Run Its `attempt` is 0 until it has begun. */
+/** @typedef {Omit<List, "runs"> & { runs: Run[] }} RunList */
+/** @typedef {Pick<Figures, "runs" | "spentUsd" | "costIsEstimate">} Totals */
+/** @typedef {{ run: Run, events: FloorEvent[] }} History */
 
-/** @typedef {"SUCCESS" | "NEEDS_HUMAN" | "ERROR"} FinalStatus */
-/** @typedef {"clarify" | "spec-approval"} WaitingFor */
 /** @typedef {{ count: number, max: number | null }} Retry */
 /** @typedef {"active" | "pass" | "fail"} StepStatus */
 /**
@@ -31,17 +19,18 @@ import { ask } from "/dashboard/assets/app/api.js";
 
 /**
  * @typedef {{ type: "run_started", ticket: string, ticketTitle: string, repo: string, branch: string | null,
- *   kind?: string, prNumber?: number | null }} RunStarted
- * @typedef {{ type: "agent_state", agent: string, state: AgentState, retry?: Retry | null,
- *   outcome?: string | null }} StateChanged
+ *   reviewMode?: string, prNumber?: number | null }} RunStarted
+ * @typedef {{ type: "agent_state", agent: string, state: AgentState, retry?: Retry | null, outcome?: string | null,
+ *   reason?: string, until?: string }} StateChanged
  * @typedef {{ type: "handoff", from: string, to: string, file: string | null }} Handoff
- * @typedef {{ type: "step", step: Step, status: StepStatus, note?: string | null, prNumber?: number | null }} StepChanged
+ * @typedef {{ type: "step", step: Step, status: StepStatus, note?: string | null, reason?: string,
+ *   prNumber?: number | null }} StepChanged
  * @typedef {{ type: "usage", agent: string, costUsd: number | null, durationMs: number | null }} Usage
- * @typedef {{ type: "run_finished", finalStatus: FinalStatus | null, state?: string, superseded?: boolean,
- *   waitingFor?: WaitingFor | null, acSummary?: { pass: number, total: number } | null,
+ * @typedef {{ type: "run_finished", state?: State, reason?: string, questions?: string[], prNumber?: number | null,
+ *   acSummary?: { pass: number, fail: number, unverified: number } | null,
  *   review?: { type: "verdict", verdict: string } | { type: "fix", fixed: number } | null }} RunFinished
  * @typedef {RunStarted | StateChanged | Handoff | StepChanged | Usage | RunFinished} Happening
- * @typedef {Happening & { timestamp: string, attempt: number, runId?: string }} FloorEvent
+ * @typedef {Happening & { timestamp: string, attempt: number, cursor?: string }} FloorEvent
  */
 
 /**
@@ -54,21 +43,26 @@ async function get(path, query, signal) {
   return answer;
 }
 
-/** The server lists no more runs than this. */
-export const LIST_LIMIT = 50;
+/** The runs that started last. @type {(signal: AbortSignal) => Promise<Run[]>} */
+export const listRuns = (signal) => get("/api/pipelines", {}, signal);
 
 /**
- * The runs that started last. An empty `repoId` means every repository.
- * @type {(filter: { repoId?: string, state?: string }, signal: AbortSignal) => Promise<Run[]>}
+ * Here and below, an empty `repoId` means every repository.
+ * @type {(repoId: string, signal: AbortSignal) => Promise<Run[]>}
  */
-export const listRuns = (filter, signal) => get("/api/pipelines", filter, signal);
+export const runningRuns = (repoId, signal) => get("/api/pipelines", { repoId, state: "running", limit: 200 }, signal);
 
-/**
- * @param {string} runId
- * @param {string | null} after
- * @param {AbortSignal} signal
- * @returns {Promise<{ run: Run, events: FloorEvent[], nextCursor: string | null }>}
- */
+/** @type {(repoId: string, signal: AbortSignal) => Promise<{ attention: RunList, active: RunList, repos: string[] }>} */
+export async function board(repoId, signal) {
+  /** @type {Board} */
+  const { groups: [attention, active], repos } = await get("/api/pipelines/board", { repoId }, signal);
+  return { attention, active, repos };
+}
+
+/** @type {(repoId: string, signal: AbortSignal) => Promise<Totals>} */
+export const totals = async (repoId, signal) => (await get("/api/pipelines/totals", { repoId, days: 1 }, signal)).figures;
+
+/** @type {(runId: string, after: string | null, signal: AbortSignal) => Promise<History>} */
 export const floorEvents = (runId, after, signal) =>
   get(`/api/pipelines/by-run/${encodeURIComponent(runId)}/floor-events`, { after }, signal);
 

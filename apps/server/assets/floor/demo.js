@@ -22,8 +22,8 @@ const work = (agent, state, seconds, costUsd, retry) => [
 /** @type {(from: Agent | "human", to: Place, file: string | null) => Happening} */
 const hand = (from, to, file) => ({ type: "handoff", from, to, file });
 
-/** @type {(step: Step, status: StepStatus, note?: string) => Happening} */
-const step = (step, status, note) => ({ type: "step", step, status, note });
+/** @type {(step: Step, status: StepStatus, reason?: string) => Happening} */
+const step = (step, status, reason) => ({ type: "step", step, status, reason });
 
 /** @type {Script} */
 const SHIPPED = [
@@ -57,7 +57,7 @@ const SHIPPED = [
   ...work("docs", "implementing", 67, 0.14),
   hand("docs", "outbox", null),
   { type: "step", step: "pr", status: "pass", prNumber: 318 },
-  { type: "run_finished", finalStatus: "SUCCESS", acSummary: { pass: 4, total: 4 } },
+  { type: "run_finished", state: "succeeded", acSummary: { pass: 4, fail: 0, unverified: 0 } },
 ];
 
 /** @type {Script} */
@@ -67,10 +67,10 @@ const ASKED = [
   step("plan", "active"),
   ...work("planner", "planning", 81, 0.36),
   step("plan", "pass"),
-  step("spec", "active", "round each line, or only the total?"),
+  step("spec", "active"),
   hand("planner", "human", "requirements.md"),
   become("planner", "blocked"),
-  { type: "run_finished", finalStatus: "NEEDS_HUMAN", waitingFor: "clarify" },
+  { type: "run_finished", state: "needs-answers", questions: ["Round each line, or only the total?"] },
 ];
 
 /**

@@ -1,19 +1,22 @@
 // What surrounds a run: the totals, the choice of repository or run, and notices.
 
+import { cost } from "/dashboard/assets/app/wording.js";
 import { byId, setText } from "/dashboard/assets/dom.js";
-import { money } from "/dashboard/assets/figures.js";
-import { LIST_LIMIT } from "./api.js";
 import { runLabel } from "./wording.js";
 
-/** @import { Run } from "./api.js" */
+/** @import { FloorEvent, Run, Totals } from "./api.js" */
 
-/** @param {(number | null)[]} costs Each run's, or null where none was reported. */
-export function showTotals(costs) {
-  const known = costs.filter((cost) => cost !== null);
-  const total = known.length ? known.reduce((sum, cost) => sum + cost) : null;
-  setText(byId("run-count"), `${costs.length < LIST_LIMIT ? "" : "Latest "}${costs.length}`);
-  setText(byId("total-cost"), money(total));
-  setText(byId("average-cost"), money(total === null ? null : total / known.length));
+/** @param {Totals} totals */
+export function showTotals({ runs, spentUsd, costIsEstimate }) {
+  setText(byId("run-count"), runs.toLocaleString("en"));
+  setText(byId("total-cost"), cost(runs ? spentUsd : null, costIsEstimate));
+  setText(byId("average-cost"), cost(runs ? spentUsd / runs : null, costIsEstimate));
+}
+
+/** @param {"live" | "replay" | "demo"} mode */
+export function showMode(mode) {
+  for (const link of byId("modes").children) link.ariaCurrent = link.id === `mode-${mode}` ? "true" : null;
+  document.body.dataset.mode = mode;
 }
 
 /** @type {(id: string, choices: [value: string, text: string][], chosen: string) => void} */
@@ -44,9 +47,15 @@ export function showReplays(runs, chosen) {
   offer("replay", [...prompt, ...choices], chosen?.runId ?? "");
 }
 
+/** Demos are numbered from 1. @type {(demos: FloorEvent[][], chosen: number) => void} */
+export function showDemos(demos, chosen) {
+  const labels = demos.map(([start]) => (start.type === "run_started" ? `${start.ticket} · ${start.ticketTitle}` : ""));
+  offer("demo", labels.map((label, index) => [String(index + 1), label]), String(chosen));
+}
+
 /**
  * Shows one of the notices that the page holds, or none.
- * @param {"loading" | "empty" | "queued" | "nothing-finished" | "unknown-run" | "error" | null} name
+ * @param {"loading" | "empty" | "stale" | "nothing-finished" | "unknown-run" | "error" | null} name
  */
 export function showNotice(name) {
   for (const notice of document.querySelectorAll("[data-notice]")) {

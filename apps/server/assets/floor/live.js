@@ -2,36 +2,44 @@
 
 import { follow } from "/dashboard/assets/app/live.js";
 import { byId } from "/dashboard/assets/dom.js";
-import { floorEvents, listRuns } from "./api.js";
+import { board, floorEvents, runningRuns, totals } from "./api.js";
 import { showNotice, showRepositories, showTotals } from "./header.js";
-import { CHECK_MS, sleep } from "./waiting.js";
+import { CHECK_MS, sleep } from "./sleep.js";
+import { showTickets } from "./tickets.js";
+import { showTray } from "./tray.js";
 
 /** @import { Run } from "./api.js" */
-/** @import { Player } from "./player.js" */
+/** @import { Controls } from "./controls.js" */
+/** @import { Team } from "./team.js" */
 
 const RETRY_MS = 3000;
+/** A stream can die in silence, so the floor asks this often even without a cue. */
+const LONGEST_QUIET_MS = 15_000;
+/** Every running run is on the floor, but only this many that are queued or on hold. */
+const MOST_HALTED = 3;
 
 /** One stream lasts as long as the page, whichever repository is chosen. */
 let isListening = false;
 let cues = 0;
 
-/** Follows the running run of a repository, or of all. With none running, it shows how the last one ended. */
+/** Keeps the active runs of a repository, or of all, on the floor. */
 export class Live {
-  /** @type {{ runId: string, cursor: string | null } | null} */
-  #shown = null;
-  /** Another run waits for the floor. */
-  #superseded = false;
-  #player;
+  /** The ids of the runs that have a place on the floor. @type {string[]} */
+  #placed = [];
+  /** How many active runs have none. */
+  #leftOut = 0;
+  /** The cues that the floor has caught up with, and when. Null while it is behind for another reason. */
+  #answered = /** @type {{ cues: number, at: number } | null} */ (null);
+  #hasLoaded = false;
+  #team;
+  #controls;
   #repo;
   #signal;
 
-  /**
-   * @param {Player} player
-   * @param {string} repo
-   * @param {AbortSignal} signal
-   */
-  constructor(player, repo, signal) {
-    this.#player = player;
+  /** @param {{ team: Team, controls: Controls, repo: string, signal: AbortSignal }} parts */
+  constructor({ team, controls, repo, signal }) {
+    this.#team = team;
+    this.#controls = controls;
     this.#repo = repo;
     this.#signal = signal;
   }
@@ -40,60 +48,73 @@ export class Live {
   async keepUp() {
     if (!isListening) follow(() => cues++);
     isListening = true;
-    for (let answered = -1; !this.#signal.aborted; await sleep(CHECK_MS)) {
-      if (answered === cues && !(this.#superseded && this.#player.rested)) continue;
-      const asked = cues;
-      try {
-        showNotice(await this.#refresh());
-        answered = asked;
-      } catch {
-        if (this.#signal.aborted) return;
-        // While the connection is said to be lost, the floor stays as it was.
-        showNotice(this.#shown && !byId("reconnecting").hidden ? null : "error");
-        await sleep(RETRY_MS);
-      }
+    for (; !this.#signal.aborted; await sleep(CHECK_MS)) {
+      if (this.#controls.paused && this.#hasLoaded) this.#setAnswered(null);
+      else await this.#check();
     }
   }
 
-  /** @returns {Promise<"empty" | "queued" | null>} The notice that fits. */
-  async #refresh() {
-    const repoId = this.#repo;
-    const [all, own, running] = await Promise.all([
-      listRuns({}, this.#signal),
-      repoId ? listRuns({ repoId }, this.#signal) : null,
-      // A run that is resumed keeps its place in the list, which may be far down.
-      listRuns({ repoId, state: "running" }, this.#signal),
-    ]);
-    const runs = own ?? all;
-    showRepositories(all.map((run) => run.repoId), this.#repo);
-    showTotals(runs.map((run) => run.totalCostUsd));
-
-    let shown = this.#shown && (await this.#catchUp(this.#shown));
-    const next = running.find((run) => run.state === "running") ?? lastMoved(shown ? [shown, ...runs] : runs);
-    this.#superseded = !!next && next.runId !== shown?.runId && shown?.state !== "running";
-    if (next && this.#superseded && (!shown || this.#player.rested)) shown = await this.#take(next.runId);
-    if (!shown) return runs.length ? "queued" : "empty";
-    return shown.state === "queued" ? "queued" : null;
+  async #check() {
+    const [last, asked] = [this.#answered, { cues, at: performance.now() }];
+    try {
+      if (last?.cues !== asked.cues || asked.at - last.at > LONGEST_QUIET_MS) {
+        await this.#refresh({ jump: !last });
+        this.#setAnswered(asked);
+      }
+      this.#dismiss();
+      showTickets(this.#team, this.#leftOut, this.#repo);
+    } catch {
+      if (this.#signal.aborted) return;
+      this.#setAnswered(null);
+      // What is on the floor stays, under one warning.
+      showNotice(!this.#hasLoaded ? "error" : byId("reconnecting").hidden ? "stale" : null);
+      await sleep(RETRY_MS);
+    }
   }
 
-  /** @param {{ runId: string, cursor: string | null }} shown */
-  async #catchUp(shown) {
-    const { run, events, nextCursor } = await floorEvents(shown.runId, shown.cursor, this.#signal);
-    shown.cursor = nextCursor;
-    this.#player.events.push(...events);
-    return run;
+  /** @param {{ cues: number, at: number } | null} answered */
+  #setAnswered(answered) {
+    this.#answered = answered;
+    document.body.toggleAttribute("data-fresh", !!answered);
   }
 
-  /** @param {string} runId */
-  async #take(runId) {
-    const { run, events, nextCursor } = await floorEvents(runId, null, this.#signal);
-    this.#shown = { runId, cursor: nextCursor };
-    this.#superseded = false;
-    this.#player.load(events, { live: true });
-    return run;
+  /** Changes nothing unless every request succeeds. @param {{ jump: boolean }} options */
+  async #refresh({ jump }) {
+    const [team, repo, signal] = [this.#team, this.#repo, this.#signal];
+    const [{ attention, active, repos }, figures] = await Promise.all([board(repo, signal), totals(repo, signal)]);
+    // A long run may be far down a list of many that are on hold.
+    const running = (active.next ? await runningRuns(repo, signal) : active.runs).filter(isRunning);
+    const placed = [...running, ...active.runs.filter((run) => !isRunning(run)).slice(0, MOST_HALTED)];
+    const ids = placed.map((run) => run.runId);
+    const leaving = team.players.flatMap(({ run }) => (run?.attempt && !ids.includes(run.runId) ? [run] : []));
+    const news = await Promise.all([...placed, ...leaving].map((run) => this.#newsOf(run)));
+
+    this.#placed = ids;
+    this.#leftOut = (active.count ?? active.runs.length) - placed.length;
+    this.#hasLoaded = true;
+    team.waiting = attention.count ?? attention.runs.length;
+    team.seat(news.sort((a, b) => byStart(a.run, b.run)), { jump });
+    showTray(attention.runs, team.waiting, repo);
+    showRepositories(repos, repo);
+    showTotals(figures);
+    showNotice(figures.runs || news.length ? null : "empty");
+  }
+
+  /** A run that has not begun has no events to ask for. @param {Run} run */
+  async #newsOf(run) {
+    const cursor = this.#team.playerOf(run.runId)?.events.at(-1)?.cursor ?? null;
+    return run.attempt ? floorEvents(run.runId, cursor, this.#signal) : { run, events: [] };
+  }
+
+  /** A run that has ended leaves once its end has been seen, unless it is followed or the last one there. */
+  #dismiss() {
+    const { players, followed } = this.#team;
+    const staying = players.filter(({ run, rested }) => !rested || [...this.#placed, followed].includes(run?.runId ?? ""));
+    this.#team.keepOnly(staying.length ? staying : players.slice(-1));
   }
 }
 
-/** @type {(runs: Run[]) => Run | undefined} */
-const lastMoved = (runs) =>
-  runs.filter((run) => run.attempt > 0).sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt))[0];
+const isRunning = (/** @type {Run} */ run) => run.state === "running";
+
+/** The oldest first, so that a new run moves no other. @type {(a: Run, b: Run) => number} */
+const byStart = (a, b) => (a.attempt && b.attempt ? a.attemptStartedAt.localeCompare(b.attemptStartedAt) : b.attempt - a.attempt);

@@ -1,25 +1,27 @@
-// The run in words, beside the picture: its heading, step line, agents and feed.
+// The floor in words, beside the picture: its heading, step line and agents.
 
+import { update } from "/dashboard/assets/app/nodes.js";
+import { sentence } from "/dashboard/assets/app/parts.js";
 import { runAddress } from "/dashboard/assets/app/route.js";
 import { byId, element, setText } from "/dashboard/assets/dom.js";
 import { counted, duration, money } from "/dashboard/assets/figures.js";
-import { AGENTS, NAMES, STEPS, STEP_NAMES, isSeat } from "./cast.js";
-import { timeSpent } from "./scene.js";
-import { deskStatus, feedLine, stopStatus } from "./wording.js";
+import { AGENTS, NAMES, STEPS, STEP_NAMES } from "./cast.js";
+import { sum } from "./team.js";
+import { deskStatus, stopStatus } from "./wording.js";
 
-/** @import { FloorEvent } from "./api.js" */
-/** @import { Scene } from "./scene.js" */
+/** @import { Agent } from "./cast.js" */
+/** @import { Player } from "./player.js" */
+/** @import { Team } from "./team.js" */
 
-const FEED_LIMIT = 200;
 const STEP_WORDS = {
   pending: "not reached",
   skipped: "no stop needed",
   active: "in progress",
   held: "waiting",
+  stopped: "cancelled",
   pass: "passed",
   fail: "failed",
 };
-const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
 const steps = STEPS.map((step) => {
   const words = element("span", "visually-hidden");
@@ -39,80 +41,77 @@ const rows = AGENTS.map((agent) => {
   return { agent, state, time, cost };
 });
 
-/** @param {Scene} scene */
-export function showScene(scene) {
-  showHeading(scene);
-  for (const { step, item, words } of steps) {
-    const status = scene.statusOf(step);
-    item.dataset.status = status;
-    item.title = STEP_WORDS[status];
-    setText(words, `: ${STEP_WORDS[status]}`);
-  }
+/** @param {Team} team */
+export function showPanels(team) {
+  showHeading(team);
+  showStatus(team.focus);
+  showSteps(team.focus);
   for (const { agent, state, cost } of rows) {
-    const desk = scene.desks[agent];
-    const { tone, words } = deskStatus({ state: desk.state, retry: null });
+    const { tone, parts } = agentState(team, agent);
     state.dataset.tone = tone;
-    state.replaceChildren(words, desk.retry ? retryMark(desk.retry.count) : "");
-    setText(cost, money(desk.cost));
+    state.replaceChildren(...parts);
+    setText(cost, money(team.spent(agent).cost));
   }
-  setText(byId("run-cost"), money(scene.cost));
+  setText(byId("run-scope"), team.shown.length > 1 ? "These runs" : "This run");
+  setText(byId("run-cost"), money(sum(AGENTS.map((agent) => team.spent(agent).cost))));
+}
+
+/** @param {Team} team */
+export function showTimes(team) {
+  for (const { agent, time } of rows) {
+    const { ms } = team.spent(agent);
+    setText(time, ms === null ? "–" : duration(ms));
+  }
+}
+
+/** @type {(team: Team, agent: Agent) => { tone: string, parts: (Node | string)[] }} */
+function agentState(team, agent) {
+  const [{ focus }, busy] = [team, team.busyWith(agent)];
+  const { tone, words } = deskStatus({ state: team.desk(agent).state, retry: null });
+  if (!focus) return { tone, parts: [words, busy.length > 1 ? ` ×${busy.length}` : ""] };
+  if (busy.length && !busy.includes(focus)) return { tone: "neutral", parts: [`On ${busy[0].ticket}`] };
+  const { retry } = focus.desk(agent);
+  return { tone, parts: [words, retry ? retryMark(retry.count) : ""] };
 }
 
 const retryMark = (/** @type {number} */ count) =>
   Object.assign(element("span", "retries", `↻${count}`), { role: "img", ariaLabel: `retried ${counted(count, "time")}` });
 
-/** @param {Scene} scene */
-function showHeading(scene) {
-  const { run } = scene;
-  const { tone, words } = stopStatus(scene) ?? { tone: "accent", words: "Running" };
-  const facts = run && [
-    run.repo,
-    run.kind === "pr-review" ? `review of PR ${run.prNumber ? `#${run.prNumber}` : ""}` : run.branch,
-    run.attempt > 1 && `attempt ${run.attempt}`,
-  ];
-  setText(byId("ticket"), run?.ticket ?? "");
-  setText(byId("title"), run?.ticketTitle ?? "No run on the floor");
-  setText(byId("facts"), facts?.filter(Boolean).join(" · ") ?? "");
-  byId("details").hidden = !run?.runId;
-  if (run?.runId) byId("details").setAttribute("href", runAddress(run.runId));
-  const status = byId("status");
-  status.hidden = !run;
-  status.dataset.tone = tone;
-  setText(status, words);
+/** @param {Team} team */
+function showHeading({ focus, players, followed }) {
+  const crowd = players.length ? `${players.length} runs on the floor` : "No run on the floor";
+  setText(byId("ticket"), focus?.ticket ?? "");
+  setText(byId("title"), focus?.run?.ticketTitle ?? focus?.scene.run?.ticketTitle ?? crowd);
+  setText(byId("facts"), focus ? facts(focus) : players.length ? "Choose one to follow it" : "");
+  byId("everyone").hidden = !followed || players.length < 2;
+  byId("details").hidden = !focus?.run;
+  if (focus?.run) byId("details").setAttribute("href", runAddress(focus.run.runId));
 }
 
-/** @type {(scene: Scene, now: number) => void} */
-export function showTimes(scene, now) {
-  for (const { agent, time } of rows) {
-    const desk = scene.desks[agent];
-    const ms = timeSpent(desk, now);
-    setText(time, ms || desk.since ? duration(ms) : "–");
+/** @param {Player} player */
+function facts({ run, scene: { run: start } }) {
+  if (!start) return run?.repoId ?? "";
+  const job = start.reviewMode === "initial" ? "review of" : "fixes to";
+  const subject = start.reviewMode ? `${job} PR ${start.prNumber ? `#${start.prNumber}` : ""}` : start.branch;
+  return [start.repo, subject, start.attempt > 1 && `attempt ${start.attempt}`].filter(Boolean).join(" · ");
+}
+
+/** @param {Player | undefined} focus */
+function showStatus(focus) {
+  const { tone, words, why } = (focus && stopStatus(focus)) ?? { tone: "accent", words: "Running", why: null };
+  Object.assign(byId("status"), { hidden: !focus }).dataset.tone = tone;
+  setText(byId("status"), words);
+  Object.assign(byId("why"), { hidden: !why }).dataset.tone = tone;
+  update(byId("why-text"), sentence(why ?? ""));
+}
+
+/** @param {Player | undefined} focus */
+function showSteps(focus) {
+  byId("steps").hidden = !focus;
+  for (const { step, item, words } of steps) {
+    const status = focus?.scene.statusOf(step) ?? "pending";
+    item.dataset.status = status;
+    item.title = STEP_WORDS[status];
+    setText(words, `: ${STEP_WORDS[status]}`);
   }
-}
-
-/** @param {FloorEvent} event */
-function feedItem(event) {
-  const line = feedLine(event);
-  if (!line) return [];
-  const time = element("time", "number", clock.format(Date.parse(event.timestamp)));
-  time.setAttribute("datetime", event.timestamp);
-  const item = element("li", "", element("span", "dot"), element("span", "", line.text), time);
-  if (line.seat && isSeat(line.seat)) item.dataset.seat = line.seat;
-  if (line.tone) item.dataset.tone = line.tone;
-  return [item];
-}
-
-/** @param {FloorEvent[]} events */
-export function resetFeed(events) {
-  byId("feed").replaceChildren(...events.flatMap(feedItem).slice(-FEED_LIMIT).reverse());
-}
-
-/** @param {FloorEvent} event */
-export function addToFeed(event) {
-  const feed = byId("feed");
-  feed.prepend(...feedItem(event));
-  feed.children[FEED_LIMIT]?.remove();
-  // A screen reader hears the milestones. Every line would be more than it can say in the time.
-  const line = feedLine(event);
-  if (line?.tone) setText(byId("announcer"), line.text);
 }

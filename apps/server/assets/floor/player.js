@@ -1,8 +1,10 @@
 // Plays a run's events one after another, at a pace that the eye can follow.
 
-import { Scene } from "./scene.js";
+import { now } from "/dashboard/assets/app/api.js";
+import { Scene, atRest } from "./scene.js";
 
-/** @import { FloorEvent } from "./api.js" */
+/** @import { FloorEvent, Run } from "./api.js" */
+/** @import { Agent } from "./cast.js" */
 
 /** How long a walk to another desk takes at 1×. */
 export const WALK_MS = 1400;
@@ -15,42 +17,48 @@ const LIVE_BACKLOG = 30;
 
 /**
  * @typedef {object} Audience
- * @property {(event: FloorEvent) => void} played One more event is in the scene.
- * @property {() => void} jumped The scene is a new one.
+ * @property {(player: Player, event: FloorEvent) => void} played One more event is in the player's scene.
+ * @property {() => void} jumped A scene is a new one.
+ * @property {() => void} changed Runs have come, gone or changed their standing.
  */
 
 export class Player {
-  /** @type {FloorEvent[]} */
-  events = [];
   /** How many events the scene holds. */
   position = 0;
   scene = new Scene();
-  live = false;
   #waited = 0;
   #audience;
 
-  /** @param {Audience} audience */
-  constructor(audience) {
+  /**
+   * @param {{ run: Run | null, events: FloorEvent[], live: boolean }} recording `run` is as it stands now. A demo has none.
+   * @param {Audience} audience
+   */
+  constructor({ run, events, live }, audience) {
+    this.run = run;
+    this.events = events;
+    this.live = live;
     this.#audience = audience;
   }
 
-  /**
-   * A live run is shown as it stands, any other from its start.
-   * @type {(events: FloorEvent[], options: { live: boolean }) => void}
-   */
-  load(events, { live }) {
-    this.events = events;
-    this.live = live;
-    this.seek(live ? events.length : 1);
+  /** @type {(run: Run, events: FloorEvent[], options: { jump: boolean }) => void} */
+  add(run, events, { jump }) {
+    this.run = run;
+    this.events.push(...events);
+    if (jump && this.remaining) this.#skipTo(this.events.length);
   }
 
   /** @param {number} position */
   seek(position) {
+    this.#skipTo(position);
+    this.#audience.jumped();
+  }
+
+  /** @param {number} position */
+  #skipTo(position) {
     this.position = Math.min(position, this.events.length);
     this.#waited = 0;
     this.scene = new Scene();
     for (const event of this.events.slice(0, this.position)) this.scene.apply(event);
-    this.#audience.jumped();
   }
 
   /** @param {number} ms */
@@ -61,21 +69,45 @@ export class Player {
     const event = this.events[this.position++];
     this.#waited = 0;
     this.scene.apply(event);
-    this.#audience.played(event);
+    this.#audience.played(this, event);
   }
 
   get remaining() {
     return this.events.length - this.position;
   }
 
-  /** The last event has been on show for long enough that another run may take the floor. */
+  /** The last event has been on show for long enough that the run may leave the floor. */
   get rested() {
     return !this.remaining && this.#waited >= LINGER_MS;
   }
 
+  get ticket() {
+    return this.run?.ticketId ?? this.scene.run?.ticket ?? "";
+  }
+
+  /** The run as it stands, once the scene has caught up with it. It knows what no event tells. */
+  get present() {
+    return this.remaining ? null : this.run;
+  }
+
+  get isQueued() {
+    return this.present?.state === "queued";
+  }
+
+  /** Nobody works on a queued run, whatever they were doing when its worker stopped. @param {Agent} agent */
+  desk(agent) {
+    return { ...this.scene.desks[agent], ...(this.isQueued && atRest(agent)) };
+  }
+
+  /** Null if the agent has not worked on this run. @param {Agent} agent */
+  timeSpent(agent) {
+    const { ms, since } = this.desk(agent);
+    return since === null ? ms || null : ms + Math.max(0, this.#now - since);
+  }
+
   /** The time on the run's own clock. */
-  get now() {
-    if (!this.position || (this.live && !this.remaining)) return Date.now();
+  get #now() {
+    if (!this.position || (this.live && !this.remaining)) return now();
     const last = this.#timeOf(this.position - 1);
     if (!this.remaining) return last;
     const share = this.live ? 1 : Math.min(this.#waited / this.#gap(), 1);

@@ -1,42 +1,47 @@
-// The demo and replay modes. Each feeds the player until its signal is aborted.
+// The demo and replay modes. Each gives the floor to one recording at a time.
 
-import { Problem } from "/dashboard/assets/app/api.js";
-import { floorEvents, listRuns } from "./api.js";
+import { here } from "/dashboard/assets/app/route.js";
+import { floorEvents, listRuns, totals } from "./api.js";
 import { DEMO_RUNS } from "./demo.js";
-import { showNotice, showReplays, showTotals } from "./header.js";
-import { CHECK_MS, sleep } from "./waiting.js";
+import { showDemos, showNotice, showReplays, showTotals } from "./header.js";
+import { CHECK_MS, sleep } from "./sleep.js";
+import { sum } from "./team.js";
 
-/** @import { Player } from "./player.js" */
+/** @import { History } from "./api.js" */
+/** @import { Team } from "./team.js" */
 
-/** @type {(player: Player, signal: AbortSignal) => Promise<void>} */
-export async function demo(player, signal) {
-  const costs = DEMO_RUNS.map((events) =>
-    events.reduce((sum, event) => sum + ((event.type === "usage" && event.costUsd) || 0), 0));
-  showTotals(costs);
+/** @typedef {{ team: Team, position: number, signal: AbortSignal }} Showing */
+
+/**
+ * Plays the demos in turn, from the one with this number.
+ * @type {(first: number, showing: Showing) => Promise<void>}
+ */
+export async function demo(first, { team, position, signal }) {
+  const spentUsd = sum(DEMO_RUNS.flat().map((event) => (event.type === "usage" ? event.costUsd : null))) ?? 0;
+  showTotals({ runs: DEMO_RUNS.length, spentUsd, costIsEstimate: false });
   showNotice(null);
-  for (let turn = 0; !signal.aborted; turn++) {
-    player.load(DEMO_RUNS[turn % DEMO_RUNS.length], { live: false });
+  for (let number = first; !signal.aborted; number = (number % DEMO_RUNS.length) + 1, position = 1) {
+    history.replaceState(null, "", here({ demo: number }));
+    showDemos(DEMO_RUNS, number);
+    const player = team.playOnly(null, DEMO_RUNS[number - 1], position);
     while (!signal.aborted && !player.rested) await sleep(CHECK_MS);
   }
 }
 
 /**
- * Plays the run `runId`, or else the newest that has finished.
- * @type {(player: Player, runId: string, signal: AbortSignal) => Promise<void>}
+ * Plays the run that has been asked for, or else the newest that has finished.
+ * @type {(asked: Promise<History> | null, showing: Showing) => Promise<void>}
  */
-export async function replay(player, runId, signal) {
-  try {
-    const runs = await listRuns({}, signal);
-    showTotals(runs.map((run) => run.totalCostUsd));
-    const finished = runs.filter((run) => run.status !== "RUNNING");
-    showReplays(finished, null);
-    const wanted = runId || finished[0]?.runId;
-    if (!wanted) return showNotice("nothing-finished");
-    const { run, events } = await floorEvents(wanted, null, signal);
-    showReplays(finished, run);
-    player.load(events, { live: false });
-    showNotice(null);
-  } catch (error) {
-    if (!signal.aborted) showNotice(error instanceof Problem && error.status === 404 ? "unknown-run" : "error");
-  }
+export async function replay(asked, { team, position, signal }) {
+  const [runs, figures] = await Promise.all([listRuns(signal), totals("", signal)]);
+  const finished = runs.filter((run) => run.group !== "active");
+  showTotals(figures);
+  showReplays(finished, null);
+  if (!asked && !finished.length) return showNotice("nothing-finished");
+  const { run, events } = await (asked ?? floorEvents(finished[0].runId, null, signal));
+  // Back must return to this run, even when a newer one has finished since.
+  history.replaceState(null, "", here({ run: run.runId }));
+  showReplays(finished, run);
+  team.playOnly(run, events, position);
+  showNotice(null);
 }

@@ -21,7 +21,10 @@ export const WORKING = ["planning", "implementing", "verifying", "reviewing", "f
  * Most tickets have no documentation tasks, so that desk sleeps until it is called.
  * @type {(agent: Agent) => Pick<Desk, "state" | "retry" | "since">}
  */
-const atRest = (agent) => ({ state: agent === "docs" ? "offduty" : "idle", retry: null, since: null });
+export const atRest = (agent) => ({ state: agent === "docs" ? "offduty" : "idle", retry: null, since: null });
+
+/** @type {(agent: Agent) => Desk} */
+export const emptyDesk = (agent) => ({ ...atRest(agent), cost: null, ms: 0 });
 
 export class Scene {
   /** @type {(RunStarted & FloorEvent) | null} */
@@ -30,27 +33,36 @@ export class Scene {
   end = null;
   /** @type {number | null} */
   pull = null;
+  /** Why the run waits for a limit or an outage to pass. It goes on by itself. @type {string | null} */
+  hold = null;
+  /** Where the work was last taken. */
+  #holder = "";
   /** @type {Map<Step, StepStatus>} */
   #steps = new Map();
-  desks = /** @type {Record<Agent, Desk>} */ (
-    Object.fromEntries(AGENTS.map((agent) => [agent, { ...atRest(agent), cost: null, ms: 0 }]))
-  );
+  desks = /** @type {Record<Agent, Desk>} */ (Object.fromEntries(AGENTS.map((agent) => [agent, emptyDesk(agent)])));
 
   /** @param {FloorEvent} event */
   apply(event) {
     const desk = "agent" in event && isAgent(event.agent) ? this.desks[event.agent] : null;
+    // An agent that worked beside the held one may still report its end.
+    if (event.type !== "usage" && !("outcome" in event)) this.#endHold();
     switch (event.type) {
       case "run_started":
         this.run = event;
         this.end = null;
+        this.#holder = "";
         this.#steps = new Map([...this.#steps].filter(([, status]) => status === "pass"));
         for (const agent of AGENTS) Object.assign(this.desks[agent], atRest(agent));
         break;
       case "agent_state":
         if (!desk) break;
+        if (event.until) this.hold = event.reason ?? "";
         desk.state = event.state;
         desk.retry = event.retry ?? desk.retry;
         desk.since = WORKING.includes(event.state) ? Date.parse(event.timestamp) : null;
+        break;
+      case "handoff":
+        this.#holder = event.to;
         break;
       case "usage":
         if (!desk) break;
@@ -70,36 +82,35 @@ export class Scene {
         break;
       case "run_finished":
         this.end = event;
-        if (event.finalStatus === "SUCCESS") this.pull ??= this.run?.prNumber ?? null;
+        this.pull = event.prNumber ?? this.pull;
         for (const each of Object.values(this.desks)) {
           each.since = null;
           if (WORKING.includes(each.state)) each.state = "idle";
-          if (event.finalStatus === "SUCCESS" && each.state === "idle" && each.ms) each.state = "celebrating";
+          if (event.state === "succeeded" && each.state === "idle" && each.ms) each.state = "celebrating";
         }
         break;
     }
   }
 
-  /** The run waits for a limit or an outage to pass, and goes on by itself. */
-  get onHold() {
-    return !this.end && Object.values(this.desks).some((desk) => desk.state === "blocked");
+  #endHold() {
+    if (this.hold === null) return;
+    this.hold = null;
+    for (const desk of Object.values(this.desks)) if (desk.state === "blocked") desk.state = "idle";
+  }
+
+  /** Whether the work is on this agent's desk. The reviewer can have it beside the validator. @param {Agent} agent */
+  liesWith(agent) {
+    return !this.end && (this.#holder === agent || WORKING.includes(this.desks[agent].state));
   }
 
   /**
    * @param {Step} step
-   * @returns {StepStatus | "held" | "skipped" | "pending"}
+   * @returns {StepStatus | "held" | "stopped" | "skipped" | "pending"}
    */
   statusOf(step) {
     const status = this.#steps.get(step);
-    if (status === "active" && (this.end || this.onHold)) return "held";
+    if (status === "active" && this.end?.state === "cancelled") return "stopped";
+    if (status === "active" && (this.end || this.hold !== null)) return "held";
     return status ?? (STEPS.slice(STEPS.indexOf(step)).some((later) => this.#steps.has(later)) ? "skipped" : "pending");
   }
-
-  get cost() {
-    const costs = Object.values(this.desks).flatMap((desk) => desk.cost ?? []);
-    return costs.length ? costs.reduce((sum, cost) => sum + cost) : null;
-  }
 }
-
-/** @type {(desk: Desk, now: number) => number} */
-export const timeSpent = (desk, now) => desk.ms + Math.max(0, now - (desk.since ?? now));

@@ -103,7 +103,8 @@ async fn a_long_transcript_comes_in_bounded_parts_from_either_end() {
     assert_eq!(site.json(TRANSCRIPT).await["to"], 23);
     assert_eq!(site.json(&format!("{TRANSCRIPT}&from=99")).await["text"], "");
     let file = site.get(&TRANSCRIPT.replace('?', ".txt?")).await;
-    assert_eq!(file.headers()["content-disposition"], "attachment; filename=\"SHOP-3-caf-backend.txt\"");
+    let name = "SHOP-3-20300102145207-2-caf-backend.txt";
+    assert_eq!(file.headers()["content-disposition"], format!("attachment; filename=\"{name}\""));
     assert!(file.text().await.unwrap() == chunks.concat());
 }
 

@@ -15,7 +15,8 @@ async fn without_a_session_pages_redirect_and_the_api_refuses() {
     for path in ["/dashboard", "/dashboard/runs", "/dashboard/totals", "/dashboard/floor/", "/dashboard/floor/main.js"]
     {
         let response = site.anonymous(Method::GET, path).send().await.unwrap();
-        assert_eq!(response.headers()["location"], "/dashboard/login", "{path}");
+        let next = if path == "/dashboard" { String::new() } else { format!("?next={}", path.replace('/', "%2F")) };
+        assert_eq!(response.headers()["location"], format!("/dashboard/login{next}"), "{path}");
         assert_eq!(site.get(path).await.status(), 200, "{path}");
     }
     for path in ["", "/board", "/totals", "/run?id=a", "/transcript", "/transcript.txt", "/a%2Fb/A-1", "/by-run/a"] {

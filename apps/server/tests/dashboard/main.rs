@@ -2,6 +2,7 @@
 
 mod api;
 mod import;
+mod list;
 mod live;
 mod login;
 mod pages;

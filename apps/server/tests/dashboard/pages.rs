@@ -22,7 +22,7 @@ async fn log_in(browser: &Browser, password: &str) {
 }
 
 /// Logged in, with the stream open.
-async fn visit(site: &Site, path: &str) -> Browser {
+pub async fn visit(site: &Site, path: &str) -> Browser {
     let browser = Browser::start().await;
     browser.open(&site.url("/dashboard/login")).await;
     log_in(&browser, PASSWORD).await;
@@ -33,7 +33,7 @@ async fn visit(site: &Site, path: &str) -> Browser {
 }
 
 /// Checks that what is on show fits a phone's width too.
-async fn look(browser: &Browser, name: &str) {
+pub async fn look(browser: &Browser, name: &str) {
     let folder = std::env::var("CAF_SCREENSHOTS").ok();
     for (form, width, height, dark) in
         [("phone", 375, 1100, false), ("dark", 1280, 900, true), ("light", 1280, 900, false)]
@@ -94,7 +94,7 @@ async fn runs_say_why_they_wait_and_can_be_searched_paged_and_walked_by_keys() {
     {
         browser.wait_for_text("[data-group=active]", why).await;
     }
-    browser.wait_for_text(".next code", "/caf-approve-spec").await;
+    assert_eq!(browser.texts("[data-group=attention] button").await[..3], ["Retry", "Answer", "Review spec"]);
     look(&browser, "runs").await;
 
     let newest = browser.text("[data-group=finished] .key").await;
@@ -110,7 +110,9 @@ async fn runs_say_why_they_wait_and_can_be_searched_paged_and_walked_by_keys() {
     browser.type_into("[name=q]", "app-203").await;
     browser.wait_until("document.querySelectorAll('.run').length === 1 && location.search === '?q=app-203'").await;
 
-    browser.press(&[key::DOWN, key::ENTER].concat()).await;
+    browser.press(key::DOWN).await;
+    browser.wait_for(".run:focus").await;
+    browser.press(key::ENTER).await;
     browser.wait_for_text(".crumbs", "APP-203").await;
     browser.press(key::ESCAPE).await;
     browser.wait_until("document.querySelector('[name=q]')?.value === 'app-203'").await;
@@ -132,13 +134,12 @@ async fn a_running_run_shows_its_transcript_live_and_can_be_cancelled() {
     look(&browser, "run-live").await;
 
     browser.click("[data-action=cancel]").await;
-    browser.wait_for("#confirm").await;
-    look(&browser, "run-confirm").await;
+    browser.wait_for("#act [type=submit]").await;
     browser.press(key::ESCAPE).await;
     assert_eq!(site.monitor.store.inbox(&story.key).await, Ok(vec![]));
     browser.click("[data-action=cancel]").await;
-    browser.click("#confirm-yes").await;
-    browser.wait_for_text("#toast", "Asked the run to stop.").await;
+    browser.click("#act [type=submit]").await;
+    browser.wait_until("document.getElementById('toast').textContent === 'SHOP-207: Asked the run to stop.'").await;
     let inbox = site.monitor.store.inbox(&story.key).await.unwrap();
     assert_eq!(inbox.into_iter().map(|entry| entry.request).collect::<Vec<_>>(), [Request::Cancel { from: None }]);
     site.save(story.end(RunResult::Cancelled, None)).await;
@@ -156,7 +157,7 @@ async fn a_stopped_run_shows_its_evidence_and_files_and_can_be_retried() {
         site.monitor.transcripts.append(story.conversation, &long, NOW).await.unwrap();
     }
     let browser = visit(&site, "/dashboard/runs/acme/shop:SHOP-3").await;
-    browser.wait_for_text(".callout", "/caf-retry-pipeline").await;
+    browser.wait_for_text(".callout", "press Retry.").await;
     assert_eq!(browser.texts(".evidence .badge").await, ["proven", "failed", "unverified", "proven", "failed"]);
     assert_eq!(browser.texts("a.outside").await, ["Ticket", "PR #403"]);
     look(&browser, "run-stopped").await;
@@ -178,7 +179,7 @@ async fn a_stopped_run_shows_its_evidence_and_files_and_can_be_retried() {
     browser.wait_for_text(".transcript", "part 0").await;
 
     browser.click("[data-action=retry]").await;
-    browser.click("#confirm-yes").await;
+    browser.click("#act [type=submit]").await;
     eventually(async || !site.monitor.store.inbox(&story.key).await.unwrap().is_empty()).await;
     browser.wait_for_text(".callout", "Waiting for a free worker.").await;
     look(&browser, "run-queued").await;

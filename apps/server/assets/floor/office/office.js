@@ -1,23 +1,25 @@
-// The drawn office: shows a scene, and walks files from desk to desk.
+// The drawn office: shows the team, and walks files from desk to desk.
 
 import { setText } from "/dashboard/assets/dom.js";
 import { NAMES, SEATS, isPlace, isSeat } from "../cast.js";
 import { WALK_MS } from "../player.js";
-import { deskFigures, deskStatus, stopStatus } from "../wording.js";
+import { deskFigures, deskStatus, managerStatus, pullLabel } from "../wording.js";
 import { figure } from "./figures.js";
 import { bubble, chair, desk, outbox } from "./furniture.js";
 import { NARROW, WIDE, along, route, seatAt } from "./layout.js";
+import { notes, papers } from "./paperwork.js";
 import { confetti, room } from "./room.js";
 import { at, part } from "./shapes.js";
 
 /** @import { Place, Seat } from "../cast.js" */
-/** @import { Scene } from "../scene.js" */
+/** @import { Team } from "../team.js" */
 /** @import { Point } from "./layout.js" */
 
 const HAND_OVER_MS = 350;
+const MOST_ERRANDS = 2;
 const phone = matchMedia("(max-width: 560px)");
 
-/** One seat's figure, desk and speech bubble. */
+/** One seat's figure, desk, speech bubble and ticket notes. */
 class Station {
   /**
    * The walks still to make, the first under way.
@@ -32,6 +34,7 @@ class Station {
     this.chair = chair();
     this.desk = desk(seat, NAMES[seat]);
     this.bubble = bubble();
+    this.notes = notes();
     this.mark("seat", seat);
   }
 
@@ -46,6 +49,7 @@ class Station {
 export class Office {
   #stations = SEATS.map((seat) => new Station(seat));
   #outbox = outbox();
+  #papers = papers();
   #layout = WIDE;
   /** Furniture and figures, the farthest first. Each has its `data-depth`. */
   #things = part("things");
@@ -58,32 +62,36 @@ export class Office {
     phone.addEventListener("change", () => this.#furnish());
   }
 
-  /** @param {Scene} scene */
-  show(scene) {
-    const manager = stopStatus(scene) ?? deskStatus({ state: "idle", retry: null });
+  /** @param {Team} team */
+  show(team) {
+    const manager = managerStatus(team);
     for (const station of this.#stations) {
       const { seat } = station;
-      const status = seat === "human" ? manager : deskStatus(scene.desks[seat]);
+      const status = seat === "human" ? manager : deskStatus(team.desk(seat));
       station.mark("state", status.state);
       station.mark("tone", status.tone);
       station.bubble.say(status.tone === "neutral" ? "" : status.words);
+      if (seat !== "human") station.notes.show(team.live ? team.runsAt(seat) : [], team.followed);
     }
     this.#svg.dataset.lamp = manager.tone;
-    this.#outbox.node.toggleAttribute("data-sent", scene.pull !== null);
-    setText(this.#outbox.detail, scene.pull === null ? "Empty" : `PR #${scene.pull}`);
+    this.#papers.show(team.waiting ?? 0);
+    const sender = team.shown.filter((player) => player.scene.pull !== null).at(-1);
+    this.#outbox.node.toggleAttribute("data-sent", !!sender);
+    setText(this.#outbox.detail, pullLabel(sender));
   }
 
-  /** @type {(scene: Scene, now: number) => void} */
-  showFigures(scene, now) {
-    for (const { seat, desk } of this.#stations) {
-      setText(desk.detail, seat === "human" ? "That’s you" : deskFigures(scene.desks[seat], now));
-    }
+  /** @param {Team} team */
+  showFigures(team) {
+    const yours = team.waiting ? `${team.waiting} waiting` : "That’s you";
+    for (const { seat, desk } of this.#stations) setText(desk.detail, seat === "human" ? yours : deskFigures(team, seat));
   }
 
   /** @type {(from: string, to: string, file: string) => void} */
   carry(from, to, file) {
     if (!isSeat(from) || !isPlace(to) || from === to) return;
-    this.#stations[SEATS.indexOf(from)].errands.push({ to, file, elapsed: 0 });
+    const { errands } = this.#stations[SEATS.indexOf(from)];
+    // On a busy floor, a figure that made every walk would fall ever further behind.
+    if (errands.length < MOST_ERRANDS) errands.push({ to, file, elapsed: 0 });
   }
 
   /** Puts everybody back in their seats at once. */
@@ -120,9 +128,10 @@ export class Office {
       holder.dataset.depth = String(y + depth);
       return holder;
     };
-    const furniture = this.#stations.flatMap(({ seat, chair, desk }) => [
+    const furniture = this.#stations.flatMap(({ seat, chair, desk, notes }) => [
       stand(chair, layout.places[seat], -2),
       stand(desk.node, layout.places[seat], 0),
+      stand(seat === "human" ? this.#papers.node : notes.node, layout.places[seat], 1),
     ]);
     furniture.push(stand(this.#outbox.node, layout.places.outbox, 0));
     this.#things.replaceChildren(...furniture.sort((a, b) => depthOf(a) - depthOf(b)));

@@ -1,0 +1,37 @@
+// The Manager's tray: the runs that wait on a person, each with its reason and a way to act.
+
+import { address } from "/dashboard/assets/app/api.js";
+import { h, update } from "/dashboard/assets/app/nodes.js";
+import { sentence } from "/dashboard/assets/app/parts.js";
+import { RUNS, runAddress } from "/dashboard/assets/app/route.js";
+import { STATES } from "/dashboard/assets/app/wording.js";
+import { byId, setText } from "/dashboard/assets/dom.js";
+import { jobTag } from "./wording.js";
+
+/** @import { Run } from "./api.js" */
+
+/** @type {Record<string, string>} */
+const ACTIONS = { answer: "Answer", approve: "Read and approve", retry: "Retry" };
+
+/**
+ * `runs` are the first of `count`.
+ * @type {(runs: Run[], count: number, repoId: string) => void}
+ */
+export function showTray(runs, count, repoId) {
+  const list = address(RUNS, { group: "attention", repoId });
+  const more = count > runs.length && h("li", {}, h("a.more", { href: list }, `${count - runs.length} more`));
+  byId("tray").hidden = !count;
+  setText(byId("tray-count"), String(count));
+  update(byId("tray-list"), runs.map(item), more);
+}
+
+/** @param {Run} run */
+function item(run) {
+  const { tone, words } = STATES[run.state];
+  const [act] = run.actions ?? [];
+  const link = h("a", { href: address(runAddress(run.runId), { act }), "data-row": true, "data-tone": tone },
+    h("span.name", {}, h("span.key.mono", {}, run.ticketId), jobTag(run), " ", run.ticketTitle),
+    h("span.why.muted", {}, h("b", {}, `${words}. `), sentence(run.questions.join(" ") || (run.reason ?? ""))),
+    h("span.button", {}, ACTIONS[act] ?? "Open"));
+  return h("li", { "data-key": run.runId }, link);
+}
