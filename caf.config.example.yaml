@@ -22,6 +22,9 @@ projects:
       timeoutMs: 900000
     # These override the top-level keys of the same name.
     agents:
+      # runner: claude
+      runners:
+        # caf-reviewer: claude
       modelOverrides:
         # caf-backend: claude-opus-5
     orchestration:
@@ -97,7 +100,15 @@ claude:
   command: claude
   agentTimeoutMs: 1800000
 
+codex: # for the agents whose runner is codex
+  command: codex
+  baseUrl: https://api.openai.com/v1
+  model: gpt-6.3-astra # needs an entry in budget.prices
+
 agents:
+  runner: claude # or codex
+  runners: # for single agents
+    # caf-reviewer: claude
   passEnv: [] # variables for every project's agents, hooks and checks
   qa:
     maxRetries: 1
@@ -116,7 +127,7 @@ agents:
       - npm run *
       - npm test
       - npm test *
-  modelOverrides: # each model must be in openai.allowedModels
+  modelOverrides: # each model for claude must be in openai.allowedModels
     # caf-planner: claude-opus-5
 
 openai: # any endpoint that speaks Anthropic's API

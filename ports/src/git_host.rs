@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use caf_domain::{
-    ClosedPull, Comment, CommentId, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview,
-    PullRequest, PullThread, RepoName, ReviewThread, Submitted, Timestamp, UniqueId,
+    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview, PullRequest,
+    PullThread, RepoName, ReviewThread, Submitted, Timestamp, Trigger, UniqueId,
 };
 
 use crate::{Comments, Result};
@@ -54,10 +54,10 @@ pub trait GitHost: Comments<PullThread> {
     /// Every inline thread, with all its comments.
     async fn review_threads(&self, repo: &RepoName, number: u64) -> Result<Vec<ReviewThread>>;
 
-    /// Confirms a [`Trigger::Reply`](caf_domain::Trigger), on a host whose webhook cannot tell a person's reply from a
-    /// thread's first comment or a bot's.
-    async fn is_persons_reply(&self, _thread: &PullThread, _comment: &CommentId) -> Result<bool> {
-        Ok(true)
+    /// Completes a writer's trigger in one of its repositories with what its webhook could not tell, such as the exact
+    /// time. `None` if it turns out to be no trigger.
+    async fn confirm(&self, trigger: Trigger) -> Result<Option<Trigger>> {
+        Ok(Some(trigger))
     }
 
     /// The text of every submitted review, whatever its verdict, oldest first.

@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use caf_domain::{AgentPause, CommitId, Event, InboxEntry, Place, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd};
+use caf_domain::{
+    AgentPause, CommitId, Event, InboxEntry, Place, Runner, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd,
+};
 
 use crate::Result;
 
@@ -95,8 +97,8 @@ pub struct Save {
     pub spent: Usd,
     /// Taken off that day's spend, down to zero: an estimate was too high.
     pub refunded: Usd,
-    /// Replaces the pause that all agents share, unless the current one lasts longer.
-    pub pause: Option<AgentPause>,
+    /// Replaces the pause that all agents of this runner share, unless the current one lasts longer.
+    pub pause: Option<(Runner, AgentPause)>,
     pub checkpoint: Option<Checkpoint>,
     /// The ticket's checkpoints for any other head are deleted.
     pub keep: Vec<CommitId>,

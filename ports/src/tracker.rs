@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerDialect, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, IssueState, TicketPhase, TrackerDialect, TrackerName};
 
 use crate::{Comments, Result};
 
@@ -25,9 +25,9 @@ pub trait Tracker: Comments<Issue> {
         Ok(())
     }
 
-    /// Whether the ticket is closed now, in a way that cancels its run.
-    async fn is_closed(&self, _issue: &Issue) -> Result<bool> {
-        Ok(false)
+    /// How the ticket stands now.
+    async fn state(&self, _issue: &Issue) -> Result<IssueState> {
+        Ok(IssueState::Open)
     }
 
     /// The tickets that block this one and are still open.

@@ -24,6 +24,7 @@ use super::{GitSettings, spare, turn};
 pub const SET_UP: &str = "set-up";
 
 pub struct RunCheckout {
+    pub agent_settings: Vec<&'static str>,
     pub held: Held,
     /// CAF's own git directory, which holds the run's snapshots.
     pub repository: Repository,
@@ -79,6 +80,7 @@ impl RunCheckout {
             mirror: mirror.clone(),
             key: key.clone(),
             base_branch: project.base_branch.clone(),
+            agent_settings: settings.agent_settings.clone(),
             redactor: settings.redactor.clone(),
             site,
             folder: folder.clone(),

@@ -83,6 +83,8 @@ pub struct GitSettings {
     /// The sandbox mounts check trees at a fixed path. If it does not, a tree whose path has a hidden folder in it is
     /// moved to the system's temporary folder, since many tools skip hidden paths.
     pub sandbox_mounts_trees: bool,
+    /// The paths from which the runners load settings. Gate agents get the base branch's version of them.
+    pub agent_settings: Vec<&'static str>,
     pub committer: Committer,
     pub tokens: Vec<GitToken>,
     /// Hides credentials in failures, and finds them in outgoing work. Each token is added to it before git is given

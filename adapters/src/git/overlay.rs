@@ -1,4 +1,4 @@
-//! Gives a gate agent the base branch's `.claude/` and `.mcp.json`, so that the change it judges cannot weaken it.
+//! Gives a gate agent the base branch's version of the runners' settings, so that the change it judges cannot weaken it.
 //!
 //! We write the bytes ourselves: git would convert them as the change's `.gitattributes` says.
 
@@ -16,24 +16,23 @@ use super::objects::{Entry, id_of};
 use super::repository::Repository;
 use super::work_tree::WorkTree;
 
-const SETTINGS: [&str; 2] = [".claude", ".mcp.json"];
 /// How many symlinks to folders are followed in a row. The limit also stops a loop.
 const MAX_LINKED_FOLDERS: usize = 2;
 
-pub fn covers(path: &Path) -> bool {
-    SETTINGS.iter().any(|setting| path.starts_with(setting))
+pub fn covers(settings: &[&str], path: &Path) -> bool {
+    settings.iter().any(|setting| path.starts_with(setting))
 }
 
 /// Replaces all the settings with those of `trusted`. The next reset brings back the change's own.
-pub async fn lay(tree: &WorkTree, trusted: &CommitId) -> Result<()> {
-    let entries = settings_of(&tree.repository, trusted).await?;
+pub async fn lay(tree: &WorkTree, settings: &[&'static str], trusted: &CommitId) -> Result<()> {
+    let entries = settings_of(&tree.repository, settings.into(), trusted).await?;
     let (submodules, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(|it| it.kind == EntryKind::Commit);
     let contents = tree.repository.contents(entries.iter().map(|it| &it.id)).await?;
     let mut wanted: BTreeMap<_, _> = entries.iter().zip(contents).map(|(it, bytes)| (&*it.path, (it, bytes))).collect();
     let folders: BTreeSet<_> = entries.iter().chain(&submodules).flat_map(|it| it.path.ancestors().skip(1)).collect();
 
     let mut changed = false;
-    let mut waiting = Vec::from(SETTINGS.map(PathBuf::from));
+    let mut waiting = Vec::from_iter(settings.iter().map(PathBuf::from));
     while let Some(path) = waiting.pop() {
         let place = tree.root.join(&path);
         let Ok(found) = place.symlink_metadata() else { continue };
@@ -59,7 +58,7 @@ pub async fn lay(tree: &WorkTree, trusted: &CommitId) -> Result<()> {
     if changed || !wanted.is_empty() {
         // The agent's `git diff` must still show what the change does to these files.
         let given = tree.as_given();
-        let tracked = given.git("ls-files -z --").args(SETTINGS).bytes().await?;
+        let tracked = given.git("ls-files -z --").args(settings).bytes().await?;
         given.git("update-index --assume-unchanged -z --stdin").input(tracked).run().await?;
     }
     Ok(())
@@ -70,9 +69,9 @@ fn mode(entry: &Entry) -> u32 {
 }
 
 /// Symlinks are resolved inside `trusted`. Copied as links, they would point at files that the change controls.
-async fn settings_of(repository: &Repository, trusted: &CommitId) -> Result<Vec<Entry>> {
+async fn settings_of(repository: &Repository, paths: Vec<&'static str>, trusted: &CommitId) -> Result<Vec<Entry>> {
     let commit = trusted.clone();
-    let listed = repository.look(move |objects| objects.files(objects.root_of(&commit)?, &SETTINGS)).await?;
+    let listed = repository.look(move |objects| objects.files(objects.root_of(&commit)?, &paths)).await?;
     let (mut waiting, mut settings) = (listed.into_iter().map(|entry| (entry, 0)).collect::<Vec<_>>(), Vec::new());
     while let Some((entry, depth)) = waiting.pop() {
         if entry.kind != EntryKind::Link {

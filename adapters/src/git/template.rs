@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use caf_domain::{CommitId, RemoteState};
+use caf_domain::{CommitId, HostDialect, RemoteState};
 
 use super::error::Result;
 use super::objects::{Entry, Objects};
 
-pub fn read(objects: &Objects, commit: &CommitId) -> Result<Option<String>> {
+pub fn read(objects: &Objects, commit: &CommitId, host: &HostDialect) -> Result<Option<String>> {
     let root = objects.root_of(commit)?;
-    for (folder, names) in RemoteState::PULL_TEMPLATES {
+    for folder in host.template_folders {
         let Some(folder) = objects.resolve(root, Path::new(folder))? else { continue };
         let is_template = |entry: &Entry| {
             let name = entry.path.file_name().unwrap_or_default();
-            names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))
+            host.template_names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))
         };
         for entry in objects.children(&folder)?.into_iter().filter(is_template) {
             if let Some(file) = objects.resolve(root, &entry.path)?.filter(Entry::is_plain)

@@ -106,7 +106,7 @@ impl RunCheckout {
         }
         super::attachments::hand_out(slot, &tree.root)?;
         if rules.trusted_settings {
-            overlay::lay(&tree, &work.trusted).await?;
+            overlay::lay(&tree, &self.agent_settings, &work.trusted).await?;
         }
         turn.save(slot)
     }
@@ -178,7 +178,7 @@ impl RunCheckout {
         let files = BTreeSet::from_iter(changes.files.into_iter().chain(staged));
         let allows = |path: &Path, ending: &str| {
             rules.scope.allows(&format!("{}{ending}", path.display()))
-                && !(rules.trusted_settings && overlay::covers(path))
+                && !(rules.trusted_settings && overlay::covers(&self.agent_settings, path))
         };
         let (mut taken, outside): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| allows(path, ""));
         let mut outside = BTreeSet::from_iter(outside);

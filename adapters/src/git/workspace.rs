@@ -111,8 +111,8 @@ impl Workspace for Git {
                 let position = Position { base: fork.as_ref().unwrap_or(&tips.base), ..start.committed(tip) };
                 position.describe(repository, key).await.map(Some)
             };
-            let tip = tips.base.clone();
-            let template = repository.look(move |objects| template::read(objects, &tip));
+            let (tip, host) = (tips.base.clone(), project.dialects.host);
+            let template = repository.look(move |objects| template::read(objects, &tip, &host));
             let ((base, agents), branch, pull_template) =
                 tokio::try_join!(start.describe_with_agents(repository, key), branch, template)?;
             Ok(RemoteState { base, branch, agents, pull_template })

@@ -1,7 +1,7 @@
 //! An issue's labels, blockers and attachments.
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, TicketPhase, TrackerDialect, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, IssueState, TicketPhase, TrackerDialect, TrackerName};
 use caf_ports::{Result, Tracker};
 use http::{Method, StatusCode};
 use serde_json::json;
@@ -46,11 +46,11 @@ impl Tracker for GitHub {
         Ok(())
     }
 
-    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+    async fn state(&self, issue: &Issue) -> Result<IssueState> {
         let place = conversation(issue)?;
         let url = self.api.url(&place.repo, &["issues", &place.number.to_string()]);
         let answer = self.api.get("show the issue", &url, None).await?;
-        Ok(answer.status() == StatusCode::GONE || answer.json::<wire::Issue>()?.is_closed())
+        Ok(IssueState::closed_if(answer.status() == StatusCode::GONE || answer.json::<wire::Issue>()?.is_closed()))
     }
 
     /// Older Enterprise Servers have no issue dependencies. Their refusal counts as no blockers.

@@ -95,7 +95,13 @@ fn merge_request(repo: &RepoName, payload: &Value, now: Timestamp) -> TriggerOrR
         reviewers.any(|reviewer| reviewer["id"] == user.id && reviewer["state"] == "requested_changes")
     };
     let head = pull.last_commit.filter(|_| !wants_changes(0) && wants_changes(1)).ok_or(NO_TRIGGER)?.id;
-    Ok(changes_requested(repo, pull.iid, &head, (&user, user.has_bot_name()), time_of_change(pull.updated_at, now)))
+    Ok(changes_requested(
+        repo,
+        pull.iid,
+        head.to_string(),
+        (&user, user.has_bot_name()),
+        time_of_change(pull.updated_at, now),
+    ))
 }
 
 /// The payload cannot show that only CAF's own status is red. Then [`GitHost::failed_jobs`](caf_ports::GitHost) is

@@ -20,13 +20,31 @@ pub(super) struct Issues<'a> {
 }
 
 #[derive(Deserialize)]
-struct LabelEvent {
+pub(super) struct LabelEvent {
     id: u64,
     action: String,
     created_at: Time,
     /// This and the next are `None` once they are deleted.
     user: Option<User>,
     label: Option<Label>,
+}
+
+impl LabelEvent {
+    /// Who added the label, and when. `None` for a removal.
+    pub fn addition(self) -> Option<(User, Timestamp)> {
+        Some((self.user?, self.created_at.0)).filter(|_| self.action == "add")
+    }
+}
+
+impl Api {
+    /// Each time that the issue got or lost `label`, oldest first.
+    pub async fn labellings(&self, issue: &Place, label: &str) -> Result<Vec<LabelEvent>> {
+        let events = self.at("list the issue's label changes", issue, &["resource_label_events"]);
+        let mut events = events.list::<LabelEvent>().await?;
+        events.retain(|event| event.label.as_ref().is_some_and(|it| it.is(label)));
+        events.sort_by_key(|event| event.id);
+        Ok(events)
+    }
 }
 
 impl Source for Issues<'_> {
@@ -66,11 +84,7 @@ impl Issues<'_> {
         if issue.is_closed() || !issue.has_label(self.ready_label) {
             return Ok(None);
         }
-        let events = self.api.at("list the issue's label changes", place, &["resource_label_events"]);
-        let mut events = events.list::<LabelEvent>().await?;
-        events.retain(|event| event.label.as_ref().is_some_and(|label| label.is(self.ready_label)));
-        let last = events.into_iter().max_by_key(|event| event.id).filter(|event| event.action == "add");
-        Ok(last.and_then(|event| Some((event.user?, event.created_at.0))))
+        Ok(self.api.labellings(place, self.ready_label).await?.pop().and_then(LabelEvent::addition))
     }
 
     /// The label approves the text as it then stood, and only Premium keeps old texts. So the issue starts with its

@@ -4,6 +4,7 @@ mod api;
 mod attachments;
 mod check;
 mod comments;
+mod confirm;
 mod events;
 mod feed;
 mod issue_changes;
@@ -38,6 +39,7 @@ use crate::web::Http;
 #[derive(Clone)]
 pub struct GitLab {
     api: Arc<api::Api>,
+    ready_label: String,
     labels: BTreeMap<TicketPhase, String>,
     redactor: Redactor,
 }
@@ -45,9 +47,9 @@ pub struct GitLab {
 impl GitLab {
     /// `api_url` is `https://gitlab.com/api/v4`, or the like on your own host. It calls nothing yet, and fails only for
     /// a URL or token that cannot be used.
-    pub fn new(http: &Http, api_url: &str, token: &SecretString) -> Result<Self> {
+    pub fn new(http: &Http, api_url: &str, token: &SecretString, ready_label: &str) -> Result<Self> {
         let api = Arc::new(api::Api::new(http, api_url, token)?);
-        Ok(Self { api, labels: BTreeMap::new(), redactor: Redactor::default() })
+        Ok(Self { api, ready_label: ready_label.into(), labels: BTreeMap::new(), redactor: Redactor::default() })
     }
 
     /// Shows a ticket's phase with these labels. None may be the ready label.
@@ -61,7 +63,7 @@ impl GitLab {
     }
 
     /// Finds what the webhooks of `repo` missed.
-    pub fn poller(&self, repo: RepoName, ready_label: &str) -> GitLabPoller {
-        GitLabPoller::new(self.api.clone(), repo, ready_label)
+    pub fn poller(&self, repo: RepoName) -> GitLabPoller {
+        GitLabPoller::new(self.api.clone(), repo, &self.ready_label)
     }
 }

@@ -112,17 +112,15 @@ impl Note {
     }
 }
 
-/// GitLab has no review object, so a request has no text or id of its own. It is named by what both a webhook and a
-/// poll know: who asked, and about which commit.
+/// GitLab has no review object, so a request has no text. Its `id` is that of the note that records it, where known.
 pub(super) fn changes_requested(
     repo: &RepoName,
     number: u64,
-    head: &CommitId,
+    id: String,
     (by, by_bot): (&User, bool),
     at: Timestamp,
 ) -> Trigger {
-    let (id, voice) =
-        (CommentId(format!("{number}-{}-{head}", by.id)), if by_bot { Voice::Bot } else { Voice::Person });
+    let (id, voice) = (CommentId(id), if by_bot { Voice::Bot } else { Voice::Person });
     let review = Comment { id, author: by.id.to_string(), voice, body: String::new(), at: at.whole_seconds() };
     Trigger::ChangesRequested { repo: repo.clone(), number, review }
 }

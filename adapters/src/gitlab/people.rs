@@ -61,13 +61,16 @@ impl Api {
     }
 
     pub async fn is_bot(&self, user: &User) -> Result<bool> {
-        let known = self.people.bots().get(&user.id).copied();
-        if let Some(is_bot) = known.or(user.has_bot_name().then_some(true)) {
-            return Ok(is_bot);
+        Ok(user.has_bot_name() || self.has_bot_profile(user.id).await?)
+    }
+
+    pub async fn has_bot_profile(&self, user_id: u64) -> Result<bool> {
+        if let Some(is_bot) = self.people.bots().get(&user_id) {
+            return Ok(*is_bot);
         }
-        let profile = self.call("look up a user", &["users", &user.id.to_string()]).get_if_there::<Profile>().await?;
+        let profile = self.call("look up a user", &["users", &user_id.to_string()]).get_if_there::<Profile>().await?;
         let is_bot = profile.is_some_and(|profile| profile.bot);
-        self.people.bots().insert(user.id, is_bot);
+        self.people.bots().insert(user_id, is_bot);
         Ok(is_bot)
     }
 

@@ -44,12 +44,9 @@ impl Source for MergeRequests<'_> {
                 }
             }
         }
-        for Note { author, created_at, .. } in standing_requests(&discussions, floor) {
-            let head = self.api.former_head(self.repo, pull.iid, created_at.0).await?.or_else(|| pull.sha.clone());
+        for Note { id, author, created_at, .. } in standing_requests(&discussions, floor) {
             let by = (author, self.api.is_bot(author).await?);
-            found.extend(
-                head.map(|head| (created_at.0, changes_requested(self.repo, pull.iid, &head, by, created_at.0))),
-            );
+            found.push((created_at.0, changes_requested(self.repo, pull.iid, id.to_string(), by, created_at.0)));
         }
         found.extend(pull.as_closed().map(|closed| closed.closed_at).zip(pull.closed(self.repo)));
         Ok(found)
@@ -57,7 +54,7 @@ impl Source for MergeRequests<'_> {
 }
 
 /// The requests for changes from `floor` on that their authors have not taken back by approving.
-fn standing_requests(discussions: &[Discussion], floor: Timestamp) -> Vec<&Note> {
+pub(super) fn standing_requests(discussions: &[Discussion], floor: Timestamp) -> Vec<&Note> {
     let saying = |text| {
         let notes = discussions.iter().flat_map(|discussion| &discussion.notes);
         notes.filter(move |note| note.system && note.created_at.0 >= floor && note.body == text)

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use caf_domain::{
-    ClosedPull, Comment, CommentId, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview,
-    PullRequest, PullThread, RepoName, ReviewKind, ReviewThread, Submitted, Timestamp, UniqueId, Voice,
+    ClosedPull, Comment, CommitId, CommitStatus, FailedJob, Failure, HostDialect, NewPull, NewReview, PullRequest,
+    PullThread, RepoName, ReviewKind, ReviewThread, Submitted, Timestamp, Trigger, UniqueId,
 };
 use caf_ports::{Comments, GitHost, Result};
 use http::Method;
@@ -29,6 +29,7 @@ impl GitHost for GitLab {
         dialect.takes_no_verdict = "CAF gives no formal verdict on GitLab";
         dialect.file_page = "/-/blob/{ref}/{path}";
         dialect.raw_file = "/-/raw/{ref}/{path}";
+        (dialect.template_folders, dialect.template_names) = (&[".gitlab/merge_request_templates"], &["default.md"]);
         dialect.most_title_chars = MOST_TITLE_CHARS - DRAFT.len();
         dialect.closes_from_code = true;
         dialect
@@ -97,10 +98,9 @@ impl GitHost for GitLab {
         self.api.inline_threads(repo, number).await
     }
 
-    async fn is_persons_reply(&self, thread: &PullThread, comment: &CommentId) -> Result<bool> {
-        // A thread that was deleted meanwhile is refused.
-        let comments = unless_refused(self.list(thread).await)?.unwrap_or_default();
-        Ok(comments.iter().skip(1).any(|reply| reply.id == *comment && reply.voice == Voice::Person))
+    async fn confirm(&self, trigger: Trigger) -> Result<Option<Trigger>> {
+        // What was deleted meanwhile is refused.
+        Ok(unless_refused(self.confirmed(trigger).await)?.flatten())
     }
 
     /// GitLab stores a review's text as an ordinary note, so the conversation lists it.

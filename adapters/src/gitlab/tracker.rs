@@ -1,7 +1,7 @@
 //! An issue's labels, blockers and attachments.
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, RepoName, TicketPhase, TrackerDialect, TrackerName};
+use caf_domain::{Attachment, Blocker, Issue, IssueState, RepoName, TicketPhase, TrackerDialect, TrackerName};
 use caf_ports::{Result, Tracker};
 use http::Method;
 use serde::Deserialize;
@@ -46,7 +46,9 @@ impl Tracker for GitLab {
     }
 
     fn dialect(&self) -> TrackerDialect {
-        TrackerDialect::OF_GIT_HOST
+        let mut dialect = TrackerDialect::OF_GIT_HOST;
+        dialect.has_confidential = true;
+        dialect
     }
 
     async fn show_phase(&self, issue: &Issue, phase: TicketPhase) -> Result<()> {
@@ -69,9 +71,12 @@ impl Tracker for GitLab {
     }
 
     /// A deleted issue counts as closed.
-    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+    async fn state(&self, issue: &Issue) -> Result<IssueState> {
         let current = self.api.at("show the issue", &issue.to_place()?, &[]).get_if_there::<wire::Issue>().await?;
-        Ok(current.is_none_or(|current| current.is_closed()))
+        Ok(match current {
+            Some(current) if current.confidential => IssueState::Confidential,
+            current => IssueState::closed_if(current.is_none_or(|current| current.is_closed())),
+        })
     }
 
     /// Only Premium has blocking links. A refusal counts as no blockers.

@@ -17,7 +17,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, Quotes, Start, TicketPhase, TicketPrefix, TrackerDialect, TrackerName};
+use caf_domain::{
+    Attachment, Blocker, Issue, IssueState, Quotes, Start, TicketPhase, TicketPrefix, TrackerDialect, TrackerName,
+};
 use caf_ports::{Result, Tracker};
 use secrecy::SecretString;
 
@@ -82,8 +84,8 @@ impl Tracker for Jira {
         self.api.link(issue, url, title).await
     }
 
-    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
-        self.api.is_closed(issue).await
+    async fn state(&self, issue: &Issue) -> Result<IssueState> {
+        self.api.is_closed(issue).await.map(IssueState::closed_if)
     }
 
     async fn blockers(&self, issue: &Issue) -> Result<Vec<Blocker>> {

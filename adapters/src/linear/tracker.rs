@@ -1,7 +1,7 @@
 //! A ticket's state, links, blockers and attachments.
 
 use async_trait::async_trait;
-use caf_domain::{Attachment, Blocker, Issue, TicketPhase, Timestamp, TrackerName, Trigger};
+use caf_domain::{Attachment, Blocker, Issue, IssueState, TicketPhase, Timestamp, TrackerName, Trigger};
 use caf_ports::{Result, Tracker};
 
 use super::Linear;
@@ -39,10 +39,10 @@ impl Tracker for Linear {
         done(ACTION, self.api.call::<LinkPull>(ACTION, variables).await.map(|data| data.attachment_create.success), &[])
     }
 
-    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
+    async fn state(&self, issue: &Issue) -> Result<IssueState> {
         let ticket = self.api.tickets(std::slice::from_ref(&issue.id)).await?.pop();
         let moved = ticket.and_then(|ticket| last_move(ticket, &ReadyState::default(), Timestamp(0)));
-        Ok(matches!(moved, Some((_, Trigger::Closed { .. }))))
+        Ok(IssueState::closed_if(matches!(moved, Some((_, Trigger::Closed { .. })))))
     }
 
     async fn blockers(&self, issue: &Issue) -> Result<Vec<Blocker>> {

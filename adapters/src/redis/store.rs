@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
-use caf_domain::{CommitId, InboxEntry, Place, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd, saved};
+use caf_domain::{CommitId, InboxEntry, Place, Runner, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd, saved};
 use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
 use deadpool_redis::redis::{Script, ToRedisArgs, cmd};
 
@@ -80,10 +82,11 @@ impl Store for RedisStore {
     }
 
     async fn save(&self, lease: &Lease, save: &Save) -> Result<(), LeaseError> {
-        let pause = save.pause.map(|pause| saved::encode(&pause).map(|json| (pause.until, json))).transpose()?;
+        let pause =
+            save.pause.map(|(runner, pause)| saved::encode(&pause).map(|json| (pause.until, json, hold_of(runner))));
         let details = serde_json::json!({
             "number": save.number, "version": Ticket::VERSION, "at": save.at, "day": save.at.day(),
-            "consumed": save.consumed, "pause": pause, "keep": save.keep,
+            "consumed": save.consumed, "pause": pause.transpose()?, "keep": save.keep,
             "spent": save.spent, "refunded": save.refunded, "most_spend": MOST_SPEND,
         });
         let events = match &save.events[..] {
@@ -124,11 +127,14 @@ impl Store for RedisStore {
     }
 
     async fn shared(&self, now: Timestamp) -> Result<Shared> {
-        let (until, json): (Option<i64>, Option<Vec<u8>>) =
-            self.0.query(cmd("HMGET").arg(named("hold")).arg("until").arg("json")).await?;
+        let mut pauses = BTreeMap::new();
+        for runner in Runner::ALL {
+            let (until, json): (Option<i64>, Option<Vec<u8>>) =
+                self.0.query(cmd("HMGET").arg(hold_of(runner)).arg("until").arg("json")).await?;
+            pauses.extend(until.map(|until| (runner, codec::agent_pause(Timestamp(until), &json.unwrap_or_default()))));
+        }
         let spent: Option<u64> = self.0.query(cmd("HGET").arg(named("spend")).arg(now.day())).await?;
-        let pause = until.map(|until| codec::agent_pause(Timestamp(until), &json.unwrap_or_default()));
-        Ok(Shared { pause, spent_today: Usd(spent.unwrap_or(0)) })
+        Ok(Shared { pauses, spent_today: Usd(spent.unwrap_or(0)) })
     }
 
     async fn note(&self, name: &str) -> Result<Option<String>> {
@@ -150,4 +156,9 @@ fn ticket(key: &TicketKey, version: Option<Vec<u8>>, json: Option<Vec<u8>>) -> R
     }
     let version = version.and_then(|digits| str::from_utf8(&digits).ok()?.parse().ok());
     SavedTicket { version, json: json.unwrap_or_default() }.decode(key).map(Some)
+}
+
+/// The key of a runner's pause.
+fn hold_of(runner: Runner) -> String {
+    if runner == Runner::default() { named("hold") } else { named(&format!("hold:{runner}")) }
 }

@@ -22,6 +22,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/1_tables.sql"),
     include_str!("migrations/2_unique_delivery_ids.sql"),
     include_str!("migrations/3_lanes_and_line.sql"),
+    include_str!("migrations/4_pause_for_each_runner.sql"),
 ];
 
 /// How long another process may keep the file locked.

@@ -187,7 +187,13 @@ impl OldRun {
             }
             if line.event_type == "end" || line.cost.is_some() {
                 let cost = Cost { usd: line.cost.unwrap_or_default(), estimated: false };
-                emit(EventKind::AgentEnded { agent, end: agent_end(&line), cost, took: at.since(agent_since) });
+                emit(EventKind::AgentEnded {
+                    agent,
+                    end: agent_end(&line),
+                    cost,
+                    took: at.since(agent_since),
+                    model: None,
+                });
             }
         }
         if self.attempt > attempt {

@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
-use caf_domain::{CommitId, InboxEntry, Place, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd};
+use caf_domain::{CommitId, InboxEntry, Place, Runner, Schedule, Shared, Ticket, TicketKey, Timestamp, Usd};
 use caf_ports::{Acquired, Lease, LeaseError, Result, Save, Store};
 use rusqlite::Connection;
 
@@ -107,9 +109,13 @@ impl Store for Sqlite {
     async fn shared(&self, now: Timestamp) -> Result<Shared> {
         let read = move |db: &Connection| {
             let pause = |row: &rusqlite::Row| Ok(codec::agent_pause(Timestamp(row.get(0)?), &bytes(row, 1)?));
-            let pause = db.first("SELECT until, json FROM hold", [], pause)?;
+            let mut pauses = BTreeMap::new();
+            for runner in Runner::ALL {
+                let found = db.first("SELECT until, json FROM pauses WHERE runner = ?", [runner.name()], pause)?;
+                pauses.extend(found.map(|pause| (runner, pause)));
+            }
             let spent = db.first("SELECT micro_usd FROM spend WHERE day = ?", [now.day()], |row| row.get(0))?;
-            Ok(Shared { pause, spent_today: Usd(spent.map_or(0, i64::unsigned_abs)) })
+            Ok(Shared { pauses, spent_today: Usd(spent.map_or(0, i64::unsigned_abs)) })
         };
         self.readers.read(read).await
     }
@@ -181,10 +187,10 @@ fn write_save(db: &Connection, key: &TicketKey, save: &Save) -> SqlResult<()> {
         let take_off = "UPDATE spend SET micro_usd = max(micro_usd - ?, 0) WHERE day = ?";
         db.run(take_off, (integer(save.refunded.0), save.at.day()))?;
     }
-    if let Some(pause) = &save.pause {
+    if let Some((runner, pause)) = &save.pause {
         let extend =
-            "INSERT INTO hold VALUES (1, ?1, ?2) ON CONFLICT DO UPDATE SET until = ?1, json = ?2 WHERE until <= ?1";
-        db.run(extend, (pause.until.0, versioned(pause)?))?;
+            "INSERT INTO pauses VALUES (?3, ?1, ?2) ON CONFLICT DO UPDATE SET until = ?1, json = ?2 WHERE until <= ?1";
+        db.run(extend, (pause.until.0, versioned(pause)?, runner.name()))?;
     }
     let drop_others = "DELETE FROM checkpoints WHERE key = ? AND head NOT IN (SELECT value FROM json_each(?))";
     db.run(drop_others, (name, json(&save.keep)?))?;

@@ -66,6 +66,7 @@ impl Machine {
             spare: false,
             sandbox_mounts_trees: true,
             committer: Committer { name: "CAF".into(), email: "caf@example.com".into(), ..Committer::default() },
+            agent_settings: vec![".claude", ".mcp.json"],
             tokens: Vec::new(),
             redactor: Redactor::new([SECRET.to_owned()]),
         };

@@ -136,5 +136,5 @@ async fn a_damaged_pause_keeps_its_end() {
     let site = Site::new().await;
     site.command::<()>(&["HSET", "caf:store:hold", "until", "500", "json", "{"]);
     let shared = site.machine("a").await.store.shared(Timestamp(0)).await.unwrap();
-    assert_eq!(shared.pause.map(|pause| pause.until), Some(Timestamp(500)));
+    assert_eq!(shared.pauses[&caf_domain::Runner::Claude].until, Timestamp(500));
 }

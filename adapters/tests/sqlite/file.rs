@@ -98,7 +98,7 @@ async fn damaged_or_newer_rows_hold_up_no_others() {
              UPDATE wake_ups SET key = 'no key' WHERE key = 'ABC-1';
              UPDATE runs SET json = {json} WHERE key = 'ABC-1';
              UPDATE events SET json = {json} WHERE key = 'ABC-2' AND position = 0;
-             INSERT INTO hold VALUES (1, 500, '{{')"
+             INSERT INTO pauses VALUES ('claude', 500, '{{')"
         );
         disk.raw().execute_batch(&damage).unwrap();
 
@@ -109,7 +109,7 @@ async fn damaged_or_newer_rows_hold_up_no_others() {
         assert_eq!(db.changes(0).await.unwrap().1.len(), 1);
         assert_eq!(db.events(&key(2), 0).await, Ok(vec![started(2), started(3)]));
         assert_eq!(db.events(&key(2), 1).await, Ok(vec![started(3)]));
-        assert_eq!(db.shared(Timestamp(0)).await.unwrap().pause.map(|pause| pause.until), Some(Timestamp(500)));
+        assert_eq!(db.shared(Timestamp(0)).await.unwrap().pauses[&caf_domain::Runner::Claude].until, Timestamp(500));
     }
 }
 

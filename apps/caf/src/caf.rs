@@ -71,7 +71,7 @@ impl Caf {
         }
     }
 
-    /// Fails unless the config is valid, and git, `claude` and the sandbox work. It creates nothing.
+    /// Fails unless the config is valid, and git, the runners and the sandbox work. It creates nothing.
     pub async fn check(config: &Config) -> Result<()> {
         config.validate().map_err(Failure::refused)?;
         Machine::check(config, None).await.map(drop)
@@ -89,7 +89,7 @@ impl Caf {
         Self { git_host: Some(git_host), ..self }
     }
 
-    /// Runs agents with this, and not with the `claude` CLI. It must confine them itself, as with [`Caf::sandbox`].
+    /// Runs agents with this, and not with `claude` or `codex`. It must confine them itself, as with [`Caf::sandbox`].
     pub fn with_agents(self, agents: Arc<dyn AgentRunner>) -> Self {
         Self { agents: Some(agents), ..self }
     }
@@ -113,7 +113,7 @@ impl Caf {
         self
     }
 
-    /// The engine that runs tickets. Fails, and says what to fix, unless git, `claude` and the sandbox all work.
+    /// The engine that runs tickets. Fails, and says what to fix, unless git, the runners and the sandbox all work.
     pub async fn worker(&self) -> Result<Worker> {
         let config = &self.config;
         let Machine { git, sandbox, agents, redactor } = Machine::check(config, self.agents.clone()).await?;

@@ -53,12 +53,12 @@ pub mod domain {
     };
 
     // The sandbox, and what models cost.
-    pub use caf_domain::{HostRule, Limit, Limits, Price, Prices};
+    pub use caf_domain::{HostRule, Limit, Limits, Price, Prices, Runner};
 
     // Trackers, and what starts a run.
     pub use caf_domain::{
-        Attachment, Blocker, Brief, Comment, CommentId, FixScope, Issue, Note, Quotes, Request, Start, Target, Thread,
-        TicketPhase, TrackerDialect, TrackerName, Trigger, Voice,
+        Attachment, Blocker, Brief, Comment, CommentId, FixScope, Issue, IssueState, Note, Quotes, Request, Start,
+        Target, Thread, TicketPhase, TrackerDialect, TrackerName, Trigger, Voice,
     };
 
     // Git hosts.

@@ -156,6 +156,7 @@ impl Driver<'_> {
         let store = &self.worker.ports.store;
         let shared = self.persist(|| async { Ok(store.shared(self.worker.now()).await?) }).await?;
         let (consumed, at) = (source_ids(input.inbox()), self.worker.now());
+        let spent_before = shared.spent_today;
         let cx = Context::new(at, self.project, shared).shutting_down(self.shutdown.is_cancelled());
         let changes = self.ticket.handle(input, cx.with_slot(self.slot == Slot::Held));
 
@@ -163,7 +164,7 @@ impl Driver<'_> {
         let save = Save { checkpoint, ..save_of(self.saves, at, &self.ticket, consumed, changes) };
         self.persist(|| store.save(&self.held.lease, &save)).await?;
         self.worker.pass_on(&save);
-        Ok((shared.spent_today + save.spent).saturating_sub(save.refunded))
+        Ok((spent_before + save.spent).saturating_sub(save.refunded))
     }
 
     /// Retries until shutdown while the store is down, since what is to be saved may be paid work.

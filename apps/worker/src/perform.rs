@@ -1,8 +1,8 @@
 //! Turns each step into calls on the ports.
 
 use caf_domain::{
-    Baseline, Issue, Listing, Outcome, Post, Present, Project, PullRequest, PullThread, Step, Submitted, Thread,
-    TicketKey, TicketUpdate, Work,
+    Baseline, Issue, IssueState, Listing, Outcome, Post, Present, Project, PullRequest, PullThread, Step, Submitted,
+    Thread, TicketKey, TicketUpdate, Work,
 };
 use caf_ports::{CancellationToken, Checkpoint, GitHost, Result};
 use tokio::sync::watch;
@@ -150,12 +150,12 @@ impl<'a> Performer<'a> {
         };
         // A tracker's outage holds up no run. If the ticket is closed, a later poll says so.
         let ticket = async {
-            let Some(issue) = issue else { return Result::Ok(false) };
-            let is_closed = async { ports.tracker(issue)?.is_closed(issue).await }.await;
-            Ok(is_closed.inspect_err(|error| warn!(%error, "the ticket is taken to be open")).unwrap_or(false))
+            let Some(issue) = issue else { return Result::Ok(IssueState::Open) };
+            let state = async { ports.tracker(issue)?.state(issue).await }.await;
+            Ok(state.inspect_err(|error| warn!(%error, "the ticket is taken to be open")).unwrap_or(IssueState::Open))
         };
-        let ((commits, remote), (pull, closed_pull), is_ticket_closed) = tokio::try_join!(branch, pulls, ticket)?;
-        Ok(Present { remote, commits, pull, closed_pull, is_ticket_closed })
+        let ((commits, remote), (pull, closed_pull), ticket) = tokio::try_join!(branch, pulls, ticket)?;
+        Ok(Present { remote, commits, pull, closed_pull, ticket })
     }
 
     async fn read_comments(&self, thread: &Thread) -> Result<Listing> {

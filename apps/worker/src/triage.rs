@@ -17,6 +17,8 @@ use crate::dispatch::{ERROR_BACKOFF, make_room, reap};
 /// How many of a lane's triggers are handled at once. They share their writes to the disk, and one slow service does not
 /// hold up another's. GitHub allows 100 requests at once.
 const AT_ONCE: usize = 64;
+/// For the closing of a ticket that CAF has never saved. If that starts meanwhile, it finds the closing in its inbox.
+const IDLE_CLOSING_WAITS: Duration = Duration::from_secs(3);
 /// A reaction is not worth holding up the lane for.
 const ACKNOWLEDGE_WITHIN: Duration = Duration::from_secs(2);
 /// How long a queued trigger is postponed at a time while the kill switch is on.
@@ -98,7 +100,7 @@ impl Worker {
     async fn leave(&self, key: &TicketKey, entry: &InboxEntry) -> Result<bool> {
         let (store, queue) = (&*self.ports.store, &*self.ports.queue);
         if matches!(entry.request, Request::Closed { .. }) && matches!(store.load(key).await, Ok(None)) {
-            return store.append(key, entry, self.now()).await;
+            return store.append(key, entry, self.now() + IDLE_CLOSING_WAITS).await;
         }
         append_and_wake(store, queue, key, entry, self.now()).await
     }
@@ -129,12 +131,14 @@ impl Worker {
                 return Ok(());
             }
         }
-        if let (Trigger::Reply { repo, comment, .. }, Some((_, CommentThread::Pull(_, thread)))) = (trigger, sender)
-            && !ports.git_hosts.of(repo)?.is_persons_reply(thread, &comment.id).await?
-        {
-            debug!("ignored: not a person's reply");
+        let confirmed = match trigger.repo().filter(|_| sender.is_some()) {
+            Some(repo) => ports.git_hosts.of(repo)?.confirm(trigger.clone()).await?,
+            None => Some(trigger.clone()),
+        };
+        let Some(trigger) = &confirmed else {
+            debug!("ignored: its git host says that it is no trigger");
             return Ok(());
-        }
+        };
         if let Some(issue) = closed {
             self.wake_blocked_by(issue).await?;
         }

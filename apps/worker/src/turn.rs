@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use caf_domain::text::handout::{LONGEST_DIFF, with_diff};
 use caf_domain::{
-    AgentChanges, Attachment, AttachmentSource, FailureKind, Outcome, StoredAttachment, Turn, Work, WriteRules, builtin,
+    AgentChanges, Attachment, AttachmentSource, FailureKind, Outcome, StoredAttachment, Turn, Used, Work, WriteRules,
+    builtin,
 };
 use caf_ports::{AgentStart, CancellationToken, Checkout, Result};
 use tokio::time::sleep;
@@ -59,18 +60,22 @@ impl Desk<'_> {
         checkout.begin_turn(work, rules, call.conversation, continuing && holds_turn).await?;
         confirm.await?;
 
-        let (transcript, tokens) = (Transcript::new(self.worker, call.conversation), OnceLock::new());
+        let (transcript, tokens, model) =
+            (Transcript::new(self.worker, call.conversation), OnceLock::new(), OnceLock::new());
         let (write, meter) = (|text: &str| transcript.write(text), |estimate| self.meter.set(estimate));
         let (refused, count) = (|host| self.refusals.add([host]), |counted| _ = tokens.set(counted));
+        let name = |name: &str| _ = model.set(self.worker.settings.redactor.text(name).into_owned());
         let mut start = AgentStart::new(site, &call, &definition, stop);
         start.continuing = continuing;
         start.transcript = &write;
         start.meter = &meter;
         start.tokens = &count;
+        start.model = &name;
         start.refused = &refused;
         let exit = transcript.record(agents.run(start)).await?;
         let changes = self.end_turn(rules).await.map(Box::new);
-        Ok(Outcome::AgentRan { exit, tokens: tokens.into_inner().unwrap_or_default(), changes })
+        let used = Used { tokens: tokens.into_inner().unwrap_or_default(), model: model.into_inner() };
+        Ok(Outcome::AgentRan { exit, used, changes })
     }
 
     /// Collects the agent's changes, retrying transient errors such as a full disk. The changes are paid for and exist

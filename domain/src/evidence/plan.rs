@@ -72,8 +72,12 @@ impl CheckPlan {
         let named = self.test_files().chain(self.declared.iter().map(|declared| &declared.pattern));
         // Match by file name alone, since agents also give paths relative to a package.
         let names: BTreeSet<String> = named.map(|path| file_name(path).into()).collect();
-        move |path| toolchain::is_input(path) || names.contains(file_name(path))
+        move |path| toolchain::is_input(path) || is_vitest_settings(path) || names.contains(file_name(path))
     }
+}
+
+pub(super) fn is_vitest_settings(path: &str) -> bool {
+    file_name(path).starts_with("vite") && file_name(path).contains(".config.")
 }
 
 pub(super) fn file_name(path: &str) -> &str {

@@ -12,13 +12,15 @@ use super::outbox::Outbox;
 use super::stages::Task;
 use super::step::Turn;
 use crate::state::{RunData, RunView, Stop, Wait};
+use crate::text::markdown::{cut, inert};
 use crate::{
     Agent, AgentCall, AgentChanges, AgentEnd, AgentExit, AgentPause, Artifact, Cost, EventKind, Failure, PauseCause,
-    Timestamp, Tokens, Toolset, UniqueId, Usd, text,
+    Timestamp, Toolset, UniqueId, Usd, Used, text,
 };
 
 /// A pause that follows another so soon has the same cause, and raises no new alert.
 const SAME_PAUSE: Duration = Duration::from_mins(15);
+const LONGEST_MODEL_NAME: usize = 80;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Agents {
@@ -44,7 +46,7 @@ struct AgentConversation {
     /// The agent's conversation on its last task, which this one continues if it can.
     #[serde(default)]
     follows: Option<UniqueId>,
-    /// The cost that it has reported so far. When it is continued, the CLI counts this again.
+    /// The cost that it has reported so far. When it is continued, the runner reports this again.
     reported: Usd,
     /// `None` until the next one is allowed to start.
     attempt: Option<Attempt>,
@@ -113,9 +115,9 @@ impl Agents {
         }
     }
 
-    /// What an attempt may spend now. `None` if a budget is spent, or agents are paused.
-    pub fn allowance(cx: &RunContext) -> Option<Usd> {
-        let is_paused = cx.world.shared.pause.is_some_and(|pause| pause.until > cx.world.now);
+    /// What an attempt of `agent` may spend now. `None` if a budget is spent, or its runner is paused.
+    pub fn allowance(agent: Agent, cx: &RunContext) -> Option<Usd> {
+        let is_paused = is_paused(agent, cx);
         let [for_ticket, today] = budgets_left(cx);
         Some(for_ticket.min(today)).filter(|left| *left > Usd::ZERO && !is_paused)
     }
@@ -128,14 +130,14 @@ impl Agents {
         outbox: &mut Outbox,
         cx: &mut RunContext,
     ) -> Result<(), Stop> {
-        let (now, shared) = (cx.world.now, cx.world.shared);
+        let now = cx.world.now;
         let [left_for_ticket, left_today] = budgets_left(cx);
         if left_for_ticket == Usd::ZERO {
             return Err(Stop::Budget);
         } else if left_today == Usd::ZERO {
             let until = backoff.back_off(Some(now.start_of_next_day()), cx.world);
-            self.announce(Wait::DayBudget, until, "", outbox, cx);
-        } else if let Some(pause) = shared.pause.filter(|pause| pause.until > now) {
+            self.announce(agent, Wait::DayBudget, until, "", outbox, cx);
+        } else if let Some(pause) = last_pause(agent, cx).filter(|pause| pause.until > now) {
             let until = backoff.back_off(Some(pause.until), cx.world);
             let reason = text::wait_reason(Wait::Pause(pause.cause)).into();
             cx.emit(EventKind::Parked { reason, until, alert: false });
@@ -195,19 +197,19 @@ impl Agents {
         if let Some(AgentConversation { agent, attempt, .. }) = &mut self.conversation
             && let Some(attempt) = attempt.take().filter(|attempt| attempt.estimate().usd > Usd::ZERO)
         {
-            record_end(*agent, AgentEnd::Interrupted, attempt.estimate(), attempt.metered_for(), cx);
+            record_end(*agent, AgentEnd::Interrupted, attempt.estimate(), attempt.metered_for(), Used::default(), cx);
         }
     }
 
     pub fn attempt_ended(
         &mut self,
-        (exit, tokens): (AgentExit, Tokens),
+        (exit, used): (AgentExit, Used),
         changes: Result<Box<AgentChanges>, Failure>,
         backoff: &mut Backoff,
         outbox: &mut Outbox,
         cx: &mut RunContext,
     ) -> AfterAttempt {
-        let Some(agent) = self.charge(&exit, tokens, cx) else { return AfterAttempt::StartAgain };
+        let Some(agent) = self.charge(&exit, used, cx) else { return AfterAttempt::StartAgain };
         let changes = match changes {
             Ok(changes) => *changes,
             Err(failure) => return AfterAttempt::Failed(failure),
@@ -218,8 +220,8 @@ impl Agents {
         let message = text::agent_end(agent, &exit.end);
         let mut pause_all = |cause, reset, said: &str| {
             let until = backoff.back_off(reset, cx.world);
-            self.announce(Wait::Pause(cause), until, said, outbox, cx);
-            cx.world.changes.pause = Some(AgentPause { until, cause });
+            self.announce(agent, Wait::Pause(cause), until, said, outbox, cx);
+            cx.world.changes.pause = Some((cx.world.project.runner_of(agent), AgentPause { until, cause }));
             AfterAttempt::StartAgain
         };
         match exit.end {
@@ -246,7 +248,7 @@ impl Agents {
     }
 
     /// Ends the attempt and counts its cost. `None` if no attempt was running.
-    pub fn charge(&mut self, exit: &AgentExit, tokens: Tokens, cx: &mut RunContext) -> Option<Agent> {
+    pub fn charge(&mut self, exit: &AgentExit, used: Used, cx: &mut RunContext) -> Option<Agent> {
         let conversation = self.conversation.as_mut()?;
         let attempt = conversation.attempt.take()?;
         let earlier = if exit.continued { conversation.reported } else { Usd::ZERO };
@@ -260,20 +262,36 @@ impl Agents {
             cost.usd = cost.usd.max(attempt.budget);
         }
         attempt.settle(cost.usd, cx.world);
-        record_end(conversation.agent, exit.end.clone(), cost, exit.took, cx);
-        cx.ticket.add_tokens(conversation.agent, tokens);
+        record_end(conversation.agent, exit.end.clone(), cost, exit.took, used, cx);
         Some(conversation.agent)
     }
 
-    fn announce(&mut self, wait: Wait, until: Timestamp, said: &str, outbox: &mut Outbox, cx: &mut RunContext) {
+    fn announce(
+        &mut self,
+        agent: Agent,
+        wait: Wait,
+        until: Timestamp,
+        said: &str,
+        outbox: &mut Outbox,
+        cx: &mut RunContext,
+    ) {
         let is_new = self.announced.replace(wait) != Some(wait);
         let is_same = |pause: AgentPause| Wait::Pause(pause.cause) == wait && pause.until + SAME_PAUSE > cx.world.now;
-        let alert = is_new && !cx.world.shared.pause.is_some_and(is_same);
+        let alert = is_new && !last_pause(agent, cx).is_some_and(is_same);
         if is_new {
-            outbox.comment(cx.run.thread.clone(), text::parked(&cx.run.key, wait, until, said));
+            outbox.comment(cx.run.thread.clone(), text::parked(&cx.run.key, agent, wait, until, said));
         }
         cx.emit(EventKind::Parked { reason: text::wait_reason(wait).into(), until, alert });
     }
+}
+
+/// The latest pause of the agent's runner. It may be over.
+fn last_pause(agent: Agent, cx: &RunContext) -> Option<AgentPause> {
+    cx.world.shared.pauses.get(&cx.world.project.runner_of(agent)).copied()
+}
+
+pub(super) fn is_paused(agent: Agent, cx: &RunContext) -> bool {
+    last_pause(agent, cx).is_some_and(|pause| pause.until > cx.world.now)
 }
 
 /// Of the ticket's budget, and of today's.
@@ -285,9 +303,12 @@ fn budgets_left(cx: &RunContext) -> [Usd; 2] {
     ]
 }
 
-fn record_end(agent: Agent, end: AgentEnd, cost: Cost, took: Duration, cx: &mut RunContext) {
+fn record_end(agent: Agent, end: AgentEnd, cost: Cost, took: Duration, used: Used, cx: &mut RunContext) {
+    // The name comes from the agent's requests.
+    let model = used.model.map(|name| cut(&inert(&name), LONGEST_MODEL_NAME).to_owned());
     cx.ticket.add_to_ledger(Some(agent), 1, cost, took);
-    cx.emit(EventKind::AgentEnded { agent, end, cost, took });
+    cx.ticket.add_use(agent, used.tokens, model.clone());
+    cx.emit(EventKind::AgentEnded { agent, end, cost, took, model });
 }
 
 /// Keeps what the agent was not allowed to change, to be shown on the pull request.

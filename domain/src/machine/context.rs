@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::state::{BranchTip, RunData, RunView, TicketData, TicketStatus};
-use crate::{AgentPause, Event, EventKind, Policy, Project, Shared, Timestamp, UniqueId, Usd};
+use crate::{AgentPause, Event, EventKind, Policy, Project, Runner, Shared, Timestamp, UniqueId, Usd};
 
 /// The world as a ticket sees it while it handles one input. It also collects the [`Changes`] that follow.
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub struct Changes {
     pub events: Vec<Event>,
     pub spent: Usd,
     pub refunded: Usd,
-    pub pause: Option<AgentPause>,
+    pub pause: Option<(Runner, AgentPause)>,
 }
 
 impl<'a> Context<'a> {

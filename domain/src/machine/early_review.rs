@@ -62,12 +62,12 @@ impl EarlyReview {
 
     /// Counts the attempt's cost, and keeps its notes. `true` if its task is still to be finished.
     pub fn attempt_ended(&mut self, outcome: Outcome, stage: StageName, cx: &mut RunContext) -> bool {
-        let Outcome::AgentRan { exit, tokens, changes } = outcome else {
+        let Outcome::AgentRan { exit, used, changes } = outcome else {
             self.agents.abandon_attempt(cx);
             self.is_given_up = true;
             return true;
         };
-        self.agents.charge(&exit, tokens, cx);
+        self.agents.charge(&exit, used, cx);
         let alone_for = self.alone_since.map(|since| cx.world.now.since(since)).unwrap_or_default();
         cx.ticket.overlap += exit.took.saturating_sub(alone_for);
         match (exit.end, changes) {

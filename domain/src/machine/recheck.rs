@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::RunContext;
 use crate::state::{Overtaken, RunData, RunKind, TicketData};
-use crate::{ClosedPull, EventKind, LoggedCommit, PullRequest, RemoteState, Timestamp, UniqueId, text};
+use crate::{ClosedPull, EventKind, IssueState, LoggedCommit, PullRequest, RemoteState, Timestamp, UniqueId, text};
 
 /// A request that is older than this has waited, and may be out of date.
 pub(super) const FRESH_FOR: Duration = Duration::from_secs(10);
@@ -23,13 +23,21 @@ pub struct Present {
     pub pull: Option<PullRequest>,
     /// Its latest closed one, if none is open.
     pub closed_pull: Option<ClosedPull>,
-    pub is_ticket_closed: bool,
+    pub ticket: IssueState,
 }
 
 impl Present {
+    fn is_ticket_closed(&self) -> bool {
+        self.ticket == IssueState::Closed
+    }
+
     /// Whether the work that was asked for at `since` has been dealt with in a way that the store does not know of, as
     /// after a restore from a backup.
     fn overtaken(&self, ticket: &TicketData, since: Timestamp) -> Option<Overtaken> {
+        // Once it has a pull request, there is nothing left to keep secret.
+        if self.ticket == IssueState::Confidential && self.pull.is_none() {
+            return Some(Overtaken::TicketConfidential);
+        }
         let (since, known) = (since.whole_seconds(), ticket.pull_number().unwrap_or(ticket.newest_pull));
         if let Some(ClosedPull { number, merged, closed_at }) = self.closed_pull
             && number > known
@@ -46,12 +54,12 @@ impl Present {
     pub(super) fn overtakes_request(&self, ticket: &TicketData, since: Timestamp) -> Option<Overtaken> {
         let pull = self.closed_pull.filter(|pull| pull.closed_at > since);
         let pull = pull.map(|ClosedPull { number, merged, .. }| Overtaken::PullClosed { number, merged });
-        self.overtaken(ticket, since).or(pull).or(self.is_ticket_closed.then_some(Overtaken::TicketClosed))
+        self.overtaken(ticket, since).or(pull).or(self.is_ticket_closed().then_some(Overtaken::TicketClosed))
     }
 
     /// [`Present::overtaken`] for a run under way.
     pub(super) fn overtakes_run(&self, cx: &mut RunContext) -> Option<Overtaken> {
-        cx.ticket.is_closed |= self.is_ticket_closed;
+        cx.ticket.is_closed |= self.is_ticket_closed();
         let tip = self.remote.branch.as_ref().map(|branch| branch.work.head.clone());
         let by = self.overtaken(cx.ticket, cx.run.started_at)?;
         match by {
@@ -100,6 +108,6 @@ impl Present {
 
     /// A fix can be asked for on the pull request of a closed ticket.
     pub(super) fn has_lost_ticket(&self, run: &RunData) -> bool {
-        self.is_ticket_closed && run.kind == RunKind::Ticket && !run.is_for_closed_ticket
+        self.is_ticket_closed() && run.kind == RunKind::Ticket && !run.is_for_closed_ticket
     }
 }

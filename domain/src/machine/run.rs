@@ -20,7 +20,9 @@ use super::route::{Exit, route};
 use super::stages::{Effect, Stage, Task, Verdict};
 use super::step::{Beside, CheckoutOp, Next, Outcome, Step, WRONG_OUTCOME};
 use crate::state::{Ending, GateFailure, RunData, RunView, Stop};
-use crate::{Baseline, EventKind, Failure, FailureKind, Gate, SetupProblem, Snapshot, StageName, Thread, Timestamp};
+use crate::{
+    Agent, Baseline, EventKind, Failure, FailureKind, Gate, SetupProblem, Snapshot, StageName, Thread, Timestamp,
+};
 
 /// `Break` when the run is over.
 pub(super) type Flow<T = ()> = ControlFlow<Box<FinishedRun>, T>;
@@ -78,9 +80,9 @@ impl Run {
         history::record_changes(cx);
         let agents = Agents::new(ids);
         Continue(Self {
+            needs_recheck: phase.may_disclose(cx),
             phase,
             is_cancelled: false,
-            needs_recheck: false,
             asked_at,
             backoff: Backoff::default(),
             agents,
@@ -135,8 +137,8 @@ impl Run {
     /// Takes the outcome of the step that [`Run::next`] gave.
     pub fn apply(&mut self, outcome: Outcome, outbox: &mut Outbox, cx: &mut RunContext) -> Flow {
         match outcome {
-            Outcome::AgentRan { exit, tokens, changes } => {
-                match self.agents.attempt_ended((exit, tokens), changes, &mut self.backoff, outbox, cx) {
+            Outcome::AgentRan { exit, used, changes } => {
+                match self.agents.attempt_ended((exit, used), changes, &mut self.backoff, outbox, cx) {
                     AfterAttempt::Succeeded => self.agent_succeeded(cx)?,
                     AfterAttempt::StartAgain => {}
                     AfterAttempt::Failed(failure) => self.step_failed(failure, cx)?,
@@ -262,6 +264,7 @@ impl Run {
     fn begin_early_review(&mut self, cx: &mut RunContext) {
         if self.stage_name() == StageName::Validate
             && EarlyReview::is_wanted(cx.view())
+            && !super::agents::is_paused(Agent::Reviewer, cx)
             && self.early_review.as_ref().is_none_or(|review| !review.is_given_up)
             && let Some(budget) = self.agents.attempt_mut().map(Attempt::share_budget)
         {
@@ -274,7 +277,7 @@ impl Run {
         let (stage, is_alone) = (self.stage_name(), self.attempt().is_none());
         let Some(review) = &mut self.early_review else { return };
         if !review.is_running() {
-            match Agents::allowance(cx) {
+            match Agents::allowance(Agent::Reviewer, cx) {
                 _ if !early_review::is_of_use(stage) => return self.early_review = None,
                 _ if stage != StageName::Review || !cx.world.has_slot || self.needs_recheck => return,
                 Some(budget) if !review.is_given_up => review.begin(budget, cx),
@@ -401,6 +404,7 @@ impl Run {
             }
         };
         self.phase = go_to(destination, cx)?;
+        self.needs_recheck |= self.phase.may_disclose(cx);
         Continue(())
     }
 }
@@ -411,6 +415,13 @@ enum PhaseEnd {
 }
 
 impl Phase {
+    /// Whether it would publish the text of a ticket that may have become confidential.
+    fn may_disclose(&self, cx: &RunContext) -> bool {
+        matches!(self, Self::Publishing(_))
+            && cx.ticket.pull.is_none()
+            && cx.ticket.tracker(cx.world.project).has_confidential
+    }
+
     fn name(&self) -> StageName {
         match self {
             Self::Working(stage) => stage.name(),

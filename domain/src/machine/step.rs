@@ -7,8 +7,8 @@ use crate::state::RunData;
 use crate::{
     AgentCall, AgentChanges, AgentExit, AttachmentSource, Baseline, Blocker, CheckPlan, CommandRun, CommentId,
     CommitId, CommitStatus, Edit, Examined, FailedJob, Failure, Issue, Listing, Merged, NewPull, NewReview,
-    PullRequest, Pushed, RemoteState, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase, Timestamp, Tokens,
-    UniqueId, Work, WriteRules,
+    PullRequest, Pushed, RemoteState, Snapshot, StoredAttachment, Submitted, Thread, TicketPhase, Timestamp, UniqueId,
+    Used, Work, WriteRules,
 };
 
 /// An outcome that does not belong to the step. Only a bug can cause it.
@@ -180,7 +180,7 @@ pub enum Outcome {
     /// The agent's cost counts even if its changes could not be read.
     AgentRan {
         exit: AgentExit,
-        tokens: Tokens,
+        used: Used,
         changes: Result<Box<AgentChanges>, Failure>,
     },
     /// `took` is the time that the run waited for commands.

@@ -41,7 +41,7 @@ impl Agent {
         }
     }
 
-    /// Where a repository keeps its own definition of this agent.
+    /// Where a repository keeps its own definition of this agent, whichever runner it has.
     pub fn definition_path(self) -> String {
         format!(".claude/agents/{self}.md")
     }

@@ -12,6 +12,8 @@ pub struct TrackerDialect {
     pub start: Start,
     /// `Closes #7` in a pull request closes its ticket.
     pub closes_by_number: bool,
+    /// A ticket can become [confidential](super::IssueState::Confidential) at any time.
+    pub has_confidential: bool,
 }
 
 /// How a comment shows a long quotation.
@@ -40,10 +42,10 @@ pub enum Start {
 
 impl TrackerDialect {
     /// For issues that live beside the code.
-    pub const OF_GIT_HOST: Self = Self { quotes: Quotes::Folded, start: Start::Label, closes_by_number: true };
+    pub const OF_GIT_HOST: Self = Self { closes_by_number: true, ..Self::new(Quotes::Folded, Start::Label) };
 
     pub const fn new(quotes: Quotes, start: Start) -> Self {
-        Self { quotes, start, closes_by_number: false }
+        Self { quotes, start, closes_by_number: false, has_confidential: false }
     }
 }
 
@@ -59,6 +61,9 @@ pub struct HostDialect {
     pub file_page: &'static str,
     /// The file itself, likewise.
     pub raw_file: &'static str,
+    /// The folders that may hold a template for descriptions, and its names there, in any letter case. The first counts.
+    pub template_folders: &'static [&'static str],
+    pub template_names: &'static [&'static str],
     pub most_title_chars: usize,
     /// `fixes #7` closes an issue even inside code.
     pub closes_from_code: bool,
@@ -71,6 +76,8 @@ impl Default for HostDialect {
             takes_no_verdict: "GitHub accepts no verdict from a pull request's own author",
             file_page: "/blob/{ref}/{path}",
             raw_file: "/blob/{ref}/{path}?raw=true",
+            template_folders: &[".github", "", "docs"],
+            template_names: &["pull_request_template.md", "pull_request_template.txt", "pull_request_template"],
             most_title_chars: 256,
             closes_from_code: false,
         }

@@ -40,6 +40,8 @@ pub enum EventKind {
         end: AgentEnd,
         cost: Cost,
         took: Duration,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
     },
     AgentSkipped {
         agent: Agent,

@@ -81,6 +81,23 @@ pub enum Voice {
     Caf,
 }
 
+/// How a ticket stands in its tracker.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum IssueState {
+    Open,
+    /// In a way that cancels its run.
+    Closed,
+    /// Only some of those who can read the repository may read it.
+    Confidential,
+}
+
+impl IssueState {
+    pub fn closed_if(is_closed: bool) -> Self {
+        if is_closed { Self::Closed } else { Self::Open }
+    }
+}
+
 /// What a ticket's state or label shows of its run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum TicketPhase {

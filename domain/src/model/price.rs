@@ -107,6 +107,14 @@ pub struct Tokens {
     pub output: u64,
 }
 
+/// What one attempt of an agent used, as far as its runner knows.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Used {
+    pub tokens: Tokens,
+    /// The one that did most of the work.
+    pub model: Option<String>,
+}
+
 impl From<Usage> for Tokens {
     fn from(Usage { input, cached_input, short_cache_write, long_cache_write, output, .. }: Usage) -> Self {
         let input = [cached_input, short_cache_write, long_cache_write].into_iter().fold(input, u64::saturating_add);

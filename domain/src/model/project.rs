@@ -79,6 +79,18 @@ impl Project {
     pub fn runner_of(&self, agent: Agent) -> Runner {
         self.runners.get(&agent).copied().unwrap_or_default()
     }
+
+    /// A model that was chosen for another runner is dropped.
+    pub fn set_runner(&mut self, agent: Agent, runner: Runner) {
+        if self.runner_of(agent) != runner {
+            self.runners.insert(agent, runner);
+            self.models.remove(&agent);
+        }
+    }
+
+    pub fn agents_of(&self, runner: Runner) -> impl Iterator<Item = Agent> {
+        Agent::ALL.into_iter().filter(move |agent| self.runner_of(*agent) == runner)
+    }
 }
 
 /// Limits and switches. Each field names its config key.

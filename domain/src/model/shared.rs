@@ -1,16 +1,18 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Timestamp, Usd};
+use super::{Runner, Timestamp, Usd};
 
 /// State across tickets.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Shared {
-    /// The latest pause that any ticket set. It may be over.
-    pub pause: Option<AgentPause>,
+    /// For each runner, the latest pause that any ticket set. It may be over.
+    pub pauses: BTreeMap<Runner, AgentPause>,
     pub spent_today: Usd,
 }
 
-/// No agent starts before `until`.
+/// No agent of one runner starts before `until`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentPause {
     pub until: Timestamp,

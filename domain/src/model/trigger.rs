@@ -59,6 +59,26 @@ impl Trigger {
         }
     }
 
+    /// The repository in which it happened. `None` for a tracker that is no git host.
+    pub fn repo(&self) -> Option<&RepoName> {
+        match self {
+            Self::Ready { target, .. }
+            | Self::Confidential { target, .. }
+            | Self::Closed { target, .. }
+            | Self::IssueComment { target, .. } => match target {
+                Target::Numbered { repo, .. } => Some(repo),
+                Target::Key(_) => None,
+            },
+            Self::PullComment { repo, .. }
+            | Self::Reply { repo, .. }
+            | Self::ChangesRequested { repo, .. }
+            | Self::BuildFailed { repo, .. }
+            | Self::BranchMoved { repo, .. }
+            | Self::PullClosed { repo, .. } => Some(repo),
+            Self::MembersCancel(comment) => comment.repo(),
+        }
+    }
+
     /// Names the source event, alike whether a webhook or a poll saw it.
     pub fn source_id(&self) -> String {
         // Each host numbers its comments and builds by itself.

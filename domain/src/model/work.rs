@@ -162,15 +162,6 @@ pub struct RemoteState {
 }
 
 impl RemoteState {
-    /// The folders that may hold a template, and its names there, in any letter case. The first that exists counts.
-    pub const PULL_TEMPLATES: [(&str, &[&str]); 4] = [
-        (".gitlab/merge_request_templates", &["default.md"]),
-        (".github", Self::PULL_TEMPLATE_NAMES),
-        ("", Self::PULL_TEMPLATE_NAMES),
-        ("docs", Self::PULL_TEMPLATE_NAMES),
-    ];
-    const PULL_TEMPLATE_NAMES: &[&str] =
-        &["pull_request_template.md", "pull_request_template.txt", "pull_request_template"];
     /// A larger template would crowd out the description, and is not used.
     pub const MAX_PULL_TEMPLATE_BYTES: u64 = 20_000;
 }

@@ -8,7 +8,7 @@ pub struct WriteRules {
     pub scope: Scope,
     /// Made before a fresh start. They are not the agent's changes, so `scope` does not undo them.
     pub prepare: Vec<Edit>,
-    /// `.claude/` and `.mcp.json` are those of [`Work::trusted`](super::Work::trusted) while the agent runs.
+    /// The runners' settings files are those of [`Work::trusted`](super::Work::trusted) while the agent runs.
     pub trusted_settings: bool,
 }
 

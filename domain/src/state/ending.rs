@@ -44,6 +44,7 @@ pub enum PublishError {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Overtaken {
     TicketClosed,
+    TicketConfidential,
     /// A pull request that the store never knew of.
     PullClosed {
         number: u64,

@@ -82,6 +82,8 @@ pub struct LedgerLine {
     pub took: Duration,
     #[serde(default)]
     pub tokens: Tokens,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub models: BTreeSet<String>,
 }
 
 /// Past automatic fixes, so that none is made twice or without end.
@@ -214,15 +216,22 @@ impl TicketData {
                 line.cost += cost;
                 line.took += took;
             }
-            None => self.ledger.push(LedgerLine { agent, runs, cost, took, tokens: Tokens::default() }),
+            None => self.ledger.push(LedgerLine {
+                agent,
+                runs,
+                cost,
+                took,
+                tokens: Tokens::default(),
+                models: BTreeSet::new(),
+            }),
         }
     }
 
-    pub fn add_tokens(&mut self, agent: Agent, tokens: Tokens) {
-        self.ledger
-            .iter_mut()
-            .filter(|line| line.agent == Some(agent))
-            .for_each(|line| line.tokens = line.tokens + tokens);
+    pub fn add_use(&mut self, agent: Agent, tokens: Tokens, model: Option<String>) {
+        if let Some(line) = self.ledger.iter_mut().find(|line| line.agent == Some(agent)) {
+            line.tokens = line.tokens + tokens;
+            line.models.extend(model);
+        }
     }
 
     pub fn total_cost(&self) -> Cost {

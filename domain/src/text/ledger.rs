@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::duration;
+use super::markdown::inline;
 use crate::state::{LedgerLine, RunView};
 use crate::{Agent, Tokens};
 
@@ -19,9 +20,19 @@ pub(super) fn table(RunView { ticket, run, .. }: RunView) -> Option<String> {
         let more = if all_tokens.input > 0 { token_cells(tokens) } else { String::new() };
         format!("\n| {stage} | {runs} | {time} | {cost} |{more}")
     };
-    let of_line = |LedgerLine { agent, runs, cost, took, tokens }: &LedgerLine| {
+    let of_line = |LedgerLine { agent, runs, cost, took, tokens, models }: &LedgerLine| {
         let (runs, cost) = agent.map(|_| (runs.to_string(), cost.to_string())).unwrap_or_default();
-        row([agent.map_or("Set-up and checks", Agent::name), &runs, &duration(*took), &cost], *tokens)
+        let models = inline(&Vec::from_iter(models.iter().map(String::as_str)).join(", "), 200);
+        let on = if models.is_empty() { "" } else { " on " };
+        row(
+            [
+                &format!("{}{on}{models}", agent.map_or("Set-up and checks", Agent::name)),
+                &runs,
+                &duration(*took),
+                &cost,
+            ],
+            *tokens,
+        )
     };
     let of_time = |stage, sign, time: Duration| {
         (!time.is_zero()).then(|| row([stage, "", &format!("{sign}{}", duration(time)), ""], Tokens::default()))

@@ -7,7 +7,7 @@ use super::reason::{MESSAGE, publish_error};
 use super::{Reader, blocked_reason, headline, refused_hosts, stop_reason, summary, wait_reason, what_next};
 use crate::reports::{Question, excerpt};
 use crate::state::{Ending, Overtaken, PublishError, RunData, RunKind, RunView, Stop, Wait};
-use crate::{Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp};
+use crate::{Agent, Artifact, Blocker, PauseCause, RunResult, SetupProblem, TicketKey, Timestamp};
 
 /// The first line of the planner's questions. Comments after the last one are answers.
 pub(crate) const CLARIFY_MARK: &str = "❓ CAF-CLARIFY";
@@ -91,7 +91,7 @@ pub(crate) fn blocked(key: &TicketKey, blockers: &[Blocker]) -> String {
     format!("⏳ **{key} is waiting.** {} CAF starts the ticket once its blockers are closed.", blocked_reason(blockers))
 }
 
-pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) -> String {
+pub(crate) fn parked(key: &TicketKey, agent: Agent, wait: Wait, until: Timestamp, said: &str) -> String {
     let next = match wait {
         Wait::Pause(PauseCause::AccountRefused) => format!(
             "The provider said: {}\n\nThe work so far is kept. **Next:** whoever runs CAF must renew the credential or add credit. \
@@ -103,7 +103,7 @@ pub(crate) fn parked(key: &TicketKey, wait: Wait, until: Timestamp, said: &str) 
             until.to_minute()
         ),
     };
-    format!("⏳ **{key} is paused.** {} {next}", wait_reason(wait))
+    format!("⏳ **{key} is paused**, with `{agent}` next. {} {next}", wait_reason(wait))
 }
 
 pub(super) fn questions(open: &[Question]) -> String {

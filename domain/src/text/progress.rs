@@ -52,8 +52,9 @@ pub fn activity(event: &Event) -> Option<String> {
         EventKind::StageEntered { stage: StageName::Publish } => "Committing and pushing".into(),
         EventKind::StageEntered { .. } => return None,
         EventKind::AgentStarted { agent, .. } => format!("{agent} is running"),
-        EventKind::AgentEnded { agent, end, cost, took } => {
-            format!("{} ({}, {cost})", agent_end(*agent, end), duration(*took))
+        EventKind::AgentEnded { agent, end, cost, took, model } => {
+            let model = model.as_ref().map(|model| format!(", {model}")).unwrap_or_default();
+            format!("{} ({}, {cost}{model})", agent_end(*agent, end), duration(*took))
         }
         EventKind::AgentSkipped { agent, reason } => format!("{agent} is skipped: {reason}"),
         EventKind::GateRetried { gate: which, count, limit, reason } => {

@@ -70,6 +70,7 @@ pub(super) fn publish_error(error: &PublishError, project: &Project) -> String {
 pub(super) fn overtaken(by: Overtaken) -> String {
     match by {
         Overtaken::TicketClosed => "The ticket was closed meanwhile.".into(),
+        Overtaken::TicketConfidential => "The ticket was made confidential meanwhile, so CAF pushes nothing.".into(),
         Overtaken::PullClosed { number, merged } => {
             format!(
                 "Pull request #{number} from its branch was {} meanwhile.",

@@ -102,7 +102,7 @@ impl Narrator {
                 self.set(Desk::Reviewer, DeskState::Reviewing, Detail::None)
             }
             EventKind::AgentStarted { agent, .. } => self.seat(*agent, run),
-            EventKind::AgentEnded { agent, end, cost, took } => {
+            EventKind::AgentEnded { agent, end, cost, took, .. } => {
                 self.scenes.push(Scene::Usage { desk: (*agent).into(), cost: *cost, took: *took });
                 let broke =
                     matches!(end, AgentEnd::TimedOut | AgentEnd::Crashed { .. } | AgentEnd::ModelNotFound { .. });

@@ -30,6 +30,8 @@ pub struct AgentTurn {
     pub end: Option<AgentEnd>,
     pub cost: Cost,
     pub took: Duration,
+    /// Known once it has ended.
+    pub model: Option<String>,
 }
 
 impl AgentTurn {
@@ -93,10 +95,11 @@ impl Timeline {
                 }
             }
             // A reviewer that is no longer needed ends after its stage.
-            EventKind::AgentEnded { agent, end, cost, took } => {
+            EventKind::AgentEnded { agent, end, cost, took, model } => {
                 let turns = self.visits.iter_mut().rev().take(2).flat_map(|visit| visit.turns.iter_mut().rev());
                 if let Some(turn) = turns.into_iter().find(|turn| turn.agent == *agent) {
                     (turn.end, turn.cost, turn.took) = (Some(end.clone()), *cost, *took);
+                    turn.model.clone_from(model);
                 }
             }
             _ => self.visits.last_mut().filter(|visit| visit.ended_at.is_none()).map_or((), |visit| visit.apply(event)),
@@ -126,6 +129,7 @@ impl StageVisit {
                     end: None,
                     cost: Cost::default(),
                     took: Duration::ZERO,
+                    model: None,
                 });
             }
             EventKind::GateRetried { .. } | EventKind::Parked { .. } | EventKind::AgentSkipped { .. } => {

@@ -8,7 +8,8 @@
 --   places             hash        <KEY> -> its place in that line
 --   consumed           sorted set  "<KEY> <source id>" by when it was consumed
 --   checkpointed       sorted set  <KEY> by its last save, if it has checkpoints
---   spend, hold, notes hashes
+--   hold[:<runner>]    hash        until, json: the pause of the default runner, or of that one
+--   spend, notes       hashes
 --   identity           string
 --   events, chunks     streams, each with a hash `<name>:cap` of its `bytes` and the last id `trimmed`
 local call = redis.call

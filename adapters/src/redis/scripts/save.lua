@@ -22,9 +22,9 @@ if save.spent > 0 or save.refunded > 0 then
 end
 
 if save.pause ~= cjson.null then
-  local held_until = call('HGET', named('hold'), 'until')
+  local held_until = call('HGET', save.pause[3], 'until')
   if not held_until or tonumber(held_until) <= save.pause[1] then
-    call('HSET', named('hold'), 'until', save.pause[1], 'json', save.pause[2])
+    call('HSET', save.pause[3], 'until', save.pause[1], 'json', save.pause[2])
   end
 end
 

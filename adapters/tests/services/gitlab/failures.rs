@@ -58,7 +58,14 @@ async fn the_token_follows_no_redirect_or_link_to_another_origin() {
 
 #[test]
 fn plain_http_is_for_loopback_alone() {
-    let refusal = GitLab::new(&Http::default(), "http://gitlab.example/api/v4", &GITLAB_TOKEN.into()).err().unwrap();
+    let refusal = GitLab::new(
+        &Http::default(),
+        "http://gitlab.example/api/v4",
+        &GITLAB_TOKEN.into(),
+        caf_fixtures::services::gitlab::READY_LABEL,
+    )
+    .err()
+    .unwrap();
     assert!(refusal.message.starts_with("gitlab.apiUrl must start with https://"), "{refusal}");
 }
 

@@ -34,7 +34,12 @@ impl World {
     fn new() -> Self {
         let repo = Repo::new();
         let fakes = Services::start(&repo);
-        let gitlab = GitLab::new(&Http::with_time_limit(5 * MINUTE), &fakes.gitlab_api_url(), &GITLAB_TOKEN.into());
+        let gitlab = GitLab::new(
+            &Http::with_time_limit(5 * MINUTE),
+            &fakes.gitlab_api_url(),
+            &GITLAB_TOKEN.into(),
+            caf_fixtures::services::gitlab::READY_LABEL,
+        );
         Self { fake: fakes.gitlab.clone(), fakes, repo, gitlab: gitlab.unwrap() }
     }
 
@@ -50,7 +55,7 @@ impl World {
     }
 
     fn poller(&self) -> GitLabPoller {
-        self.gitlab.poller(shop(), READY_LABEL)
+        self.gitlab.poller(shop())
     }
 
     fn requests(&self) -> usize {

@@ -104,7 +104,7 @@ async fn on_the_free_tier_nothing_blocks_and_a_deleted_issue_is_closed() {
     world.fake.block(7, 8);
     world.fake.use_free_tier();
     assert_eq!(world.gitlab.blockers(&issue).await, Ok(vec![]));
-    assert_eq!(world.gitlab.is_closed(&issue).await, Ok(false));
+    assert_eq!(world.gitlab.state(&issue).await, Ok(caf_domain::IssueState::Open));
     world.fake.delete_issue(7);
-    assert_eq!(world.gitlab.is_closed(&issue).await, Ok(true));
+    assert_eq!(world.gitlab.state(&issue).await, Ok(caf_domain::IssueState::Closed));
 }

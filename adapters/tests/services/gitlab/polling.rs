@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use caf_domain::{RepoName, Timestamp, Trigger};
 use caf_fixtures::services::Fault;
-use caf_fixtures::services::gitlab::{COPIES, OWNER, On, READY_LABEL, REPORTER, WRITER};
-use caf_ports::{Decoded, Poller, Webhook};
+use caf_fixtures::services::gitlab::{COPIES, OWNER, On, READY_LABEL, REPORTER, SERVICE_ACCOUNT, WRITER};
+use caf_ports::{Decoded, GitHost, Poller, Webhook};
 
 use super::{ISSUE, PULL, World, all_lists, heard, shop, webhook};
 use crate::{BRANCH, Polling};
@@ -21,11 +21,11 @@ async fn labellings_within_a_minute_each_count_once() {
     for _ in 0..2 {
         let delivery = world.fake.make_ready(7);
         let [polled] = &polling.next().await[..] else { panic!("not found once") };
-        let arrival = polled.at().unwrap() + Duration::from_millis(300);
+        let arrival = polled.at().unwrap() + Duration::from_secs(3);
         let Ok(Decoded::Trigger { trigger, .. }) = webhook().decode(&delivery, &delivery.body, arrival) else {
             panic!("no trigger")
         };
-        assert_eq!(*trigger, *polled);
+        assert_eq!(world.gitlab.confirm(*trigger).await, Ok(Some(polled.clone())));
         assert!(polled.at() > last);
         last = polled.at();
     }
@@ -90,11 +90,12 @@ async fn all_that_happens_on_a_merge_request_is_found_once_and_named_as_by_its_w
         fake.reply(root.id, "Rename it.", WRITER),
         fake.request_changes(1, "Too slow.", WRITER),
     ];
-    // The request is about the commit before this one.
-    world.repo.push(BRANCH, &[("export.txt", "faster\n")]);
     deliveries.push(fake.merge(1, WRITER));
-    let (found, by_webhook) = (all_lists(&mut polling).await, deliveries.iter().map(|it| heard(it).unwrap()));
-    assert_eq!(ids(&found), ids(&by_webhook.collect::<Vec<_>>()));
+    let (found, mut by_webhook) = (all_lists(&mut polling).await, Vec::new());
+    for delivery in &deliveries {
+        by_webhook.extend(world.gitlab.confirm(heard(delivery).unwrap()).await.unwrap());
+    }
+    assert_eq!(ids(&found), ids(&by_webhook));
     assert!(matches!(&found[1], Trigger::Reply { root: thread, .. } if thread.0 == root.discussion));
     assert!(matches!(found[2..], [Trigger::ChangesRequested { .. }, Trigger::PullClosed { merged: true, .. }]));
 }
@@ -150,7 +151,7 @@ async fn twenty_idle_projects_use_under_half_of_the_free_tiers_hourly_requests()
     let mut idle_requests = 0;
     for number in 0..20 {
         let repo = RepoName::on_host("gitlab", &format!("{COPIES}{number}")).unwrap();
-        let poller = world.gitlab.poller(repo, READY_LABEL).following(["main".into()]);
+        let poller = world.gitlab.poller(repo).following(["main".into()]);
         let mut polling = Polling { since: Timestamp(0), ..Polling::start(poller) };
         assert!(!all_lists(&mut polling).await.is_empty());
         let before = world.requests();
@@ -158,4 +159,14 @@ async fn twenty_idle_projects_use_under_half_of_the_free_tiers_hourly_requests()
         idle_requests += world.requests() - before;
     }
     assert_eq!(idle_requests * ROUNDS_PER_HOUR / 4, 2400);
+}
+
+#[tokio::test]
+async fn neither_a_service_accounts_command_nor_a_threads_first_comment_is_confirmed() {
+    let world = World::new();
+    world.open_pull().await;
+    let first = world.fake.comment_inline(1, "export.txt", "Why?", WRITER).1;
+    for delivery in [world.fake.comment(PULL, "/caf-review", SERVICE_ACCOUNT), first] {
+        assert_eq!(world.gitlab.confirm(heard(&delivery).unwrap()).await, Ok(None));
+    }
 }

@@ -8,6 +8,8 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::runners::Runners;
+
 /// Turns a ticket into a reviewed pull request, with headless claude agents whose claims it checks itself.
 #[derive(Parser)]
 #[command(
@@ -169,6 +171,8 @@ pub struct Init {
     /// With --linear: its API, if you reach that through a gateway
     #[arg(long, value_name = "URL", requires = "linear")]
     pub linear_api: Option<Url>,
+    #[command(flatten)]
+    pub runners: Runners,
 }
 
 #[derive(Subcommand)]
@@ -292,6 +296,8 @@ pub struct Run {
     /// The claude CLI [default: claude]
     #[arg(long, value_name = "PATH")]
     pub claude: Option<PathBuf>,
+    #[command(flatten)]
+    pub runners: Runners,
     #[command(flatten)]
     pub commands: Commands,
     #[command(flatten)]

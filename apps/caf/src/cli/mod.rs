@@ -11,6 +11,7 @@ mod local;
 mod log;
 mod operate;
 mod repository;
+mod runners;
 mod service;
 mod setup;
 mod task;

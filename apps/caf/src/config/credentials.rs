@@ -37,6 +37,7 @@ impl Config {
             ModelCredential::Gateway { key, .. } => ("OPENAI_API_KEY", key),
         });
         let services = [
+            ("CODEX_API_KEY", self.codex.as_ref().map(|codex| &codex.api_key)),
             ("GITHUB_TOKEN", self.github.as_ref().and_then(GitHubConfig::token)),
             ("GITLAB_TOKEN", self.gitlab.as_ref().map(|gitlab| &gitlab.token)),
             ("LINEAR_API_KEY", self.linear.as_ref().map(|linear| &linear.api_key)),

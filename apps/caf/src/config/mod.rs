@@ -1,5 +1,6 @@
 //! CAF's configuration, as plain values. Each field names the key or variable that sets it in a config file.
 
+mod codex;
 mod credentials;
 mod gitlab;
 mod problem;
@@ -12,7 +13,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use caf_domain::triage::Projects;
-use caf_domain::{Limits, Prices, Project, Redactor};
+use caf_domain::{Limits, Prices, Project, Redactor, Runner};
+pub use codex::CodexConfig;
 #[cfg(feature = "config")]
 pub(crate) use credentials::{is_credential, redis_password};
 pub use gitlab::GitLabConfig;
@@ -38,6 +40,8 @@ pub struct Config {
     pub workspace: WorkspaceConfig,
     /// `claude`, and the model's credential
     pub claude: ClaudeConfig,
+    /// Needed if a project gives an agent to Codex.
+    pub codex: Option<CodexConfig>,
     /// `budget.prices`
     pub prices: Prices,
     /// `sandbox`
@@ -93,6 +97,7 @@ impl Config {
                 signing_key_file: None,
             },
             claude: ClaudeConfig { command: "claude".into(), credential: None },
+            codex: None,
             prices: Prices::default(),
             sandbox: SandboxConfig::default(),
             github: None,
@@ -131,6 +136,11 @@ impl Config {
             project
         };
         Projects(self.projects.iter().map(rules).collect())
+    }
+
+    /// Whether any project gives it an agent.
+    pub fn uses(&self, runner: Runner) -> bool {
+        self.projects.iter().any(|entry| entry.project.agents_of(runner).next().is_some())
     }
 
     /// `sandbox`, with the database and the signing key among its private paths.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use caf_domain::{Policy, TicketPhase};
+use caf_domain::{Policy, Project, Runner, TicketPhase};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
@@ -38,6 +38,7 @@ impl Config {
             report.value(format!("{key}.workspaceDir"), &*entry.workspace, FOLDER);
             report.add(format!("{key}.workspaceDir"), taken.folder(&key, &entry.workspace));
             self.check_project(&key, entry, &mut report);
+            self.check_prices(project, &mut report);
             check_policy(&key, &project.policy, &mut report);
         }
         if report.0.is_empty() { Ok(()) } else { Err(Problems(report.0)) }
@@ -87,6 +88,20 @@ impl Config {
         report.add(at("verify.testRunners"), one_way_to_run_tests(command, runners));
         report.value(at("hooks.setupInputs"), &*project.setup_inputs, GLOBS);
         report.value(at("verify.reports"), project.reports.as_deref().unwrap_or_default(), GLOBS);
+    }
+
+    /// Codex reports no cost of its own, so without a price no budget would hold.
+    fn check_prices(&self, project: &Project, report: &mut Report) {
+        let Some(codex) = &self.codex else { return };
+        let models = project.agents_of(Runner::Codex).map(|agent| project.models.get(&agent).unwrap_or(&codex.model));
+        for model in models.filter(|model| !self.prices.has(model)) {
+            let hint = "give its input, cachedInput and output, in dollars per million tokens";
+            report.push(Problem::new(
+                format!("budget.prices.{model}"),
+                "is not set, and Codex is to use that model",
+                hint,
+            ));
+        }
     }
 
     /// Each variable whose value is one of CAF's credentials, with that credential's name.

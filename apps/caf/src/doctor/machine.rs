@@ -1,9 +1,9 @@
-//! Git, the sandbox, `claude` and its credential.
+//! Git, the sandbox, the runners and their credentials.
 
-use caf_adapters::claude::{ANTHROPIC, ClaudeRunner};
+use caf_adapters::claude::ANTHROPIC;
 use caf_adapters::sandbox::{Enforcer, Sandbox};
 use caf_adapters::web::Http;
-use caf_domain::Failure;
+use caf_domain::{Failure, Runner};
 use caf_ports::Result;
 
 use super::Health::{Doubtful, Good};
@@ -34,28 +34,41 @@ pub(super) async fn examine(config: &Config, reporter: &mut Reporter<'_>) -> Opt
             }
         }
         reporter.note("limits", Good, sandbox.describe_limits());
-        let tried = try_claude(config, sandbox, reporter).await;
-        reporter.need("claude", tried);
     }
-    let claude = wiring::claude_settings(config);
-    match reporter.need("model", claude.credential.is_accepted(&Http::default(), ANTHROPIC).await) {
-        Some(true) => reporter.note("model", Good, "the credential is accepted"),
-        Some(false) => reporter.note(
-            "model",
-            Doubtful,
-            "The credential could not be tested without a paid request. Watch the first run.",
-        ),
-        None => {}
+    for runner in Runner::ALL.into_iter().filter(|runner| config.uses(*runner)) {
+        if let Some(sandbox) = &sandbox
+            && let Some(version) = reporter.need(runner.name(), version(runner, config, sandbox).await)
+        {
+            reporter.note(runner.name(), Good, version);
+        }
+        let subject = if runner == Runner::Codex { "codex's model" } else { "model" };
+        match reporter.need(subject, accepts_credential(runner, config).await) {
+            Some(true) => reporter.note(subject, Good, "the credential is accepted"),
+            Some(false) => {
+                let gap = "The credential could not be tested without a paid request. Watch the first run.";
+                reporter.note(subject, Doubtful, gap);
+            }
+            None => {}
+        }
     }
     sandbox
 }
 
-async fn try_claude(config: &Config, sandbox: &Sandbox, reporter: &mut Reporter<'_>) -> Result<()> {
-    let Some(entry) = config.projects.first() else { return Ok(()) };
+/// What the runner says of itself when it is started as an agent is.
+async fn version(runner: Runner, config: &Config, sandbox: &Sandbox) -> Result<String> {
+    let entry = config.projects.first().ok_or_else(|| Failure::refused("There is no project."))?;
     let root =
         tempfile::tempdir().map_err(|error| Failure::crashed(format!("There is no temporary folder: {error}")))?;
     let (site, _scratch) = passing_site(entry, root.path())?;
-    let claude = ClaudeRunner::new(wiring::claude_settings(config), sandbox).map_err(Failure::refused)?;
-    reporter.note("claude", Good, claude.version(&site).await?);
-    Ok(())
+    match runner {
+        Runner::Codex => wiring::codex_runner(config, sandbox).await?.version(&site).await,
+        _ => wiring::claude_runner(config, sandbox)?.version(&site).await,
+    }
+}
+
+async fn accepts_credential(runner: Runner, config: &Config) -> Result<bool> {
+    match runner {
+        Runner::Codex => wiring::codex_settings(config)?.is_accepted(&Http::default()).await,
+        _ => wiring::claude_settings(config).credential.is_accepted(&Http::default(), ANTHROPIC).await,
+    }
 }

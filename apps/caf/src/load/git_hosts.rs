@@ -4,7 +4,7 @@ use secrecy::SecretString;
 
 use super::rules::*;
 use super::{Role, Sources};
-use crate::config::{Config, GitHubAuth};
+use crate::config::{Config, GitHubAuth, ProjectConfig};
 
 const QUEUE_SECRET: &str = "CAF_QUEUE_SECRET";
 
@@ -31,9 +31,16 @@ impl Sources<'_> {
         let hint = "put a token in .env with the `api` scope, of a member with the Developer role or a higher one";
         let gitlab_need = need(on_gitlab > 0, !uses_github, hint);
         env.need("GITLAB_TOKEN", gitlab_need.is_some(), gitlab_need.unwrap_or_default());
-        if on_gitlab == 0 && env.has("GITLAB_TOKEN") && !self.has_github_credential() && !config.projects.is_empty() {
+        let is_meant_for_gitlab =
+            |entry: &ProjectConfig| entry.project.clone_url.contains("gitlab") || !self.has_github_credential();
+        if on_gitlab == 0 && env.has("GITLAB_TOKEN") && config.projects.iter().any(is_meant_for_gitlab) {
             let hint = "give your GitLab's API, such as https://gitlab.example.com/api/v4";
-            self.file.problem("gitlab.apiUrl", "has the host of no project's repoCloneUrl", hint);
+            let (key, message) = ("gitlab.apiUrl", "has the host of no project's repoCloneUrl");
+            if self.has_github_credential() {
+                self.file.warn(key, message, hint)
+            } else {
+                self.file.problem(key, message, hint)
+            }
         }
         let hint =
             "put a token in .env that may write the projects' contents, issues, pull requests and commit statuses";
@@ -44,9 +51,9 @@ impl Sources<'_> {
             GitHubAuth::Token(token) => token.clone(),
             GitHubAuth::App(app) => app.key_lines().collect::<String>().into(),
         });
-        // A host with no project may still hold a submodule.
+        // With no project on it, GitHub may still hold a submodule. A stray GITLAB_TOKEN may be for another GitLab.
         config.github = Some(github).filter(|_| uses_github || self.has_github_credential());
-        config.gitlab = Some(gitlab).filter(|_| on_gitlab > 0 || env.has("GITLAB_TOKEN"));
+        config.gitlab = Some(gitlab).filter(|_| on_gitlab > 0);
         queue_secret
     }
 }

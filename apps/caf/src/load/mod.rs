@@ -9,6 +9,7 @@ mod jira;
 mod projects;
 mod reader;
 mod rules;
+mod runners;
 mod schema;
 mod services;
 mod tunnel;

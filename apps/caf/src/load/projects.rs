@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use caf_domain::{Agent, HostRule, Policy, Project, TrackerName};
+use caf_domain::{HostRule, Policy, Project, Runner, TrackerName};
 
 use super::reader::Reader;
 use super::rules::*;
+use super::runners::{Casting, allowed_model};
 use super::services::CREDENTIALS;
 use super::{Role, Sources, set};
 use crate::config::rules::{Taken, one_way_to_run_tests, passes_no_credential};
@@ -15,7 +16,9 @@ use crate::config::{ProjectConfig, Variables};
 struct Inherited {
     policy: Policy,
     allowed_models: Vec<String>,
-    models: BTreeMap<Agent, String>,
+    /// `openai.defaultModel`
+    default_model: Option<String>,
+    casting: Casting,
     spec_gate_labels: BTreeMap<TrackerName, String>,
     pass_env: Variables,
     allow_hosts: Vec<HostRule>,
@@ -38,12 +41,19 @@ impl Sources<'_> {
     fn inherited(&self) -> Inherited {
         let file = &self.file;
         let allowed_models = file.get("openai.allowedModels", TEXTS).unwrap_or_default();
-        let fallback = model(file, "openai.defaultModel", &allowed_models).filter(|_| self.uses_gateway());
-        let mut models: BTreeMap<_, _> = Agent::ALL.into_iter().zip(fallback.into_iter().cycle()).collect();
-        models.extend(model_overrides(file, &allowed_models));
+        let default_model = allowed_model(file, "openai.defaultModel", &allowed_models).filter(|_| self.uses_gateway());
+        let casting = Casting::read(file, None, &allowed_models);
         let (policy, pass_env) = (self.policy(), self.passed(file, "agents.passEnv"));
         let allow_hosts = file.get("sandbox.allowHosts", HOST_RULES).unwrap_or_default();
-        Inherited { policy, allowed_models, models, spec_gate_labels: spec_gate_labels(file), pass_env, allow_hosts }
+        Inherited {
+            policy,
+            allowed_models,
+            default_model,
+            casting,
+            spec_gate_labels: spec_gate_labels(file),
+            pass_env,
+            allow_hosts,
+        }
     }
 
     fn policy(&self) -> Policy {
@@ -82,7 +92,7 @@ impl Sources<'_> {
         let mut policy = inherited.policy.clone();
         set(&mut policy.resumes, entry.get("orchestration.maxOrchestrationRetries", COUNT));
         set(&mut policy.command_time_limit, entry.get("verify.timeoutMs", MILLISECONDS));
-        let models = overlay(&inherited.models, model_overrides(entry, &inherited.allowed_models));
+        let casting = Casting::read(entry, Some(&inherited.casting), &inherited.allowed_models);
         let spec_gate_labels = overlay(&inherited.spec_gate_labels, spec_gate_labels(entry));
         let pass_env = overlay(&inherited.pass_env, self.passed(entry, "passEnv"));
         let allow_hosts =
@@ -103,7 +113,13 @@ impl Sources<'_> {
         project.test_command = test_command;
         project.test_runners = test_runners;
         project.reports = reports;
-        project.models = models;
+        inherited.casting.apply_to(&mut project);
+        casting.apply_to(&mut project);
+        for (agent, model) in
+            Vec::from_iter(project.agents_of(Runner::Claude)).into_iter().zip(inherited.default_model.iter().cycle())
+        {
+            project.models.entry(agent).or_insert_with(|| model.clone());
+        }
         project.spec_gate_labels = spec_gate_labels;
         project.policy = policy;
         Some(ProjectConfig { project, workspace: workspace?, pass_env, setup_env })
@@ -137,20 +153,6 @@ fn named_tests(entry: &Reader) -> (Option<String>, Option<Vec<String>>) {
     let (own, runners) = (entry.get("verify.testCommand", TEST_COMMAND), entry.get("verify.testRunners", TEST_RUNNERS));
     entry.report("verify.testRunners", one_way_to_run_tests(own.as_deref(), runners.as_deref()));
     (own, runners)
-}
-
-fn model(reader: &Reader, key: &str, allowed: &[String]) -> Option<String> {
-    let model = reader.get(key, LINE)?;
-    if !allowed.contains(&model) {
-        let hint = "add it to openai.allowedModels, spelt exactly alike";
-        reader.problem(key, format!("{model:?} is not an allowed model"), hint);
-    }
-    Some(model)
-}
-
-fn model_overrides(reader: &Reader, allowed: &[String]) -> BTreeMap<Agent, String> {
-    let of = |agent| Some((agent, model(reader, &format!("agents.modelOverrides.{agent}"), allowed)?));
-    Agent::ALL.into_iter().filter_map(of).collect()
 }
 
 fn spec_gate_labels(reader: &Reader) -> BTreeMap<TrackerName, String> {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use caf_domain::{HostRule, Price, Prices, RepoName, TicketPrefix, Usd};
+use caf_domain::{HostRule, Price, Prices, RepoName, Runner, TicketPrefix, Usd};
 use secrecy::SecretString;
 use serde_json::Value;
 use tracing::Level;
@@ -152,6 +152,8 @@ pub const IS_REDIS: Rule<bool> = rule("sqlite or redis", |v| choice(v, &[("sqlit
     .shaped(Shape::Word(&["sqlite", "redis"]));
 pub const IS_ENFORCED: Rule<bool> = rule("enforce or off", |v| choice(v, &[("enforce", true), ("off", false)]))
     .shaped(Shape::Word(&["enforce", "off"]));
+pub const RUNNER: Rule<Runner> =
+    rule("claude or codex", |v| text(v)?.parse().ok()).shaped(Shape::Word(&["claude", "codex"]));
 pub const IS_OPEN: Rule<bool> = rule("allowlist or open", |v| choice(v, &[("allowlist", false), ("open", true)]))
     .shaped(Shape::Word(&["allowlist", "open"]));
 pub const IS_PRODUCTION: Rule<bool> = rule("development, production or test", |v| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use caf_domain::{SecretStrength, TicketPhase};
+use caf_domain::{Runner, SecretStrength, TicketPhase};
 use secrecy::SecretString;
 
 use super::rules::*;
@@ -12,10 +12,11 @@ use crate::config::{Config, DashboardConfig, LinearConfig, ModelCredential, Redi
 use crate::config::{is_credential, redis_password};
 
 /// The variables that hold CAF's own credentials.
-pub(super) const CREDENTIALS: [&str; 19] = [
+pub(super) const CREDENTIALS: [&str; 20] = [
     "ANTHROPIC_API_KEY",
     "CAF_QUEUE_SECRET",
     "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
     "DASHBOARD_BASIC_AUTH_PASSWORD",
     "GITHUB_APP_PRIVATE_KEY",
     "GITHUB_TOKEN",
@@ -39,7 +40,10 @@ const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
 
 impl Sources<'_> {
     pub(super) fn read_services(&self, config: &mut Config) {
-        config.claude.credential = self.model_credential();
+        // Without a sound project, guess that it is for the default runner.
+        let uses_claude = config.projects.is_empty() || config.uses(Runner::Claude);
+        config.claude.credential = self.model_credential(self.role == Role::Worker && uses_claude);
+        config.codex = Some(self.codex(config));
         config.dashboard = self.dashboard();
         config.metrics_token = self.env.get("METRICS_TOKEN", TOKEN);
         let queue_secret = self.read_git_hosts(config);
@@ -90,22 +94,18 @@ impl Sources<'_> {
         enabled.then_some(DashboardConfig { user: user?, password: password?, floor_first })
     }
 
-    fn model_credential(&self) -> Option<ModelCredential> {
-        let Self { file, env, role, .. } = self;
+    fn model_credential(&self, is_needed: bool) -> Option<ModelCredential> {
+        let Self { file, env, .. } = self;
         let base_url = file.get("openai.baseUrl", HTTP_URL).unwrap_or(known_url("https://openrouter.ai/api"));
         let gateway = env.get("OPENAI_API_KEY", TOKEN).map(|key| ModelCredential::Gateway { base_url, key });
         let token = env.get("CLAUDE_CODE_OAUTH_TOKEN", TOKEN).map(ModelCredential::OauthToken);
         let key = env.get("ANTHROPIC_API_KEY", TOKEN).map(ModelCredential::ApiKey);
         if self.uses_gateway() {
-            env.need(
-                "OPENAI_API_KEY",
-                *role == Role::Worker,
-                "openai.useOpenai is true, so put the endpoint's key in .env",
-            );
+            env.need("OPENAI_API_KEY", is_needed, "openai.useOpenai is true, so put the endpoint's key in .env");
             return gateway;
         }
         let hint = "put the token from `claude setup-token` in .env, or set ANTHROPIC_API_KEY";
-        env.need("CLAUDE_CODE_OAUTH_TOKEN", *role == Role::Worker && !env.has("ANTHROPIC_API_KEY"), hint);
+        env.need("CLAUDE_CODE_OAUTH_TOKEN", is_needed && !env.has("ANTHROPIC_API_KEY"), hint);
         token.or(key)
     }
 

@@ -1,17 +1,17 @@
-//! What runs on this machine: git, the sandbox and `claude`.
+//! What runs on this machine: git, the sandbox and the runners.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use caf_adapters::claude::{ClaudeRunner, ClaudeSettings, Credential, Login};
+use caf_adapters::claude::Credential;
 use caf_adapters::git::{Committer, Git, GitSettings, GitToken};
 use caf_adapters::sandbox::Sandbox;
 use caf_adapters::token::{Tokens, site_of};
-use caf_domain::{Failure, Redactor};
+use caf_domain::Redactor;
 use caf_ports::{AgentRunner, Result};
 use secrecy::ExposeSecret;
 
-use crate::config::{Config, GitHubAuth, GitHubConfig, ModelCredential};
+use super::runners::{Runners, agent_settings, claude_settings};
+use crate::config::{Config, GitHubAuth, GitHubConfig};
 use crate::site::sandbox_settings;
 
 pub struct Machine {
@@ -23,7 +23,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Fails unless each part works. `agents` takes the place of `claude`.
+    /// Fails unless each part works. `agents` takes the place of every runner.
     pub async fn check(config: &Config, agents: Option<Arc<dyn AgentRunner>>) -> Result<Self> {
         let claude = claude_settings(config);
         let login = match (&claude.credential, &agents) {
@@ -38,7 +38,7 @@ impl Machine {
         git.check().await?;
         let agents = match agents {
             Some(own) => own,
-            None => Arc::new(ClaudeRunner::new(claude, &sandbox).map_err(Failure::refused)?),
+            None => Arc::new(Runners::check(config, &sandbox).await?),
         };
         Ok(Self { git, sandbox, agents, redactor })
     }
@@ -53,6 +53,7 @@ pub fn git(config: &Config, redactor: Redactor, sandbox: Option<&Sandbox>) -> Re
         persistent: config.workspace.persistent,
         spare: config.workspace.spare_checkouts,
         sandbox_mounts_trees: sandbox.is_some_and(Sandbox::mounts_trees),
+        agent_settings: agent_settings(config),
         committer: Committer {
             name: config.workspace.author_name.clone(),
             email: config.workspace.author_email.clone(),
@@ -76,26 +77,4 @@ fn github_token(github: &GitHubConfig, redactor: &Redactor) -> Result<GitToken> 
     let mut site = site_of(&github.api_url);
     site.set_path("/");
     Ok(GitToken { site, source })
-}
-
-pub fn claude_settings(config: &Config) -> ClaudeSettings {
-    ClaudeSettings {
-        command: config.claude.command.clone(),
-        credential: credential(config),
-        prices: config.prices.clone(),
-    }
-}
-
-fn credential(config: &Config) -> Credential {
-    match config.claude.credential.clone() {
-        Some(ModelCredential::OauthToken(token)) => Credential::OauthToken(token),
-        Some(ModelCredential::ApiKey(key)) => Credential::ApiKey(key),
-        Some(ModelCredential::Gateway { base_url, key }) => {
-            Credential::Gateway { base_url: base_url.as_str().trim_end_matches('/').to_owned(), key }
-        }
-        None => {
-            let config_dir = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-            Credential::Login(Login::new(std::env::home_dir().unwrap_or_else(|| "/".into()), config_dir))
-        }
-    }
 }

@@ -3,6 +3,7 @@
 #[cfg(any(feature = "server", feature = "doctor"))]
 mod disk;
 mod machine;
+mod runners;
 mod services;
 mod storage;
 
@@ -16,7 +17,11 @@ pub use services::Services;
 pub use services::webhooks;
 pub use storage::{Storage, open as open_storage};
 #[cfg(feature = "doctor")]
-pub use {disk::probe as probe_disk, machine::claude_settings, machine::git};
+pub use {
+    disk::probe as probe_disk,
+    machine::git,
+    runners::{claude_runner, claude_settings, codex_runner, codex_settings},
+};
 
 use crate::Config;
 

@@ -64,11 +64,11 @@ impl Services {
         }
         #[cfg(feature = "gitlab")]
         if let Some(settings) = &config.gitlab {
-            let gitlab = GitLab::new(&http, settings.api_url.as_str(), &settings.token)?;
+            let gitlab = GitLab::new(&http, settings.api_url.as_str(), &settings.token, &settings.ready_label)?;
             let gitlab = Arc::new(gitlab.with_labels(settings.labels.clone()).with_redactor(config.redactor()));
             let name = gitlab.name();
             for (repo, bases) in repositories(&projects, Some(&name.0)) {
-                connected.pollers.push(Arc::new(gitlab.poller(repo, &settings.ready_label).following(bases)));
+                connected.pollers.push(Arc::new(gitlab.poller(repo).following(bases)));
             }
             connected.trackers.push(gitlab.clone());
             connected.git_hosts = connected.git_hosts.with(Some(&name.0), gitlab);

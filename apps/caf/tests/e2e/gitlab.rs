@@ -130,7 +130,7 @@ async fn quoted_text_runs_nothing_and_closes_nothing() {
     gitlab.open_issue(8, "Other", "");
     let address = gitlab.url(On::Issue(8));
     let text = format!(
-        "/close\n\n@_dev and @all `fixes #8`, fixes issue {address}\n\n```\n/title x\nCloses: {address}\n```\n"
+        "/close\n\n@_dev and @all `fixes #8`, fixes issue {address}\n\nFixes https://example.com/x and {address}, [see](@dev)\n\n```\n/title x\nCloses: {address}\n```\n"
     );
     let summary = format!("Status: SUCCESS\n\n## Summary\n{text}");
     shop.agents.script(Planner, [Turn::plan_with(&format!("{SPEC}\n## Scope\n{text}"), TASKS)]);
@@ -155,6 +155,19 @@ async fn a_confidential_issue_is_refused_with_a_note() {
     send(gitlab.label(ISSUE, READY_LABEL, WRITER)).await;
     hears(&gitlab, TICKET, "does not work on a confidential issue");
     assert_eq!((shop.agents.order(), shop.runs()), (vec![], vec![]));
+}
+
+#[tokio::test]
+async fn an_issue_that_becomes_confidential_during_its_run_is_not_published() {
+    let (shop, gitlab) = on_gitlab();
+    shop.agents.script(Reviewer, [Turn::usual(Reviewer).held()]);
+    let _caf = shop.up();
+    send(gitlab.make_ready(ISSUE)).await;
+    shop.agents.called(Reviewer, 1).await;
+    gitlab.make_confidential(ISSUE, WRITER);
+    shop.agents.release();
+    hears(&gitlab, TICKET, "made confidential meanwhile");
+    assert_eq!((shop.repo.head(BRANCH), gitlab.merge_requests().len()), (None, 0));
 }
 
 #[tokio::test]

@@ -43,8 +43,8 @@
 /**
  * @typedef {{ group: Group, runs: Run[], next: string | null, count: number | null }} RunList
  * @typedef {{ groups: RunList[], repos: string[], spentTodayUsd: number, successRate: number | null }} Board
- * @typedef {{ agent: string, startedAt: string, outcome: string | null, durationMs: number, costUsd: number,
- *   costIsEstimate: boolean }} Turn
+ * @typedef {{ agent: string, model: string | null, startedAt: string, outcome: string | null, durationMs: number,
+ *   costUsd: number, costIsEstimate: boolean }} Turn
  * @typedef {{ attempt: number, stage: string, startedAt: string, endedAt: string | null, failed: boolean,
  *   notes: string[], turns: Turn[] }} Visit
  * @typedef {{ id: string, text: string, status: Verdict, result: string, whoseWord: string }} Criterion

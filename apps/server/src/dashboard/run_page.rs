@@ -51,7 +51,7 @@ fn visit(visit: &StageVisit) -> Value {
 
 fn turn(turn: &AgentTurn) -> Value {
     json!({
-        "agent": turn.agent, "startedAt": turn.started_at.to_string(), "outcome": turn.outcome(),
+        "agent": turn.agent, "model": turn.model, "startedAt": turn.started_at.to_string(), "outcome": turn.outcome(),
         "durationMs": turn.took.as_millis(), "costUsd": turn.cost.usd.dollars(), "costIsEstimate": turn.cost.estimated,
     })
 }

@@ -50,7 +50,7 @@ impl Story {
         let (took, cost) = (Duration::from_secs(95), Cost { usd: Usd::from_dollars(dollars), estimated: false });
         self = self.working(stage, agent);
         self.at = self.at + took;
-        self.then(EventKind::AgentEnded { agent, end: AgentEnd::Succeeded, cost, took })
+        self.then(EventKind::AgentEnded { agent, end: AgentEnd::Succeeded, cost, took, model: None })
     }
 
     fn planned(self) -> Self {

@@ -163,7 +163,7 @@ impl Dice {
             AgentChanges { snapshot: self.snapshot(), undone: Vec::new(), out_of_scope: Vec::new(), left_out };
         Outcome::AgentRan {
             exit,
-            tokens: Tokens::default(),
+            used: Used::default(),
             changes: if self.0.u8(..30) == 0 { Err(Failure::crashed("")) } else { Ok(changes.into()) },
         }
     }
@@ -186,7 +186,7 @@ impl Dice {
                     commits: vec![LoggedCommit { id: self.id(), at, message }; usize::from(self.rarely())],
                     pull: Some(self.pull()).filter(|_| !self.rarely()),
                     closed_pull: self.rarely().then_some(ClosedPull { number: 2, merged: true, closed_at: at }),
-                    is_ticket_closed: self.rarely(),
+                    ticket: IssueState::closed_if(self.rarely()),
                 };
                 Outcome::Rechecked(present.into())
             }

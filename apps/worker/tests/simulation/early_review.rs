@@ -110,3 +110,22 @@ async fn unclear_notes_are_asked_for_in_the_same_conversation_and_a_crash_is_mad
     story.ready().await;
     assert!(gates(&story).ends_with("+Reviewer Reviewer:Succeeded") && story.results() == [Succeeded]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_usage_limit_holds_back_only_its_own_runners_agents() {
+    let story = story();
+    story.world.state().project().set_runner(Reviewer, caf_domain::Runner::Codex);
+    let (other, reset) = (Story::of(&story.world, 8), story.world.state().now() + Duration::from_hours(5));
+    let limit = AgentEnd::UsageLimit { resets_at: Some(reset) };
+    story.script(Reviewer, |act| act.first_ends([limit.clone()]));
+    story.script(Reviewer, |act| act.first_ends([limit]));
+    story.ready();
+    sleep(Duration::from_mins(1)).await;
+    other.ready();
+    sleep(Duration::from_mins(1)).await;
+    assert_eq!(other.agents(), "planner backend validator");
+
+    story.world.skip(Duration::from_hours(5));
+    other.quiet().await;
+    assert_eq!((other.results(), other.call(Reviewer).runner), (vec![Succeeded], caf_domain::Runner::Codex));
+}

@@ -8,6 +8,7 @@ use crate::evidence::baseline::BaseTrial;
 use crate::evidence::checks::Step;
 use crate::evidence::environments::Environment;
 use crate::evidence::log::{CheckLog, JobResult, Pending};
+use crate::evidence::plan::is_vitest_settings;
 use crate::evidence::regressions::Compared;
 use crate::evidence::{CheckResult, failures};
 use crate::runners::{Selection, Suite, TestStatus};
@@ -23,6 +24,7 @@ impl Examination<'_> {
             let tests = ran.tests().into_iter().flat_map(|tests| tests.tests()).map(|(id, _)| id);
             let mut in_file = tests.filter(|id| step.is_in(id, path, files)).peekable();
             step.suite().is_some_and(Suite::isolates_units)
+                && !self.may_share_processes(step)
                 && in_file.peek().is_some()
                 && in_file.all(|id| id.unit == path)
         };
@@ -36,6 +38,12 @@ impl Examination<'_> {
         crate::change::is_test_path(path)
             && old.text(path).is_some_and(|text| !text.contains("export"))
             && base.checks.steps.iter().any(runs_alone)
+    }
+
+    /// Vitest and Node can be told to run all files in one process.
+    fn may_share_processes(&self, step: &Step) -> bool {
+        let settings = self.sources.change.texts.iter().filter(|(path, _)| is_vitest_settings(path));
+        settings.map(|(_, text)| text.as_str()).chain([step.script()]).any(|text| text.contains("isolat"))
     }
 
     /// What the whole `step` would give in `environment`, whose edited files all stand alone. `own` is its result on the

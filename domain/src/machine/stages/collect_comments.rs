@@ -69,7 +69,7 @@ fn items(listing: &Listing, scope: &FixScope) -> Vec<FixItem> {
 fn summarises(comment: &Comment, review: &Comment) -> bool {
     review.body.trim().is_empty()
         && comment.author == review.author
-        && comment.at + SUMMARY_WITHIN >= review.at
+        && (review.at.earlier_by(SUMMARY_WITHIN)..=review.at + SUMMARY_WITHIN).contains(&comment.at)
         && Command::of(comment).is_none()
 }
 

@@ -22,7 +22,7 @@ pub fn defused(text: &str) -> String {
     let (prose, code) = lift(text);
     let prose = prose.replace("&nbsp;", "\u{a0}");
     let (mut edits, mut targets) = (Vec::new(), Vec::new());
-    for (at, mark) in prose.match_indices(['`', '<', '&', '!', '~', '[', ']']) {
+    for (at, mark) in prose.match_indices(['`', '<', '&', '!', '~', '[', ']', '>']) {
         let rest = &prose[at + 1..];
         let with_escape = || at - usize::from(is_escaped(&prose, at))..at + 1;
         let acts = match mark {
@@ -38,6 +38,8 @@ pub fn defused(text: &str) -> String {
             "&" => starts_entity(rest),
             "!" => rest.starts_with('['),
             "~" => rest.starts_with("~~"),
+            // On GitLab it would start a quote, whose end could cut a block of code short.
+            ">" => prose[..at].ends_with(">>") && !prose[..at].ends_with(">>>"),
             "[" => rest.starts_with('^'),
             _ if rest.starts_with('(') => {
                 let length = plain_target(&rest[1..]);
@@ -99,7 +101,8 @@ fn plain_target(rest: &str) -> Option<usize> {
         rest.find(['(', ')', '[', ']', '<', '\\', '|', '\n', CODE]).filter(|&end| rest[end..].starts_with(')'))?;
     let (address, title) = rest[..length].split_once(" \"").unwrap_or((&rest[..length], "\""));
     let is_word = !address.is_empty() && !address.contains(|c: char| c.is_whitespace() || c == '"');
-    (is_word && !title.strip_suffix('"')?.contains('"')).then_some(length)
+    // GitLab takes a target such as `@name` for a mention, also when it is percent-encoded.
+    (is_word && !address.starts_with(['@', '%']) && !title.strip_suffix('"')?.contains('"')).then_some(length)
 }
 
 /// Whether a `]` after `text` is certain to close a link's text.

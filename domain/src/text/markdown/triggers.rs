@@ -68,7 +68,7 @@ pub fn raw_closings(text: &str) -> impl Iterator<Item = usize> {
         Regex::new(&format!(r"(?i-u)({words}):? +(?:issues? +)?")).expect("the pattern is valid")
     });
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i-u)^[!-~]*(?:#\d|/issues/|/work_items/)|^\w+-\d|^\[(?:issue|work_item):";
+        let pattern = r"(?i-u)^[!-~]*(?:#\d|/issues/|/work_items/)|^https?://|^\w+-\d|^\[(?:issue|work_item):";
         Regex::new(pattern).expect("the pattern is valid")
     });
     let closings = WORD.captures_iter(text).filter(|found| REFERENCE.is_match(&text[found.get_match().end()..]));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use caf_domain::{Agent, Runner};
 use caf_orchestrator::config::ModelCredential;
 use caf_ports::CancellationToken;
 use secrecy::{ExposeSecret, SecretString};
@@ -23,6 +24,7 @@ const GITHUB: Need = (
 const GITLAB: Need = (&["GITLAB_TOKEN"], "a GitLab token with the `api` scope, of a member who may push");
 const MODEL: Need =
     (&["CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY"], "the token from `claude setup-token`, or an Anthropic API key");
+const CODEX: Need = (&["CODEX_API_KEY"], "an OpenAI API key, for Codex");
 const LINEAR: Need = (&["LINEAR_API_KEY"], "a Linear API key that may read and write in the team");
 
 pub struct Credentials {
@@ -34,13 +36,21 @@ pub struct Credentials {
 impl Credentials {
     pub async fn gather(args: &Init, is_on_gitlab: bool) -> Result<Self> {
         let (mut secrets, mut lacking, mut gateway) = (Vec::new(), Vec::new(), None);
-        if let Some(ModelCredential::Gateway { base_url, key }) = own_credential()? {
+        let uses = |runner| Agent::ALL.iter().any(|agent| args.runners.of(*agent).unwrap_or_default() == runner);
+        if uses(Runner::Claude)
+            && let Some(ModelCredential::Gateway { base_url, key }) = own_credential()?
+        {
             tell("ANTHROPIC_BASE_URL is set, so agents will use that gateway and its key.");
             secrets.push(("OPENAI_API_KEY", key));
             gateway = Some(base_url);
         }
         let host = if is_on_gitlab { GITLAB } else { GITHUB };
-        let needs = [Some(host), gateway.is_none().then_some(MODEL), args.linear.is_some().then_some(LINEAR)];
+        let needs = [
+            Some(host),
+            (uses(Runner::Claude) && gateway.is_none()).then_some(MODEL),
+            uses(Runner::Codex).then_some(CODEX),
+            args.linear.is_some().then_some(LINEAR),
+        ];
         for (names, what) in needs.into_iter().flatten() {
             let found = names.iter().find_map(|name| from_environment(name));
             match (found, Person::present(&CancellationToken::new())) {

@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use caf_domain::toolchain::{self, Toolchain};
-use caf_domain::{RepoName, TicketPrefix};
+use caf_domain::{Agent, RepoName, Runner, TicketPrefix};
 use caf_orchestrator::Verifier;
-use caf_orchestrator::config::GitLabConfig;
+use caf_orchestrator::config::{CodexConfig, GitLabConfig};
 use serde_yaml::Value;
 use url::Url;
 
 use crate::cli::args::Init;
 use crate::cli::error::{Error, Result};
 use crate::cli::repository::Repository;
+use crate::cli::runners::Runners;
 use crate::cli::setup::user_folder;
 
 const HEADING: &str = "# Written by `caf init`. Keys that are left out have their defaults; `caf schema` lists them.\n";
@@ -114,8 +115,28 @@ impl<'a> Draft<'a> {
                 *key.split('.').fold(&mut tree, |section, name| &mut section[name]) = value;
             }
         }
+        add_runners(&self.args.runners, &mut tree)?;
         Ok(format!("{HEADING}{}", serde_yaml::to_string(&tree)?))
     }
+}
+
+fn add_runners(runners: &Runners, tree: &mut Value) -> Result<()> {
+    let on_codex: Vec<_> = Agent::ALL.into_iter().filter(|agent| runners.of(*agent) == Some(Runner::Codex)).collect();
+    match on_codex.len() {
+        0 => return Ok(()),
+        all if all == Agent::ALL.len() => tree["agents"]["runner"] = Runner::Codex.name().into(),
+        _ => on_codex.iter().for_each(|agent| tree["agents"]["runners"][agent.name()] = Runner::Codex.name().into()),
+    }
+    let model = runners.codex_model.clone().unwrap_or(CodexConfig::new(Default::default()).model);
+    let hint = "give --codex-price INPUT,CACHED,OUTPUT, in dollars per million tokens";
+    let price = runners
+        .codex_price
+        .ok_or_else(|| Error::new(format!("{model} has no price, so no budget would hold"), hint))?;
+    for (part, dollars) in ["input", "cachedInput", "output"].into_iter().zip(price) {
+        tree["budget"]["prices"][&model][part] = dollars.into();
+    }
+    tree["codex"]["model"] = model.into();
+    Ok(())
 }
 
 /// Never guesses the API's host, since the token is sent there.

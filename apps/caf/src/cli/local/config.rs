@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use caf_domain::Runner;
 use caf_orchestrator::config::ProjectConfig;
 use caf_orchestrator::load::{self, Role};
 use caf_orchestrator::{Caf, Config};
@@ -45,11 +46,27 @@ pub async fn configure(
 
     config.projects.push(entry);
     machine::open_paths(&args.openings, &mut config.sandbox)?;
-    config.claude = machine::own_claude(args.claude.as_deref(), config.claude)?;
+    if config.uses(Runner::Claude) {
+        config.claude = machine::own_claude(args.claude.as_deref(), config.claude)?;
+    }
+    choices.runners.configure_codex(&mut config, setup::variable("CODEX_API_KEY"));
+    check_price(&config)?;
     (config.lease, config.poll_interval, config.workspace.spare_checkouts) = (LEASE, None, false);
     setup::start_quiet_log(&config);
     Caf::check(&config).await?;
     Ok(config)
+}
+
+/// Says so in the terms of the command line, before the config's own check does.
+fn check_price(config: &Config) -> Result<()> {
+    match config.codex.as_ref().filter(|codex| config.uses(Runner::Codex) && !config.prices.has(&codex.model)) {
+        Some(codex) if config.validate().is_err() => {
+            let hint =
+                format!("give --codex-price INPUT,CACHED,OUTPUT, or set budget.prices.{} in a config", codex.model);
+            Err(Error::new(format!("{} has no price, so no budget would hold", codex.model), hint))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Copies a service config's project, agent and sandbox settings, but not its trackers, storage or workspace.
@@ -69,6 +86,7 @@ async fn adopt(file: &Path, repository: &Repository, config: &mut Config, entry:
     entry.project.spec_gate_labels = own.spec_gate_labels;
     (entry.pass_env, entry.setup_env) = (theirs.pass_env, theirs.setup_env);
     (config.claude, config.prices, config.sandbox) = (service.claude, service.prices, service.sandbox);
+    config.codex = service.codex;
     config.sandbox.private_paths.push(service.database);
     config.other_credentials = service.other_credentials;
     let own = std::mem::replace(&mut config.workspace, service.workspace);

@@ -13,6 +13,7 @@ use super::records::prefix;
 use crate::cli::args::{Commands, Hosts, Run};
 use crate::cli::error::Result;
 use crate::cli::repository::Repository;
+use crate::cli::runners::Runners;
 use crate::cli::setup::user_folder;
 
 /// The config, commands and hosts that the user gave, in this run or an earlier one of the ticket.
@@ -23,6 +24,8 @@ pub struct Choices {
     commands: Commands,
     #[serde(default)]
     hosts: Hosts,
+    #[serde(default)]
+    pub runners: Runners,
 }
 
 impl Choices {
@@ -34,11 +37,17 @@ impl Choices {
         hosts.allowed.extend(given.hosts.allowed.iter().cloned());
         hosts.open_network |= given.hosts.open_network;
         let config = config.map(std::path::absolute).transpose()?.or(self.config);
-        Ok(Self { config, commands: Figment::from(earlier).merge(commands).extract()?, hosts })
+        Ok(Self {
+            config,
+            commands: Figment::from(earlier).merge(commands).extract()?,
+            hosts,
+            runners: self.runners.then(&given.runners),
+        })
     }
 
     pub fn apply_to(&self, project: &mut Project) {
         self.hosts.apply_to(project);
+        self.runners.apply_to(project);
         let Commands { setup, mut checks, test_command } = self.commands.clone();
         project.setup = setup.map(|setup| setup.trim().into()).or(project.setup.take());
         if test_command.is_some() {

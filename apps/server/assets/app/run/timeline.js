@@ -50,9 +50,10 @@ function draw({ visit, turn, isLast, start, end }, span, turns, run) {
   const state = isOpen ? run.state : ended;
   const mark = sign(state);
   const share = (/** @type {number} */ ms) => `${(100 * ms) / Math.max(1, span.end - span.start)}%`;
+  const who = turn && [turn.agent, turn.model, wasCutOff && turn.outcome].filter(Boolean).join(", ");
   const cells = [
     mark,
-    h("span.stage.clip", {}, nameOf(visit.stage), turn && h("span.muted", {}, wasCutOff ? `${turn.agent}, ${turn.outcome}` : turn.agent)),
+    h("span.stage.clip", {}, nameOf(visit.stage), who && h("span.muted", { title: who }, who)),
     h("span.track", {}, h("i", { "data-tone": mark.dataset.tone, "--from": share(start - span.start), "--length": share(end - start) })),
     h("span.muted.number", {}, duration(Math.max(0, end - start))),
     h("span.number", {}, turn?.outcome && (!wasCutOff || turn.costUsd > 0) && cost(turn.costUsd, turn.costIsEstimate)),

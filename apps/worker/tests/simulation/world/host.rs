@@ -128,8 +128,8 @@ impl Tracker for Desk {
         self.process.write("show_phase", |state| state.host.phases.push(phase)).await
     }
 
-    async fn is_closed(&self, issue: &Issue) -> Result<bool> {
-        self.process.read("is_closed", |state| state.host.closed_tickets.contains(issue)).await
+    async fn state(&self, issue: &Issue) -> Result<IssueState> {
+        self.process.read("is_closed", |state| IssueState::closed_if(state.host.closed_tickets.contains(issue))).await
     }
 
     async fn blockers(&self, _: &Issue) -> Result<Vec<Blocker>> {

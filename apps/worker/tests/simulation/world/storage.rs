@@ -21,7 +21,7 @@ pub struct Storage {
     /// Each ticket in line, by the time from which it is.
     line: BTreeMap<(Timestamp, TicketKey), Place>,
     pub spend: BTreeMap<i64, Usd>,
-    pause: Option<AgentPause>,
+    pauses: std::collections::BTreeMap<caf_domain::Runner, AgentPause>,
     notes: HashMap<String, String>,
     /// Unfinished, each with the time from which it may be taken.
     pub deliveries: Vec<(Delivery, Timestamp)>,
@@ -122,7 +122,10 @@ impl Storage {
         if is_new {
             let spent = self.spend.entry(save.at.day()).or_default();
             *spent = (*spent + save.spent).saturating_sub(save.refunded);
-            self.pause = self.pause.into_iter().chain(save.pause).max_by_key(|pause| pause.until);
+            if let Some((runner, pause)) = save.pause {
+                let held = self.pauses.entry(runner).or_insert(pause);
+                *held = std::cmp::max_by_key(*held, pause, |pause| pause.until);
+            }
         }
         Ok(is_new)
     }
@@ -204,7 +207,8 @@ impl Store for Process {
 
     async fn shared(&self, now: Timestamp) -> Result<Shared> {
         let spent = |storage: &Storage| storage.spend.get(&now.day()).copied().unwrap_or_default();
-        self.read("shared", |state| Shared { pause: state.storage.pause, spent_today: spent(&state.storage) }).await
+        self.read("shared", |state| Shared { pauses: state.storage.pauses.clone(), spent_today: spent(&state.storage) })
+            .await
     }
 
     async fn note(&self, name: &str) -> Result<Option<String>> {
