@@ -1,5 +1,7 @@
 //! One module and cargo feature per outside system. They translate, and decide nothing.
 
+#[cfg(any(feature = "slack", feature = "telegram"))]
+pub mod chat;
 #[cfg(feature = "claude")]
 pub mod claude;
 #[cfg(feature = "disk")]
@@ -26,8 +28,6 @@ pub mod redis;
 pub mod sandbox;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
-#[cfg(feature = "telegram")]
-pub mod telegram;
 #[cfg(feature = "token")]
 pub mod token;
 #[cfg(feature = "web")]

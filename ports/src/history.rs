@@ -31,7 +31,7 @@ pub trait History: Send + Sync {
 }
 
 /// What agents said and did, as chunks of redacted text. Each picture of the evidence is kept here too, as one chunk
-/// of Base64 under its id.
+/// of Base64 under its id, and so is each [part](caf_domain::view::Parts) of a diff or a list of tests.
 #[async_trait]
 pub trait Transcripts: Send + Sync {
     async fn append(&self, conversation: UniqueId, text: &str, now: Timestamp) -> Result<()>;

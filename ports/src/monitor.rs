@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use caf_domain::triage::Projects;
 use caf_domain::view::{
-    Action, Backlog, Board, Count, Group, QueueCounts, RunChange, RunFilter, RunList, RunPage, RunState, RunSummary,
+    Act, Backlog, Board, Count, Group, QueueCounts, RunChange, RunFilter, RunList, RunPage, RunState, RunSummary,
     Status, Tally, Waiting,
 };
-use caf_domain::{Failure, FailureKind, RunId, Ticket, TicketKey};
+use caf_domain::{Failure, FailureKind, InboxEntry, RunId, Ticket, TicketKey};
 
-use crate::{Clock, History, Line, Queue, Result, Store, Transcripts, submit};
+use crate::{Clock, History, Line, Queue, Result, Store, Transcripts, append_and_wake};
 
 /// How many of the tickets that wait for a worker are listed, and how many are counted.
 const QUEUED_SHOWN: usize = 50;
@@ -95,10 +95,11 @@ impl Monitor {
         Ok(failures)
     }
 
-    /// Cancels or retries a run. It is refused, with the reason, unless that is the run's [`RunSummary::action`].
-    pub async fn ask(&self, run: &RunSummary, action: Action) -> Result<()> {
-        let request = run.request(action).map_err(Failure::refused)?;
-        submit(&*self.store, &*self.queue, &run.key, request, self.clock.now()).await
+    /// It is refused, with the reason, if `act` does not apply to the run.
+    pub async fn ask(&self, run: &RunSummary, act: Act) -> Result<()> {
+        let (request, now) = (run.request(act).map_err(Failure::refused)?, self.clock.now());
+        let entry = InboxEntry::direct(format!("{}{:x}", InboxEntry::ACT, fastrand::u128(..)), request, now);
+        append_and_wake(&*self.store, &*self.queue, &run.key, &entry, now).await.map(drop)
     }
 
     /// Watches for changes from now on, whichever process makes them.

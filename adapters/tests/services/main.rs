@@ -1,5 +1,6 @@
 //! The adapters for GitHub, GitLab, Linear, Jira and Telegram against stateful fakes, and the local ones beside them.
 
+mod chat;
 mod comments;
 mod decoders;
 mod failures;
@@ -15,7 +16,6 @@ mod linear_triggers;
 mod local;
 mod quota;
 mod remote;
-mod telegram;
 mod trackers;
 
 use std::time::Duration;

@@ -65,7 +65,7 @@ impl Caf {
     pub async fn cancel(&self, key: &TicketKey) -> Result<()> {
         if !self.has_work_ahead(key).await? {
             let run = self.history().run(key).await?.ok_or_else(|| Failure::refused(format!("{key} has no run.")))?;
-            run.request(Action::Cancel).map_err(Failure::refused)?;
+            run.allows(Action::Cancel).map_err(Failure::refused)?;
         }
         self.submit(key, Request::Cancel { from: None }).await
     }
@@ -76,12 +76,9 @@ impl Caf {
     pub async fn submit(&self, key: &TicketKey, request: Request) -> Result<()> {
         use Request::{Approve, Cancel, Fix, Ready, Resume, Retry, Review, Steer};
         let refusal = match &request {
-            Resume(note) | Steer(note) if note.text.len() > Note::MAX_BYTES => {
-                Some(format!("The note is longer than {} bytes.", Note::MAX_BYTES))
-            }
-            Steer(note) if note.text.is_empty() => Some("The note is empty.".into()),
-            Ready { .. } | Retry { .. } | Resume(_) | Steer(_) | Approve { .. } | Cancel { .. } => None,
-            Review { .. } | Fix { .. } => None,
+            Resume(note) if note.text.is_empty() => None,
+            Resume(note) | Steer(note) => note.check().err(),
+            Ready { .. } | Retry { .. } | Approve { .. } | Cancel { .. } | Review { .. } | Fix { .. } => None,
             _ => Some("Only Ready, Retry, Resume, Steer, Approve, Cancel, Review and Fix can be submitted.".into()),
         };
         refusal.map_or(Ok(()), |why| Err(Failure::refused(why)))?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use caf_domain::view::Endpoint;
+use caf_domain::view::{Action, Endpoint};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::Service;
@@ -51,8 +51,7 @@ pub enum Command {
     StepAgent(isize),
     OpenPull,
     OpenTicket,
-    CancelRun,
-    RetryRun,
+    Act(Action),
     FailedRuns,
     RetryFailed(usize),
     Search,
@@ -128,8 +127,11 @@ pub const SECTIONS: [(&str, &[Binding]); 5] = [
             bind(&["F"], "Follow the newest running run", Command::Follow),
             bind(&["o"], "Open the pull request", Command::OpenPull),
             bind(&["O"], "Open the ticket", Command::OpenTicket),
-            bind(&["C"], "Cancel the run", Command::CancelRun),
-            bind(&["R"], "Retry the run", Command::RetryRun),
+            bind(&["A"], "Answer, or ask for a new spec", Command::Act(Action::Answer)),
+            bind(&["Y"], "Approve the spec", Command::Act(Action::Approve)),
+            bind(&["S"], "Steer the run's agents", Command::Act(Action::Steer)),
+            bind(&["C"], "Cancel the run", Command::Act(Action::Cancel)),
+            bind(&["R"], "Retry the run", Command::Act(Action::Retry)),
             bind(&["u"], "List the failed runs", Command::FailedRuns),
         ],
     ),

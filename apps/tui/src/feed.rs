@@ -48,6 +48,12 @@ pub enum News {
     /// The outcome of something that the person asked for.
     Outcome(Result<String, String>),
     /// No desktop clipboard accepted the text, so send it to the terminal's.
+    /// An act was refused, or failed.
+    Unsent {
+        run: RunId,
+        typed: String,
+        why: String,
+    },
     ToCopy {
         text: String,
         because: &'static str,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caf_domain::{
-    BaseTrial, Baseline, CheckLog, CheckPlan, CommandOutput, Examination, Examined, Failure, Need, Picture,
-    PictureFile, Project, ShellCommand, Side, Sources, TicketKey, Work, text, toolchain,
+    BaseTrial, Baseline, CheckLog, CheckPlan, CommandOutput, Examination, Examined, Exhibits, Failure, Need,
+    Project, ShellCommand, Side, Sources, TicketKey, Work, text, toolchain,
 };
 use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Observer, Result, Site};
 use tracing::info;
@@ -110,13 +110,13 @@ impl Checks {
         work: &Work,
         base: Option<&BaseTrial>,
         stop: &CancellationToken,
-    ) -> Result<Option<(Examined, Vec<(PictureFile, Picture)>)>> {
+    ) -> Result<Option<(Examined, Exhibits)>> {
         let sources = self.trees.sources(work, Arc::new(plan.wants_text())).await?;
         let (tools, base) = (self.commands.runner.tools().await, base.map(|trial| (trial, work)));
         let mut examination = Examination::new(project, plan, &sources, &tools, base, &mut self.log);
         while !stop.is_cancelled() {
             match examination.next(&mut self.log) {
-                Ok(examined) => return Ok(Some((examined, examination.into_pictures()))),
+                Ok(examined) => return Ok(Some((examined, examination.into_exhibits()))),
                 Err(need) => self.meet(*need, work, stop).await?,
             }
         }

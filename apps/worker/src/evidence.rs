@@ -14,7 +14,7 @@ use caf_domain::{
 use caf_ports::{CancellationToken, Result};
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
-use tracing::{Instrument, warn};
+use tracing::Instrument;
 
 use crate::checkout::InCheckout;
 use crate::checks::{Checks, base_trial};
@@ -133,25 +133,23 @@ impl InCheckout<'_> {
             Some(checks) => {
                 let (waited, before) = (began.elapsed(), checks.took);
                 let examined = checks.examine(self.project, plan, self.work, Some(&base.trial), self.stop).await?;
-                examined.map(|(examined, pictures)| (examined, pictures, waited + (checks.took - before)))
+                examined.map(|(examined, exhibits)| (examined, exhibits, waited + (checks.took - before)))
             }
             None => None,
         };
         self.opened.base = (!matches!(examined, Some((Examined::Broken(_), ..)))).then_some(base);
-        let Some((examined, pictures, took)) = examined else { return Ok(Outcome::Interrupted) };
-        let snapshot = self.keep_pictures(pictures).await?.map(Box::new);
+        let Some((examined, exhibits, took)) = examined else { return Ok(Outcome::Interrupted) };
+        if let Some(tests) = &exhibits.tests {
+            self.worker.keep_parts(tests).await;
+        }
+        let snapshot = self.keep_pictures(exhibits.pictures).await?.map(Box::new);
         Ok(Outcome::Examined { examined: examined.into(), snapshot, took })
     }
 
     /// Keeps them in the work, for the pull request, and in the history, for the run's page.
     async fn keep_pictures(&self, pictures: Vec<(PictureFile, Picture)>) -> Result<Option<Snapshot>> {
-        let (transcripts, now) = (&self.worker.ports.transcripts, self.worker.now());
         for (PictureFile { id, .. }, picture) in &pictures {
-            if transcripts.length(*id).await.unwrap_or_default() == 0
-                && let Err(error) = transcripts.append(*id, &STANDARD.encode(&picture.bytes), now).await
-            {
-                warn!(%error, "the run's page will lack a picture");
-            }
+            self.worker.keep_once(*id, &STANDARD.encode(&picture.bytes)).await;
         }
         let files = pictures.into_iter().map(|(kept, picture)| (kept.file, picture.bytes));
         self.checkout().keep_pictures(self.work, files.collect()).await

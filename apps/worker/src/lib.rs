@@ -7,6 +7,7 @@ mod comments;
 mod dispatch;
 mod drive;
 mod evidence;
+mod exhibits;
 mod indexes;
 mod lease;
 mod perform;

@@ -1,5 +1,6 @@
 //! Turns each step into calls on the ports.
 
+use caf_domain::view::Parts;
 use caf_domain::{
     Baseline, Issue, IssueState, Listing, Outcome, Post, Present, Project, PullRequest, PullThread, Step, Submitted,
     Thread, TicketKey, TicketUpdate, Work,
@@ -120,6 +121,15 @@ impl<'a> Performer<'a> {
             sleep(TICK).await;
         }
         None
+    }
+
+    /// For the run's page. A commit of the same code has the same diff.
+    pub async fn keep_diff(&self, before: Option<&Work>, after: Option<&Work>) {
+        if let Some((work, Opened { checkout, .. })) = after.zip(self.opened.as_ref())
+            && before.map(Parts::diff_id) != Some(Parts::diff_id(work))
+        {
+            self.worker.keep_diff(&**checkout, work).await;
+        }
     }
 
     /// Deletes duplicates of a comment, with retries, because nothing will look for them later.

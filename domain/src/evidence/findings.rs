@@ -15,6 +15,8 @@ pub struct Evidence {
     pub warnings: Vec<Warning>,
     #[serde(default)]
     pub pictures: Vec<PicturePair>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<crate::TestList>,
 }
 
 /// The result of one check, command or named test.

@@ -20,7 +20,7 @@ mod setup;
 
 pub use baseline::{BaseCheck, BaseResult, BaseTrial, Baseline, SetupProblem};
 pub use environments::Setup;
-pub use examination::{Examination, Examined};
+pub use examination::{Examination, Examined, Exhibits};
 pub use findings::{CheckResult, Evidence, Finding, Listed, Reason, RedTest, TestChange, TestChangeKind, Warning};
 pub use log::{CheckLog, Need};
 pub use plan::CheckPlan;

@@ -141,9 +141,9 @@ impl<'a> Candidate<'a> {
     fn start_afresh(mut self, request: &Request, cx: &Context) -> Result<Admitted, Refusal> {
         match request.brief() {
             Some(brief) => {
-                let TicketData { key, in_history, newest_pull, conversation, .. } = self.ticket;
+                let TicketData { key, in_history, diff_in_history, newest_pull, conversation, .. } = self.ticket;
                 let conversation = conversation.for_new_work();
-                self.ticket = TicketData { in_history, newest_pull, conversation, ..TicketData::new(key) };
+                self.ticket = TicketData { in_history, diff_in_history, newest_pull, conversation, ..TicketData::new(key) };
                 self.ticket.update_from(brief, cx.project);
                 self.status = TicketStatus::Unknown;
             }

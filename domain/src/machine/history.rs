@@ -1,9 +1,12 @@
 //! The events that let people read a run afterwards: its links, spec, reports, evidence and result.
 
+use std::mem;
+
 use super::context::RunContext;
 use crate::reports::FixStatus;
 use crate::state::{Ending, FixAnswer, Fixes, RunKind, RunView, Stop, TicketData};
 use crate::text::markdown::cut;
+use crate::view::Parts;
 use crate::{Artifact, EventKind, Job, Origin, ReviewResult, RunDetails, RunId, UniqueId, text};
 
 const LONGEST_DOCUMENT: usize = 64 << 10;
@@ -22,13 +25,19 @@ pub(super) fn run_started(RunView { project, ticket, run, .. }: RunView) -> Even
     EventKind::RunStarted { job, title: ticket.title.clone(), repo: project.repo.clone(), origin }
 }
 
-/// Emits the task files and the evidence that have changed since they were last emitted.
+/// Emits the task files, code and evidence that have changed since they were last emitted.
 pub(super) fn record_changes(cx: &mut RunContext) {
     for file in Artifact::ALL.into_iter().filter(|file| !matches!(file, Artifact::Evidence | Artifact::State)) {
         let text = cx.run.files().text(file).ok().map(shortened);
         if has_changed(cx.ticket, file, text.as_deref()) {
             cx.emit(EventKind::FileChanged { file, text });
         }
+    }
+    let diff = (!cx.run.snapshot.changed.is_empty()).then(|| Parts::diff_id(&cx.run.snapshot.work));
+    if mem::replace(&mut cx.ticket.diff_in_history, diff) != diff {
+        cx.emit(EventKind::CodeChanged { diff });
+        // The new code's evidence may read the same, and must still be recorded.
+        cx.ticket.in_history.remove(&Artifact::Evidence);
     }
     if let Some(table) = text::evidence_table(cx.run)
         && has_changed(cx.ticket, Artifact::Evidence, serde_json::to_string(&table).ok().as_deref())
@@ -51,6 +60,8 @@ pub(super) fn run_ended(view: RunView, ending: &Ending) -> EventKind {
             RunKind::Review { posted, .. } => *posted,
             _ => None,
         },
+        commit: view.run.remote.as_ref().filter(|_| ending.stop == Some(Stop::Approval)).map(|tip| tip.commit.clone()),
+        ticket_url: view.ticket.url.clone(),
     };
     EventKind::RunEnded {
         result: ending.result(),

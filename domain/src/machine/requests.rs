@@ -7,10 +7,17 @@ use super::context::Context;
 use super::ticket_state::TicketState;
 use crate::state::{Refusal, RunKind};
 use crate::text::markdown::cut;
-use crate::{EventKind, InboxEntry, Issue, Request, Thread, Timestamp};
+use crate::{EventKind, InboxEntry, Issue, Request, Thread, Timestamp, text};
 
 pub(super) fn receive(entry: InboxEntry, activity: &mut Activity, state: &mut TicketState, cx: &mut Context) {
-    let InboxEntry { request, asked_at, .. } = entry;
+    let InboxEntry { request, asked_at, source_id } = entry;
+    // The ticket has no comment that shows who made it go on, or with what.
+    if source_id.starts_with(InboxEntry::ACT)
+        && !state.data.is_from_terminal(cx.project)
+        && let Some(said) = text::act(&request)
+    {
+        state.outbox.comment(state.data.issue_thread().or_else(|| state.data.pull_thread(cx.project)), said);
+    }
     // A busy ticket reads its inbox late, and a cancel from a shell has our own time.
     if let (Activity::Idle, Some(at)) = (&activity, asked_at)
         && !matches!(request, Request::Cancel { .. })

@@ -95,6 +95,10 @@ pub enum EventKind {
         file: Artifact,
         text: Option<String>,
     },
+    /// The change is another now. `diff` names the [parts](crate::view::Parts) of its diff, unless it is empty.
+    CodeChanged {
+        diff: Option<UniqueId>,
+    },
     /// How the checks stand on the base, as a line of plain text.
     BaseTried {
         summary: String,

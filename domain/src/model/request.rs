@@ -145,6 +145,15 @@ impl Note {
         let id = CommentId(UniqueId::derive(&format!("{now}:{text}")).to_string());
         Self { id, author: "operator".into(), text: text.trim().into(), at: now, from: None }
     }
+
+    /// Says why agents cannot be given it.
+    pub fn check(&self) -> Result<(), String> {
+        match self.text.len() {
+            0 => Err("The note is empty.".into()),
+            1..=Self::MAX_BYTES => Ok(()),
+            _ => Err(format!("The note is longer than {} bytes.", Self::MAX_BYTES)),
+        }
+    }
 }
 
 /// Which comments a fix deals with.
@@ -185,6 +194,9 @@ pub struct InboxEntry {
 }
 
 impl InboxEntry {
+    /// How the source id of an operator's [act](crate::view::Act) starts. Those are noted on the ticket.
+    pub const ACT: &str = "act:";
+
     /// A request from a shell or a program. It needs no lookup, so no cancel can overtake it; only a cancel needs a time.
     pub fn direct(source_id: String, request: Request, now: Timestamp) -> Self {
         let asked_at = matches!(request, Request::Cancel { .. }).then(|| now.earlier_by(Timestamp::CLOCK_SKEW));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PicturePair, RepoName, TicketKey, UniqueId};
+use super::{CommitId, PicturePair, RepoName, TicketKey, UniqueId};
 use crate::reports::{ReviewVerdict, RowStatus};
 
 /// Names a row of the history: a ticket's pipeline with all its attempts, or one job on its pull request.
@@ -55,6 +55,12 @@ pub struct RunDetails {
     pub unpublished: bool,
     pub criteria: Option<CriteriaCount>,
     pub review: Option<ReviewResult>,
+    /// The commit whose spec waits for approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<CommitId>,
+    /// Where the questions were asked, or what to open for lack of a pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket_url: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +85,27 @@ pub struct EvidenceTable {
     pub left_out: usize,
     #[serde(default)]
     pub pictures: Vec<PicturePair>,
+    #[serde(default)]
+    pub changed_tests: Vec<ChangedTestLine>,
+    #[serde(default)]
+    pub tests: Option<TestList>,
+}
+
+/// A test of the base that the change edits, skips or removes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChangedTestLine {
+    pub name: String,
+    /// Such as `is now skipped`.
+    pub what: String,
+    /// The implementer's.
+    pub reason: Option<String>,
+}
+
+/// Names the results of every test, which are kept in [parts](crate::view::Parts).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestList {
+    pub id: UniqueId,
+    pub count: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

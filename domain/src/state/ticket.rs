@@ -60,6 +60,9 @@ pub struct TicketData {
     pub answered: BTreeSet<CommentId>,
     /// A digest of each task file as the history last got it, so that only changes are recorded.
     pub in_history: BTreeMap<Artifact, UniqueId>,
+    /// The same for the change's diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff_in_history: Option<UniqueId>,
     /// The `## Changed Tests` of the last change that passed CAF's checks. Kept, since a follow-up replaces the reports.
     pub changed_tests: Vec<ChangedTest>,
     pub auto_fixes: AutoFixHistory,
@@ -127,6 +130,7 @@ impl TicketData {
             conversation: Conversation::default(),
             answered: BTreeSet::new(),
             in_history: BTreeMap::new(),
+            diff_in_history: None,
             changed_tests: Vec::new(),
             auto_fixes: AutoFixHistory::default(),
         }

@@ -58,14 +58,19 @@ pub(super) fn details(reason: &Reason) -> Option<String> {
 }
 
 /// One line.
-pub(super) fn test_change(change: &TestChange) -> String {
-    let what = match (change.kind, &change.failure) {
+/// What happened to the test, as the rest of a sentence that starts with its name.
+pub(super) fn how_changed(change: &TestChange) -> &'static str {
+    match (change.kind, &change.failure) {
         (TestChangeKind::Edited, Some(_)) => "fails in its original version",
         (TestChangeKind::Edited, None) => "is edited, and its original version no longer runs",
         (TestChangeKind::Skipped, _) => "is now skipped",
         (TestChangeKind::Removed, Some(_)) => "is removed or no longer run, and would fail",
         (TestChangeKind::Removed, None) => "is removed or no longer run",
-    };
+    }
+}
+
+pub(super) fn test_change(change: &TestChange) -> String {
+    let what = how_changed(change);
     let why =
         change.reason.as_ref().map_or("No reason is given.".into(), |why| format!("Reason: {}", inline(why, 300)));
     format!("{} {what}. {why}", code_span(cut(&change.name, 300)))

@@ -1,5 +1,6 @@
 //! Every text that people and agents read.
 
+mod acts;
 mod advice;
 mod baseline;
 pub mod commit;
@@ -28,13 +29,14 @@ mod template;
 mod terminal;
 mod warnings;
 
+pub(crate) use acts::act;
 pub(crate) use advice::{Reader, what_next};
 pub use baseline::{base_summary, command_ended, setup_problem};
 pub use evidence::{evidence_plain, unrun_plain};
 pub(crate) use evidence_file::evidence_json;
 pub(crate) use notes::joint_verify_report;
 pub(crate) use outcome::{CLARIFY_MARK, blocked, outcome, parked};
-pub use progress::{activity, duration, notice, status};
+pub use progress::{activity, alert, duration, notice, status};
 pub(crate) use progress::{last_progress, progress};
 pub(crate) use pull::{description, pull_title};
 pub(crate) use reason::{

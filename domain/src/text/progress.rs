@@ -73,7 +73,7 @@ pub fn activity(event: &Event) -> Option<String> {
         EventKind::TurnedAway { reason: line } | EventKind::BaseTried { summary: line } => line.clone(),
         EventKind::RunEnded { result: ended, reason, .. } => format!("Run ended, {}. {reason}", result(*ended)),
         EventKind::TicketClosed => "The ticket was closed.".into(),
-        EventKind::FileChanged { .. } | EventKind::Examined(_) | EventKind::Imported(_) => return None,
+        EventKind::FileChanged { .. } | EventKind::CodeChanged { .. } | EventKind::Examined(_) | EventKind::Imported(_) => return None,
     }))
 }
 
@@ -98,18 +98,34 @@ pub fn status(summary: &RunSummary) -> String {
 
 /// A chat message in plain text, if this event is worth one.
 pub fn notice(key: &TicketKey, event: &Event) -> Option<String> {
-    let (sign, link) = match &event.kind {
-        EventKind::RunStarted { .. } => ("🚀", None),
-        EventKind::AgentStarted { first: true, .. } => ("🤖", None),
-        EventKind::AgentSkipped { .. } => ("⏭️", None),
-        EventKind::CommentLost { .. } | EventKind::UpdateLost { .. } => ("⚠️", None),
-        EventKind::Parked { alert: true, .. } => ("⏳", None),
-        EventKind::RunEnded { result: RunResult::Succeeded, pull_url, .. } => ("✅", pull_url.as_ref()),
-        EventKind::RunEnded { result: RunResult::Failed, pull_url, .. } => ("❌", pull_url.as_ref()),
-        EventKind::RunEnded { pull_url, .. } => ("⏸️", pull_url.as_ref()),
+    let sign = match &event.kind {
+        EventKind::RunStarted { .. } => "🚀",
+        EventKind::AgentStarted { first: true, .. } => "🤖",
+        EventKind::AgentSkipped { .. } => "⏭️",
+        EventKind::CommentLost { .. } | EventKind::UpdateLost { .. } => "⚠️",
+        EventKind::Parked { alert: true, .. } => "⏳",
+        EventKind::RunEnded { result: RunResult::Succeeded, .. } => "✅",
+        EventKind::RunEnded { result: RunResult::Failed, .. } => "❌",
+        EventKind::RunEnded { .. } => "⏸️",
         _ => return None,
     };
-    Some(format!("{sign} {key}: {}{}", activity(event)?, link.map(|url| format!("\n{url}")).unwrap_or_default()))
+    let mut lines = vec![format!("{sign} {key}: {}", activity(event)?)];
+    if let EventKind::RunEnded { pull_url, details, .. } = &event.kind {
+        // The link comes before the questions, since a chat cuts a long message.
+        let (pull, ticket) = (pull_url.as_ref(), details.ticket_url.as_ref());
+        lines.extend(if details.questions.is_empty() { pull.or(ticket) } else { ticket.or(pull) }.cloned());
+        lines.extend(details.questions.iter().map(|question| one_line(question)));
+    }
+    Some(lines.join("\n"))
+}
+
+/// The [`notice`], for a team's channel: only of what needs a person, is ready, or is held up.
+pub fn alert(key: &TicketKey, event: &Event) -> Option<String> {
+    match event.kind {
+        EventKind::RunEnded { result: RunResult::Cancelled, .. } => None,
+        EventKind::RunEnded { .. } | EventKind::Parked { .. } | EventKind::CommentLost { .. } => notice(key, event),
+        _ => None,
+    }
 }
 
 fn one_line(text: &str) -> String {

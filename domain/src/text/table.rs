@@ -8,7 +8,7 @@ use super::summary::{judgement, scorecard};
 use crate::reports::RowStatus;
 use crate::state::RunData;
 use crate::{
-    CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable, Finding, Score,
+    ChangedTestLine, CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable, Finding, Score,
     TestChange,
 };
 
@@ -17,13 +17,15 @@ const OUTPUT_BYTES: usize = 1000;
 
 /// `None` until CAF has examined this code, and where there is nothing to show.
 pub(crate) fn evidence_table(run: &RunData) -> Option<EvidenceTable> {
-    let Evidence { findings, changed_tests, pictures, .. } = run.current_evidence()?;
+    let Evidence { findings, changed_tests, pictures, tests, .. } = run.current_evidence()?;
     let commands = findings.iter().map(command).chain(changed_tests.first.iter().map(changed_test));
     let scores = scorecard(run).map(|scorecard| scorecard.0).unwrap_or_default();
     let table = EvidenceTable {
         criteria: scores.iter().take(MOST_LINES).map(|score| criterion(score, run)).collect(),
         commands: commands.take(MOST_LINES).collect(),
         pictures: pictures.clone(),
+        changed_tests: changed_tests.first.iter().map(changed_test_line).collect(),
+        tests: *tests,
         left_out: scores.len().saturating_sub(MOST_LINES)
             + (findings.len() + changed_tests.total).saturating_sub(MOST_LINES),
     };
@@ -71,5 +73,13 @@ fn changed_test(change: &TestChange) -> CommandLine {
         on_change: None,
         on_base: Some("passed".into()),
         output: unstyled(&findings::test_change(change)),
+    }
+}
+
+fn changed_test_line(change: &TestChange) -> ChangedTestLine {
+    ChangedTestLine {
+        name: cut(&change.name, 300).into(),
+        what: findings::how_changed(change).into(),
+        reason: change.reason.as_deref().map(|why| cut(why, 300).into()),
     }
 }

@@ -28,7 +28,7 @@ impl RunSummary {
             "gate": self.gate, "closed": self.closed, "action": self.action(), "costIsEstimate": self.cost.estimated,
             "attemptStartedAt": self.attempt_started_at.to_string(), "updatedAt": self.updated_at.to_string(),
             "durationMs": self.took.as_millis(), "ticketUrl": self.ticket_url, "prUrl": self.pull_url,
-            "place": self.place, "undelivered": self.undelivered,
+            "actions": self.actions(), "commit": self.details.commit, "place": self.place, "undelivered": self.undelivered,
         });
         joined(columns, standing)
     }

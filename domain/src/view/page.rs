@@ -1,11 +1,11 @@
 //! All that is shown of one run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::floor_events::Narrator;
 use super::timeline::Timeline;
 use super::{AgentTurn, FloorEvent, RunSummary, StageVisit};
-use crate::{AgentEvent, Artifact, Event, EventKind, EvidenceTable, Job, Timestamp};
+use crate::{AgentEvent, Artifact, Event, EventKind, EvidenceTable, Job, Timestamp, UniqueId};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunPage {
@@ -13,6 +13,10 @@ pub struct RunPage {
     pub timeline: Vec<StageVisit>,
     /// The ticket's latest evidence, as of the end of this run.
     pub evidence: Option<EvidenceTable>,
+    /// The code has changed since that evidence.
+    pub is_evidence_outdated: bool,
+    /// Names the [parts](super::Parts) of the change's diff, as of the end of this run.
+    pub diff: Option<UniqueId>,
     /// The spec and reports in Markdown, as of the end of this run.
     pub documents: BTreeMap<Artifact, String>,
     /// The run's events, and the requests that were rejected.
@@ -39,6 +43,8 @@ impl RunPage {
             run,
             timeline: Vec::new(),
             evidence: None,
+            is_evidence_outdated: false,
+            diff: None,
             documents: BTreeMap::new(),
             events: Vec::new(),
             floor_events: Vec::new(),
@@ -48,7 +54,8 @@ impl RunPage {
             match event.kind {
                 EventKind::FileChanged { file, text: Some(text) } => drop(page.documents.insert(file, text)),
                 EventKind::FileChanged { file, text: None } => drop(page.documents.remove(&file)),
-                EventKind::Examined(table) => page.evidence = Some(table),
+                EventKind::Examined(table) => (page.evidence, page.is_evidence_outdated) = (Some(table), false),
+                EventKind::CodeChanged { diff } => (page.diff, page.is_evidence_outdated) = (diff, true),
                 _ if is_own => page.events.push(event),
                 _ => {}
             }
@@ -60,6 +67,14 @@ impl RunPage {
     /// Every agent turn, oldest first.
     pub fn turns(&self) -> impl Iterator<Item = &AgentTurn> {
         self.timeline.iter().flat_map(|visit| &visit.turns)
+    }
+
+    /// The hosts that the last attempt was not allowed to reach.
+    pub fn refused_hosts(&self) -> BTreeSet<&String> {
+        let attempt = self.events.iter().rev().take_while(|event| !matches!(event.kind, EventKind::RunStarted { .. }));
+        attempt
+            .flat_map(|event| if let EventKind::HostsRefused { hosts } = &event.kind { &hosts[..] } else { &[] })
+            .collect()
     }
 
     fn replay(&mut self) {

@@ -93,6 +93,24 @@ pub enum Command {
         #[arg(long, short)]
         follow: bool,
     },
+    /// Answer the planner's questions, or ask for changes to a spec
+    #[command(after_help = "Example:\n  caf answer SHOP-7 \"Leave refunds out\"")]
+    Answer {
+        #[command(flatten)]
+        ticket: Named,
+        /// Your answers, or what should change
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Approve a spec that waits for it
+    #[command(after_help = "Example:\n  caf approve SHOP-7")]
+    Approve {
+        #[command(flatten)]
+        ticket: Named,
+        /// The full id of the commit that you read [default: the one that CAF pushed]
+        #[arg(long, value_name = "ID")]
+        commit: Option<caf_domain::CommitId>,
+    },
     /// Stop a ticket's run, and keep its work on the branch
     #[command(after_help = "Example:\n  caf cancel SHOP-7")]
     Cancel(Named),

@@ -88,6 +88,8 @@ async fn dispatch(Cli { config, command }: Cli) -> Result<Exit> {
         Command::Runs(args) => history::runs(config, &args).await,
         Command::Db(args::Db::Migrate) => history::migrate(config).await,
         Command::Logs { ticket, follow } => history::logs(config, &ticket.key, follow).await,
+        Command::Answer { ticket, text } => operate::answer(config, &ticket.key, &text).await,
+        Command::Approve { ticket, commit } => operate::approve(config, &ticket.key, commit).await,
         Command::Cancel(ticket) => operate::cancel(config, &ticket.key).await,
         Command::Retry { ticket, note } => operate::retry(config, &ticket.key, note.as_deref()).await,
         Command::Steer { ticket, text } => operate::steer(config, &ticket.key, &text).await,

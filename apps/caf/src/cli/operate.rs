@@ -1,9 +1,9 @@
-//! `caf cancel`, `caf retry` and `caf steer`.
+//! `caf answer`, `caf approve`, `caf cancel`, `caf retry` and `caf steer`.
 
 use std::path::Path;
 
-use caf_domain::view::{Action, TicketRuns};
-use caf_domain::{Note, Request, TicketKey};
+use caf_domain::view::{Act, Action, TicketRuns};
+use caf_domain::{CommitId, Note, Request, RunId, TicketKey};
 use caf_orchestrator::{Caf, doctor};
 use caf_ports::{Clock, SystemClock};
 
@@ -16,7 +16,7 @@ pub async fn cancel(config: Option<&Path>, key: &TicketKey) -> Result<Exit> {
     let caf = open_existing(config).await?;
     if !caf.has_work_ahead(key).await? {
         let run = caf.history().run(key).await?.ok_or_else(|| unknown_ticket(key))?;
-        run.request(Action::Cancel).map_err(|why| refused(key, why))?;
+        run.allows(Action::Cancel).map_err(|why| refused(key, why))?;
     }
     submit(&caf, key, Request::Cancel { from: None }, "stop").await
 }
@@ -47,6 +47,29 @@ pub async fn steer(config: Option<&Path>, key: &TicketKey, text: &str) -> Result
         false => format!("to start it with your note, use `caf run --resume {key} --answer TEXT`"),
     };
     Err(Error::new(format!("{key} is not running"), hint))
+}
+
+pub async fn answer(config: Option<&Path>, key: &TicketKey, text: &str) -> Result<Exit> {
+    reply(config, key, Action::Answer, text, None).await
+}
+
+/// Without `commit`, it is the one that the run stopped with.
+pub async fn approve(config: Option<&Path>, key: &TicketKey, commit: Option<CommitId>) -> Result<Exit> {
+    reply(config, key, Action::Approve, "", commit).await
+}
+
+async fn reply(config: Option<&Path>, key: &TicketKey, action: Action, text: &str, commit: Option<CommitId>) -> Result<Exit> {
+    let caf = open_existing(config).await?;
+    if !has_config(config) {
+        return Err(Error::new("no service runs this repository's tickets", format!("use `caf run --resume {key}`")));
+    }
+    let (monitor, latest) = (caf.monitor(), caf.history().run(key).await?.ok_or_else(|| unknown_ticket(key))?);
+    let run = monitor.run(&RunId::pipeline(&latest.repo, key)).await?.unwrap_or(latest);
+    let shown = commit.or(run.details.commit.clone());
+    let act = run.allows(action).and_then(|()| Act::new(action, text, shown, SystemClock.now()));
+    monitor.ask(&run, act.map_err(|why| refused(key, why))?).await?;
+    tell(&format!("Asked {key} to go on. Follow it with `caf logs {key} --follow`."));
+    Ok(Exit::Done)
 }
 
 fn refused(key: &TicketKey, why: String) -> Error {

@@ -42,6 +42,7 @@ impl Config {
             ("GITLAB_TOKEN", self.gitlab.as_ref().map(|gitlab| &gitlab.token)),
             ("LINEAR_API_KEY", self.linear.as_ref().map(|linear| &linear.api_key)),
             ("JIRA_API_TOKEN", self.jira.as_ref().map(|jira| &jira.api_token)),
+            ("SLACK_WEBHOOK_URL", self.slack.as_ref()),
             ("TELEGRAM_BOT_TOKEN", self.telegram.as_ref().map(|telegram| &telegram.token)),
         ];
         model.into_iter().chain(those_set(services))

@@ -54,8 +54,10 @@ pub struct Config {
     pub linear: Option<LinearConfig>,
     /// Without it, no ticket is taken from Jira.
     pub jira: Option<JiraConfig>,
-    /// Without it, no notices are sent.
+    /// Without it, no notices are sent to Telegram.
     pub telegram: Option<TelegramConfig>,
+    /// `SLACK_WEBHOOK_URL`. Without it, no notices are sent to Slack.
+    pub slack: Option<SecretString>,
     /// Without it, the queue is in `database` too.
     pub redis: Option<RedisConfig>,
     /// Without it, the dashboard's routes are not served.
@@ -105,6 +107,7 @@ impl Config {
             linear: None,
             jira: None,
             telegram: None,
+            slack: None,
             redis: None,
             dashboard: None,
             metrics_token: None,

@@ -12,7 +12,7 @@ use crate::config::{Config, DashboardConfig, LinearConfig, ModelCredential, Redi
 use crate::config::{is_credential, redis_password};
 
 /// The variables that hold CAF's own credentials.
-pub(super) const CREDENTIALS: [&str; 20] = [
+pub(super) const CREDENTIALS: [&str; 21] = [
     "ANTHROPIC_API_KEY",
     "CAF_QUEUE_SECRET",
     "CLAUDE_CODE_OAUTH_TOKEN",
@@ -30,6 +30,7 @@ pub(super) const CREDENTIALS: [&str; 20] = [
     "METRICS_TOKEN",
     "OPENAI_API_KEY",
     "REDIS_URL",
+    "SLACK_WEBHOOK_URL",
     "TELEGRAM_BOT_TOKEN",
     "TUNNEL_CRED_CONTENTS",
     "TUNNEL_TOKEN",
@@ -50,6 +51,7 @@ impl Sources<'_> {
         config.linear = self.linear();
         config.jira = self.jira();
         config.telegram = self.telegram();
+        config.slack = self.env.get("SLACK_WEBHOOK_URL", HTTP_URL).map(|url| url.as_str().into());
         config.redis = self.redis(&queue_secret);
 
         let has_webhook = CREDENTIALS.iter().any(|name| name.ends_with("_WEBHOOK_SECRET") && self.env.has(name));

@@ -32,6 +32,7 @@ pub fn check_features(config: &Config) -> Result<()> {
         ("gitlab", config.gitlab.is_some() && !cfg!(feature = "gitlab")),
         ("linear", config.linear.is_some() && !cfg!(feature = "linear")),
         ("jira", config.jira.is_some() && !cfg!(feature = "jira")),
+        ("slack", config.slack.is_some() && !cfg!(feature = "slack")),
         ("telegram", config.telegram.is_some() && !cfg!(feature = "telegram")),
         ("redis", config.redis.is_some() && !cfg!(feature = "redis")),
     ];

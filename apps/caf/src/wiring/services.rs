@@ -1,4 +1,4 @@
-//! GitHub, GitLab, Linear, Jira and Telegram, each behind its feature.
+//! GitHub, GitLab, Linear, Jira, Slack and Telegram, each behind its feature.
 #![cfg_attr(
     not(all(
         feature = "server",
@@ -6,6 +6,7 @@
         feature = "gitlab",
         feature = "jira",
         feature = "linear",
+        feature = "slack",
         feature = "telegram"
     )),
     allow(unused, reason = "each service uses a part of this")
@@ -14,6 +15,8 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+#[cfg(any(feature = "slack", feature = "telegram"))]
+use caf_adapters::chat::Chat;
 #[cfg(feature = "github")]
 use caf_adapters::github::{GitHub, GitHubWebhook};
 #[cfg(feature = "gitlab")]
@@ -22,8 +25,6 @@ use caf_adapters::gitlab::{GitLab, GitLabWebhook};
 use caf_adapters::jira::{Jira, JiraWebhook, Workflow};
 #[cfg(feature = "linear")]
 use caf_adapters::linear::{Linear, LinearWebhook, ReadyState};
-#[cfg(feature = "telegram")]
-use caf_adapters::telegram::Telegram;
 use caf_domain::RepoName;
 use caf_domain::triage::Projects;
 use caf_ports::{GitHosts, Observer, Poller, Result, Tracker, Webhook};
@@ -35,7 +36,9 @@ use crate::config::GitHubAuth;
 #[derive(Default)]
 pub struct Services {
     #[cfg(feature = "telegram")]
-    telegram: OnceLock<Arc<Telegram>>,
+    telegram: OnceLock<Arc<Chat>>,
+    #[cfg(feature = "slack")]
+    slack: OnceLock<Arc<Chat>>,
 }
 
 #[derive(Default)]
@@ -49,7 +52,7 @@ pub struct Connected {
 impl Services {
     pub fn connect(&self, config: &Config) -> Result<Connected> {
         let mut connected = Connected::default();
-        #[cfg(any(feature = "github", feature = "gitlab", feature = "jira", feature = "linear", feature = "telegram"))]
+        #[cfg(any(feature = "github", feature = "gitlab", feature = "jira", feature = "linear", feature = "slack", feature = "telegram"))]
         let http = caf_adapters::web::Http::default();
         let projects = config.rules();
 
@@ -98,8 +101,13 @@ impl Services {
         #[cfg(feature = "telegram")]
         if let Some(settings) = &config.telegram {
             let (url, wording) = (settings.api_url.as_str(), caf_domain::text::notice);
-            let telegram = Telegram::new(&http, url, &settings.token, &settings.chat_id, wording)?;
+            let telegram = Chat::telegram(&http, url, &settings.token, &settings.chat_id, wording)?;
             connected.observers.push(self.telegram.get_or_init(|| telegram.into()).clone());
+        }
+        #[cfg(feature = "slack")]
+        if let Some(webhook_url) = &config.slack {
+            let slack = Chat::slack(&http, webhook_url, caf_domain::text::alert)?;
+            connected.observers.push(self.slack.get_or_init(|| slack.into()).clone());
         }
         Ok(connected)
     }
@@ -108,6 +116,10 @@ impl Services {
         #[cfg(feature = "telegram")]
         if let Some(telegram) = self.telegram.get() {
             telegram.flush(Duration::from_secs(2)).await;
+        }
+        #[cfg(feature = "slack")]
+        if let Some(slack) = self.slack.get() {
+            slack.flush(Duration::from_secs(2)).await;
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Lists of runs, one run's events, and what can be asked of a run.
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::{HeaderName, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse};
-use caf_domain::view::{Action, Count, Group, RunFilter, RunList, RunSummary};
-use caf_domain::{FailureKind, RunId};
+use caf_domain::view::{Act, Action, Count, Group, RunFilter, RunList, RunSummary};
+use caf_domain::{CommitId, FailureKind, RunId};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use serde_json::{Value, json};
@@ -113,9 +114,27 @@ pub(super) struct Asked {
     action: Action,
 }
 
-pub(super) async fn act(State(dashboard): Shared, Params(asked): Params<Asked>) -> Result<impl IntoResponse, Problem> {
+/// The body of an act. One that needs neither field may have none.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    text: String,
+    commit: Option<CommitId>,
+}
+
+pub(super) async fn act(
+    State(dashboard): Shared,
+    Params(asked): Params<Asked>,
+    body: Body,
+) -> Result<impl IntoResponse, Problem> {
+    let wrong = |why| Problem(StatusCode::BAD_REQUEST, why);
+    let body = dashboard.bodies.read(body).await.map_err(|refusal| Problem(refusal.status, refusal.message))?;
+    let form = if body.is_empty() { Ok(Form::default()) } else { serde_json::from_slice(&body) };
+    let Form { text, commit } = form.map_err(|cause| wrong(format!("The body cannot be read ({cause}).")))?;
+    let act = Act::new(asked.action, &text, commit, dashboard.monitor.clock.now()).map_err(wrong)?;
+
     let run = dashboard.monitor.run(&asked.id).await?.ok_or_else(Problem::no_such_run)?;
-    match dashboard.monitor.ask(&run, asked.action).await {
+    match dashboard.monitor.ask(&run, act).await {
         Err(failure) if failure.kind == FailureKind::Refused => Err(Problem(StatusCode::CONFLICT, failure.message)),
         Err(failure) => Err(failure.into()),
         Ok(()) => {

@@ -5,6 +5,7 @@ mod assets;
 mod guard;
 mod login;
 mod markdown;
+mod parts;
 mod picture;
 mod run_page;
 mod session;
@@ -80,6 +81,8 @@ pub fn dashboard(monitor: Monitor, settings: DashboardSettings) -> Router {
         .route("/api/pipelines/board", get(api::board))
         .route("/api/pipelines/totals", get(totals::show))
         .route("/api/pipelines/run", get(run_page::show).post(api::act))
+        .route("/api/pipelines/diff", get(parts::diff))
+        .route("/api/pipelines/tests", get(parts::tests))
         .route("/api/pipelines/picture", get(picture::show))
         .route("/api/pipelines/transcript", get(transcript::part))
         .route("/api/pipelines/transcript.txt", get(transcript::whole))

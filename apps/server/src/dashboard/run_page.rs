@@ -31,7 +31,9 @@ pub(super) async fn show(
         "run": page.run.to_json(),
         "branch": page.run.key.branch(),
         "timeline": page.timeline.iter().map(visit).collect::<Value>(),
-        "evidence": page.evidence.as_ref().map(evidence),
+        "evidence": page.evidence.as_ref().map(|table| evidence(table, page.is_evidence_outdated)),
+        "hasDiff": page.diff.is_some(),
+        "refusedHosts": page.refused_hosts(),
         "documents": documents
             .map(|(file, text)| json!({"name": file.file_name(), "content": markdown::outline(text)}))
             .collect::<Value>(),
@@ -56,7 +58,7 @@ fn turn(turn: &AgentTurn) -> Value {
     })
 }
 
-fn evidence(table: &EvidenceTable) -> Value {
+fn evidence(table: &EvidenceTable, is_outdated: bool) -> Value {
     let criterion = |line: &CriterionLine| {
         json!({
             "id": line.id, "text": line.text, "status": line.status.word(), "result": line.result,
@@ -78,5 +80,8 @@ fn evidence(table: &EvidenceTable) -> Value {
         "criteria": table.criteria.iter().map(criterion).collect::<Value>(),
         "commands": table.commands.iter().map(command).collect::<Value>(),
         "leftOut": table.left_out,
+        "changedTests": table.changed_tests,
+        "testCount": table.tests.map_or(0, |tests| tests.count),
+        "isOutdated": is_outdated,
     })
 }

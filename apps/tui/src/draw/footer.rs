@@ -8,6 +8,7 @@ use unicode_truncate::UnicodeTruncateStr;
 use super::canvas::{Button, Canvas, button, inert};
 use super::text::shortened;
 use super::theme::{ACCENT, BAD, GOOD, WAITING, faint, styled};
+use crate::Service;
 use crate::command::{Command, Target};
 use crate::panel::{Overlay, Panel, Tab};
 
@@ -38,14 +39,17 @@ pub fn prompt(canvas: &mut Canvas, area: Rect, sign: &'static str, typed: &str) 
 
 fn hints(panel: &Panel) -> impl Iterator<Item = Button> {
     let (browser, run) = (&panel.browser, panel.browser.run());
-    let action = run.and_then(|run| run.action());
+    let act = |action, label| (run.is_some_and(|run| run.actions().contains(&action)), Command::Act(action), label);
+    let is_all_off = Service::ALL.into_iter().all(|it| !panel.runs_elsewhere(it)) && panel.processes.alive().is_empty();
     let hints = [
         (browser.is_inspecting, Command::Dismiss, "back"),
         (browser.is_inspecting, Command::StepTab(1), "tab"),
         (!browser.is_inspecting && run.is_some(), Command::Inspect, "inspect"),
-        (!browser.is_inspecting && panel.processes.alive().is_empty(), Command::Toggle(Target::All), "start"),
-        (action == Some(Action::Cancel), Command::CancelRun, "cancel"),
-        (action == Some(Action::Retry), Command::RetryRun, "retry"),
+        (!browser.is_inspecting && is_all_off, Command::Toggle(Target::All), "start"),
+        act(Action::Approve, "approve"),
+        act(Action::Answer, "answer"),
+        act(Action::Cancel, "cancel"),
+        act(Action::Retry, "retry"),
         (true, Command::Palette, "commands"),
         (browser.is_filtered(), Command::ClearFilters, "clear"),
         (!browser.is_inspecting, Command::Search, "search"),

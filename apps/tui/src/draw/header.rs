@@ -32,6 +32,7 @@ pub fn draw(panel: &Panel, canvas: &mut Canvas, area: Rect) {
 /// The service's status symbol, and its state in a word or two.
 pub fn process(panel: &Panel, service: Service) -> (Span<'static>, Span<'static>) {
     let (sign, words, style) = match panel.processes.state(service) {
+        State::Off if panel.runs_elsewhere(service) => ("●", "elsewhere".into(), GOOD),
         State::Off => ("○", "off".into(), FAINT),
         State::Running { since } => ("●", span(panel.now.since(since)), GOOD),
         State::Stopping => ("◐", "stopping".into(), WAITING),

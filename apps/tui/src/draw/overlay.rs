@@ -1,5 +1,6 @@
 //! What opens over the rest: the help, the palette, the failed runs, the config's problems and questions.
 
+use caf_domain::RunSummary;
 use caf_domain::view::Action;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -45,6 +46,7 @@ pub fn draw(panel: &Panel, canvas: &mut Canvas, screen: Rect) {
             let keys = [close(), vec![hint(Command::Quit, "quit")]].concat();
             Dialog { title: "Invalid config", style: BAD, rows: problems(panel, inner), keys }
         }
+        Some(Overlay::Write { action, run, typed }) => return write(panel, canvas, screen, (*action, run), typed),
         Some(Overlay::Confirm(question)) => {
             let keys = vec![keyed("y", "yes", Command::Agree), keyed("n", "no", Command::Dismiss)];
             Dialog { title: "Confirm", style: WAITING, rows: confirm(question, inner), keys }
@@ -53,6 +55,26 @@ pub fn draw(panel: &Panel, canvas: &mut Canvas, screen: Rect) {
     let framed = open(canvas, screen, (width, rows.len()), title, style);
     canvas.row(framed.bottom, keys);
     canvas.scrolled(framed, rows, &panel.overlay_top);
+}
+
+/// What is asked, and on the screen's last line the reply.
+fn write(panel: &Panel, canvas: &mut Canvas, screen: Rect, (action, run): (Action, &RunSummary), typed: &str) {
+    let width = WIDTH.min(screen.width);
+    let inner = width.saturating_sub(SIDES).into();
+    let (title, asked) = match (action, &run.details.questions[..]) {
+        (Action::Steer, _) => ("Steer", "What should its agents know?".into()),
+        (_, []) => ("Ask for changes", "What should change in the spec?".into()),
+        (_, questions) => ("Answer", questions.join("\n")),
+    };
+    let name = format!("{}, “{}”", run.key, shortened(&run.title, 60));
+    let rows = [wrapped("", &name, BOLD, inner), wrapped("", &asked, PLAIN, inner)].concat();
+    let framed = open(canvas, screen, (width, rows.len()), title, ACCENT);
+    canvas.row(framed.bottom, [keyed("Enter", "send", Command::Agree), hint(Command::Dismiss, "close")]);
+    canvas.scrolled(framed, rows.into_iter().map(inert).collect(), &panel.overlay_top);
+
+    let last = Rect { y: screen.bottom().saturating_sub(1), height: 1, ..screen };
+    canvas.frame.render_widget(Clear, last);
+    prompt(canvas, last, " > ", typed);
 }
 
 /// Dims the screen and draws a dialog, whose top stays fixed as its rows change. A click outside dismisses it.
@@ -155,7 +177,11 @@ fn confirm(question: &Question, width: usize) -> Vec<Button> {
             format!("Cancel {}, “{}”?", run.key, shortened(&run.title, 60)),
             "Its agent is stopped, and the work so far is pushed to the branch.",
         ),
-        Question::Run(Action::Retry, run) => (
+        Question::Run(Action::Approve, run) => (
+            format!("Approve the spec of {}, “{}”?", run.key, shortened(&run.title, 60)),
+            "The agents go on to build it, which costs money. If its branch has moved since, the approval is refused.",
+        ),
+        Question::Run(_, run) => (
             format!("Retry {}, “{}”?", run.key, shortened(&run.title, 60)),
             "It goes on from where it stopped. Its agents cost money.",
         ),

@@ -1,5 +1,6 @@
 //! Turns keys, clicks and pastes into commands, according to what is open.
 
+use caf_domain::Note;
 use caf_domain::text::markdown::{cut, plain};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 
@@ -29,7 +30,8 @@ impl Panel {
             (Some(Overlay::Confirm(_)), "y" | "Y") => self.obey(Command::Agree),
             (Some(Overlay::Confirm(_)), "n" | "N" | "q" | "ctrl+c") | (_, "Esc") => self.obey(Command::Dismiss),
             (Some(Overlay::Confirm(_)), _) => {}
-            (Some(Overlay::Search | Overlay::Palette { .. }), _) => self.type_key(key, &name),
+            (Some(Overlay::Write { .. }), "Enter") => self.obey(Command::Agree),
+            (Some(Overlay::Search | Overlay::Palette { .. } | Overlay::Write { .. }), _) => self.type_key(key, &name),
             (Some(Overlay::Failed), _) if let Ok(digit @ 1..=9) = name.parse::<usize>() => {
                 self.obey(Command::RetryFailed(digit - 1));
             }
@@ -69,12 +71,14 @@ impl Panel {
 
     /// Changes the text that is being typed, if one is.
     fn edit(&mut self, change: impl FnOnce(&mut String)) {
+        let longest = if matches!(self.overlay, Some(Overlay::Write { .. })) { Note::MAX_BYTES } else { LONGEST_TYPED };
         let change = |typed: &mut String| {
             change(typed);
-            typed.truncate(cut(typed, LONGEST_TYPED).len());
+            typed.truncate(cut(typed, longest).len());
         };
         match &mut self.overlay {
             Some(Overlay::Search) => self.browser.refilter(|filter| change(&mut filter.search)),
+            Some(Overlay::Write { typed, .. }) => change(typed),
             Some(Overlay::Palette { typed, chosen }) => {
                 change(typed);
                 *chosen = 0;

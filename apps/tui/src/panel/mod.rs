@@ -5,12 +5,13 @@ mod input;
 mod obey;
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use browser::{Browser, Tab};
 use caf_domain::view::{Action, QueueCounts, RunList, Tally};
-use caf_domain::{RunSummary, Timestamp};
+use caf_domain::{RunId, RunSummary, Timestamp};
 use caf_ports::Monitor;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::watch;
@@ -21,7 +22,7 @@ use crate::command::Target;
 use crate::draw::Targets;
 use crate::feed::{Feed, News, Query};
 use crate::logs::Drawer;
-use crate::supervisor::Supervisor;
+use crate::supervisor::{State, Supervisor};
 use crate::{Host, Outage, Service, Setup};
 
 const TOAST_TIME: Duration = Duration::from_secs(6);
@@ -35,6 +36,7 @@ pub enum Overlay {
     Search,
     Palette { typed: String, chosen: usize },
     Confirm(Question),
+    Write { action: Action, run: Box<RunSummary>, typed: String },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -85,6 +87,8 @@ pub struct Panel {
     pub request: Option<Request>,
     /// Where things were last drawn.
     pub targets: Targets,
+    /// What was typed for each run and not sent, for the next try.
+    unsent: BTreeMap<RunId, String>,
     host: Arc<dyn Host>,
     monitor: Option<Monitor>,
     query: watch::Sender<Query>,
@@ -120,6 +124,7 @@ impl Panel {
             is_quitting: false,
             request: None,
             targets: Targets::default(),
+            unsent: BTreeMap::new(),
             host,
             monitor: None,
             query,
@@ -132,6 +137,16 @@ impl Panel {
 
     pub fn is_done(&self) -> bool {
         self.is_quitting && self.processes.alive().is_empty()
+    }
+
+    /// Whether a process that was not started here does the service's work. An idle worker leaves no such sign.
+    pub fn runs_elsewhere(&self, service: Service) -> bool {
+        let is_at_work = match service {
+            Service::Server => self.health.server == Some(true),
+            Service::Worker => self.queue.is_some_and(|queue| queue.active > 0),
+            Service::Tunnel => self.health.tunnel == Some(true),
+        };
+        is_at_work && self.processes.state(service) == State::Off
     }
 
     /// Asks every service to stop or, with `by_force`, kills it.
@@ -194,6 +209,10 @@ impl Panel {
             News::Totals { tally, failed } => (self.tally, self.failed) = (tally, failed),
             News::Page(page) => self.browser.page = page,
             News::Outcome(text) => self.say(text),
+            News::Unsent { run, typed, why } => {
+                self.unsent.entry(run).or_insert(typed);
+                self.say(Err(why));
+            }
             News::ToCopy { text, because } => {
                 self.say(Ok(format!("{because}Sent to the terminal's clipboard: {text}")));
                 self.request = Some(Request::Copy(text));

@@ -1,7 +1,7 @@
 //! What each command does.
 
 use caf_domain::text::markdown::plain;
-use caf_domain::view::{Action, Count, RunCategory, RunFilter, Status};
+use caf_domain::view::{Act, Action, Count, RunCategory, RunFilter, Status};
 use caf_domain::{Failure, RunSummary};
 
 use super::{Overlay, Panel, Question, Request, Tab};
@@ -52,8 +52,7 @@ impl Panel {
             }
             Command::OpenPull => self.browse("pull request", |run| &run.pull_url),
             Command::OpenTicket => self.browse("ticket", |run| &run.ticket_url),
-            Command::CancelRun => self.propose(Action::Cancel, self.browser.run().cloned()),
-            Command::RetryRun => self.propose(Action::Retry, self.browser.run().cloned()),
+            Command::Act(action) => self.propose(action, self.browser.run().cloned()),
             Command::FailedRuns => self.open_overlay(Overlay::Failed),
             Command::RetryFailed(row) => self.propose(Action::Retry, self.failed.runs.get(row).cloned()),
 
@@ -106,6 +105,7 @@ impl Panel {
     fn dismiss(&mut self) {
         match self.overlay.take() {
             Some(Overlay::Search) => self.browser.refilter(|filter| filter.search.clear()),
+            Some(Overlay::Write { run, typed, .. }) => drop(self.unsent.insert(run.id, typed)),
             Some(_) => {}
             None if self.toast.is_some() => self.toast = None,
             None if self.browser.is_inspecting => self.browser.is_inspecting = false,
@@ -158,29 +158,50 @@ impl Panel {
             && self.tally.totals(None).get(Count::Runs(Status::Running)) > 0
     }
 
-    /// Asks the user to confirm `action`, or says why it is not available.
+    /// Asks the user to confirm `action` or to type its note, or says why it is not available.
     fn propose(&mut self, action: Action, run: Option<RunSummary>) {
-        let Some(run) = run else { return };
-        match run.request(action) {
-            Ok(_) => self.open_overlay(Overlay::Confirm(Question::Run(action, run.into()))),
-            Err(reason) => self.say(Err(reason)),
+        let Some(run) = run.map(Box::new) else { return };
+        match (run.allows(action), action) {
+            (Err(reason), _) => self.say(Err(reason)),
+            (Ok(()), Action::Answer | Action::Steer) => {
+                let typed = self.unsent.remove(&run.id).unwrap_or_default();
+                self.open_overlay(Overlay::Write { action, run, typed });
+            }
+            (Ok(()), _) => self.open_overlay(Overlay::Confirm(Question::Run(action, run))),
         }
     }
 
     fn agree(&mut self) {
-        match (self.overlay.take(), self.monitor.clone()) {
-            (Some(Overlay::Confirm(Question::Quit)), _) => self.quit(false),
-            (Some(Overlay::Confirm(Question::Kill(services))), _) => {
+        match self.overlay.take() {
+            Some(Overlay::Confirm(Question::Quit)) => self.quit(false),
+            Some(Overlay::Confirm(Question::Kill(services))) => {
                 services.into_iter().for_each(|service| self.processes.kill(service));
             }
-            (Some(Overlay::Confirm(Question::Run(action, run))), Some(monitor)) => self.in_background(async move {
-                let done = format!("Asked {} to {}", run.key, if action == Action::Cancel { "stop" } else { "resume" });
-                // Reload the run, which may have changed while the dialog was open.
-                let asked = async { monitor.ask(&monitor.run(&run.id).await?.unwrap_or(*run), action).await };
-                News::Outcome(asked.await.map(|()| done).map_err(|failure: Failure| failure.to_string()))
-            }),
+            Some(Overlay::Confirm(Question::Run(action, run))) => self.ask(action, *run, String::new()),
+            Some(Overlay::Write { action, run, typed }) => self.ask(action, *run, typed),
             _ => {}
         }
+    }
+
+    fn ask(&mut self, action: Action, run: RunSummary, typed: String) {
+        let Some(monitor) = self.monitor.clone() else { return };
+        let act = Act::new(action, &typed, run.details.commit.clone(), self.now);
+        self.in_background(async move {
+            // Reload the run, which may have changed while the dialog was open.
+            let asked = async {
+                let latest = monitor.run(&run.id).await?;
+                monitor.ask(latest.as_ref().unwrap_or(&run), act.map_err(Failure::refused)?).await
+            };
+            let what = match action {
+                Action::Cancel => "stop",
+                Action::Steer => "take in your note",
+                Action::Answer | Action::Approve | Action::Retry => "resume",
+            };
+            match asked.await {
+                Ok(()) => News::Outcome(Ok(format!("Asked {} to {what}", run.key))),
+                Err(failure) => News::Unsent { run: run.id, typed, why: failure.to_string() },
+            }
+        });
     }
 
     /// Opens only http(s) links: the URL is untrusted, and a desktop would also open a file or a program.

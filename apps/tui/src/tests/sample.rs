@@ -133,5 +133,5 @@ fn evidence() -> EvidenceTable {
         criterion("AC-1", "Each order is one row.", RowStatus::Pass, "proven"),
         criterion("AC-2", "A comma in a name is quoted.", RowStatus::Fail, "failed"),
     ];
-    EvidenceTable { criteria, commands: vec![command], left_out: 0, pictures: Vec::new() }
+    EvidenceTable { criteria, commands: vec![command], ..EvidenceTable::default() }
 }

@@ -5,6 +5,7 @@ mod edited_files;
 mod installs;
 mod pictures;
 mod summary;
+mod test_list;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use super::proof::{OnChange, Proof};
 use super::regressions::{Compared, Comparison};
 use super::{CheckResult, Evidence, Finding, Reason, TestChange, commands};
 use crate::change::Change;
+use crate::view::Parts;
 use crate::{CommandRun, Layout, Picture, PictureFile, Project, Side, Sources, Tools, Work, shell};
 
 /// Commands and tests beyond this many in one spec get no verdict.
@@ -58,7 +60,14 @@ struct Progress {
     on_change: Vec<OnChange>,
     changed_tests: Vec<Vec<TestChange>>,
     criteria: Vec<Finding>,
-    pictures: Vec<(PictureFile, Picture)>,
+    exhibits: Exhibits,
+}
+
+/// What the evidence names, and is too large to hold.
+#[derive(Default)]
+pub struct Exhibits {
+    pub pictures: Vec<(PictureFile, Picture)>,
+    pub tests: Option<Parts>,
 }
 
 impl<'a> Examination<'a> {
@@ -106,13 +115,13 @@ impl<'a> Examination<'a> {
         }
     }
 
-    /// Those that the evidence shows, once [`Examination::next`] has given it.
-    pub fn into_pictures(self) -> Vec<(PictureFile, Picture)> {
-        self.progress.pictures
+    /// Call it once [`Examination::next`] has given the result.
+    pub fn into_exhibits(self) -> Exhibits {
+        self.progress.exhibits
     }
 
     fn examine(&self, log: &mut CheckLog, progress: &mut Progress) -> Pending<Examined> {
-        let Progress { environment, steps, on_change, changed_tests, criteria, pictures } = progress;
+        let Progress { environment, steps, on_change, changed_tests, criteria, exhibits } = progress;
         let environment = &*match environment {
             Some(environment) => environment,
             None => match self.set_up(log)? {
@@ -155,10 +164,12 @@ impl<'a> Examination<'a> {
         let mut seen = HashSet::new();
         changed_tests.retain(|change| seen.insert(change.name.clone()));
         changed_tests.sort_by_key(|change| change.reason.is_some());
-        let pairs;
-        (pairs, *pictures) = self.pair_pictures(log, environment, &environments);
+        let (pairs, pictures) = self.pair_pictures(log, environment, &environments);
+        let (tests, parts) = Parts::of_tests(self.list_tests(log, steps));
+        *exhibits = Exhibits { pictures, tests: Some(parts) };
         Ok(Examined::Judged(Evidence {
             pictures: pairs,
+            tests,
             findings: markers.into_iter().chain(self.check_findings(steps)).chain(criteria.clone()).collect(),
             changed_tests: changed_tests.into_iter().collect(),
             warnings: self.warnings(steps, criteria),
@@ -182,12 +193,13 @@ impl<'a> Examination<'a> {
         self.plan.criteria.iter().filter(move |(_, claim)| !is_moot(claim))
     }
 
+    fn runs_on_base(&self, log: &CheckLog) -> Vec<Arc<JobResult>> {
+        let Some((base, _)) = self.base else { return Vec::new() };
+        base.checks.steps.iter().filter_map(|step| log.find(&base.environment, &step.job, 0)).collect()
+    }
+
     fn named_tests<'s>(&'s self, log: &CheckLog, environment: &'s Environment, steps: &[Compared]) -> NamedTests<'s> {
-        let on_base: Vec<Arc<JobResult>> = self
-            .base
-            .iter()
-            .flat_map(|(base, _)| base.checks.steps.iter().filter_map(|step| log.find(&base.environment, &step.job, 0)))
-            .collect();
+        let on_base = self.runs_on_base(log);
         let mut time_limit = self.checks.time_limit;
         // The suite has already timed out once, so don't give the hanging test the full time limit again.
         if self.base.is_some() && steps.iter().any(|step| step.ran.was_cut_off()) {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use caf_adapters::telegram::Telegram;
+use caf_adapters::chat::Chat;
 use caf_adapters::web::Http;
 use caf_domain::{Event, EventKind, TicketKey, Timestamp};
 use caf_fixtures::services::{Fault, TELEGRAM_BOT_TOKEN, TELEGRAM_CHAT_ID};
@@ -18,14 +18,17 @@ fn wording(_: &TicketKey, event: &Event) -> Option<String> {
     }
 }
 
-fn telling(world: &World, time_limit: Duration, texts: &[&str]) -> Telegram {
+fn telling(world: &World, time_limit: Duration, texts: &[&str]) -> Chat {
     let (http, url) = (Http::with_time_limit(time_limit), world.fakes.telegram_api_url());
-    let telegram = Telegram::new(&http, &url, &TELEGRAM_BOT_TOKEN.into(), TELEGRAM_CHAT_ID, wording).unwrap();
+    tell(Chat::telegram(&http, &url, &TELEGRAM_BOT_TOKEN.into(), TELEGRAM_CHAT_ID, wording).unwrap(), texts)
+}
+
+fn tell(chat: Chat, texts: &[&str]) -> Chat {
     for text in texts {
         let event = Event { at: Timestamp(0), kind: EventKind::TurnedAway { reason: (*text).into() } };
-        telegram.observe(&"SHOP-7".parse().unwrap(), &event);
+        chat.observe(&"SHOP-7".parse().unwrap(), &event);
     }
-    telegram
+    chat
 }
 
 fn slow_down(seconds: u64) -> Fault {
@@ -85,4 +88,14 @@ async fn the_log_names_each_failure_but_never_the_token() {
     assert!(log.contains("Telegram did not answer: operation timed out"), "{log}");
     assert!(log.contains("Set TELEGRAM_CHAT_ID to -1002."), "{log}");
     assert!(!log.contains("made-up-telegram-token"));
+}
+
+#[tokio::test]
+async fn slack_gets_text_that_pings_nobody_and_its_rate_limit_is_waited_out() {
+    let world = World::new();
+    world.fakes.fail(Fault::on(&["/slack/"]).answer(429, "rate_limited"));
+    let slack = Chat::slack(&Http::default(), &world.fakes.slack_webhook_url().into(), wording).unwrap();
+    let texts = ["<!channel> <@U1> @here & <https://x.test|click>", &"x".repeat(5000)];
+    assert!(tell(slack, &texts).flush(PATIENCE).await);
+    assert_eq!(world.fakes.slack_messages(), [texts[0].into(), "x".repeat(3999) + "…"]);
 }
