@@ -2,9 +2,13 @@
 
 #[cfg(feature = "claude")]
 pub mod claude;
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "codex")]
+pub mod codex;
 #[cfg(feature = "disk")]
 mod disk;
-#[cfg(feature = "claude")]
+#[cfg(feature = "cli")]
 mod gateway;
 #[cfg(feature = "git")]
 pub mod git;

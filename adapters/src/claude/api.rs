@@ -1,19 +1,17 @@
 //! The Messages API, as the gateway needs to know it.
 
-use std::fmt;
-
 use async_trait::async_trait;
 use caf_domain::Usage;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, StatusCode};
 use secrecy::SecretString;
-use serde::de::{IgnoredAny, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 use url::Url;
 
 use super::credential::{Keyring, Kind};
-use crate::gateway::{Progress, Provider};
+use crate::gateway::{self, FETCHES, Progress, Provider};
 use crate::web::authorization;
 
 const MESSAGES: &str = "/v1/messages";
@@ -22,9 +20,6 @@ const COUNT_TOKENS: &str = "/v1/messages/count_tokens";
 /// Other headers could tell a gateway on the way to send the credential elsewhere.
 const HEADERS: [&str; 5] = ["accept", "content-type", "user-agent", "x-app", "x-client-request-id"];
 const HEADER_PREFIXES: [&str; 3] = ["anthropic-", "x-claude-", "x-stainless-"];
-
-const FETCHES: &str =
-    "CAF passes on no request that has the provider fetch an address, since that would get round the sandbox.";
 
 pub(super) struct MessagesApi {
     pub base_url: Url,
@@ -124,43 +119,13 @@ struct Part {
     source: Fetches,
 }
 
-/// Whether a text, a [`Part`] or a list of them has the provider fetch an address. Nothing else of it is kept.
-#[derive(Default)]
-struct Fetches(bool);
-
-impl<'de> Deserialize<'de> for Fetches {
-    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_any(Self(false))
+impl gateway::Part for Part {
+    fn fetches(self) -> bool {
+        self.content.0 || self.source.0 || self.kind.is_some_and(|kind| kind == "url" || kind.starts_with("web_fetch"))
     }
 }
 
-impl<'de> Visitor<'de> for Fetches {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("text, an object or a list")
-    }
-
-    fn visit_unit<E>(self) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_str<E>(self, _: &str) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
-        while let Some(Self(fetches)) = list.next_element()? {
-            self.0 |= fetches;
-        }
-        Ok(self)
-    }
-
-    fn visit_map<A: serde::de::MapAccess<'de>>(self, object: A) -> Result<Self, A::Error> {
-        let Part { kind, content, source } = Part::deserialize(serde::de::value::MapAccessDeserializer::new(object))?;
-        Ok(Self(content.0 || source.0 || kind.is_some_and(|kind| kind == "url" || kind.starts_with("web_fetch"))))
-    }
-}
+type Fetches = gateway::Fetches<Part>;
 
 #[derive(Deserialize)]
 struct Event {

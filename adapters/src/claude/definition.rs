@@ -6,41 +6,16 @@ use caf_domain::text::markdown::plain;
 use caf_domain::{Access, AgentCall};
 use serde_json::{Map, Value, json};
 
-type Fields = Map<String, Value>;
+use crate::cli::front_matter::{fields, split};
 
 pub(super) fn as_agents_json(call: &AgentCall, markdown: &str) -> String {
     let markdown = plain(markdown);
     let (front_matter, body) = split(&markdown);
     let description = format!("The {} agent", call.agent);
-    let mut agent = Fields::from_iter([("description".into(), description.as_str().into())]);
+    let mut agent = Map::from_iter([("description".into(), description.as_str().into())]);
     agent.extend(fields(front_matter).into_iter().filter_map(|(key, value)| convert(&key, value, &call.access)));
     agent.insert("prompt".into(), Some(body.trim()).filter(|body| !body.is_empty()).unwrap_or(&description).into());
     json!({ call.agent.name(): agent }).to_string()
-}
-
-/// The front matter, which may be empty, and the body.
-fn split(markdown: &str) -> (&str, &str) {
-    let is_fence = |line: &str| line.trim_end() == "---";
-    let Some((_, rest)) = markdown.trim_start().split_once('\n').filter(|(first, _)| is_fence(first)) else {
-        return ("", markdown);
-    };
-    let length = rest.split_inclusive('\n').take_while(|line| !is_fence(line)).map(str::len).sum();
-    let (front_matter, fence_and_body) = rest.split_at(length);
-    fence_and_body.strip_prefix("---").map_or(("", markdown), |body| (front_matter, body))
-}
-
-/// Parses each top-level entry separately, since a description is often not valid YAML.
-fn fields(front_matter: &str) -> Vec<(String, Value)> {
-    let mut entries: Vec<String> = Vec::new();
-    for line in front_matter.split_inclusive('\n') {
-        match entries.last_mut() {
-            Some(entry) if !line.starts_with(char::is_alphabetic) => entry.push_str(line),
-            _ => entries.push(line.into()),
-        }
-    }
-    let as_yaml = |entry: &str| serde_yaml::from_str::<Fields>(entry).ok()?.into_iter().next();
-    let as_text = |entry: &str| entry.split_once(':').map(|(key, text)| (key.into(), text.trim().into()));
-    entries.iter().filter_map(|entry| as_yaml(entry).or_else(|| as_text(entry))).collect()
 }
 
 /// Drops `permissionMode`, which CAF sets. For a restricted agent, also drops every field that could run or load code.

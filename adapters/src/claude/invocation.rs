@@ -1,11 +1,11 @@
-//! The arguments, variables and prompt of one start of the CLI.
+//! The arguments and variables of one start of the CLI.
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use caf_domain::{Access, AgentCall, Toolset, Usd};
 
-use super::conversation::Conversation;
+use crate::cli::Conversation;
 
 const SWITCHES: [&str; 6] = [
     // `@path` in a ticket would inline that file.
@@ -24,8 +24,6 @@ const SWITCHES: [&str; 6] = [
 /// These point the model aliases at the chosen model, so that a subagent cannot switch to another.
 const ALIASES: [&str; 3] =
     ["ANTHROPIC_DEFAULT_OPUS_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_HAIKU_MODEL"];
-
-const GO_ON: &str = "You were cut off. Check how far your last step got, then finish the same task.";
 
 /// `root` is the checkout's real path.
 pub(super) fn arguments(call: &AgentCall, conversation: &Conversation, agents: &Path, root: &Path) -> Vec<OsString> {
@@ -62,17 +60,6 @@ pub(super) fn arguments(call: &AgentCall, conversation: &Conversation, agents: &
 pub(super) fn variables(call: &AgentCall) -> impl Iterator<Item = (&str, &str)> {
     let aliases = call.model.iter().flat_map(|model| ALIASES.map(|alias| (alias, model.as_str())));
     SWITCHES.map(|switch| (switch, "1")).into_iter().chain(aliases)
-}
-
-/// A resumed conversation already has the task. Only the first line, which says that nobody can answer, is repeated.
-pub(super) fn prompt(call: &AgentCall, conversation: &Conversation) -> String {
-    match conversation.resumed {
-        true => {
-            let first_line = call.prompt.lines().next().unwrap_or_default();
-            format!("{first_line}\n\n{}\n", call.reminder.as_deref().unwrap_or(GO_ON))
-        }
-        false => call.prompt.clone(),
-    }
 }
 
 /// Permission rules are gitignore patterns in parentheses, so each special character is replaced with `?`.

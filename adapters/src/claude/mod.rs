@@ -1,7 +1,6 @@
 //! Runs agents with the headless `claude` CLI, in the sandbox.
 
 mod api;
-mod conversation;
 mod credential;
 mod definition;
 mod events;
@@ -9,29 +8,30 @@ mod invocation;
 mod model;
 mod outcome;
 mod stream;
-mod supervise;
 mod transcript;
 mod trial;
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
+use std::{fs, io};
 
-use caf_domain::{AgentCall, AgentEnd, AgentExit, Cost, Counted, Picture, Prices, Usd};
+use caf_domain::{AgentCall, AgentEnd, AgentExit, Cost, Prices, Runner};
 use caf_ports::{AgentRunner, AgentStart, Result, Site, async_trait};
 
-use conversation::Conversation;
 use credential::Keyring;
 pub use credential::{Credential, Login};
 pub use model::ANTHROPIC;
 use model::ModelAccess;
-use outcome::CliExit;
-use supervise::supervise;
+use stream::StreamSummary;
 
+use crate::cli::{self, CliExit, Conversation};
 use crate::gateway::{Client, Gateway};
 use crate::launcher::{Launch, locate};
 use crate::sandbox::{LaunchSpec, Role, Sandbox, SandboxError};
+
+/// The paths in a repository from which the CLI loads settings and skills.
+pub const SETTINGS: &[&str] = &[".claude", ".mcp.json"];
 
 #[derive(Debug, Clone)]
 pub struct ClaudeSettings {
@@ -76,39 +76,33 @@ impl ClaudeRunner {
         start: &AgentStart<'_>,
         conversation: &Conversation,
         access: &mut ModelAccess,
-    ) -> Result<CliExit, SandboxError> {
-        let AgentStart { site, call, definition, refused, .. } = *start;
+    ) -> Result<CliExit<StreamSummary>, SandboxError> {
+        let AgentStart { site, call, definition, .. } = *start;
         let agents_file = conversation.home.dir().join("agents.json");
-        std::fs::write(&agents_file, definition::as_agents_json(call, definition))?;
+        fs::write(&agents_file, definition::as_agents_json(call, definition))?;
         let arguments = invocation::arguments(call, conversation, &agents_file, &site.root.canonicalize()?);
         let finish = |launch: Launch| {
             let launch = launch.args(arguments).envs(invocation::variables(call)).envs(access.variables.clone());
-            // So that it can run a criterion's command as it is written, and look at the result.
-            let launch = launch.env(Picture::VARIABLE, conversation.home.pictures());
-            launch.stdin(invocation::prompt(call, conversation))
+            launch.stdin(conversation.prompt(call))
         };
         let spec = LaunchSpec::new(site, &conversation.home, &self.program, Role::Agent, call.time_limit);
-        let spec = LaunchSpec { service: access.service.take(), refused, ..spec };
-
-        let mut counted = access.gateway.as_ref().map(Gateway::counted);
-        let meter = async {
-            while let Some(counted) = &mut counted
-                && counted.changed().await.is_ok()
-            {
-                (start.meter)(counted.borrow_and_update().cost.usd);
-            }
-            std::future::pending().await
-        };
-        tokio::select! {
-            exit = supervise(&self.sandbox, spec, finish, start) => exit,
-            never = meter => never,
-        }
+        let spec = LaunchSpec { service: access.service.take(), ..spec };
+        cli::metered(access.gateway.as_ref(), start.meter, cli::supervise(&self.sandbox, spec, finish, start)).await
     }
 
+    /// The conversation, if the CLI has saved any of it: with the user's own login, or else in the agent's home.
     fn saved_conversation(&self, site: &Site, call: &AgentCall) -> Option<Conversation> {
         let login = self.keyring.credential.own_login(&self.sandbox);
-        let find = |id| Conversation::find(site, id, login.map(|login| &*login.state));
-        find(call.conversation).or_else(|| find(call.follows?))
+        Conversation::earlier(site, call, Runner::Claude).find(|conversation| {
+            let state = login.map_or_else(|| conversation.home.path().join(".claude"), |login| login.state.clone());
+            let file = format!("{}.jsonl", conversation.session);
+            crate::disk::children(&state.join("projects")).iter().any(|project| project.join(&file).is_file())
+        })
+    }
+
+    async fn begin_conversation(&self, site: &Site, call: &AgentCall) -> io::Result<Conversation> {
+        let conversation = Conversation::begin(site, call.conversation, Runner::Claude, &self.sandbox).await?;
+        conversation.save().map(|()| conversation)
     }
 }
 
@@ -124,33 +118,23 @@ impl AgentRunner for ClaudeRunner {
         let saved = start.continuing.then(|| self.saved_conversation(site, call)).flatten();
         let mut access = tokio::select! {
             biased;
-            () = start.stop.cancelled() => {
-                let usd = saved.as_ref().map_or(Usd::ZERO, |saved| saved.spent().charged);
-                return Ok(exit(AgentEnd::Interrupted, Cost { usd, estimated: false }, saved.is_some()));
-            }
+            () = start.stop.cancelled() => return Ok(Conversation::unstarted(saved.as_ref(), started.elapsed())),
             access = self.model_access(&start) => access?,
         };
         let conversation = match saved {
             Some(saved) => saved.renamed(site, call.conversation).map_err(SandboxError::Io)?,
-            None => Conversation::begin(site, call.conversation, &self.sandbox).await.map_err(SandboxError::Io)?,
+            None => self.begin_conversation(site, call).await.map_err(SandboxError::Io)?,
         };
         let outcome = self.run_cli(&start, &conversation, &mut access).await;
         let was_refused = access.gateway.as_ref().is_some_and(Gateway::has_refused);
-        let counted = match access.gateway {
-            Some(gateway) => gateway.close().await,
-            None => Counted::default(),
-        };
-        (start.meter)(counted.cost.usd);
-        (start.tokens)(counted.tokens);
+        let counted = cli::settle(access.gateway, &start).await;
         let outcome = outcome?;
 
         let earlier = conversation.spent();
         let reported = earlier.added_by(outcome.cost());
         let charged = counted.settle(reported);
         let spent = earlier.plus(reported, charged);
-        if let Err(error) = conversation.note_spent(&spent) {
-            tracing::warn!(%error, "if this conversation goes on, its cost may be off");
-        }
+        conversation.note_spent(&spent);
 
         let end = match outcome.end(&self.sandbox.settings().redactor) {
             AgentEnd::OutOfBudget if counted.may_go_on(reported, call.budget) => AgentEnd::Interrupted,

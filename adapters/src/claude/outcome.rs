@@ -1,36 +1,13 @@
 //! Classifies how the CLI ended, by its exit code and its result's fields. Its message is quoted, but never parsed.
 
-use caf_domain::{AgentEnd, Cost, Limit, Redactor, Usd};
+use caf_domain::{AgentEnd, Cost, Redactor, Runner, Usd};
 
 use super::events::ResultEvent;
 use super::stream::StreamSummary;
-use super::transcript::excerpt;
+use crate::cli::{CliExit, quote};
 
-const LONGEST_MESSAGE: usize = 3000;
-
-/// A CLI that prints more than this is out of control, and is killed.
-pub(super) const FLOOD_MIB: u64 = 512;
-
-/// Why the process ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Cause {
-    Exited(i32),
-    /// It kept running after its result, and was killed.
-    Lingered,
-    TimedOut,
-    Interrupted,
-    Flooded,
-    OverLimit(Limit),
-}
-
-pub(super) struct CliExit {
-    pub cause: Cause,
-    pub summary: StreamSummary,
-    pub stderr: String,
-}
-
-impl CliExit {
-    pub fn cost(&self) -> Cost {
+impl CliExit<StreamSummary> {
+    pub(super) fn cost(&self) -> Cost {
         let Some(last_result) = &self.summary.last_result else { return Cost::default() };
         let mut models = last_result.model_usage.iter().flat_map(|usage| usage.values());
         Cost {
@@ -39,24 +16,12 @@ impl CliExit {
         }
     }
 
-    pub fn end(&self, redactor: &Redactor) -> AgentEnd {
-        let quote = |text: &str| excerpt(text, LONGEST_MESSAGE, redactor);
-        let crashed = |what: String| AgentEnd::Crashed { message: quote(&format!("{what}\n{}", self.stderr)) };
-        match (self.cause, self.summary.final_result()) {
-            (Cause::TimedOut, _) => AgentEnd::TimedOut,
-            (Cause::Interrupted, _) => AgentEnd::Interrupted,
-            (Cause::OverLimit(limit), _) => AgentEnd::OverLimit(limit),
-            (Cause::Flooded, _) => crashed(format!("claude printed more than {FLOOD_MIB} MiB, and was ended")),
-            (Cause::Exited(0) | Cause::Lingered, Some(result)) if result.is_success() => AgentEnd::Succeeded,
-            (Cause::Exited(code), Some(result)) if result.is_success() => {
-                crashed(format!("claude reported success, but exited with code {code}"))
-            }
-            (_, Some(result)) => self
-                .known_failure(result, quote(&result.prose()))
-                .unwrap_or_else(|| crashed(format!("claude failed: {}", result.prose()))),
-            (Cause::Exited(code), None) => crashed(format!("claude exited with code {code} and gave no result")),
-            (Cause::Lingered, None) => crashed("claude went on after its result, and was ended".into()),
-        }
+    pub(super) fn end(&self, redactor: &Redactor) -> AgentEnd {
+        self.classify(Runner::Claude, redactor, || {
+            let result = self.summary.final_result()?;
+            let known = self.known_failure(result, quote(&result.prose(), redactor));
+            Some(known.unwrap_or_else(|| self.crashed(&format!("claude failed: {}", result.prose()), redactor)))
+        })
     }
 
     fn known_failure(&self, result: &ResultEvent, message: String) -> Option<AgentEnd> {

@@ -1,12 +1,11 @@
-//! Reads the CLI's output as it comes, in bounded memory.
+//! Sums up the CLI's output as it comes.
 
-use caf_domain::{Redactor, Timestamp};
+use caf_domain::Timestamp;
 
 use super::events::{Event, ResultEvent, System};
 use super::transcript;
-
-/// A longer line is skipped. Real ones this long hold an image or a whole file.
-const LONGEST_LINE: usize = 8 << 20;
+use crate::cli::Summary;
+use crate::cli::transcript::Transcript;
 
 /// What CAF needs to know of the CLI's whole output.
 #[derive(Debug, Default)]
@@ -21,60 +20,20 @@ pub(super) struct StreamSummary {
     pub model_answered: bool,
 }
 
-pub(super) struct Stream<'a> {
-    transcript: &'a (dyn Fn(&str) + Send + Sync),
-    redactor: &'a Redactor,
-    /// The line so far. `None` while an overlong line is being skipped.
-    line: Option<Vec<u8>>,
-    total: u64,
-    summary: StreamSummary,
-}
+impl Summary for StreamSummary {
+    type Event = Event;
 
-impl<'a> Stream<'a> {
-    pub fn new(transcript: &'a (dyn Fn(&str) + Send + Sync), redactor: &'a Redactor) -> Self {
-        Self { transcript, redactor, line: Some(Vec::new()), total: 0, summary: StreamSummary::default() }
+    fn take(&mut self, event: Event, transcript: &mut Transcript) {
+        transcript::render(&event, transcript);
+        self.note(event);
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) {
-        self.total += bytes.len() as u64;
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.line.take_if(|line| line.len() + piece.len() > LONGEST_LINE);
-            if let Some(line) = &mut self.line {
-                line.extend_from_slice(piece);
-            }
-            if piece.ends_with(b"\n") {
-                self.end_line();
-            }
-        }
+    fn has_result(&self) -> bool {
+        self.has_result
     }
 
-    pub fn total(&self) -> u64 {
-        self.total
-    }
-
-    pub fn has_result(&self) -> bool {
-        self.summary.has_result
-    }
-
-    pub fn finish(mut self) -> StreamSummary {
-        self.end_line();
-        self.summary
-    }
-
-    fn end_line(&mut self) {
-        let Some(line) = self.line.replace(Vec::new()) else {
-            return (self.transcript)("[a message too long to show]\n");
-        };
-        // Other kinds of event, and whatever a wrapper script prints, mean nothing to CAF.
-        if line.starts_with(b"{")
-            && let Ok(event) = serde_json::from_slice(&line)
-        {
-            let text = transcript::render(&event, self.redactor);
-            if !text.is_empty() {
-                (self.transcript)(&text);
-            }
-            self.summary.note(event);
-        }
+    fn is_success(&self) -> bool {
+        self.final_result().is_some_and(ResultEvent::is_success)
     }
 }
 
@@ -109,7 +68,10 @@ impl StreamSummary {
 
 #[cfg(test)]
 mod tests {
+    use caf_domain::Redactor;
+
     use super::*;
+    use crate::cli::stream::Stream;
 
     const SUCCESS: &str = "{\"type\":\"result\",\"is_error\":false,\"result\":\"é\"}\n";
     const ABORTED: &str = "{\"type\":\"result\",\"is_error\":true,\"subtype\":\"error_during_execution\"}\n";
@@ -119,9 +81,9 @@ mod tests {
     fn succeeds(lines: &[&str]) -> bool {
         let (text, redactor) = (lines.concat(), Redactor::default());
         let in_pieces_of = |size| {
-            let mut stream = Stream::new(&|_| {}, &redactor);
+            let mut stream = Stream::<StreamSummary>::new(&|_| {}, &redactor);
             text.as_bytes().chunks(size).for_each(|piece| stream.feed(piece));
-            stream.finish().final_result().is_some_and(ResultEvent::is_success)
+            stream.finish().is_success()
         };
         let whole = in_pieces_of(text.len());
         assert!((1..text.len()).all(|size| in_pieces_of(size) == whole));

@@ -1,32 +1,15 @@
 //! Tries the CLI and its credential, without starting an agent.
 
-use std::time::Duration;
-
-use caf_domain::{CommandEnd, Failure};
+use caf_domain::Failure;
 use caf_ports::{Result, Site};
 
 use super::ClaudeRunner;
-use crate::launcher::{Launch, Tail};
-use crate::sandbox::{LaunchSpec, PrivateHome, Role, SandboxError};
+use crate::cli;
 
 impl ClaudeRunner {
     /// What the CLI says of its version when it is started as an agent is.
     pub async fn version(&self, site: &Site) -> Result<String> {
-        let home = PrivateHome::at(site, "version");
-        self.sandbox.create_home(&home, site).await.map_err(SandboxError::Io)?;
-        let spec = LaunchSpec::new(site, &home, &self.program, Role::Agent, Duration::from_mins(1));
-        let (mut stdout, mut stderr) = (Tail::new(4096), Tail::new(4096));
-        let (finish, take) = (|launch: Launch| launch.arg("--version"), |bytes: &[u8]| stdout.push(bytes));
-        let ended = self.sandbox.run_confined(spec, finish, std::future::pending(), take, &mut stderr).await;
-        home.delete().map_err(SandboxError::Io)?;
-        if ended?.end == CommandEnd::Exited(0) {
-            return Ok(String::from_utf8_lossy(stdout.bytes()).trim().to_owned());
-        }
-        Err(Failure::refused(format!(
-            "`{} --version` fails in the sandbox: {}. If it works outside, add what it needs to `sandbox.readPaths`.",
-            self.program.display(),
-            String::from_utf8_lossy(stderr.bytes()).trim()
-        )))
+        cli::version(&self.sandbox, &self.program, site).await
     }
 }
 

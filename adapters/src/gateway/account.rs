@@ -1,8 +1,9 @@
 //! What one attempt has spent, against its budget.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use caf_domain::{Counted, Prices, Usage, Usd};
 use tokio::sync::watch;
@@ -10,12 +11,14 @@ use tokio::sync::watch;
 use super::Progress;
 
 const BYTES_PER_TOKEN: u64 = 4;
+const LONGEST_NAME: usize = 200;
 
 pub struct Account {
     prices: Arc<Prices>,
     budget: Usd,
     counted: watch::Sender<Counted>,
     has_refused: AtomicBool,
+    by_model: Mutex<BTreeMap<String, Usd>>,
 }
 
 /// The charge for one reply. It is settled when dropped, however the reply has ended.
@@ -30,7 +33,8 @@ pub struct Charge<'a> {
 
 impl Account {
     pub fn new(prices: Arc<Prices>, budget: Usd) -> Self {
-        Self { prices, budget, counted: watch::Sender::default(), has_refused: AtomicBool::new(false) }
+        let (counted, has_refused, by_model) = Default::default();
+        Self { prices, budget, counted, has_refused, by_model }
     }
 
     pub fn subscribe(&self) -> watch::Receiver<Counted> {
@@ -47,6 +51,12 @@ impl Account {
 
     pub fn has_refused(&self) -> bool {
         self.has_refused.load(Relaxed)
+    }
+
+    /// The model whose finished replies have cost the most.
+    pub fn main_model(&self) -> Option<String> {
+        let by_model = self.by_model.lock().unwrap_or_else(PoisonError::into_inner);
+        by_model.iter().max_by_key(|(_, usd)| **usd).map(|(model, _)| model.clone())
     }
 
     pub fn charge(&self, model: String, asked: u64) -> Charge<'_> {
@@ -85,5 +95,10 @@ impl Drop for Charge<'_> {
         }
         self.book(usage, !is_final);
         self.account.counted.send_modify(|counted| counted.tokens = counted.tokens + usage.into());
+        // An agent chooses the name, which is shown to people.
+        let name = self.model[..self.model.floor_char_boundary(LONGEST_NAME)].to_owned();
+        let mut by_model = self.account.by_model.lock().unwrap_or_else(PoisonError::into_inner);
+        let spent = by_model.entry(name).or_default();
+        *spent = *spent + self.charged;
     }
 }

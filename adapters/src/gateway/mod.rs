@@ -4,6 +4,7 @@
 
 mod account;
 mod client;
+mod fetches;
 mod reply;
 mod request;
 
@@ -14,7 +15,9 @@ use account::Account;
 use async_trait::async_trait;
 use caf_domain::{Counted, Prices, Usage, Usd};
 pub(crate) use client::Client;
+pub(crate) use fetches::{FETCHES, Fetches, Part};
 use futures_util::FutureExt;
+use http::response::Parts;
 use http::{HeaderMap, StatusCode};
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -58,6 +61,15 @@ pub(crate) trait Provider: Send + Sync {
 
     /// An error's body, in the API's own form.
     fn error(&self, status: StatusCode, message: &str) -> String;
+
+    /// Told that a request is about to be sent.
+    fn sending(&self) {}
+
+    /// Told why a request got no reply.
+    fn unanswered(&self, _why: &str) {}
+
+    /// Told of a reply whose status is no success.
+    fn rejected(&self, _head: &Parts, _body: &str) {}
 }
 
 /// What a reply has shown of its cost so far.
@@ -132,13 +144,13 @@ impl Gateway {
         self.attempt.account.has_refused()
     }
 
-    /// Cuts off the replies that are under way, and gives the cost of all.
-    pub async fn close(self) -> Counted {
+    /// Cuts off the replies that are under way, and gives the cost of all, and the model that got most of it.
+    pub async fn close(self) -> (Counted, Option<String>) {
         let Attempt { stop, replies, account, .. } = &*self.attempt;
         stop.cancel();
         replies.close();
         replies.wait().await;
-        *account.subscribe().borrow()
+        (*account.subscribe().borrow(), account.main_model())
     }
 }
 

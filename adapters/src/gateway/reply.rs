@@ -28,6 +28,7 @@ pub async fn pass_on(sent: Sent, attempt: &Attempt, answer: oneshot::Sender<Resu
         // Some providers quote the key that they refuse.
         let said = Limited::new(body, LONGEST_ERROR).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let said = String::from_utf8_lossy(&said).replace(sent.credential.expose_secret(), "[redacted]");
+        attempt.provider.rejected(&head, &said);
         head.headers.remove(CONTENT_LENGTH);
         let _ = answer.send(Ok(Response::from_parts(head, Either::Right(said.into()))));
         return;

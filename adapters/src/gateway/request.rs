@@ -91,7 +91,12 @@ async fn send(head: Parts, body: Incoming, attempt: &Attempt) -> Result<Sent, Re
     url.set_path(&format!("{}{}", url.path().trim_end_matches('/'), head.uri.path()));
     url.set_query(head.uri.query());
 
-    let unreachable = |why| Refusal(StatusCode::BAD_GATEWAY, format!("CAF cannot reach the model's API: {why}"));
+    let unreachable = |why| {
+        let message = format!("CAF cannot reach the model's API: {why}");
+        provider.unanswered(&message);
+        Refusal(StatusCode::BAD_GATEWAY, message)
+    };
+    provider.sending();
     let (request, length) = (attempt.client.post(url).map_err(unreachable)?, body.len() as u64);
     let reply = request
         .headers(headers)

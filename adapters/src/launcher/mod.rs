@@ -12,6 +12,8 @@
 
 mod group;
 mod launch;
+#[cfg(feature = "sandbox")]
+mod lines;
 mod output;
 mod process;
 #[cfg(target_os = "linux")]
@@ -24,6 +26,8 @@ use std::path::{Path, PathBuf};
 #[cfg(feature = "sandbox")]
 pub(crate) use launch::Confine;
 pub use launch::{Launch, Running};
+#[cfg(feature = "sandbox")]
+pub(crate) use lines::Lines;
 pub use output::{Output, Tail, drain};
 pub use process::{End, Process};
 

@@ -9,10 +9,7 @@ use caf_ports::{AgentStart, Result, Site};
 use tokio::task::spawn_blocking;
 
 use super::{LaunchSpec, PrivateHome, Role, Sandbox, SandboxError};
-use crate::launcher::{Launch, Tail, locate};
-
-/// A longer line of output is dropped whole, since cutting it could leave half a credential.
-const LONGEST_LINE: usize = 8 << 20;
+use crate::launcher::{Launch, Lines, Tail, locate};
 
 /// Runs an agent's program under the same confinement as CAF's own agents. Cheap to clone.
 #[derive(Debug, Clone)]
@@ -111,7 +108,11 @@ impl AgentSandbox {
         let spec = LaunchSpec { refused: start.refused, ..spec };
         let finish = |launch: Launch| launch.args(program.args).envs(program.variables).stdin(program.input);
 
-        let mut emit = |line: &[u8]| on_line(&settings.redactor.text(&String::from_utf8_lossy(line)));
+        let mut emit = |line: Option<&[u8]>| {
+            if let Some(line) = line {
+                on_line(&settings.redactor.text(&String::from_utf8_lossy(line)));
+            }
+        };
         let mut lines = Lines::default();
         let mut stderr = Tail::for_redaction(CommandRun::TAIL_BYTES, &settings.redactor);
         let take = |bytes: &[u8]| lines.feed(bytes, &mut emit);
@@ -124,39 +125,4 @@ impl AgentSandbox {
 
 fn home_of(site: &Site, call: &AgentCall) -> PrivateHome {
     PrivateHome::at(site, &format!("home-{}", call.conversation))
-}
-
-/// Splits a stream into lines, in bounded memory.
-#[derive(Default)]
-struct Lines {
-    /// The current line. It stops growing once it is too long.
-    line: Vec<u8>,
-}
-
-impl Lines {
-    fn feed(&mut self, bytes: &[u8], emit: &mut impl FnMut(&[u8])) {
-        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
-            let text = part.strip_suffix(b"\n");
-            if self.line.len() <= LONGEST_LINE {
-                self.line.extend_from_slice(text.unwrap_or(part));
-            }
-            if text.is_some() {
-                self.end_line(emit);
-            }
-        }
-    }
-
-    /// The last line may have no line end.
-    fn finish(mut self, emit: &mut impl FnMut(&[u8])) {
-        if !self.line.is_empty() {
-            self.end_line(emit);
-        }
-    }
-
-    fn end_line(&mut self, emit: &mut impl FnMut(&[u8])) {
-        if self.line.len() <= LONGEST_LINE {
-            emit(&self.line);
-        }
-        self.line.clear();
-    }
 }

@@ -105,7 +105,7 @@ impl HostEnv {
     }
 
     /// The file of further certificate authorities that the user gave to Node.js programs, such as the `claude` CLI.
-    #[cfg(feature = "claude")]
+    #[cfg(feature = "cli")]
     pub(crate) fn extra_certificates(&self) -> Option<&PathBuf> {
         self.locations.get("NODE_EXTRA_CA_CERTS")
     }

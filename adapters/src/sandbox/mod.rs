@@ -49,9 +49,11 @@ use limits::Machine;
 use network::{Discovery, Upstream};
 use policy::{PathPolicy, Permit};
 pub use private_home::PrivateHome;
-pub(crate) use run::{LaunchSpec, Role};
 #[cfg(feature = "claude")]
-pub(crate) use run::{MODEL_HEADERS, Service};
+pub(crate) use run::MODEL_HEADERS;
+#[cfg(feature = "cli")]
+pub(crate) use run::Service;
+pub(crate) use run::{LaunchSpec, Role};
 
 use crate::disk::temporary;
 

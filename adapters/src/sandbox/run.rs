@@ -56,7 +56,7 @@ pub(crate) struct LaunchSpec<'a> {
 pub(crate) struct Service {
     /// `None` in a private network, which exists only once the process has started.
     listener: Option<TcpListener>,
-    #[cfg(feature = "claude")]
+    #[cfg(feature = "cli")]
     pub port: u16,
     serve: Arc<dyn Fn(TcpStream) -> BoxFuture<'static, ()> + Send + Sync>,
 }
@@ -88,7 +88,7 @@ impl<'a> LaunchSpec<'a> {
 
 impl Sandbox {
     /// A [`Service`] that gives each connection to `serve`.
-    #[cfg(feature = "claude")]
+    #[cfg(feature = "cli")]
     pub(crate) async fn service(
         &self,
         serve: impl Fn(TcpStream) -> BoxFuture<'static, ()> + Send + Sync + 'static,

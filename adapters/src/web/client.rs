@@ -147,7 +147,7 @@ impl Reply {
     }
 
     /// Sends a request that is built on [`Http::client`].
-    #[cfg(any(feature = "claude", feature = "jira", feature = "linear", feature = "telegram"))]
+    #[cfg(any(feature = "cli", feature = "jira", feature = "linear", feature = "telegram"))]
     pub async fn fetch(service: &str, request: reqwest::RequestBuilder) -> Result<Self> {
         Self::read(service, request.send().await.map(http::Response::from).map_err(reqwest::Error::without_url)).await
     }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use caf_domain::CommandEnd;
+use caf_domain::{CommandEnd, Picture};
 use caf_ports::AgentStart;
 use tokio::sync::watch;
 
-use super::outcome::{Cause, CliExit, FLOOD_MIB};
-use super::stream::Stream;
+use super::exit::{Cause, CliExit, FLOOD_MIB};
+use super::stream::{Stream, Summary};
 use crate::launcher::{Launch, Tail};
 use crate::sandbox::{LaunchSpec, Sandbox, SandboxError};
 
@@ -16,14 +16,14 @@ const LINGER: Duration = Duration::from_secs(20);
 const STDERR_TAIL: usize = 2000;
 
 /// `finish` adds the CLI's arguments, variables and prompt.
-pub(super) async fn supervise(
+pub async fn supervise<S: Summary>(
     sandbox: &Sandbox,
     spec: LaunchSpec<'_>,
     finish: impl FnOnce(Launch) -> Launch,
     start: &AgentStart<'_>,
-) -> Result<CliExit, SandboxError> {
+) -> Result<CliExit<S>, SandboxError> {
     let redactor = &sandbox.settings().redactor;
-    let mut stream = Stream::new(start.transcript, redactor);
+    let mut stream = Stream::<S>::new(start.transcript, redactor);
     let mut stderr = Tail::for_redaction(STDERR_TAIL, redactor);
     let (has_result, watched) = watch::channel(false);
     let end_early = start.stop.child_token();
@@ -34,6 +34,10 @@ pub(super) async fn supervise(
             end_early.cancel();
         }
     };
+    // So that it can run a criterion's command as it is written, and look at the result.
+    let pictures = spec.home.pictures();
+    let finish = |launch| finish(launch).env(Picture::VARIABLE, pictures);
+    let spec = LaunchSpec { refused: start.refused, ..spec };
     let stop = async {
         end_early.run_until_cancelled(lingered(watched)).await;
     };
@@ -42,7 +46,7 @@ pub(super) async fn supervise(
     let summary = stream.finish();
     ended.note.inspect(|note| (start.transcript)(&format!("{note}\n")));
     // A success counts even if a stop or the time limit came afterwards: the work is done and paid for.
-    let done = summary.final_result().is_some_and(|result| result.is_success());
+    let done = summary.is_success();
     let cause = match ended.end {
         CommandEnd::Exited(code) => Cause::Exited(code),
         CommandEnd::OverLimit(limit) => Cause::OverLimit(limit),
