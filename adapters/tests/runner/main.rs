@@ -1,4 +1,4 @@
-//! The launcher, the sandbox and the claude runner, against real processes and the real kernel.
+//! The launcher, the sandbox and the runners, against real processes and the real kernel.
 #![cfg(target_os = "linux")]
 
 /// Runs each named `async fn(Kind)` as one test per enforcer. `and off` adds one with no enforcer.
@@ -17,6 +17,7 @@ macro_rules! for_each_enforcer {
 
 mod agents;
 mod caches;
+mod codex;
 mod commands;
 mod confinement;
 mod contract;

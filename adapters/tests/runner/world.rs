@@ -148,7 +148,7 @@ impl World {
     }
 
     /// How the agent went, and its transcript.
-    pub async fn agent(&self, runner: &ClaudeRunner, call: &AgentCall, definition: &str) -> (AgentExit, String) {
+    pub async fn agent(&self, runner: &impl AgentRunner, call: &AgentCall, definition: &str) -> (AgentExit, String) {
         let heard = Mutex::new(String::new());
         let transcript = |text: &str| heard.lock().unwrap().push_str(text);
         let meter = |usd| *self.metered.lock().unwrap() = usd;
