@@ -4,9 +4,13 @@
 pub mod chat;
 #[cfg(feature = "claude")]
 pub mod claude;
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "codex")]
+pub mod codex;
 #[cfg(feature = "disk")]
 mod disk;
-#[cfg(feature = "claude")]
+#[cfg(feature = "cli")]
 mod gateway;
 #[cfg(feature = "git")]
 pub mod git;
