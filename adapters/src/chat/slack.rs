@@ -48,7 +48,9 @@ impl Sender for Slack {
             )),
             // The body is left out: a proxy's error may quote the path.
             status if status.is_server_error() => Err(Unsent::Failed(format!("HTTP {status}"))),
-            status => Err(Unsent::Failed(format!("HTTP {status}. Check SLACK_WEBHOOK_URL, and that its channel is open."))),
+            status => {
+                Err(Unsent::Failed(format!("HTTP {status}. Check SLACK_WEBHOOK_URL, and that its channel is open.")))
+            }
         }
     }
 }

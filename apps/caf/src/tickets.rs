@@ -2,7 +2,7 @@
 
 use caf_domain::reports::Question;
 use caf_domain::view::{Action, TicketRuns};
-use caf_domain::{Brief, EventKind, Failure, Issue, Next, Note, Request, RunSummary, TicketKey};
+use caf_domain::{Brief, EventKind, Failure, Issue, Next, Request, RunSummary, TicketKey};
 use caf_ports::{CancellationToken, Clock, Result, SystemClock};
 
 use crate::Caf;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caf_domain::{
-    BaseTrial, Baseline, CheckLog, CheckPlan, CommandOutput, Examination, Examined, Exhibits, Failure, Need,
-    Project, ShellCommand, Side, Sources, TicketKey, Work, text, toolchain,
+    BaseTrial, Baseline, CheckLog, CheckPlan, CommandOutput, Examination, Examined, Exhibits, Failure, Need, Project,
+    ShellCommand, Side, Sources, TicketKey, Work, text, toolchain,
 };
 use caf_ports::{CancellationToken, CheckTrees, CommandRunner, Observer, Result, Site};
 use tracing::info;

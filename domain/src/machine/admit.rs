@@ -143,7 +143,8 @@ impl<'a> Candidate<'a> {
             Some(brief) => {
                 let TicketData { key, in_history, diff_in_history, newest_pull, conversation, .. } = self.ticket;
                 let conversation = conversation.for_new_work();
-                self.ticket = TicketData { in_history, diff_in_history, newest_pull, conversation, ..TicketData::new(key) };
+                self.ticket =
+                    TicketData { in_history, diff_in_history, newest_pull, conversation, ..TicketData::new(key) };
                 self.ticket.update_from(brief, cx.project);
                 self.status = TicketStatus::Unknown;
             }

@@ -8,8 +8,8 @@ use super::summary::{judgement, scorecard};
 use crate::reports::RowStatus;
 use crate::state::RunData;
 use crate::{
-    ChangedTestLine, CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable, Finding, Score,
-    TestChange,
+    ChangedTestLine, CheckResult, CommandLine, CommandRun, CriteriaCount, CriterionLine, Evidence, EvidenceTable,
+    Finding, Score, TestChange,
 };
 
 const MOST_LINES: usize = 50;

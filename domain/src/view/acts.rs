@@ -132,8 +132,8 @@ impl TicketRuns {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::RunResult::{Failed, NeedsPerson, Succeeded};
     use crate::RunId;
+    use crate::RunResult::{Failed, NeedsPerson, Succeeded};
     use crate::view::RunState;
 
     /// The retry request for a ticket whose jobs had these results, in this order.

@@ -58,7 +58,13 @@ pub async fn approve(config: Option<&Path>, key: &TicketKey, commit: Option<Comm
     reply(config, key, Action::Approve, "", commit).await
 }
 
-async fn reply(config: Option<&Path>, key: &TicketKey, action: Action, text: &str, commit: Option<CommitId>) -> Result<Exit> {
+async fn reply(
+    config: Option<&Path>,
+    key: &TicketKey,
+    action: Action,
+    text: &str,
+    commit: Option<CommitId>,
+) -> Result<Exit> {
     let caf = open_existing(config).await?;
     if !has_config(config) {
         return Err(Error::new("no service runs this repository's tickets", format!("use `caf run --resume {key}`")));

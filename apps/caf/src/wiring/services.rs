@@ -52,7 +52,14 @@ pub struct Connected {
 impl Services {
     pub fn connect(&self, config: &Config) -> Result<Connected> {
         let mut connected = Connected::default();
-        #[cfg(any(feature = "github", feature = "gitlab", feature = "jira", feature = "linear", feature = "slack", feature = "telegram"))]
+        #[cfg(any(
+            feature = "github",
+            feature = "gitlab",
+            feature = "jira",
+            feature = "linear",
+            feature = "slack",
+            feature = "telegram"
+        ))]
         let http = caf_adapters::web::Http::default();
         let projects = config.rules();
 
