@@ -52,7 +52,8 @@ impl Conversation {
         Ok(Self { record: record(site, id), ..self })
     }
 
-    /// A resumed conversation already has the task. Only the first line, which says that nobody can answer, is repeated.
+    /// A resumed conversation already has the task. Only the first line, which says that nobody can answer, is
+    /// repeated.
     pub fn prompt(&self, call: &AgentCall) -> String {
         if !self.resumed {
             return call.prompt.clone();

@@ -1,8 +1,8 @@
 //! Confines an agent to its commands, to reading, and to writing in the task folders.
 //!
-//! The CLI's own rules match only a command's first words, so a hook decides instead. It gets each call of a tool as one
-//! line of JSON, and admits it if `grep` finds one of the expressions built here. They match text as JSON escapes it, in
-//! which no string can hold a bare `"`, so a command cannot pose as another field.
+//! The CLI's own rules match only a command's first words, so a hook decides instead. It gets each call of a tool as
+//! one line of JSON, and admits it if `grep` finds one of the expressions built here. They match text as JSON escapes
+//! it. No string can hold a bare `"` there, so a command cannot pose as another field.
 
 use std::path::Path;
 use std::{fs, io};
@@ -44,7 +44,8 @@ pub fn check_commands(patterns: &[String]) -> Result<()> {
         None => Ok(()),
         Some(pattern) => Err(Failure::refused(format!(
             "codex cannot be confined to `{pattern}` in `agents.validator.allowedCommands`: a pattern with a `*` must \
-             be one plain command. Write it without the `*`, list each command by itself, or run the validator on claude."
+             be one plain command. Write it without the `*`, list each command by itself, or run the validator on \
+             claude."
         ))),
     }
 }
