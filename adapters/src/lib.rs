@@ -1,10 +1,16 @@
 //! One module and cargo feature per outside system. They translate, and decide nothing.
 
+#[cfg(any(feature = "slack", feature = "telegram"))]
+pub mod chat;
 #[cfg(feature = "claude")]
 pub mod claude;
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "codex")]
+pub mod codex;
 #[cfg(feature = "disk")]
 mod disk;
-#[cfg(feature = "claude")]
+#[cfg(feature = "cli")]
 mod gateway;
 #[cfg(feature = "git")]
 pub mod git;
@@ -26,8 +32,6 @@ pub mod redis;
 pub mod sandbox;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
-#[cfg(feature = "telegram")]
-pub mod telegram;
 #[cfg(feature = "token")]
 pub mod token;
 #[cfg(feature = "web")]

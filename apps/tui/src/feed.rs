@@ -47,6 +47,12 @@ pub enum News {
     TunnelIsUp(Option<bool>),
     /// The outcome of something that the person asked for.
     Outcome(Result<String, String>),
+    /// An act was refused, or failed.
+    Unsent {
+        run: RunId,
+        typed: String,
+        why: String,
+    },
     /// No desktop clipboard accepted the text, so send it to the terminal's.
     ToCopy {
         text: String,

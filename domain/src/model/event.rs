@@ -40,6 +40,8 @@ pub enum EventKind {
         end: AgentEnd,
         cost: Cost,
         took: Duration,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
     },
     AgentSkipped {
         agent: Agent,
@@ -92,6 +94,10 @@ pub enum EventKind {
     FileChanged {
         file: Artifact,
         text: Option<String>,
+    },
+    /// The change is another now. `diff` names the [parts](crate::view::Parts) of its diff, unless it is empty.
+    CodeChanged {
+        diff: Option<UniqueId>,
     },
     /// How the checks stand on the base, as a line of plain text.
     BaseTried {

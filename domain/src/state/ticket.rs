@@ -60,6 +60,9 @@ pub struct TicketData {
     pub answered: BTreeSet<CommentId>,
     /// A digest of each task file as the history last got it, so that only changes are recorded.
     pub in_history: BTreeMap<Artifact, UniqueId>,
+    /// The same for the change's diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff_in_history: Option<UniqueId>,
     /// The `## Changed Tests` of the last change that passed CAF's checks. Kept, since a follow-up replaces the reports.
     pub changed_tests: Vec<ChangedTest>,
     pub auto_fixes: AutoFixHistory,
@@ -82,6 +85,8 @@ pub struct LedgerLine {
     pub took: Duration,
     #[serde(default)]
     pub tokens: Tokens,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub models: BTreeSet<String>,
 }
 
 /// Past automatic fixes, so that none is made twice or without end.
@@ -125,6 +130,7 @@ impl TicketData {
             conversation: Conversation::default(),
             answered: BTreeSet::new(),
             in_history: BTreeMap::new(),
+            diff_in_history: None,
             changed_tests: Vec::new(),
             auto_fixes: AutoFixHistory::default(),
         }
@@ -214,15 +220,22 @@ impl TicketData {
                 line.cost += cost;
                 line.took += took;
             }
-            None => self.ledger.push(LedgerLine { agent, runs, cost, took, tokens: Tokens::default() }),
+            None => self.ledger.push(LedgerLine {
+                agent,
+                runs,
+                cost,
+                took,
+                tokens: Tokens::default(),
+                models: BTreeSet::new(),
+            }),
         }
     }
 
-    pub fn add_tokens(&mut self, agent: Agent, tokens: Tokens) {
-        self.ledger
-            .iter_mut()
-            .filter(|line| line.agent == Some(agent))
-            .for_each(|line| line.tokens = line.tokens + tokens);
+    pub fn add_use(&mut self, agent: Agent, tokens: Tokens, model: Option<String>) {
+        if let Some(line) = self.ledger.iter_mut().find(|line| line.agent == Some(agent)) {
+            line.tokens = line.tokens + tokens;
+            line.models.extend(model);
+        }
     }
 
     pub fn total_cost(&self) -> Cost {

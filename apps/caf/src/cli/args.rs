@@ -8,6 +8,8 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::runners::Runners;
+
 /// Turns a ticket into a reviewed pull request, with headless claude agents whose claims it checks itself.
 #[derive(Parser)]
 #[command(
@@ -91,6 +93,24 @@ pub enum Command {
         #[arg(long, short)]
         follow: bool,
     },
+    /// Answer the planner's questions, or ask for changes to a spec
+    #[command(after_help = "Example:\n  caf answer SHOP-7 \"Leave refunds out\"")]
+    Answer {
+        #[command(flatten)]
+        ticket: Named,
+        /// Your answers, or what should change
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Approve a spec that waits for it
+    #[command(after_help = "Example:\n  caf approve SHOP-7")]
+    Approve {
+        #[command(flatten)]
+        ticket: Named,
+        /// The full id of the commit that you read [default: the one that CAF pushed]
+        #[arg(long, value_name = "ID")]
+        commit: Option<caf_domain::CommitId>,
+    },
     /// Stop a ticket's run, and keep its work on the branch
     #[command(after_help = "Example:\n  caf cancel SHOP-7")]
     Cancel(Named),
@@ -169,6 +189,8 @@ pub struct Init {
     /// With --linear: its API, if you reach that through a gateway
     #[arg(long, value_name = "URL", requires = "linear")]
     pub linear_api: Option<Url>,
+    #[command(flatten)]
+    pub runners: Runners,
 }
 
 #[derive(Subcommand)]
@@ -292,6 +314,8 @@ pub struct Run {
     /// The claude CLI [default: claude]
     #[arg(long, value_name = "PATH")]
     pub claude: Option<PathBuf>,
+    #[command(flatten)]
+    pub runners: Runners,
     #[command(flatten)]
     pub commands: Commands,
     #[command(flatten)]

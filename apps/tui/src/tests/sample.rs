@@ -50,7 +50,7 @@ impl Story {
         let (took, cost) = (Duration::from_secs(95), Cost { usd: Usd::from_dollars(dollars), estimated: false });
         self = self.working(stage, agent);
         self.at = self.at + took;
-        self.then(EventKind::AgentEnded { agent, end: AgentEnd::Succeeded, cost, took })
+        self.then(EventKind::AgentEnded { agent, end: AgentEnd::Succeeded, cost, took, model: None })
     }
 
     fn planned(self) -> Self {
@@ -133,5 +133,5 @@ fn evidence() -> EvidenceTable {
         criterion("AC-1", "Each order is one row.", RowStatus::Pass, "proven"),
         criterion("AC-2", "A comma in a name is quoted.", RowStatus::Fail, "failed"),
     ];
-    EvidenceTable { criteria, commands: vec![command], left_out: 0, pictures: Vec::new() }
+    EvidenceTable { criteria, commands: vec![command], ..EvidenceTable::default() }
 }
