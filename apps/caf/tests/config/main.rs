@@ -3,6 +3,7 @@
 mod examples;
 mod git_hosts;
 mod problems;
+mod runners;
 mod schema;
 mod trackers;
 mod values;

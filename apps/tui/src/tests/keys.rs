@@ -127,3 +127,14 @@ async fn an_idle_panel_has_nothing_to_redraw() {
     let _ = tokio::time::timeout(Duration::from_secs(5), counting).await;
     assert_eq!(redraws, 0);
 }
+
+#[tokio::test]
+async fn an_answer_outlasts_its_dialog_and_is_sent_with_enter() {
+    let mut world = World::open(120, 30).await;
+    world.press("A").shows("SHOP-7 is still under way").await;
+    world.press("jY").shows("SHOP-6 is not waiting for approval").await;
+    world.press("AThe title").shows("Which fields are searched?").await.shows("> The title").await;
+    world.press("\x1bA only\r").shows("Asked SHOP-6 to resume").await;
+    let inbox = world.host.sqlite.inbox(&"SHOP-6".parse().unwrap()).await.unwrap();
+    assert!(matches!(&inbox[0].request, Request::Resume(note) if note.text == "The title only"), "{inbox:?}");
+}
