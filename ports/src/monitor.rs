@@ -98,6 +98,9 @@ impl Monitor {
     /// It is refused, with the reason, if `act` does not apply to the run.
     pub async fn ask(&self, run: &RunSummary, act: Act) -> Result<()> {
         let (request, now) = (run.request(act).map_err(Failure::refused)?, self.clock.now());
+        if request.is_for_pipeline() && self.is_about_to_resume(&run.key).await? {
+            return Err(Failure::refused(format!("{} has been asked to go on already.", run.key)));
+        }
         let entry = InboxEntry::direct(format!("{}{:x}", InboxEntry::ACT, fastrand::u128(..)), request, now);
         append_and_wake(&*self.store, &*self.queue, &run.key, &entry, now).await.map(drop)
     }
@@ -106,6 +109,13 @@ impl Monitor {
     pub async fn watch(&self) -> Result<Watch> {
         let (revision, _) = self.history.changes(u64::MAX).await?;
         Ok(Watch { monitor: self.clone(), revision, waiting: self.waiting(QUEUED_SHOWN).await? })
+    }
+
+    /// Its row does not show that while a worker is admitting the request, or beyond [`QUEUED_SHOWN`].
+    async fn is_about_to_resume(&self, key: &TicketKey) -> Result<bool> {
+        let (inbox, ticket) = (self.store.inbox(key).await?, self.store.load(key).await?);
+        let taken = ticket.iter().filter_map(Ticket::waiting_request);
+        Ok(taken.chain(inbox.iter().map(|entry| &entry.request)).any(|request| request.is_for_pipeline()))
     }
 
     async fn list_with(&self, backlog: &Backlog, filter: &RunFilter) -> Result<RunList> {

@@ -1,7 +1,9 @@
 //! The Responses API, as the gateway needs to know it.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
-use caf_domain::Usage;
+use caf_domain::{Prices, Usage};
 use caf_ports::Result;
 use http::header::AUTHORIZATION;
 use http::response::Parts;
@@ -33,6 +35,7 @@ const HEADER_PREFIX: &str = "x-codex-";
 pub(super) struct ResponsesApi {
     base_url: Url,
     key: SecretString,
+    prices: Arc<Prices>,
     replies: watch::Sender<Replies>,
 }
 
@@ -48,9 +51,9 @@ pub(super) struct Replies {
 }
 
 impl ResponsesApi {
-    pub fn new(base_url: Url, key: &SecretString) -> Result<(Self, watch::Receiver<Replies>)> {
+    pub fn new(base_url: Url, key: &SecretString, prices: Arc<Prices>) -> Result<(Self, watch::Receiver<Replies>)> {
         let (replies, watched) = watch::channel(Replies::default());
-        Ok((Self { base_url, key: checked_token(key, KEY_VARIABLE)?, replies }, watched))
+        Ok((Self { base_url, key: checked_token(key, KEY_VARIABLE)?, prices, replies }, watched))
     }
 
     fn note(&self, fault: Option<Fault>) {
@@ -93,7 +96,11 @@ impl Provider for ResponsesApi {
     }
 
     fn model_of(&self, body: &[u8]) -> Result<String, String> {
-        request::model_of(body)
+        let model = request::model_of(body)?;
+        match self.prices.given(&model) {
+            Some(_) => Ok(model),
+            None => Err("CAF passes on requests only for the models in budget.prices.".into()),
+        }
     }
 
     async fn authorize(&self, headers: &mut HeaderMap) -> Result<SecretString, String> {

@@ -121,7 +121,7 @@ impl AgentRunner for CodexRunner {
         if start.stop.is_cancelled() {
             return Ok(Conversation::unstarted(saved.as_ref().map(|saved| &saved.conversation), started.elapsed()));
         }
-        let (api, replies) = ResponsesApi::new(self.base_url.clone(), &self.api_key)?;
+        let (api, replies) = ResponsesApi::new(self.base_url.clone(), &self.api_key, self.prices.clone())?;
         let gateway =
             Gateway::open(api, self.client.clone(), self.prices.clone(), call.budget).map_err(SandboxError::Io)?;
         let thread = Thread::open(site, call, saved, &self.sandbox).await.map_err(SandboxError::Io)?;

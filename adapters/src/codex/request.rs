@@ -12,8 +12,17 @@ const STORED: &str = "CAF passes on no request that runs in the background, or t
 
 /// The model that `body` asks for, or why it is refused.
 pub(super) fn model_of(body: &[u8]) -> Result<String, String> {
-    let Request { model, background, prompt, conversation, previous_response_id, input, instructions, tools } =
-        serde_json::from_slice(body).map_err(|error| format!("The request is malformed: {error}"))?;
+    let Request {
+        model,
+        service_tier,
+        background,
+        prompt,
+        conversation,
+        previous_response_id,
+        input,
+        instructions,
+        tools,
+    } = serde_json::from_slice(body).map_err(|error| format!("The request is malformed: {error}"))?;
     if input.0 || instructions.0 || tools.0 {
         return Err(FETCHES.into());
     }
@@ -21,12 +30,16 @@ pub(super) fn model_of(body: &[u8]) -> Result<String, String> {
     if background == Some(true) || prompt.or(conversation).or(previous_response_id).is_some() {
         return Err(STORED.into());
     }
+    if !matches!(service_tier.as_deref(), None | Some("auto" | "default" | "flex")) {
+        return Err("CAF passes on no request for a service tier that costs more than budget.prices says.".into());
+    }
     Ok(model)
 }
 
 #[derive(Deserialize)]
 struct Request {
     model: String,
+    service_tier: Option<String>,
     background: Option<bool>,
     prompt: Option<IgnoredAny>,
     conversation: Option<IgnoredAny>,
@@ -98,6 +111,7 @@ mod tests {
             r#""input": [{"content": [{"image_url": {"url": "https://shop.example/a.png"}}]}]"#,
             r#""input": [{"output": [{"file_url": "https://shop.example/a.pdf"}]}]"#,
             r#""background": true"#,
+            r#""service_tier": "priority" "#,
             r#""prompt": {"id": "stored"}"#,
         ] {
             assert!(!passes(fields), "{fields}");

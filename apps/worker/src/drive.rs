@@ -117,9 +117,8 @@ impl Driver<'_> {
             self.see_to_second_agent(&performer.refusals).await;
             let outcome = Box::new(self.supervise_step(&mut performer, &step).await);
             let unsaved = outcome.new_work().filter(|work| !self.ticket.checkpoints().contains(&work.head));
-            let before = if let Step::InCheckout { work, .. } = &*step { Some(work) } else { None };
-            let (checkpoint, ()) =
-                tokio::join!(performer.checkpoint(unsaved), performer.keep_diff(before, outcome.new_work()));
+            let checkpoint = performer.checkpoint(unsaved).await;
+            performer.keep_diff(outcome.new_work()).await;
             self.report_second_agent(*step == Step::AwaitBeside).await?;
             let posted = if let Step::Post { post, .. } = &*step { Some(post.clone()) } else { None };
             let input = Input::StepEnded { inbox: self.inbox().await?, step, outcome, spent: self.meter.take() };

@@ -3,7 +3,7 @@
 use caf_domain::view::Parts;
 use caf_domain::{
     Baseline, Issue, IssueState, Listing, Outcome, Post, Present, Project, PullRequest, PullThread, Step, Submitted,
-    Thread, TicketKey, TicketUpdate, Work,
+    Thread, TicketKey, TicketUpdate, UniqueId, Work,
 };
 use caf_ports::{CancellationToken, Checkpoint, GitHost, Result};
 use tokio::sync::watch;
@@ -27,6 +27,7 @@ pub(crate) struct Performer<'a> {
     pub meter: &'a Meter,
     pub refusals: Refusals,
     pub opened: Option<Opened>,
+    last_diff: Option<UniqueId>,
     /// The latest results of the base's checks, which run in the background.
     pub baseline: watch::Sender<Option<Baseline>>,
 }
@@ -40,6 +41,7 @@ impl<'a> Performer<'a> {
             meter,
             refusals: Refusals::default(),
             opened: None,
+            last_diff: None,
             baseline: watch::Sender::new(None),
         }
     }
@@ -123,10 +125,11 @@ impl<'a> Performer<'a> {
         None
     }
 
-    /// For the run's page. A commit of the same code has the same diff.
-    pub async fn keep_diff(&self, before: Option<&Work>, after: Option<&Work>) {
-        if let Some((work, Opened { checkout, .. })) = after.zip(self.opened.as_ref())
-            && before.map(Parts::diff_id) != Some(Parts::diff_id(work))
+    /// For the run's page. Most steps leave the code, and so its diff, as it was.
+    pub async fn keep_diff(&mut self, work: Option<&Work>) {
+        if let Some((work, Opened { checkout, .. })) = work.zip(self.opened.as_ref())
+            && work.head != work.base
+            && self.last_diff.replace(Parts::diff_id(work)) != self.last_diff
         {
             self.worker.keep_diff(&**checkout, work).await;
         }

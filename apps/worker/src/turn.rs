@@ -57,7 +57,9 @@ impl Desk<'_> {
         let definition = builtin::own_or_built_in(&call, own)?;
         let holds_turn = checkout.holds_turn(work, call.conversation).await;
         let continuing = (holds_turn || call.follows.is_some()) && agents.can_continue(site, &call).await;
-        checkout.begin_turn(work, rules, call.conversation, continuing && holds_turn).await?;
+        // A killed writer's files are paid for, even if its conversation is lost or was another runner's.
+        let keeps_files = holds_turn && (continuing || !call.is_gate);
+        checkout.begin_turn(work, rules, call.conversation, keeps_files).await?;
         confirm.await?;
 
         let (transcript, tokens, model) =

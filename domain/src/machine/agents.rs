@@ -138,7 +138,7 @@ impl Agents {
             let until = backoff.back_off(Some(now.start_of_next_day()), cx.world);
             self.announce(agent, Wait::DayBudget, until, "", outbox, cx);
         } else if let Some(pause) = last_pause(agent, cx).filter(|pause| pause.until > now) {
-            let until = backoff.back_off(Some(pause.until), cx.world);
+            let until = backoff.wait_for(cx.world.project.runner_of(agent), Some(pause.until), cx.world);
             let reason = text::wait_reason(Wait::Pause(pause.cause)).into();
             cx.emit(EventKind::Parked { reason, until, alert: false });
         } else {
@@ -219,9 +219,10 @@ impl Agents {
         cx.run.snapshot = changes.snapshot.into();
         let message = text::agent_end(agent, &exit.end);
         let mut pause_all = |cause, reset, said: &str| {
-            let until = backoff.back_off(reset, cx.world);
+            let runner = cx.world.project.runner_of(agent);
+            let until = backoff.wait_for(runner, reset, cx.world);
             self.announce(agent, Wait::Pause(cause), until, said, outbox, cx);
-            cx.world.changes.pause = Some((cx.world.project.runner_of(agent), AgentPause { until, cause }));
+            cx.world.changes.pause = Some((runner, AgentPause { until, cause }));
             AfterAttempt::StartAgain
         };
         match exit.end {
@@ -257,6 +258,10 @@ impl Agents {
             Usd::ZERO => attempt.estimate(),
             total => Cost { usd: total.saturating_sub(earlier), ..exit.cost },
         };
+        if conversation.follows.is_some() {
+            // An attempt that was killed may have begun afresh, and then `earlier` is another conversation's.
+            cost.usd = cost.usd.max(attempt.estimate().usd);
+        }
         if exit.end == AgentEnd::OutOfBudget {
             // Charge the whole budget, or a few cents that are left would start the agent again and again.
             cost.usd = cost.usd.max(attempt.budget);

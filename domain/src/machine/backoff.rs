@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
-use crate::{EventKind, Failure, FailureKind, Timestamp};
+use crate::{EventKind, Failure, FailureKind, Runner, Timestamp};
 
 /// A service that tells us to wait longer than this may be wrong, so it is asked again.
 const LONGEST_WAIT: Duration = Duration::from_hours(8 * 24);
@@ -19,6 +19,9 @@ pub(super) struct Backoff {
     until: Option<Timestamp>,
     outages: u32,
     crashes: u32,
+    /// The wait is for this runner's pause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    paused: Option<Runner>,
 }
 
 impl Backoff {
@@ -49,9 +52,27 @@ impl Backoff {
         true
     }
 
+    /// [`Backoff::back_off`], for as long as the agent has this `runner`.
+    pub fn wait_for(&mut self, runner: Runner, named: Option<Timestamp>, cx: &Context) -> Timestamp {
+        let until = self.back_off(named, cx);
+        self.paused = Some(runner);
+        until
+    }
+
+    /// Ends a wait for any other runner.
+    pub fn turn_to(&mut self, runner: Runner) {
+        if self.paused.is_some_and(|paused| paused != runner) {
+            *self = Self::default();
+        }
+    }
+
+    pub fn is_for_runner(&self) -> bool {
+        self.paused.is_some()
+    }
+
     /// Waits until `named`, if that is still ahead, and otherwise for a growing time.
     pub fn back_off(&mut self, named: Option<Timestamp>, cx: &Context) -> Timestamp {
-        self.outages = self.outages.saturating_add(1);
+        (self.outages, self.paused) = (self.outages.saturating_add(1), None);
         let until = match named.filter(|named| *named > cx.now) {
             Some(named) => named.min(cx.now + LONGEST_WAIT),
             None => cx.now + cx.policy().backoff_after(self.outages),

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::context::RunContext;
-use crate::reports::FixStatus;
+use crate::reports::{FixStatus, Question};
 use crate::state::{Ending, FixAnswer, Fixes, RunKind, RunView, Stop, TicketData};
 use crate::text::markdown::cut;
 use crate::view::Parts;
@@ -11,6 +11,7 @@ use crate::{Artifact, EventKind, Job, Origin, ReviewResult, RunDetails, RunId, U
 
 const LONGEST_DOCUMENT: usize = 64 << 10;
 const MOST_QUESTIONS: usize = 10;
+const LONGEST_QUESTION: usize = 1000;
 
 pub(super) fn run_started(RunView { project, ticket, run, .. }: RunView) -> EventKind {
     let job = run.kind.job();
@@ -48,10 +49,15 @@ pub(super) fn record_changes(cx: &mut RunContext) {
 
 pub(super) fn run_ended(view: RunView, ending: &Ending) -> EventKind {
     let questions = if let Some(Stop::Clarify(open)) = &ending.stop { &open[..] } else { &[] };
-    let questions = questions.iter().take(MOST_QUESTIONS);
+    let asked = |question: &Question| match cut(&question.text, LONGEST_QUESTION) {
+        start if start.len() < question.text.len() => format!("{}: {start}…", cut(&question.id, 20)),
+        whole => format!("{}: {whole}", cut(&question.id, 20)),
+    };
+    let more = questions.len().saturating_sub(MOST_QUESTIONS);
+    let more = (more > 0).then(|| format!("And {more} more, in the spec."));
     let details = RunDetails {
         next_step: text::what_next(view, ending, text::Reader::History),
-        questions: questions.map(|asked| format!("{}: {}", cut(&asked.id, 20), cut(&asked.text, 400))).collect(),
+        questions: questions.iter().take(MOST_QUESTIONS).map(asked).chain(more).collect(),
         pull_number: view.ticket.pull_number(),
         unpublished: ending.error.is_some(),
         criteria: text::criteria_count(view.run),

@@ -115,6 +115,11 @@ impl Run {
             self.stop(Stop::Cancelled, cx)?;
         }
         self.advance_early_review(cx);
+        if self.backoff.is_for_runner()
+            && let Effect::Agent(Task { agent, .. }) = self.effect(cx.view())
+        {
+            self.backoff.turn_to(cx.world.project.runner_of(agent));
+        }
         // A spent budget skips the documentation stage instead of ending the run, so this may take another round.
         while cx.world.has_slot
             && self.agents.attempt().is_none()

@@ -62,6 +62,9 @@ impl TicketState {
 
     /// Tells whoever asked why nothing happens.
     pub fn refuse(&mut self, request: &Request, refusal: Refusal, cx: &mut Context) {
+        if matches!(refusal, Refusal::BranchMovedSinceApproval) {
+            cx.emit(EventKind::SpecOutdated);
+        }
         let was_a_command = !request.is_reply() && !request.is_auto_fix();
         if was_a_command || refusal.is_always_posted() {
             self.refuse_in(self.asked_in(request, cx.project), refusal, cx);

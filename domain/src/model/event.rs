@@ -83,6 +83,8 @@ pub enum EventKind {
     TurnedAway {
         reason: String,
     },
+    /// An approval was refused, because the branch has moved since the spec was recorded.
+    SpecOutdated,
     RunEnded {
         result: RunResult,
         reason: String,

@@ -67,8 +67,9 @@ impl Price {
 }
 
 impl Prices {
-    pub fn has(&self, model: &str) -> bool {
-        !self.cost(model, Usage::default()).estimated
+    /// The price that the config gives. The built-in ones are all Claude's.
+    pub fn given(&self, model: &str) -> Option<Price> {
+        self.0.get(model).or_else(|| self.0.get(without_date(model))).copied()
     }
 
     /// It is an estimate if `model` has no price.
@@ -76,7 +77,7 @@ impl Prices {
         let of_dollars = |[input, cached_input, output]: [f64; 3]| Price::new(input, cached_input, output);
         let built_in = || BUILT_IN.iter().find(|(name, _)| *name == without_date(model)).map(|it| of_dollars(it.1));
         let guess = || FAMILIES.iter().find(|(word, _)| model.contains(word)).map_or(UNKNOWN, |it| it.1);
-        let known = self.0.get(model).or_else(|| self.0.get(without_date(model))).copied().or_else(built_in);
+        let known = self.given(model).or_else(built_in);
         let price = known.unwrap_or_else(|| of_dollars(guess()));
 
         let input = usage.input as f64 + 1.25 * usage.short_cache_write as f64 + 2.0 * usage.long_cache_write as f64;

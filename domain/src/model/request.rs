@@ -113,7 +113,8 @@ impl Request {
     }
 
     /// It asks for the ticket itself to be worked on.
-    pub(crate) fn is_for_pipeline(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_for_pipeline(&self) -> bool {
         self.is_start() || matches!(self, Self::Approve { .. })
     }
 

@@ -11,7 +11,7 @@ pub(crate) fn act(request: &Request) -> Option<String> {
     let done = match request {
         Request::Resume(note) => format!("asked the agents to go on, with this note:\n\n{}\n", quoted(note)),
         Request::Steer(note) => format!("told the agents:\n\n{}\n", quoted(note)),
-        Request::Approve { commit, .. } => format!("approved the spec as it stands in {commit}."),
+        Request::Approve { commit, .. } => format!("asked to approve the spec as it stands in {commit}."),
         Request::Retry { .. } | Request::Review { .. } => "asked for a retry.".into(),
         _ => return None,
     };

@@ -73,7 +73,8 @@ pub fn activity(event: &Event) -> Option<String> {
         EventKind::TurnedAway { reason: line } | EventKind::BaseTried { summary: line } => line.clone(),
         EventKind::RunEnded { result: ended, reason, .. } => format!("Run ended, {}. {reason}", result(*ended)),
         EventKind::TicketClosed => "The ticket was closed.".into(),
-        EventKind::FileChanged { .. }
+        EventKind::SpecOutdated
+        | EventKind::FileChanged { .. }
         | EventKind::CodeChanged { .. }
         | EventKind::Examined(_)
         | EventKind::Imported(_) => return None,

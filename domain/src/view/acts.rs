@@ -86,11 +86,21 @@ impl RunSummary {
             (Action::Retry, _) => "has nothing to retry",
             (Action::Answer, _) => "is not waiting for an answer",
             (Action::Approve, _) if self.actions() == [Action::Answer] && self.details.questions.is_empty() => {
-                "has no commit on record. Approve its spec on the pull request"
+                "can be approved only on its pull request, which shows the spec as it is now"
             }
             (Action::Approve, _) => "is not waiting for approval",
         };
         Err(format!("{} {why}.", self.key))
+    }
+
+    /// Says so if the run has stopped again since its `attempt` was shown, since `action` would reply to what nobody read.
+    pub fn is_as_shown(&self, action: Action, attempt: u32) -> Result<(), String> {
+        match action {
+            Action::Answer | Action::Retry if self.result().is_some() && attempt != self.attempt => {
+                Err(format!("{} has run again since it was shown. Read why it stopped this time.", self.key))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The request that performs `act`, which is the one that a comment makes. Or why it does not apply.

@@ -188,6 +188,12 @@ impl RunSummary {
             }
             EventKind::TicketClosed => self.closed = self.closed.or(Some(Closed::Ticket)),
             EventKind::CommentLost { reason } => self.undelivered = Some(reason.clone()),
+            EventKind::SpecOutdated => {
+                if let RunState::Ended { result: RunResult::NeedsApproval, reason } = &mut self.state {
+                    *reason = "The spec was not approved, because its branch has moved. Read it there.".into();
+                    self.details.commit = None;
+                }
+            }
             // A request that is parked or turned away after the run is not part of it.
             _ if self.result().is_some() => {}
             _ => self.go_on(event),

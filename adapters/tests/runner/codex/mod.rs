@@ -104,11 +104,11 @@ async fn the_key_is_out_of_reach(kind: Kind) {
 async fn the_gateway_passes_on_only_requests_for_the_model_and_counts_them() {
     let script = r#"base=$(sed -n 's/^base_url = "\(.*\)"/\1/p' "$CODEX_HOME/config.toml")
         ask() { curl -so /dev/null -w '%{http_code} ' -H "authorization: Bearer $CAF_MODEL_KEY" \
-            -H content-type:application/json "$base/$1" -d "{\"model\": \"made-up-model\", \"input\": [] $2}"; }
-        { ask files; ask responses ',"tools": [{"type": "web_search"}]'; ask responses; } > statuses"#;
+            -H content-type:application/json "$base/$1" -d "{\"model\": \"${3:-made-up-model}\", \"input\": [] $2}"; }
+        { ask files; ask responses ',"tools": [{"type": "web_search"}]'; ask responses; ask responses '' unpriced; } > statuses"#;
     let stage = Stage::new(Kind::Bubblewrap, [Reply::bash(script)]).await;
     let (exit, transcript) = stage.run(&call(Agent::Backend)).await;
-    assert_eq!(stage.world.read("checkout/statuses"), "404 400 200 ", "{transcript}");
+    assert_eq!(stage.world.read("checkout/statuses"), "404 400 200 400 ", "{transcript}");
     assert_eq!((exit.cost.usd, stage.api.requests().len()), (Usd(3 * REPLY), 3));
 }
 

@@ -24,10 +24,12 @@ pub struct Runners {
 impl Runners {
     /// These options, followed by `later` ones.
     pub fn then(self, later: &Self) -> Self {
+        // A price belongs to the model that it was given with.
+        let is_same_model = later.codex_model.is_none() || later.codex_model == self.codex_model;
         Self {
             chosen: [self.chosen, later.chosen.clone()].concat(),
             codex_model: later.codex_model.clone().or(self.codex_model),
-            codex_price: later.codex_price.or(self.codex_price),
+            codex_price: later.codex_price.or(self.codex_price.filter(|_| is_same_model)),
         }
     }
 

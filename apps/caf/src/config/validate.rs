@@ -94,8 +94,9 @@ impl Config {
     fn check_prices(&self, project: &Project, report: &mut Report) {
         let Some(codex) = &self.codex else { return };
         let models = project.agents_of(Runner::Codex).map(|agent| project.models.get(&agent).unwrap_or(&codex.model));
-        for model in models.filter(|model| !self.prices.has(model)) {
-            let hint = "give its input, cachedInput and output, in dollars per million tokens";
+        for model in models.filter(|model| self.prices.given(model).is_none()) {
+            let hint = "give its input, cachedInput and output, in dollars per million tokens; or, if it is \
+                        one of Claude's, take it out of agents.modelOverrides";
             report.push(Problem::new(
                 format!("budget.prices.{model}"),
                 "is not set, and Codex is to use that model",

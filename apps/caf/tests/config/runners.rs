@@ -27,3 +27,9 @@ fn codex_needs_a_key_and_a_price_and_alone_no_credential_of_claudes() {
     assert!(load(PRICED, "").unwrap_err().contains("CODEX_API_KEY: is not set"));
     assert!(load("codex: {model: made-up}", KEY).unwrap_err().contains("budget.prices.made-up: is not set"));
 }
+
+#[test]
+fn a_model_of_claudes_is_not_left_to_codex() {
+    let agents = "agents: {runners: {caf-reviewer: codex}, modelOverrides: {caf-reviewer: claude-haiku-4-5}}\n";
+    assert!(with(&format!("{agents}{PRICED}"), KEY).unwrap_err().contains("agents.modelOverrides"));
+}

@@ -66,11 +66,12 @@ async fn a_spec_is_turned_down_and_then_approved_as_it_was_shown() {
     assert_says(&shop.agents.calls_of(Planner)[1].prompt, &["Be polite, @ann"]);
     assert!(!shop.hears(ISSUE, "> Be polite").contains("@ann"));
 
+    assert_eq!(session.act("answer", json!({"text": "Of the first spec", "attempt": 1})).await, 409);
     assert_eq!(session.act("approve", json!({})).await, 400);
     assert_eq!(session.act("approve", json!({"commit": first})).await, 409);
     let shown = session.get("run").await["run"]["commit"].clone();
     assert_eq!(session.act("approve", json!({"commit": shown})).await, 202);
-    shop.hears(ISSUE, &format!("approved the spec as it stands in {}", shown.as_str().unwrap()));
+    shop.hears(ISSUE, &format!("asked to approve the spec as it stands in {}", shown.as_str().unwrap()));
     eventually("the implementer", || !shop.agents.calls_of(Backend).is_empty());
 }
 
@@ -83,6 +84,7 @@ async fn a_spec_that_was_edited_on_its_branch_is_not_approved_from_the_shell() {
     shop.caf(&["approve", KEY]).with_code(0);
     shop.hears(shop.the_pull().number, "Not approved");
     assert_eq!(shop.agents.order(), [Planner]);
+    assert_says(&shop.caf(&["approve", KEY]).with_code(1).stderr, &["on its pull request"]);
 }
 
 #[tokio::test]

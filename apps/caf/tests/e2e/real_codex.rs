@@ -43,7 +43,10 @@ async fn alone_it_finishes_a_ticket_through_a_kill_and_a_resume() {
     eventually("the backend's second request", || of_backend().count() >= 2);
     caf.signal(Signal::KILL);
 
-    api.script(BACKEND, [half, Reply::bash("echo hello > greeting.txt"), report("verify-report.md", "Status: SUCCESS\n")]);
+    api.script(
+        BACKEND,
+        [half, Reply::bash("echo hello > greeting.txt"), report("verify-report.md", "Status: SUCCESS\n")],
+    );
     let _caf = shop.up();
     shop.run_ends(1, "succeeded");
     // A conversation that began again would have written this line twice.

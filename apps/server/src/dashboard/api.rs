@@ -114,12 +114,14 @@ pub(super) struct Asked {
     action: Action,
 }
 
-/// The body of an act. One that needs neither field may have none.
+/// The body of an act. One that needs no field may have none.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Form {
     text: String,
     commit: Option<CommitId>,
+    /// The one that was shown.
+    attempt: Option<u32>,
 }
 
 pub(super) async fn act(
@@ -130,10 +132,11 @@ pub(super) async fn act(
     let wrong = |why| Problem(StatusCode::BAD_REQUEST, why);
     let body = dashboard.bodies.read(body).await.map_err(|refusal| Problem(refusal.status, refusal.message))?;
     let form = if body.is_empty() { Ok(Form::default()) } else { serde_json::from_slice(&body) };
-    let Form { text, commit } = form.map_err(|cause| wrong(format!("The body cannot be read ({cause}).")))?;
+    let Form { text, commit, attempt } = form.map_err(|cause| wrong(format!("The body cannot be read ({cause}).")))?;
     let act = Act::new(asked.action, &text, commit, dashboard.monitor.clock.now()).map_err(wrong)?;
 
     let run = dashboard.monitor.run(&asked.id).await?.ok_or_else(Problem::no_such_run)?;
+    run.is_as_shown(asked.action, attempt.unwrap_or(run.attempt)).map_err(|why| Problem(StatusCode::CONFLICT, why))?;
     match dashboard.monitor.ask(&run, act).await {
         Err(failure) if failure.kind == FailureKind::Refused => Err(Problem(StatusCode::CONFLICT, failure.message)),
         Err(failure) => Err(failure.into()),

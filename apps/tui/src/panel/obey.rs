@@ -190,7 +190,8 @@ impl Panel {
             // Reload the run, which may have changed while the dialog was open.
             let asked = async {
                 let latest = monitor.run(&run.id).await?;
-                monitor.ask(latest.as_ref().unwrap_or(&run), act.map_err(Failure::refused)?).await
+                let latest = latest.as_ref().unwrap_or(&run);
+                monitor.ask(latest, latest.is_as_shown(action, run.attempt).and(act).map_err(Failure::refused)?).await
             };
             let what = match action {
                 Action::Cancel => "stop",

@@ -129,3 +129,18 @@ async fn a_usage_limit_holds_back_only_its_own_runners_agents() {
     other.quiet().await;
     assert_eq!((other.results(), other.call(Reviewer).runner), (vec![Succeeded], caf_domain::Runner::Codex));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_that_is_given_another_runner_does_not_wait_for_the_first() {
+    let story = story();
+    let resets_at = Some(story.world.state().now() + Duration::from_hours(100));
+    story.script(Validator, |act| act.first_ends([AgentEnd::UsageLimit { resets_at }]));
+    story.ready();
+    sleep(Duration::from_mins(1)).await;
+    assert_eq!(story.results(), []);
+
+    story.world.state().project().set_runner(Validator, caf_domain::Runner::Codex);
+    story.ready();
+    sleep(Duration::from_mins(1)).await;
+    assert_eq!(story.results(), [Succeeded]);
+}

@@ -59,7 +59,11 @@ pub async fn configure(
 
 /// Says so in the terms of the command line, before the config's own check does.
 fn check_price(config: &Config) -> Result<()> {
-    match config.codex.as_ref().filter(|codex| config.uses(Runner::Codex) && !config.prices.has(&codex.model)) {
+    match config
+        .codex
+        .as_ref()
+        .filter(|codex| config.uses(Runner::Codex) && config.prices.given(&codex.model).is_none())
+    {
         Some(codex) if config.validate().is_err() => {
             let hint =
                 format!("give --codex-price INPUT,CACHED,OUTPUT, or set budget.prices.{} in a config", codex.model);
