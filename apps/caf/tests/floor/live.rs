@@ -131,7 +131,7 @@ async fn failing_requests_are_not_called_live_though_the_stream_is_up() {
     visit.wait_for("#live").await;
     visit.eval("void (window.working = fetch, window.fetch = async () => new Response('', {status: 502}))").await;
     visit.record(&mut under_way(3)).await;
-    visit.wait_for_text(".toast", "out of date").await;
+    visit.wait_for_text(".toast", "Reconnecting").await;
     assert_eq!(visit.texts("#live").await, [""; 0]);
     visit.picture("live-stale").await;
 

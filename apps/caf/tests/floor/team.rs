@@ -110,7 +110,7 @@ async fn watch_follows_the_run_whose_page_it_is_on() {
     visit.wait_for("#live").await;
     assert_eq!(visit.texts("#ticket, #modes [aria-current]").await, ["Live", "SHOP-6"]);
 
-    visit.click(".ticket:last-of-type").await;
+    visit.click("#tickets li:last-child .ticket").await;
     visit.wait_for_text("#facts", "fixes to PR #409").await;
     visit.floor("?run=acme/shop:SHOP-18").await;
     visit.skip_to_end().await;

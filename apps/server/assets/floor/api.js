@@ -2,11 +2,9 @@
 
 import { ask } from "/dashboard/assets/app/api.js";
 
-/** @import { Board, Figures, Query, Run as Row, RunList as List, State } from "/dashboard/assets/app/api.js" */
+/** @import { Board, Figures, Query, Run, RunList, State } from "/dashboard/assets/app/api.js" */
 /** @import { Step } from "./cast.js" */
 
-/** @typedef {Row & { actions?: string[] }} Run Its `attempt` is 0 until it has begun. */
-/** @typedef {Omit<List, "runs"> & { runs: Run[] }} RunList */
 /** @typedef {Pick<Figures, "runs" | "spentUsd" | "costIsEstimate">} Totals */
 /** @typedef {{ run: Run, events: FloorEvent[] }} History */
 

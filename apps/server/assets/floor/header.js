@@ -4,7 +4,8 @@ import { cost } from "/dashboard/assets/app/wording.js";
 import { byId, setText } from "/dashboard/assets/dom.js";
 import { runLabel } from "./wording.js";
 
-/** @import { FloorEvent, Run, Totals } from "./api.js" */
+/** @import { Run } from "/dashboard/assets/app/api.js" */
+/** @import { FloorEvent, Totals } from "./api.js" */
 
 /** @param {Totals} totals */
 export function showTotals({ runs, spentUsd, costIsEstimate }) {
@@ -16,7 +17,7 @@ export function showTotals({ runs, spentUsd, costIsEstimate }) {
 /** @param {"live" | "replay" | "demo"} mode */
 export function showMode(mode) {
   for (const link of byId("modes").children) link.ariaCurrent = link.id === `mode-${mode}` ? "true" : null;
-  document.body.dataset.mode = mode;
+  byId("demo-note").hidden = mode !== "demo";
 }
 
 /** @type {(id: string, choices: [value: string, text: string][], chosen: string) => void} */
@@ -55,7 +56,7 @@ export function showDemos(demos, chosen) {
 
 /**
  * Shows one of the notices that the page holds, or none.
- * @param {"loading" | "empty" | "stale" | "nothing-finished" | "unknown-run" | "error" | null} name
+ * @param {"loading" | "empty" | "nothing-finished" | "unknown-run" | "error" | null} name
  */
 export function showNotice(name) {
   for (const notice of document.querySelectorAll("[data-notice]")) {

@@ -1,20 +1,17 @@
 // The live mode. The server's stream is only a cue to fetch again.
 
-import { follow } from "/dashboard/assets/app/live.js";
-import { byId } from "/dashboard/assets/dom.js";
+import { follow, setFresh } from "/dashboard/assets/app/live.js";
 import { board, floorEvents, runningRuns, totals } from "./api.js";
 import { showNotice, showRepositories, showTotals } from "./header.js";
 import { CHECK_MS, sleep } from "./sleep.js";
 import { showTickets } from "./tickets.js";
 import { showTray } from "./tray.js";
 
-/** @import { Run } from "./api.js" */
+/** @import { Run } from "/dashboard/assets/app/api.js" */
 /** @import { Controls } from "./controls.js" */
 /** @import { Team } from "./team.js" */
 
 const RETRY_MS = 3000;
-/** A stream can die in silence, so the floor asks this often even without a cue. */
-const LONGEST_QUIET_MS = 15_000;
 /** Every running run is on the floor, but only this many that are queued or on hold. */
 const MOST_HALTED = 3;
 
@@ -28,8 +25,8 @@ export class Live {
   #placed = [];
   /** How many active runs have none. */
   #leftOut = 0;
-  /** The cues that the floor has caught up with, and when. Null while it is behind for another reason. */
-  #answered = /** @type {{ cues: number, at: number } | null} */ (null);
+  /** How many cues the floor has caught up with. Null after a pause or a failure. @type {number | null} */
+  #answered = null;
   #hasLoaded = false;
   #team;
   #controls;
@@ -46,36 +43,36 @@ export class Live {
 
   /** Refreshes at most once a check, however many changes the server tells of. */
   async keepUp() {
+    setFresh(null);
     if (!isListening) follow(() => cues++);
     isListening = true;
     for (; !this.#signal.aborted; await sleep(CHECK_MS)) {
-      if (this.#controls.paused && this.#hasLoaded) this.#setAnswered(null);
+      if (this.#controls.paused && this.#hasLoaded) this.#fallBehind(null);
       else await this.#check();
     }
   }
 
   async #check() {
-    const [last, asked] = [this.#answered, { cues, at: performance.now() }];
+    const asked = cues;
     try {
-      if (last?.cues !== asked.cues || asked.at - last.at > LONGEST_QUIET_MS) {
-        await this.#refresh({ jump: !last });
-        this.#setAnswered(asked);
-      }
+      if (this.#answered !== asked) await this.#refresh({ jump: this.#answered === null });
+      this.#answered = asked;
+      setFresh(true);
       this.#dismiss();
       showTickets(this.#team, this.#leftOut, this.#repo);
     } catch {
       if (this.#signal.aborted) return;
-      this.#setAnswered(null);
-      // What is on the floor stays, under one warning.
-      showNotice(!this.#hasLoaded ? "error" : byId("reconnecting").hidden ? "stale" : null);
+      // What is on the floor stays, under the connection's warning.
+      this.#fallBehind(false);
+      if (!this.#hasLoaded) showNotice("error");
       await sleep(RETRY_MS);
     }
   }
 
-  /** @param {{ cues: number, at: number } | null} answered */
-  #setAnswered(answered) {
-    this.#answered = answered;
-    document.body.toggleAttribute("data-fresh", !!answered);
+  /** @param {false | null} isFresh Only `false` brings a warning. */
+  #fallBehind(isFresh) {
+    this.#answered = null;
+    setFresh(isFresh);
   }
 
   /** Changes nothing unless every request succeeds. @param {{ jump: boolean }} options */

@@ -3,6 +3,7 @@
 import { Problem } from "/dashboard/assets/app/api.js";
 import { listenToKeys } from "/dashboard/assets/app/keys.js";
 import { here, param } from "/dashboard/assets/app/route.js";
+import { rowOf } from "/dashboard/assets/app/rows.js";
 import { byId } from "/dashboard/assets/dom.js";
 import { floorEvents, logOut } from "./api.js";
 import { Controls, reducedMotion } from "./controls.js";
@@ -75,8 +76,9 @@ async function play(bookmark, signal) {
 
 /** To follow the followed run again, or none, shows them all. @param {string} runId */
 function followRun(runId) {
+  if (!team.live) return;
   // The button for showing them all is about to be hidden, and would take the focus with it.
-  if (!runId) byId("tickets").querySelector("button")?.focus();
+  if (!runId) rowOf(team.followed)?.focus();
   team.followed = runId === team.followed ? "" : runId;
   history.replaceState(null, "", here({ run: team.followed }));
   draw();

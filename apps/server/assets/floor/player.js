@@ -3,7 +3,8 @@
 import { now } from "/dashboard/assets/app/api.js";
 import { Scene, atRest } from "./scene.js";
 
-/** @import { FloorEvent, Run } from "./api.js" */
+/** @import { Run } from "/dashboard/assets/app/api.js" */
+/** @import { FloorEvent } from "./api.js" */
 /** @import { Agent } from "./cast.js" */
 
 /** How long a walk to another desk takes at 1×. */

@@ -3,7 +3,8 @@
 import { Player } from "./player.js";
 import { WORKING, emptyDesk } from "./scene.js";
 
-/** @import { FloorEvent, History, Run } from "./api.js" */
+/** @import { Run } from "/dashboard/assets/app/api.js" */
+/** @import { FloorEvent, History } from "./api.js" */
 /** @import { Agent } from "./cast.js" */
 /** @import { Audience } from "./player.js" */
 

@@ -8,13 +8,14 @@ import { byId } from "/dashboard/assets/dom.js";
 import { duration } from "/dashboard/assets/figures.js";
 import { doing, jobTag, stopStatus } from "./wording.js";
 
+/** @import { Run } from "/dashboard/assets/app/api.js" */
 /** @import { Player } from "./player.js" */
 /** @import { Team } from "./team.js" */
 
 /** @type {(team: Team, leftOut: number, repoId: string) => void} */
 export function showTickets({ players, followed }, leftOut, repoId) {
   const list = address(RUNS, { group: "active", repoId });
-  const more = leftOut > 0 && h("a.more", { href: list }, `${leftOut} more queued or on hold`);
+  const more = leftOut > 0 && h("li", {}, h("a.more", { href: list }, `${leftOut} more queued or on hold`));
   byId("tickets").hidden = !players.length;
   update(byId("tickets"), players.map((player) => card(player, followed)), more);
 }
@@ -25,8 +26,13 @@ function card(player, followed) {
   if (!run) return null;
   const { tone, words } = stopStatus(player) ?? { tone: "accent", words: doing(player.scene) };
   const pressed = String(run.runId === followed);
-  return h("button.ticket.card", { "data-key": run.runId, "data-follow": run.runId, "data-row": true, "aria-pressed": pressed },
-    h("span.name", { title: `${run.repoId}: ${run.ticketTitle}` }, h("span.key.mono", {}, run.ticketId), jobTag(run), " ", run.ticketTitle),
+  const button = h("button.ticket.card", { "data-follow": run.runId, "data-row": run.runId, "aria-pressed": pressed },
+    runName(run),
     h("span.badge", { "data-tone": tone }, h("span", {}, words)),
     h("span.took.muted.number", {}, elapsed(run) > 0 && duration(elapsed(run))));
+  return h("li", { "data-key": run.runId }, button);
 }
+
+export const runName = (/** @type {Run} */ run) =>
+  h("span.name", { title: `${run.repoId}: ${run.ticketTitle}` },
+    h("span.key.mono", {}, run.ticketId), jobTag(run), " ", run.ticketTitle);

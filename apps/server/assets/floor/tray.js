@@ -1,17 +1,15 @@
 // The Manager's tray: the runs that wait on a person, each with its reason and a way to act.
 
+import { wordsOf } from "/dashboard/assets/app/act/wording.js";
 import { address } from "/dashboard/assets/app/api.js";
 import { h, update } from "/dashboard/assets/app/nodes.js";
 import { sentence } from "/dashboard/assets/app/parts.js";
 import { RUNS, runAddress } from "/dashboard/assets/app/route.js";
 import { STATES } from "/dashboard/assets/app/wording.js";
 import { byId, setText } from "/dashboard/assets/dom.js";
-import { jobTag } from "./wording.js";
+import { runName } from "./tickets.js";
 
-/** @import { Run } from "./api.js" */
-
-/** @type {Record<string, string>} */
-const ACTIONS = { answer: "Answer", approve: "Read and approve", retry: "Retry" };
+/** @import { Run } from "/dashboard/assets/app/api.js" */
 
 /**
  * `runs` are the first of `count`.
@@ -28,10 +26,10 @@ export function showTray(runs, count, repoId) {
 /** @param {Run} run */
 function item(run) {
   const { tone, words } = STATES[run.state];
-  const [act] = run.actions ?? [];
-  const link = h("a", { href: address(runAddress(run.runId), { act }), "data-row": true, "data-tone": tone },
-    h("span.name", {}, h("span.key.mono", {}, run.ticketId), jobTag(run), " ", run.ticketTitle),
+  const [act] = run.actions;
+  const link = h("a", { href: address(runAddress(run.runId), { act }), "data-row": `waiting ${run.runId}`, "data-tone": tone },
+    runName(run),
     h("span.why.muted", {}, h("b", {}, `${words}. `), sentence(run.questions.join(" ") || (run.reason ?? ""))),
-    h("span.button", {}, ACTIONS[act] ?? "Open"));
+    h("span.button", {}, act ? wordsOf(act, run).button : "Open"));
   return h("li", { "data-key": run.runId }, link);
 }

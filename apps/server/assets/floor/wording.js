@@ -5,9 +5,9 @@ import { counted, duration, money } from "/dashboard/assets/figures.js";
 import { AGENTS, NAMES, STEPS, STEP_NAMES, isPlace } from "./cast.js";
 import { WORKING } from "./scene.js";
 
-/** @import { State } from "/dashboard/assets/app/api.js" */
+/** @import { Run, State } from "/dashboard/assets/app/api.js" */
 /** @import { Tone } from "/dashboard/assets/app/wording.js" */
-/** @import { AgentState, FloorEvent, Retry, Run, RunFinished, StateChanged } from "./api.js" */
+/** @import { AgentState, FloorEvent, Retry, RunFinished, StateChanged } from "./api.js" */
 /** @import { Agent } from "./cast.js" */
 /** @import { Player } from "./player.js" */
 /** @import { Desk, Scene } from "./scene.js" */
