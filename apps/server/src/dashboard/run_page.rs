@@ -33,6 +33,7 @@ pub(super) async fn show(
         "timeline": page.timeline.iter().map(visit).collect::<Value>(),
         "evidence": page.evidence.as_ref().map(|table| evidence(table, page.is_evidence_outdated)),
         "hasDiff": page.diff.is_some(),
+        "diffId": page.diff.map(|id| id.to_string()),
         "refusedHosts": page.refused_hosts(),
         "documents": documents
             .map(|(file, text)| json!({"name": file.file_name(), "content": markdown::outline(text)}))
@@ -82,6 +83,7 @@ fn evidence(table: &EvidenceTable, is_outdated: bool) -> Value {
         "leftOut": table.left_out,
         "changedTests": table.changed_tests,
         "testCount": table.tests.map_or(0, |tests| tests.count),
+        "testsId": table.tests.map(|tests| tests.id.to_string()),
         "isOutdated": is_outdated,
     })
 }

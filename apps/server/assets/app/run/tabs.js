@@ -17,7 +17,7 @@ import { Transcript } from "./transcript.js";
 /** @type {Record<string, [title: string, draw: (page: RunPage) => Child]>} */
 const TABS = {
   evidence: ["Evidence", evidence],
-  documents: ["Spec and reports", documents],
+  documents: ["Documents", documents],
   transcript: ["Transcripts", transcripts],
   activity: ["Activity", activity],
   diff: ["Diff", diff],
@@ -57,8 +57,8 @@ export function fillTab(/** @type {RunPage} */ page) {
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element && target.closest(".tabs a, .timeline a"))) return;
   requestAnimationFrame(() => {
-    document.querySelector(".tabbed")?.scrollIntoView({ block: "nearest" });
-    document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest" });
+    // The second is for a tab that is taller than the window.
+    for (const part of [".tabbed", ".tabs"]) document.querySelector(part)?.scrollIntoView({ block: "nearest" });
   });
 });
 
