@@ -16,6 +16,7 @@ const MARKUP: &str = "<img src=x onerror=alert(1)> & <b>more</b>";
 struct Morning {
     long: Story,
     short: Story,
+    failed: Story,
 }
 
 /// Five runs at work in two repositories, four that wait on a person, and a merged one.
@@ -38,15 +39,18 @@ async fn morning(visit: &Visit) -> Morning {
         story.at = minutes_ago(minutes);
         visit.record(story.start(job).begin(stage, Agent::Reviewer)).await;
     }
-    let stops = [RunResult::NeedsAnswers, RunResult::NeedsApproval, RunResult::NeedsPerson, RunResult::Failed];
-    for (result, number) in stops.into_iter().zip([12, 13, 15, 16]) {
+    let stop = async |number: u64, result: RunResult, gate: Option<Gate>| {
         let mut story = Story::new(number, minutes_ago(300));
         story.title = format!("{result:?} {MARKUP}");
-        let gate = (result == RunResult::NeedsPerson).then_some(Gate::Validate);
         visit.record(story.plan().end(result, gate)).await;
-    }
+        story
+    };
+    stop(12, RunResult::NeedsAnswers, None).await;
+    stop(13, RunResult::NeedsApproval, None).await;
+    stop(15, RunResult::NeedsPerson, Some(Gate::Validate)).await;
+    let failed = stop(16, RunResult::Failed, None).await;
     visit.record(shipped(18, 500).emit(EventKind::PullClosed { merged: true })).await;
-    Morning { long, short }
+    Morning { long, short, failed }
 }
 
 #[tokio::test]
@@ -74,7 +78,8 @@ async fn every_running_ticket_is_on_the_floor_until_it_ends() {
     visit.record(short.end(RunResult::NeedsPerson, Some(Gate::Implementation))).await;
     visit.wait_for_all(".ticket .key", &["SHOP-3", "SHOP-6", "SHOP-21", "API-7", "SHOP-9"]).await;
     visit.wait_for_text("#tray", "API-4").await;
-    assert_eq!(visit.texts("#agents .state").await[..3], ["Planning", "Idle", "Implementing"]);
+    let states = ["Planning", "Idle", "Implementing", "Verifying", "Reviewing ×3", "Off duty"];
+    visit.wait_for_all("#agents .state", &states).await;
     visit.assert_quiet_console().await;
 }
 
@@ -120,7 +125,7 @@ async fn watch_follows_the_run_whose_page_it_is_on() {
 #[tokio::test]
 async fn what_waits_on_a_person_is_stacked_at_the_managers_desk() {
     let visit = Visit::start().await;
-    morning(&visit).await;
+    let Morning { mut failed, .. } = morning(&visit).await;
     visit.prefer(Preferences { dark: true, ..Preferences::default() }).await;
     visit.floor("").await;
     visit.wait_for_text(".desk[data-seat=human]", "4 waiting").await;
@@ -136,7 +141,7 @@ async fn what_waits_on_a_person_is_stacked_at_the_managers_desk() {
     assert_eq!(visit.text("#tray-count").await, "2");
     let link = "document.querySelector('#tray [data-key=\"acme/api:API-16\"] a').getAttribute('href')";
     assert_eq!(visit.eval(link).await, "/dashboard/runs/acme/api:API-16?act=retry");
-    visit.record(Story::new(16, minutes_ago(1)).emit(EventKind::TicketClosed)).await;
+    visit.record(failed.emit(EventKind::TicketClosed)).await;
     visit.wait_for_all("#tray .key", &["API-13"]).await;
     visit.click(".papers-count").await;
     visit.press(key::ENTER).await;

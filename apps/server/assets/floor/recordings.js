@@ -40,7 +40,7 @@ export async function replay(asked, { team, position, signal }) {
   if (!asked && !finished.length) return showNotice("nothing-finished");
   const { run, events } = await (asked ?? floorEvents(finished[0].runId, null, signal));
   // Back must return to this run, even when a newer one has finished since.
-  history.replaceState(null, "", here({ run: run.runId }));
+  history.replaceState(history.state, "", here({ run: run.runId }));
   showReplays(finished, run);
   team.playOnly(run, events, position);
   showNotice(null);

@@ -28,11 +28,11 @@ function card(player, followed) {
   const pressed = String(run.runId === followed);
   const button = h("button.ticket.card", { "data-follow": run.runId, "data-row": run.runId, "aria-pressed": pressed },
     runName(run),
-    h("span.badge", { "data-tone": tone }, h("span", {}, words)),
+    h("span.badge", { "data-tone": tone, title: words }, h("span", {}, words)),
     h("span.took.muted.number", {}, elapsed(run) > 0 && duration(elapsed(run))));
   return h("li", { "data-key": run.runId }, button);
 }
 
 export const runName = (/** @type {Run} */ run) =>
   h("span.name", { title: `${run.repoId}: ${run.ticketTitle}` },
-    h("span.key.mono", {}, run.ticketId), jobTag(run), " ", run.ticketTitle);
+    h("span.key.mono", {}, run.ticketId), h("span.job", {}, jobTag(run)), " ", run.ticketTitle);
