@@ -23,7 +23,9 @@ async fn asked(site: &Site, story: &Story) -> Vec<String> {
 async fn send(browser: &Browser, story: &Story) {
     browser.press_with_control(key::ENTER).await;
     browser.wait_until("!document.getElementById('act').open").await;
-    assert!(browser.eval("document.getElementById('toast').textContent").await.to_string().contains(story.key.as_str()));
+    assert!(
+        browser.eval("document.getElementById('toast').textContent").await.to_string().contains(story.key.as_str())
+    );
 }
 
 async fn wait_for_draft(browser: &Browser, text: &str) {
@@ -144,7 +146,7 @@ async fn what_was_typed_outlasts_closing_an_outage_a_live_update_and_a_refusal()
 }
 
 #[tokio::test]
-async fn a_working_agent_is_steered_and_cancelled_and_the_focus_stays_on_the_page() {
+async fn a_working_agent_is_steered_and_cancelled() {
     let (site, mut story) = (Site::new().await, story(3, 10));
     site.save(story.plan().begin(StageName::Implement, Agent::Backend)).await;
     let browser = visit(&site, &format!("/dashboard/runs/{}", story.id())).await;
@@ -165,7 +167,4 @@ async fn a_working_agent_is_steered_and_cancelled_and_the_focus_stays_on_the_pag
     assert_eq!(asked(&site, &story).await, ["steer: Use the <b>old</b> API."]);
     send(&browser, &story).await;
     assert_eq!(asked(&site, &story).await[1], "Cancel { from: None }");
-    site.save(story.end(RunResult::Cancelled, None).emit(EventKind::TicketClosed)).await;
-    browser.wait_until("!document.querySelector('main [data-action=cancel]')").await;
-    browser.wait_for(".run-heading :focus").await;
 }

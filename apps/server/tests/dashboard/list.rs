@@ -53,7 +53,9 @@ async fn the_latest_stop_comes_first_on_every_page() {
     let first = site.get("/api/pipelines?group=attention&limit=2").await;
     let after = first.headers()["x-next-after"].to_str().unwrap().to_owned();
     assert_eq!(each(&first.json().await.unwrap(), "ticketId"), json!(["APP-5", "API-1"]));
-    for (query, found) in [(format!("after={after}"), ["SHOP-3", "API-4"]), ("repoId=acme/api".into(), ["API-1", "API-4"])] {
+    for (query, found) in
+        [(format!("after={after}"), ["SHOP-3", "API-4"]), ("repoId=acme/api".into(), ["API-1", "API-4"])]
+    {
         let runs = site.json(&format!("/api/pipelines?group=attention&{query}")).await;
         assert_eq!(each(&runs, "ticketId"), json!(found));
     }

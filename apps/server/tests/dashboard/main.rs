@@ -1,5 +1,6 @@
 //! The dashboard over real HTTP and real storage, and its pages in Chromium.
 
+mod acts;
 mod api;
 mod import;
 mod list;
@@ -7,3 +8,4 @@ mod live;
 mod login;
 mod pages;
 mod site;
+mod work;

@@ -144,6 +144,7 @@ async fn a_running_run_shows_its_transcript_live_and_can_be_cancelled() {
     assert_eq!(inbox.into_iter().map(|entry| entry.request).collect::<Vec<_>>(), [Request::Cancel { from: None }]);
     site.save(story.end(RunResult::Cancelled, None)).await;
     browser.wait_for_text(".callout", "The run was cancelled.").await;
+    browser.wait_for(".run-heading :focus").await;
     assert_eq!(browser.console_errors().await, [""; 0]);
 }
 
