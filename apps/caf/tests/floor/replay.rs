@@ -42,6 +42,8 @@ async fn each_ending_has_its_words_its_lamp_and_its_steps() {
 #[tokio::test]
 async fn a_stop_or_a_retry_says_why_and_a_draft_is_in_the_outbox() {
     let visit = Visit::start().await;
+    // So that each replay stays where it is put.
+    visit.prefer(Preferences { reduced_motion: true, ..Preferences::default() }).await;
     let mut stories = [3, 4, 6].map(|number| Story::new(number, minutes_ago(90)));
     let [asked, unapproved, stopped] = &mut stories;
     asked.plan().end(RunResult::NeedsAnswers, None);
