@@ -33,7 +33,7 @@ export function follow(refresh) {
   function connect() {
     clearTimeout(timer);
     stream?.close();
-    if (document.hidden) return show({ isConnected: null });
+    if (document.hidden) return show({ isConnected: null, isFresh: null });
     stream = new EventSource("/api/events/stream");
     stream.onmessage = refresh;
     stream.onopen = () => {

@@ -75,7 +75,8 @@ async function send(/** @type {Form} */ form) {
   const { id, action, page } = form;
   if (!page || !isOffered(form) || form.isSending) return;
   const text = element.querySelector("textarea")?.value;
-  const body = action === "approve" ? { commit: page.run.commit } : { text: text?.trim() || undefined };
+  const { commit, attempt } = page.run;
+  const body = action === "approve" ? { commit } : { text: text?.trim() || undefined, attempt };
   draw(Object.assign(form, { isSending: true, problem: null }));
   try {
     await ask(PATH, { id, action }, "POST", body);

@@ -84,7 +84,9 @@ const START_OVER = "To have the agents work from the repository as it is now";
 export function advice(/** @type {Run} */ run) {
   const [main] = run.actions;
   if (!main || !run.nextStep || run.group === "active" || run.nextStep.startsWith(START_OVER)) return run.nextStep;
-  if (run.state === "needs-answers" || run.state === "needs-approval") return null;
+  if (run.state === "needs-answers" || main === "approve") return null;
+  // With no commit to approve here, the pull request is the place.
+  if (run.state === "needs-approval") return run.nextStep;
   const button = wordsOf(run.actions.includes("retry") ? "retry" : main, run).button;
   const step = run.nextStep.replace(FROM_ELSEWHERE, `press ${button}`).replace(`${button} followed by`, `${button} with`);
   return step.replace(/^press/, "Press");
