@@ -22,7 +22,8 @@ pub(super) fn render(event: &Event, transcript: &mut Transcript) {
         }
         Event::Result(result) if result.is_success() => transcript.note("finished"),
         Event::Result(result) => {
-            let reason = result.terminal_reason.as_deref().unwrap_or("error");
+            // The CLI says `completed` for a failure that it has no other word for.
+            let reason = result.terminal_reason.as_deref().filter(|reason| *reason != "completed").unwrap_or("error");
             transcript.note(&format!("stopped: {reason}"));
         }
         Event::RateLimit { .. } => {}

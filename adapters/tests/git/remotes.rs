@@ -20,7 +20,7 @@ const LOGIN: &str = "eC1hY2Nlc3MtdG9rZW46";
 
 fn machine_with(services: &Services, project: Project, token: &str) -> Machine {
     let token = GitToken {
-        site: services.github_api_url().parse().unwrap(),
+        site: services.github_api_url().trim_end_matches("api/v3").parse().unwrap(),
         source: std::sync::Arc::new(secrecy::SecretString::from(token)),
     };
     Machine::with(project, |settings| settings.tokens = vec![token])
@@ -84,7 +84,7 @@ async fn another_host_never_sees_the_token() {
     let (services, stranger) = (Services::start(&repo), Stranger::start().await);
     let address = format!("{}/acme/shop.git", stranger.url);
     let elsewhere = machine_with(&services, cloned_from(address.clone(), services.project()), GITHUB_TOKEN);
-    assert_fails(remote_state(&elsewhere).await, Refused, "sends its token only to");
+    assert_fails(remote_state(&elsewhere).await, Refused, "sends a token only to its own host");
     stranger.assert_asked_without_login();
 
     let machine = machine(&services);

@@ -17,7 +17,7 @@ export function listenToKeys(afterSearch = (then) => then()) {
     if (event.metaKey || event.ctrlKey || event.altKey || document.querySelector("dialog[open]")) return;
     // These keys choose among an input method's candidates. Safari marks the last of them only by its code.
     if (event.isComposing || event.keyCode === 229) return;
-    const isInField = target instanceof HTMLInputElement;
+    const isInField = target instanceof HTMLInputElement && target.type !== "range";
     const row = focusedRow();
     const ofRow = key === "a" && row?.parentElement?.querySelector("[data-action]");
     const shortcut = ofRow || document.querySelector(`[data-shortcut="${CSS.escape(key)}"]`);

@@ -4,6 +4,9 @@ import { byId } from "../dom.js";
 
 const LONGEST_RETRY_MS = 8000;
 
+/** What is on show counts as out of date once a request has taken this long. */
+export const OVERDUE_MS = 5000;
+
 /** A stream can die without a word, and so can the server's watch on its storage. */
 const CHECK_MS = 10_000;
 

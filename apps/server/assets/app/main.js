@@ -4,7 +4,7 @@ import { byId } from "../dom.js";
 import { closeForm, listenToForms, openForm } from "./act/dialog.js";
 import { Problem, address, ask } from "./api.js";
 import { listenToKeys } from "./keys.js";
-import { follow, setFresh } from "./live.js";
+import { OVERDUE_MS, follow, setFresh } from "./live.js";
 import { update } from "./nodes.js";
 import { toast } from "./parts.js";
 import { RUNS, TOTALS, go, here, param, runId, takeOverLinks } from "./route.js";
@@ -29,9 +29,6 @@ import { totalsView } from "./totals/view.js";
 const REST_MS = 300;
 const TYPING_MS = 120;
 const TICK_MS = 1000;
-
-/** What is on show counts as out of date once a request has taken this long. */
-const OVERDUE_MS = 5000;
 
 const root = byId("view");
 

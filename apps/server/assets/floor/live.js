@@ -1,6 +1,6 @@
 // The live mode. The server's stream is only a cue to fetch again.
 
-import { follow, setFresh } from "/dashboard/assets/app/live.js";
+import { OVERDUE_MS, follow, setFresh } from "/dashboard/assets/app/live.js";
 import { board, floorEvents, runningRuns, totals } from "./api.js";
 import { showNotice, showRepositories, showTotals } from "./header.js";
 import { CHECK_MS, sleep } from "./sleep.js";
@@ -54,6 +54,7 @@ export class Live {
 
   async #check() {
     const asked = cues;
+    const overdue = setTimeout(() => this.#signal.aborted || setFresh(false), OVERDUE_MS);
     try {
       if (this.#answered !== asked) await this.#refresh({ jump: this.#answered === null });
       this.#answered = asked;
@@ -66,6 +67,8 @@ export class Live {
       this.#fallBehind(false);
       if (!this.#hasLoaded) showNotice("error");
       await sleep(RETRY_MS);
+    } finally {
+      clearTimeout(overdue);
     }
   }
 

@@ -121,8 +121,7 @@ impl Dashboard {
             for chunk in chunks {
                 if bytes < PART_BYTES {
                     bytes += chunk.len();
-                    // The CLI's word for a failure that it has no other word for.
-                    taken.push(chunk.replace("[stopped: completed]", "[stopped: error]"));
+                    taken.push(chunk);
                 }
             }
         }

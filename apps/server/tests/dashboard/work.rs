@@ -83,7 +83,7 @@ async fn each_crash_has_its_own_transcript_and_is_marked_as_one() {
     story.plan().begin(StageName::Implement, Agent::Backend);
     let (agent, conversation) = (Agent::Backend, story.conversation);
     for number in 1..=3 {
-        for chunk in ["[started with a model]\n", &format!("Try {number}\n[stopped: completed]\n")] {
+        for chunk in ["[started with a model]\n", &format!("Try {number}\n[stopped: error]\n")] {
             site.monitor.transcripts.append(conversation, chunk, NOW).await.unwrap();
         }
         story.finish(agent, AgentEnd::Crashed { message: "out of memory".into() });
