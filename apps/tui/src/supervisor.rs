@@ -33,6 +33,7 @@ impl State {
 #[derive(Default)]
 struct Slot {
     state: State,
+    has_started: bool,
     stop: CancellationToken,
     kill: CancellationToken,
 }
@@ -55,6 +56,10 @@ impl Supervisor {
         self.slots[service as usize].state
     }
 
+    pub fn has_started(&self, service: Service) -> bool {
+        self.slots[service as usize].has_started
+    }
+
     pub fn alive(&self) -> Vec<Service> {
         Service::ALL.into_iter().filter(|service| self.state(*service).is_alive()).collect()
     }
@@ -64,7 +69,7 @@ impl Supervisor {
         if self.state(service).is_alive() {
             return self.ask_to_end(service, State::Restarting, |slot| &slot.stop);
         }
-        let slot = Slot { state: State::Running { since: self.host.now() }, ..Slot::default() };
+        let slot = Slot { state: State::Running { since: self.host.now() }, has_started: true, ..Slot::default() };
         let (host, log, stop, kill) = (self.host.clone(), self.log.clone(), slot.stop.clone(), slot.kill.clone());
         self.slots[service as usize] = slot;
         log.note(service, "started", host.now());

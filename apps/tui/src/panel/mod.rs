@@ -22,7 +22,7 @@ use crate::command::Target;
 use crate::draw::Targets;
 use crate::feed::{Feed, News, Query};
 use crate::logs::Drawer;
-use crate::supervisor::{State, Supervisor};
+use crate::supervisor::Supervisor;
 use crate::{Host, Outage, Service, Setup};
 
 const TOAST_TIME: Duration = Duration::from_secs(6);
@@ -146,7 +146,8 @@ impl Panel {
             Service::Worker => self.queue.is_some_and(|queue| queue.active > 0),
             Service::Tunnel => self.health.tunnel == Some(true),
         };
-        is_at_work && self.processes.state(service) == State::Off
+        // The signs outlast a process that was stopped here.
+        is_at_work && !self.processes.has_started(service)
     }
 
     /// Asks every service to stop or, with `by_force`, kills it.

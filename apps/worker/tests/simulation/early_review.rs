@@ -1,6 +1,6 @@
 //! The built-in reviewer works beside the validator.
 
-use caf_domain::{Agent, EventKind};
+use caf_domain::{Agent, EventKind, Runner};
 
 use crate::prelude::*;
 
@@ -113,12 +113,13 @@ async fn unclear_notes_are_asked_for_in_the_same_conversation_and_a_crash_is_mad
 
 #[tokio::test(start_paused = true)]
 async fn a_usage_limit_holds_back_only_its_own_runners_agents() {
-    let story = story();
-    story.world.state().project().set_runner(Reviewer, caf_domain::Runner::Codex);
+    let story = Story::with(|state| {
+        state.project().policy.reviews_early = true;
+        state.project().set_runner(Reviewer, Runner::Codex);
+    });
     let (other, reset) = (Story::of(&story.world, 8), story.world.state().now() + Duration::from_hours(5));
     let limit = AgentEnd::UsageLimit { resets_at: Some(reset) };
-    story.script(Reviewer, |act| act.first_ends([limit.clone()]));
-    story.script(Reviewer, |act| act.first_ends([limit]));
+    story.script(Reviewer, |act| act.first_ends([limit.clone(), limit]));
     story.ready();
     sleep(Duration::from_mins(1)).await;
     other.ready();
@@ -127,7 +128,7 @@ async fn a_usage_limit_holds_back_only_its_own_runners_agents() {
 
     story.world.skip(Duration::from_hours(5));
     other.quiet().await;
-    assert_eq!((other.results(), other.call(Reviewer).runner), (vec![Succeeded], caf_domain::Runner::Codex));
+    assert_eq!((other.results(), other.call(Reviewer).runner), (vec![Succeeded], Runner::Codex));
 }
 
 #[tokio::test(start_paused = true)]
@@ -139,7 +140,9 @@ async fn an_agent_that_is_given_another_runner_does_not_wait_for_the_first() {
     sleep(Duration::from_mins(1)).await;
     assert_eq!(story.results(), []);
 
-    story.world.state().project().set_runner(Validator, caf_domain::Runner::Codex);
+    story.world.state().project().set_runner(Validator, Runner::Codex);
+    story.world.strike(Fault::Deploy);
+    sleep(Duration::from_mins(1)).await;
     story.ready();
     sleep(Duration::from_mins(1)).await;
     assert_eq!(story.results(), [Succeeded]);
