@@ -116,7 +116,7 @@ impl Run {
         }
         self.advance_early_review(cx);
         if self.backoff.is_for_runner()
-            && let Effect::Agent(Task { agent, .. }) = self.effect(cx.view())
+            && let Effect::Agent(Task { agent, .. }) = self.phase.effect(cx.view())
         {
             self.backoff.turn_to(cx.world.project.runner_of(agent));
         }
