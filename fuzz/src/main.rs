@@ -2,8 +2,11 @@
 #![no_main]
 
 mod adf;
+mod cli;
 mod config;
 mod growth;
+#[path = "../../adapters/src/launcher/lines.rs"]
+mod launcher;
 mod markdown;
 mod reports;
 mod state;

@@ -3,7 +3,7 @@
 
 #[path = "../../adapters/src/claude/events.rs"]
 mod events;
-#[path = "../../adapters/src/github/log.rs"]
+#[path = "../../adapters/src/web/log.rs"]
 mod log;
 #[path = "../../adapters/src/claude/stream.rs"]
 mod stream;
@@ -15,6 +15,7 @@ use std::sync::Mutex;
 use caf_domain::{FailedJob, Redactor};
 use serde_json::json;
 
+use crate::cli::stream::Stream;
 use crate::{SECRET, Target, assert_fit_for_a_terminal};
 
 pub const TARGET: Target = Target { check, seeds };
@@ -53,14 +54,15 @@ fn check(text: &str) {
 fn conversation(text: &str, piece: usize, redactor: &Redactor) -> String {
     let shown = Mutex::new(String::new());
     let show = |lines: &str| shown.lock().expect("nobody else has it").push_str(lines);
-    let mut stream = stream::Stream::new(&show, redactor);
+    let mut stream = Stream::<stream::StreamSummary>::new(&show, redactor);
     text.as_bytes().chunks(piece).for_each(|bytes| stream.feed(bytes));
     show(&format!("{:?}", stream.finish().final_result().map(events::ResultEvent::is_success)));
     shown.into_inner().expect("nobody else has it")
 }
 
 fn excerpt(log: &str, piece: usize, redactor: &Redactor) -> String {
-    let mut excerpt = log::Excerpt::new(redactor);
+    let format = log::LogFormat { error: Some("##[error]"), unmarked: |line| line };
+    let mut excerpt = log::Excerpt::new(format, redactor);
     log.as_bytes().chunks(piece).for_each(|bytes| excerpt.push(bytes));
     excerpt.finish()
 }
