@@ -49,7 +49,7 @@ fn remote_state(state_file: &str) -> RemoteState {
     let work = Work { trusted: commit(), base: commit(), parent: commit(), head: commit(), code: parsed(COMMIT) };
     let base = Snapshot { work, files: TaskFiles::default(), changed: Vec::new() };
     let files = TaskFiles(BTreeMap::from([(Artifact::State, TaskFile::Text(state_file.into()))]));
-    RemoteState { branch: Some(Snapshot { files, ..base.clone() }), base, agents: Vec::new() }
+    RemoteState { pull_template: None, branch: Some(Snapshot { files, ..base.clone() }), base, agents: Vec::new() }
 }
 
 fn parsed<T: std::str::FromStr<Err = Invalid>>(text: &str) -> T {
