@@ -129,8 +129,10 @@ impl<'a> Performer<'a> {
     pub async fn keep_diff(&mut self, work: Option<&Work>) {
         if let Some((work, Opened { checkout, .. })) = work.zip(self.opened.as_ref())
             && work.head != work.base
-            && self.last_diff.replace(Parts::diff_id(work)) != self.last_diff
+            && let id = Some(Parts::diff_id(work))
+            && id != self.last_diff
         {
+            self.last_diff = id;
             self.worker.keep_diff(&**checkout, work).await;
         }
     }

@@ -5,7 +5,7 @@ use std::mem;
 use super::context::RunContext;
 use crate::reports::{FixStatus, Question};
 use crate::state::{Ending, FixAnswer, Fixes, RunKind, RunView, Stop, TicketData};
-use crate::text::markdown::cut;
+use crate::text::markdown::{cut, cut_visibly};
 use crate::view::Parts;
 use crate::{Artifact, EventKind, Job, Origin, ReviewResult, RunDetails, RunId, UniqueId, text};
 
@@ -49,10 +49,7 @@ pub(super) fn record_changes(cx: &mut RunContext) {
 
 pub(super) fn run_ended(view: RunView, ending: &Ending) -> EventKind {
     let questions = if let Some(Stop::Clarify(open)) = &ending.stop { &open[..] } else { &[] };
-    let asked = |question: &Question| match cut(&question.text, LONGEST_QUESTION) {
-        start if start.len() < question.text.len() => format!("{}: {start}…", cut(&question.id, 20)),
-        whole => format!("{}: {whole}", cut(&question.id, 20)),
-    };
+    let asked = |it: &Question| format!("{}: {}", cut(&it.id, 20), cut_visibly(&it.text, LONGEST_QUESTION));
     let more = questions.len().saturating_sub(MOST_QUESTIONS);
     let more = (more > 0).then(|| format!("And {more} more, in the spec."));
     let details = RunDetails {

@@ -100,6 +100,12 @@ pub fn cut(text: &str, max_chars: usize) -> &str {
     text.char_indices().nth(max_chars).map_or(text, |(end, _)| &text[..end])
 }
 
+/// Like [`cut`], followed by an ellipsis if anything was left out.
+pub(crate) fn cut_visibly(text: &str, max_chars: usize) -> String {
+    let start = cut(text, max_chars);
+    if start.len() < text.len() { format!("{start}…") } else { start.into() }
+}
+
 /// `text` without escape sequences, control characters and bidirectional overrides. Tabs stay; line ends become `\n`.
 pub fn plain(text: &str) -> String {
     let mut result = String::with_capacity(text.len());

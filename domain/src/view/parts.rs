@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::runners::TestStatus;
-use crate::text::markdown::cut;
+use crate::text::markdown::cut_visibly;
 use crate::{TestList, UniqueId, Work};
 
 const LINES: usize = 1000;
@@ -37,10 +37,7 @@ impl Parts {
     }
 
     pub fn of_diff(id: UniqueId, diff: &str) -> Self {
-        let shown = |line: &&str| match cut(line, LONGEST_LINE) {
-            start if start.len() < line.len() => format!("{start}…\n"),
-            whole => format!("{whole}\n"),
-        };
+        let shown = |line: &&str| cut_visibly(line, LONGEST_LINE) + "\n";
         let lines: Vec<_> = diff.lines().collect();
         Self { id, texts: lines.chunks(LINES).map(|part| part.iter().map(shown).collect()).collect() }
     }

@@ -22,10 +22,7 @@ pub async fn cancel(config: Option<&Path>, key: &TicketKey) -> Result<Exit> {
 }
 
 pub async fn retry(config: Option<&Path>, key: &TicketKey, note: Option<&str>) -> Result<Exit> {
-    let caf = open_existing(config).await?;
-    if !has_config(config) {
-        return Err(Error::new("no service runs this repository's tickets", format!("use `caf run --resume {key}`")));
-    }
+    let caf = open_service(config, key).await?;
     if let Some(text) = note {
         caf.history().run(key).await?.ok_or_else(|| unknown_ticket(key))?;
         return submit(&caf, key, Request::Resume(Note::new(text, SystemClock.now())), "go on with your note").await;
@@ -65,17 +62,22 @@ async fn reply(
     text: &str,
     commit: Option<CommitId>,
 ) -> Result<Exit> {
-    let caf = open_existing(config).await?;
-    if !has_config(config) {
-        return Err(Error::new("no service runs this repository's tickets", format!("use `caf run --resume {key}`")));
-    }
+    let caf = open_service(config, key).await?;
     let (monitor, latest) = (caf.monitor(), caf.history().run(key).await?.ok_or_else(|| unknown_ticket(key))?);
     let run = monitor.run(&RunId::pipeline(&latest.repo, key)).await?.unwrap_or(latest);
     let shown = commit.or(run.details.commit.clone());
     let act = run.allows(action).and_then(|()| Act::new(action, text, shown, SystemClock.now()));
     monitor.ask(&run, act.map_err(|why| refused(key, why))?).await?;
-    tell(&format!("Asked {key} to go on. Follow it with `caf logs {key} --follow`."));
-    Ok(Exit::Done)
+    Ok(tell_asked(key, "go on"))
+}
+
+/// For a request that only a service's worker would take up.
+async fn open_service(config: Option<&Path>, key: &TicketKey) -> Result<Caf> {
+    let caf = open_existing(config).await?;
+    if !has_config(config) {
+        return Err(Error::new("no service runs this repository's tickets", format!("use `caf run --resume {key}`")));
+    }
+    Ok(caf)
 }
 
 fn refused(key: &TicketKey, why: String) -> Error {
@@ -108,6 +110,10 @@ async fn take_up(caf: &Caf, key: &TicketKey) -> Result<Exit> {
 /// Leaves the request for whichever worker has the ticket, or takes it next.
 async fn submit(caf: &Caf, key: &TicketKey, request: Request, asked: &str) -> Result<Exit> {
     caf.submit(key, request).await?;
+    Ok(tell_asked(key, asked))
+}
+
+fn tell_asked(key: &TicketKey, asked: &str) -> Exit {
     tell(&format!("Asked {key} to {asked}. Follow it with `caf logs {key} --follow`."));
-    Ok(Exit::Done)
+    Exit::Done
 }
